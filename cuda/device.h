@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the parts of the GPU backend share: the current context, kernels and frames on the device.
+ */
+#pragma once
+
+#include "cuda/context.h"
+#include "cuda/driver.h"
+
+G_BEGIN_DECLS
+
+/* Kernels get planes whose base and stride are multiples of this, and may read up to the stride. */
+#define SEP_CUDA_ALIGNMENT 16
+
+struct SepCudaContext {
+  CUcontext handle;
+  CUdevice device;
+  char name[128];
+  int n_multiprocessors;
+  int max_shared_bytes; /* for one block */
+  gpointer owner;
+  GDestroyNotify release;
+};
+
+/* Everything below, and in convolver.h and denoiser.h, needs the context pushed. */
+gboolean sep_cuda_context_push (SepCudaContext *context, GError **error);
+void sep_cuda_context_pop (void);
+
+/* Allocates one SEP_MEMORY_DEVICE or SEP_MEMORY_PINNED frame, aligned for kernels and textures. */
+gboolean sep_cuda_frame_alloc (
+    SepFrame *frame, SepMemory memory, const SepLayout *layout, GError **error);
+/* Frees such a frame, if it was allocated, and zeroes it. */
+void sep_cuda_frame_clear (SepFrame *frame);
+
+/* Queues a copy of rows [top, bottom) of one plane, between pinned or device frames. */
+gboolean sep_cuda_copy_rows (const SepLayout *layout, int plane, const SepFrame *from,
+    const SepFrame *to, int top, int bottom, CUstream stream, GError **error);
+
+/* Queues a kernel that takes one struct by value. */
+gboolean sep_cuda_launch (CUfunction kernel, guint blocks, guint threads, guint shared_bytes,
+    gpointer argument, CUstream stream, GError **error);
+
+G_END_DECLS

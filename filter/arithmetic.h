@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The arithmetic that every backend reproduces bit for bit. Kernels include this too.
+ *
+ * Rows are filtered first, then columns. Samples beyond the picture come from sep_border_index ().
+ * Every multiply-add is an explicit fmaf (), and compilers run with contraction off. */
+#pragma once
+
+#include <math.h>
+
+#include "filter/layout.h"
+
+typedef enum {
+  /* 8-bit samples, 16-bit taps, 32-bit sums: sep_fixed_row (), then sep_fixed_level (). */
+  SEP_FORM_FIXED,
+  /* Each pass starts at 0 and does sum = fmaf (tap, value, sum) from the first tap to the last. */
+  SEP_FORM_FLOAT,
+  /* The float form twice, on weight * level and on weight, then sep_unweight (). A colour sample's
+   * weight is the mean of the alpha samples that it covers within its field, and 0 beyond a black
+   * border. Alpha itself has weight 1 everywhere. */
+  SEP_FORM_WEIGHTED,
+} SepForm;
+
+typedef enum {
+  SEP_BORDER_CLAMP,
+  SEP_BORDER_REFLECT,
+  SEP_BORDER_REFLECT_101,
+  SEP_BORDER_WRAP,
+  SEP_BORDER_BLACK,
+} SepBorder;
+
+/* Fractional bits of the fixed form's 16-bit intermediate, and of its unrounded result. */
+#define SEP_ROW_FRACTION_BITS 6
+#define SEP_RESULT_FRACTION_BITS 12
+
+SEP_INLINE int
+sep_clamp (int value, int low, int high)
+{
+  return value < low ? low : value > high ? high : value;
+}
+
+/* The position in [0, size) that stands in for any position, or -1 for black. */
+SEP_INLINE int
+sep_border_index (SepBorder border, int position, int size)
+{
+  if (position >= 0 && position < size)
+    return position;
+  if (border == SEP_BORDER_BLACK)
+    return -1;
+  if (border == SEP_BORDER_CLAMP || size == 1)
+    return position < 0 ? 0 : size - 1;
+
+  const int mirror = border == SEP_BORDER_REFLECT ? 2 * size - 1 : 2 * size - 2;
+  const int period = border == SEP_BORDER_WRAP ? size : mirror + (border == SEP_BORDER_REFLECT);
+  int phase = position % period;
+
+  if (phase < 0)
+    phase += period;
+  return phase < size ? phase : mirror - phase;
+}
+
+/* The same for sample i of a row, which may lie outside it and belongs to this channel. */
+SEP_INLINE int
+sep_border_sample (SepBorder border, const SepChannel *channel, int i)
+{
+  const int phase = (i % channel->step + channel->step) % channel->step;
+  const int x = sep_border_index (border, (i - phase) / channel->step, channel->width);
+
+  return x < 0 ? -1 : x * channel->step + phase;
+}
+
+/* A row's sum as the intermediate. `bits` is the number of fractional bits in the pass's taps. */
+SEP_INLINE int
+sep_fixed_row (int sum, int bits)
+{
+  const int shift = bits - SEP_ROW_FRACTION_BITS;
+
+  return (sum + (1 << (shift - 1))) >> shift;
+}
+
+/* A column's sum in levels. Exact in a float, so sep_round () of it is the sum rounded half up. */
+SEP_INLINE float
+sep_fixed_level (int sum, int bits)
+{
+  return (float) (sum >> (bits + SEP_ROW_FRACTION_BITS - SEP_RESULT_FRACTION_BITS)) *
+      (1.0F / (1 << SEP_RESULT_FRACTION_BITS));
+}
+
+SEP_INLINE float
+sep_unweight (float weighted_level, float weight, float input_level)
+{
+  return weight > 0 ? weighted_level / weight : input_level;
+}
+
+SEP_INLINE float
+sep_saturate (float level, int max_level)
+{
+  const float positive = level > 0 ? level : 0;
+
+  return positive < (float) max_level ? positive : (float) max_level;
+}
+
+/* Rounds half up, within the code range. */
+SEP_INLINE int
+sep_round (float level, int max_level)
+{
+  const float raised = sep_saturate (level, max_level) + 0.5F;
+
+  return (int) raised;
+}

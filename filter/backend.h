@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The asynchronous interface through which frames are filtered, on the CPU or on a GPU. */
+#pragma once
+
+#include "filter/denoise.h"
+#include "filter/plan.h"
+
+G_BEGIN_DECLS
+
+#define SEP_MAX_IN_FLIGHT 8
+
+#define SEP_ERROR (sep_error_quark ())
+GQuark sep_error_quark (void);
+
+typedef enum {
+  SEP_ERROR_UNAVAILABLE, /* no driver, a driver too old, no such device, built without CUDA */
+  SEP_ERROR_NO_MEMORY,
+  SEP_ERROR_DRIVER, /* any other failed driver call */
+} SepError;
+
+typedef enum {
+  SEP_OPERATION_CONVOLVE,
+  SEP_OPERATION_DENOISE,
+} SepOperation;
+
+typedef struct {
+  SepOperation operation;
+  guint n_slots; /* 1 to SEP_MAX_IN_FLIGHT */
+  guint n_threads; /* 0 is automatic */
+} SepBackendOptions;
+
+/* One frame's work. It, and all it points to, stays untouched from submit until wait returns. */
+typedef struct {
+  guint slot; /* below n_slots, and used by no other job in flight */
+  SepFrame input;
+  SepFrame output; /* does not overlap the input */
+  const SepPlan *plan; /* SEP_OPERATION_CONVOLVE */
+  SepDenoiseSettings denoise; /* SEP_OPERATION_DENOISE */
+
+  /* Results, valid after wait. */
+  const char *method; /* a static string */
+  gboolean staged; /* the input needed a CPU copy into pinned memory */
+  SepNoise noise;
+} SepJob;
+
+typedef struct SepBackend SepBackend;
+
+/* One thread may submit while another waits. Jobs are awaited in the order of submission. After a
+ * failure the backend no longer touches that job's frames, and its output is undefined. */
+struct SepBackend {
+  const char *name; /* "cpu" or "cuda" */
+  const char *device; /* lives as long as the backend */
+
+  /* Allocates all that frames of this layout need, and drops any history. No job is in flight. */
+  gboolean (*configure) (SepBackend *backend, const SepLayout *layout, GError **error);
+  /* Starts a job. Only the CUDA backend takes SEP_MEMORY_DEVICE; it orders the job after all work
+   * queued so far on its context's blocking streams. */
+  gboolean (*submit) (SepBackend *backend, SepJob *job, GError **error);
+  /* Sleeps until a successfully submitted job is done. */
+  gboolean (*wait) (SepBackend *backend, SepJob *job, GError **error);
+  /* No job is in flight. */
+  void (*free) (SepBackend *backend);
+};
+
+static inline void
+sep_backend_free (SepBackend *backend)
+{
+  backend->free (backend);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (SepBackend, sep_backend_free)
+
+G_END_DECLS

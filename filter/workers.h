@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Threads that share the bands of one frame. */
+#pragma once
+
+#include <glib.h>
+
+#include "filter/layout.h"
+
+G_BEGIN_DECLS
+
+typedef struct SepWorkers SepWorkers;
+
+/* `worker` is below sep_workers_get_count (), and unique among the running tasks of one run. */
+typedef void (*SepTaskFunc) (gpointer data, guint task, guint worker);
+
+/* The count includes the calling thread; 0 is automatic. */
+SepWorkers *sep_workers_new (guint count);
+void sep_workers_free (SepWorkers *workers);
+guint sep_workers_get_count (const SepWorkers *workers);
+
+/* Runs tasks 0 to n_tasks - 1 and returns when all are done. Several threads may call it at once.
+ */
+void sep_workers_run (SepWorkers *workers, guint n_tasks, SepTaskFunc func, gpointer data);
+
+/* Copies rows [top, bottom) of one plane between host frames, in parallel where that pays. */
+void sep_workers_copy_rows (SepWorkers *workers, const SepLayout *layout, int plane,
+    const SepFrame *from, const SepFrame *to, int top, int bottom);
+
+G_END_DECLS

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The video formats that the elements take, and their description for the backends. */
+#pragma once
+
+#include <gst/video/video.h>
+
+#include "filter/layout.h"
+
+G_BEGIN_DECLS
+
+#define GST_CUDA_SEP_FORMATS \
+  "{ NV12, I420, YV12, NV21, NV16, Y42B, Y444, A420, YUY2, UYVY, AYUV, VUYA, RGBA, BGRA, ARGB, " \
+  "ABGR, RGBx, BGRx, xRGB, xBGR, RGB, BGR, RGBP, BGRP, GBR, GBRA, P010_10LE, P016_LE, " \
+  "I420_10LE, I422_10LE, Y444_10LE, Y444_16LE, RGBA64_LE, GRAY8, GRAY16_LE }"
+
+/* Describes one buffer of one of those formats. */
+void gst_cuda_sep_layout_from_info (SepLayout *layout, const GstVideoInfo *info);
+
+G_END_DECLS

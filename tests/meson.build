@@ -1,0 +1,3 @@
+subdir('check')
+subdir('examples')
+subdir('benchmarks')
