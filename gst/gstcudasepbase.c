@@ -1,0 +1,459 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gst/gstcudasepbase.h"
+
+#include "gst/gstcudasepdebug.h"
+#include "gst/gstcudasepflight.h"
+#include "gst/gstcudasepformat.h"
+#include "gst/gstcudasepenums.h"
+
+GST_DEBUG_CATEGORY (gst_cuda_sep_debug);
+GST_DEBUG_CATEGORY (gst_cuda_sep_timing_debug);
+
+#define DEFAULT_MAX_IN_FLIGHT 2
+#define MAX_THREADS 1024
+#define PARAM_AT_START (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY)
+
+enum {
+  PROP_BACKEND = 1,
+  PROP_CUDA_DEVICE_ID,
+  PROP_MAX_IN_FLIGHT,
+  PROP_N_THREADS,
+  PROP_COMPONENTS,
+  PROP_STATS,
+};
+
+G_DEFINE_ABSTRACT_TYPE (GstCudaSepBase, gst_cuda_sep_base, GST_TYPE_BASE_TRANSFORM)
+#define PARENT_CLASS GST_BASE_TRANSFORM_CLASS (gst_cuda_sep_base_parent_class)
+
+static void
+set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+  GstCudaSepBase *self = GST_CUDA_SEP_BASE (object);
+
+  GST_OBJECT_LOCK (self);
+  switch (id) {
+    case PROP_BACKEND:
+      self->request.backend = g_value_get_enum (value);
+      break;
+    case PROP_CUDA_DEVICE_ID:
+      self->request.device_id = g_value_get_int (value);
+      break;
+    case PROP_MAX_IN_FLIGHT:
+      self->request.options.n_slots = g_value_get_uint (value);
+      break;
+    case PROP_N_THREADS:
+      self->request.options.n_threads = g_value_get_uint (value);
+      break;
+    case PROP_COMPONENTS:
+      self->components = g_value_get_flags (value);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+  }
+  GST_OBJECT_UNLOCK (self);
+}
+
+static GstStructure *
+make_stats (GstCudaSepBase *self)
+{
+  const GstCudaSepBaseClass *klass = GST_CUDA_SEP_BASE_GET_CLASS (self);
+  GstStructure *stats = gst_cuda_sep_stats_to_structure (&self->stats);
+
+  if (klass->extend_stats)
+    klass->extend_stats (self, stats);
+  return stats;
+}
+
+static void
+get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  GstCudaSepBase *self = GST_CUDA_SEP_BASE (object);
+
+  GST_OBJECT_LOCK (self);
+  switch (id) {
+    case PROP_BACKEND:
+      g_value_set_enum (value, (int) self->request.backend);
+      break;
+    case PROP_CUDA_DEVICE_ID:
+      g_value_set_int (value, self->request.device_id);
+      break;
+    case PROP_MAX_IN_FLIGHT:
+      g_value_set_uint (value, self->request.options.n_slots);
+      break;
+    case PROP_N_THREADS:
+      g_value_set_uint (value, self->request.options.n_threads);
+      break;
+    case PROP_COMPONENTS:
+      g_value_set_flags (value, self->components);
+      break;
+    case PROP_STATS:
+      g_value_take_boxed (value, make_stats (self));
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+  }
+  GST_OBJECT_UNLOCK (self);
+}
+
+static GstCudaSepOffer
+choose_offer (GstCudaSepBackendChoice choice, gboolean on_gpu, gboolean can_share)
+{
+  if (choice == GST_CUDA_SEP_BACKEND_CPU)
+    return GST_CUDA_SEP_OFFER_CUDA_IF_FORCED;
+  if (!can_share)
+    return GST_CUDA_SEP_OFFER_SYSTEM_ONLY;
+  return on_gpu ? GST_CUDA_SEP_OFFER_CUDA_FIRST : GST_CUDA_SEP_OFFER_CUDA_IF_FORCED;
+}
+
+/* Until the start there may be a GPU, and linking must allow for it. */
+static GstCudaSepOffer
+get_offer (GstCudaSepBase *self)
+{
+  GST_OBJECT_LOCK (self);
+  const GstCudaSepOffer offer =
+      self->started ? self->offer : choose_offer (self->request.backend, TRUE, TRUE);
+  GST_OBJECT_UNLOCK (self);
+  return offer;
+}
+
+static gboolean
+start (GstBaseTransform *trans)
+{
+  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
+  GstCudaSepDevice *device = &self->device;
+  g_autoptr (GError) error = NULL;
+
+  GST_OBJECT_LOCK (self);
+  GstCudaSepDeviceRequest request = self->request;
+  self->stats = (GstCudaSepStats){ 0 };
+  self->live = FALSE;
+  GST_OBJECT_UNLOCK (self);
+
+  request.options.operation = GST_CUDA_SEP_BASE_GET_CLASS (self)->operation;
+  if (!gst_cuda_sep_device_open (device, GST_ELEMENT (self), &request, &error)) {
+    gst_cuda_sep_post_error (self, error);
+    return FALSE;
+  }
+  GST_INFO_OBJECT (self, "filtering on %s (%s)", device->backend->name, device->backend->device);
+
+  self->configured = self->discont = FALSE;
+  self->queue = gst_cuda_sep_queue_new (
+      GST_ELEMENT (self), request.options.n_slots, gst_cuda_sep_flight_finish);
+
+  GST_OBJECT_LOCK (self);
+  self->started = TRUE;
+  self->offer = choose_offer (request.backend, device->on_gpu, device->shared != NULL);
+  gst_cuda_sep_stats_set_backend (&self->stats, device->backend);
+  GST_OBJECT_UNLOCK (self);
+  return TRUE;
+}
+
+static gboolean
+stop (GstBaseTransform *trans)
+{
+  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
+
+  /* The thread may still use self->queue, so it is cleared only after the join. */
+  gst_cuda_sep_queue_free (self->queue);
+  self->queue = NULL;
+  gst_cuda_sep_output_clear (&self->output);
+  gst_cuda_sep_device_close (&self->device);
+
+  GST_OBJECT_LOCK (self);
+  self->started = FALSE;
+  GST_OBJECT_UNLOCK (self);
+  return TRUE;
+}
+
+static GstCaps *
+transform_caps (GstBaseTransform *trans, G_GNUC_UNUSED GstPadDirection direction, GstCaps *caps,
+    GstCaps *filter)
+{
+  return gst_cuda_sep_caps_transform (caps, filter, get_offer (GST_CUDA_SEP_BASE (trans)));
+}
+
+static GstCaps *
+fixate_caps (GstBaseTransform *trans, G_GNUC_UNUSED GstPadDirection direction, GstCaps *caps,
+    GstCaps *candidates)
+{
+  return gst_cuda_sep_caps_fixate (caps, candidates, get_offer (GST_CUDA_SEP_BASE (trans)));
+}
+
+static gboolean
+set_caps (GstBaseTransform *trans, GstCaps *input, GstCaps *output)
+{
+  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
+  g_autoptr (GError) error = NULL;
+  GstVideoInfo info;
+  SepLayout layout;
+
+  gst_cuda_sep_queue_drain (self->queue);
+  if (!gst_cuda_sep_caps_parse (input, &info, &error)) {
+    gst_cuda_sep_post_error (self, error);
+    return FALSE;
+  }
+  gst_cuda_sep_layout_from_info (&layout, &info);
+  if (!gst_cuda_sep_flight_configure (self, &layout))
+    return FALSE;
+
+  self->info = info;
+  self->layout = layout;
+  self->cuda_input = gst_cuda_sep_caps_are_cuda (input);
+  self->cuda_output = gst_cuda_sep_caps_are_cuda (output);
+  return TRUE;
+}
+
+static gboolean
+decide_allocation (GstBaseTransform *trans, GstQuery *query)
+{
+  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
+  g_autoptr (GError) error = NULL;
+
+  gst_cuda_sep_queue_drain (self->queue);
+  if (gst_cuda_sep_output_decide (&self->output, &self->device, query, &error))
+    return TRUE;
+  gst_cuda_sep_fail (self, error);
+  return FALSE;
+}
+
+static gboolean
+propose_allocation (GstBaseTransform *trans, G_GNUC_UNUSED GstQuery *decided, GstQuery *query)
+{
+  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
+
+  return gst_cuda_sep_propose_allocation (&self->output, &self->device, query);
+}
+
+/* The picture keeps its size, orientation and colours, so metas about those stay true. */
+static gboolean
+transform_meta (G_GNUC_UNUSED GstBaseTransform *trans, G_GNUC_UNUSED GstBuffer *output,
+    GstMeta *meta, G_GNUC_UNUSED GstBuffer *input)
+{
+  static const char *const kept[] = { GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
+    GST_META_TAG_VIDEO_ORIENTATION_STR, GST_META_TAG_VIDEO_COLORSPACE_STR, NULL };
+
+  for (const char *const *tag = gst_meta_api_type_get_tags (meta->info->api); tag && *tag; tag++)
+    if (!g_strv_contains (kept, *tag))
+      return FALSE;
+  return TRUE;
+}
+
+static void
+before_transform (GstBaseTransform *trans, GstBuffer *buffer)
+{
+  if (trans->segment.format != GST_FORMAT_TIME)
+    return;
+
+  const GstClockTime time =
+      gst_segment_to_stream_time (&trans->segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer));
+
+  if (GST_CLOCK_TIME_IS_VALID (time))
+    gst_object_sync_values (GST_OBJECT (trans), time);
+}
+
+static GstFlowReturn
+submit_input_buffer (GstBaseTransform *trans, gboolean is_discont, GstBuffer *buffer)
+{
+  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
+
+  /* is_discont is of no use: only a push by GstBaseTransform itself would clear it. */
+  self->discont |= GST_BUFFER_IS_DISCONT (buffer);
+  if (gst_pad_needs_reconfigure (trans->srcpad))
+    gst_cuda_sep_queue_drain (self->queue);
+
+  const GstFlowReturn flow = PARENT_CLASS->submit_input_buffer (trans, is_discont, buffer);
+
+  self->discont |= flow != GST_FLOW_OK;
+  return flow;
+}
+
+static GstFlowReturn
+generate_output (GstBaseTransform *trans, GstBuffer **output)
+{
+  *output = NULL;
+  return gst_cuda_sep_flight_begin (
+      GST_CUDA_SEP_BASE (trans), g_steal_pointer (&trans->queued_buf));
+}
+
+/* Never called, but without it GstBaseTransform works in place and skips the allocation query. */
+static GstFlowReturn
+transform (G_GNUC_UNUSED GstBaseTransform *trans, G_GNUC_UNUSED GstBuffer *input,
+    G_GNUC_UNUSED GstBuffer *output)
+{
+  g_return_val_if_reached (GST_FLOW_ERROR);
+}
+
+static gboolean
+sink_event (GstBaseTransform *trans, GstEvent *event)
+{
+  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
+
+  if (GST_EVENT_IS_SERIALIZED (event))
+    gst_cuda_sep_queue_drain (self->queue);
+
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP) {
+    gst_cuda_sep_queue_reset (self->queue);
+    self->discont = FALSE;
+    self->restart = TRUE;
+  } else if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
+    self->restart = TRUE;
+  } else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS) {
+    const GstFlowReturn flow = gst_cuda_sep_queue_take_unreported (self->queue);
+
+    /* No buffer is left to carry it upstream. */
+    if (flow != GST_FLOW_OK)
+      GST_ELEMENT_FLOW_ERROR (self, flow);
+  }
+  return PARENT_CLASS->sink_event (trans, event);
+}
+
+/* A finished frame leaves at once, so the element adds its working time and no frame period. */
+static gboolean
+query_latency (GstCudaSepBase *self, GstQuery *query)
+{
+  gboolean live = FALSE;
+  GstClockTime min = 0;
+  GstClockTime max = 0;
+
+  if (!gst_pad_peer_query (GST_BASE_TRANSFORM_SINK_PAD (self), query))
+    return FALSE;
+  gst_query_parse_latency (query, &live, &min, &max);
+
+  GST_OBJECT_LOCK (self);
+  self->live = live;
+  const GstClockTime own = self->stats.declared_latency;
+  GST_OBJECT_UNLOCK (self);
+
+  gst_query_set_latency (query, live, min + own, GST_CLOCK_TIME_IS_VALID (max) ? max + own : max);
+  return TRUE;
+}
+
+static gboolean
+handle_query (GstBaseTransform *trans, GstPadDirection direction, GstQuery *query)
+{
+  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
+
+  if (GST_QUERY_TYPE (query) == GST_QUERY_CONTEXT &&
+      gst_cuda_sep_device_answer_query (&self->device, GST_ELEMENT (self), query))
+    return TRUE;
+
+  /* GstBaseTransform knows only the position of frames that it pushed itself. */
+  if (GST_QUERY_TYPE (query) == GST_QUERY_POSITION)
+    return gst_pad_peer_query (direction == GST_PAD_SRC ? trans->sinkpad : trans->srcpad, query);
+
+  if (direction == GST_PAD_SINK) {
+    if (GST_QUERY_IS_SERIALIZED (query))
+      gst_cuda_sep_queue_drain (self->queue);
+  } else if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY) {
+    return query_latency (self, query);
+  } else if (GST_QUERY_TYPE (query) == GST_QUERY_SCHEDULING) {
+    gst_query_add_scheduling_mode (query, GST_PAD_MODE_PUSH);
+    return TRUE;
+  }
+  return PARENT_CLASS->query (trans, direction, query);
+}
+
+/* Nor has GstBaseTransform counted the frames for its QoS messages. */
+static gboolean
+post_message (GstElement *element, GstMessage *message)
+{
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_QOS) {
+    guint64 dropped = 0;
+
+    GST_OBJECT_LOCK (element);
+    const guint64 processed = GST_CUDA_SEP_BASE (element)->stats.frames;
+    GST_OBJECT_UNLOCK (element);
+
+    gst_message_parse_qos_stats (message, NULL, NULL, &dropped);
+    gst_message_set_qos_stats (message, GST_FORMAT_BUFFERS, processed, dropped);
+  }
+  return GST_ELEMENT_CLASS (PARENT_CLASS)->post_message (element, message);
+}
+
+static gboolean
+activate_src_mode (G_GNUC_UNUSED GstPad *pad, G_GNUC_UNUSED GstObject *parent, GstPadMode mode,
+    G_GNUC_UNUSED gboolean active)
+{
+  return mode == GST_PAD_MODE_PUSH;
+}
+
+static void
+install_properties (GObjectClass *klass)
+{
+  g_object_class_install_property (klass, PROP_BACKEND,
+      g_param_spec_enum ("backend", "Backend", "Where to filter", gst_cuda_sep_backend_get_type (),
+          GST_CUDA_SEP_BACKEND_AUTO, PARAM_AT_START));
+  g_object_class_install_property (klass, PROP_CUDA_DEVICE_ID,
+      g_param_spec_int ("cuda-device-id", "CUDA device ID",
+          "The GPU to use (-1 = that of the pipeline's context, else device 0)", -1, G_MAXINT, -1,
+          PARAM_AT_START));
+  g_object_class_install_property (klass, PROP_MAX_IN_FLIGHT,
+      g_param_spec_uint ("max-in-flight", "Maximum in flight",
+          "Frames between input and output, the one being pushed included", 1, SEP_MAX_IN_FLIGHT,
+          DEFAULT_MAX_IN_FLIGHT, PARAM_AT_START));
+  g_object_class_install_property (klass, PROP_N_THREADS,
+      g_param_spec_uint ("n-threads", "Threads",
+          "CPU threads for filtering and for copies into pinned memory (0 = automatic)", 0,
+          MAX_THREADS, 0, PARAM_AT_START));
+  g_object_class_install_property (klass, PROP_COMPONENTS,
+      g_param_spec_flags ("components", "Components", "What is filtered; the rest passes unchanged",
+          gst_cuda_sep_components_get_type (), SEP_COMPONENT_ALL, GST_CUDA_SEP_PARAM_LIVE));
+  g_object_class_install_property (klass, PROP_STATS,
+      g_param_spec_boxed ("stats", "Statistics", "What has run since the last start, and how fast",
+          GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
+}
+
+static void
+gst_cuda_sep_base_class_init (GstCudaSepBaseClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
+  GstBaseTransformClass *transform_class = GST_BASE_TRANSFORM_CLASS (klass);
+  g_autoptr (GstCaps) caps = gst_cuda_sep_caps_new_template ();
+
+  GST_DEBUG_CATEGORY_INIT (gst_cuda_sep_debug, "cudasepconv", 0, "Devices, pools and settings");
+  GST_DEBUG_CATEGORY_INIT (
+      gst_cuda_sep_timing_debug, "cudasepconv-timing", 0, "Where each frame's time goes");
+
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  install_properties (object_class);
+
+  element_class->post_message = post_message;
+  gst_element_class_add_pad_template (
+      element_class, gst_pad_template_new ("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));
+  gst_element_class_add_pad_template (
+      element_class, gst_pad_template_new ("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
+
+  transform_class->start = start;
+  transform_class->stop = stop;
+  transform_class->transform_caps = transform_caps;
+  transform_class->fixate_caps = fixate_caps;
+  transform_class->set_caps = set_caps;
+  transform_class->decide_allocation = decide_allocation;
+  transform_class->propose_allocation = propose_allocation;
+  transform_class->transform_meta = transform_meta;
+  transform_class->before_transform = before_transform;
+  transform_class->submit_input_buffer = submit_input_buffer;
+  transform_class->generate_output = generate_output;
+  transform_class->transform = transform;
+  transform_class->sink_event = sink_event;
+  transform_class->query = handle_query;
+
+  gst_type_mark_as_plugin_api (GST_TYPE_CUDA_SEP_BASE, 0);
+}
+
+static void
+gst_cuda_sep_base_init (GstCudaSepBase *self)
+{
+  GstBaseTransform *trans = GST_BASE_TRANSFORM (self);
+
+  self->request.device_id = -1;
+  self->request.options.n_slots = DEFAULT_MAX_IN_FLIGHT;
+  self->components = SEP_COMPONENT_ALL;
+
+  gst_base_transform_set_qos_enabled (trans, TRUE);
+  /* It would put downstream's order ahead of a caps query's filter. */
+  gst_base_transform_set_prefer_passthrough (trans, FALSE);
+  gst_pad_set_activatemode_function (trans->srcpad, activate_src_mode);
+}

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gst/gstcudasepcaps.h"
+
+#include "gst/gstcudasepformat.h"
+#include "gst/gstcudasepinterop.h"
+
+/* Any size, because a refusal by caps could not name the limit. */
+#define SYSTEM_CAPS GST_VIDEO_CAPS_MAKE (GST_CUDA_SEP_FORMATS)
+#define FIELD_CAPS \
+  GST_VIDEO_CAPS_MAKE_WITH_FEATURES (GST_CAPS_FEATURE_FORMAT_INTERLACED, GST_CUDA_SEP_FORMATS) \
+  ", interlace-mode = (string) alternate"
+
+#if GST_CHECK_VERSION(1, 26, 0)
+#define NEWER_CUDA_FORMATS ", Y444_10LE, VUYA"
+#elif GST_CHECK_VERSION(1, 24, 0)
+#define NEWER_CUDA_FORMATS ", Y444_10LE"
+#else
+#define NEWER_CUDA_FORMATS ""
+#endif
+
+/* What GStreamer can allocate on the device. It makes NV21 of odd height one row short. */
+#define CUDA_CAPS \
+  GST_VIDEO_CAPS_MAKE_WITH_FEATURES (GST_CUDA_SEP_MEMORY_FEATURE, \
+      "{ NV12, I420, YV12, Y42B, Y444, YUY2, UYVY, RGBA, BGRA, ARGB, ABGR, RGBx, BGRx, RGB, BGR, " \
+      "RGBP, BGRP, GBR, GBRA, P010_10LE, P016_LE, I420_10LE, I422_10LE, " \
+      "Y444_16LE" NEWER_CUDA_FORMATS " }") \
+  "; video/x-raw(" GST_CUDA_SEP_MEMORY_FEATURE "), format = (string) NV21, " \
+  "width = " GST_VIDEO_SIZE_RANGE ", height = (int) [ 2, 2147483646, 2 ], " \
+  "framerate = " GST_VIDEO_FPS_RANGE
+
+GstCaps *
+gst_cuda_sep_caps_new_template (void)
+{
+  return gst_caps_from_string (
+      HAVE_CUDA_MEMORY ? SYSTEM_CAPS "; " FIELD_CAPS "; " CUDA_CAPS : SYSTEM_CAPS "; " FIELD_CAPS);
+}
+
+static gboolean
+has_feature (const GstCaps *caps, guint index, const char *feature)
+{
+  return gst_caps_features_contains (gst_caps_get_features (caps, index), feature);
+}
+
+gboolean
+gst_cuda_sep_caps_are_cuda (const GstCaps *caps)
+{
+  return has_feature (caps, 0, GST_CUDA_SEP_MEMORY_FEATURE);
+}
+
+/* The same video in one kind of memory. Single fields exist only in system memory. */
+static GstCaps *
+in_memory (const GstCaps *caps, gboolean cuda)
+{
+  GstCaps *result = gst_caps_new_empty ();
+
+  for (guint i = 0; i < gst_caps_get_size (caps); i++) {
+    const gboolean fields = has_feature (caps, i, GST_CAPS_FEATURE_FORMAT_INTERLACED);
+    const char *feature = cuda ? GST_CUDA_SEP_MEMORY_FEATURE
+        : fields               ? GST_CAPS_FEATURE_FORMAT_INTERLACED
+                               : GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY;
+
+    if (!(cuda && fields))
+      result = gst_caps_merge_structure_full (result,
+          gst_structure_copy (gst_caps_get_structure (caps, i)),
+          gst_caps_features_from_string (feature));
+  }
+  return result;
+}
+
+GstCaps *
+gst_cuda_sep_caps_transform (GstCaps *caps, GstCaps *filter, GstCudaSepOffer offer)
+{
+  g_autoptr (GstCaps) offered = in_memory (caps, FALSE);
+
+  if (offer == GST_CUDA_SEP_OFFER_CUDA_FIRST)
+    offered = gst_caps_merge (in_memory (caps, TRUE), offered);
+  /* Decoders choose CUDAMemory wherever it is listed, so last place is not enough. */
+  else if (offer == GST_CUDA_SEP_OFFER_CUDA_IF_FORCED &&
+      !(filter && gst_caps_can_intersect (filter, offered)))
+    offered = gst_caps_merge (offered, in_memory (caps, TRUE));
+
+  return filter ? gst_caps_intersect_full (filter, offered, GST_CAPS_INTERSECT_FIRST)
+                : g_steal_pointer (&offered);
+}
+
+GstCaps *
+gst_cuda_sep_caps_fixate (GstCaps *input, GstCaps *candidates, GstCudaSepOffer offer)
+{
+  g_autoptr (GstCaps) preferred = in_memory (
+      input, offer == GST_CUDA_SEP_OFFER_CUDA_FIRST && gst_cuda_sep_caps_are_cuda (input));
+
+  return gst_caps_fixate (gst_caps_merge (gst_caps_intersect (candidates, preferred), candidates));
+}
+
+gboolean
+gst_cuda_sep_caps_parse (const GstCaps *caps, GstVideoInfo *info, GError **error)
+{
+  const GstStructure *structure = gst_caps_get_structure (caps, 0);
+  int width = 0;
+  int height = 0;
+
+  gst_structure_get_int (structure, "width", &width);
+  gst_structure_get_int (structure, "height", &height);
+  if (width > SEP_MAX_DIMENSION || height > SEP_MAX_DIMENSION) {
+    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+        "A frame of %dx%d is over the limit of %dx%d", width, height, SEP_MAX_DIMENSION,
+        SEP_MAX_DIMENSION);
+    return FALSE;
+  }
+  if (!gst_video_info_from_caps (info, caps)) {
+    g_autofree char *text = gst_caps_to_string (caps);
+
+    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, "Invalid video caps: %s", text);
+    return FALSE;
+  }
+  if (GST_VIDEO_INFO_INTERLACE_MODE (info) == GST_VIDEO_INTERLACE_MODE_FIELDS) {
+    g_set_error_literal (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+        "interlace-mode=fields is not supported; use interleaved, mixed or alternate");
+    return FALSE;
+  }
+  return TRUE;
+}

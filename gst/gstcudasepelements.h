@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The plugin's elements. */
+#pragma once
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+GST_ELEMENT_REGISTER_DECLARE (cudasepconv)
+GST_ELEMENT_REGISTER_DECLARE (cudasepdenoise)
+
+G_END_DECLS

@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gst/gstcudasepmapping.h"
+
+#include "gst/gstcudasepinterop.h"
+#include "gst/gstcudaseppinned.h"
+
+#define REFUSE(error, ...) \
+  (g_set_error ((error), GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, __VA_ARGS__), FALSE)
+
+static gboolean
+check_meta (
+    const GstVideoMeta *meta, const GstVideoInfo *info, const SepLayout *layout, GError **error)
+{
+  if (meta->format == GST_VIDEO_INFO_FORMAT (info) && meta->n_planes == (guint) layout->n_planes &&
+      meta->width >= (guint) layout->width && meta->height >= (guint) layout->height)
+    return TRUE;
+
+  const GstVideoFormatInfo *format = gst_video_format_get_info (meta->format);
+
+  return REFUSE (error, "The buffer's video meta says %s %ux%u in %u planes, but its caps %s %dx%d",
+      format->name, meta->width, meta->height, meta->n_planes, GST_VIDEO_INFO_NAME (info),
+      layout->width, layout->height);
+}
+
+static gboolean
+locate_plane (
+    GstCudaSepPlane *plane, int index, const SepLayout *layout, gsize size, GError **error)
+{
+  const guint64 row_bytes = sep_layout_row_bytes (layout, index);
+  const guint64 pitch = (guint64) ABS ((gint64) plane->stride);
+  const guint64 other_rows = pitch * (guint64) (layout->planes[index].height - 1);
+  const guint64 before = plane->stride < 0 ? other_rows : 0;
+  const guint64 after = other_rows - before + row_bytes;
+
+  if (pitch < row_bytes)
+    return REFUSE (error, "Plane %d has a stride of %d, but rows of %" G_GUINT64_FORMAT " bytes",
+        index, plane->stride, row_bytes);
+  if (plane->offset < before || plane->offset > size || after > size - plane->offset)
+    return REFUSE (error,
+        "Plane %d, at offset %" G_GSIZE_FORMAT " with stride %d, reaches outside the buffer's "
+        "%" G_GSIZE_FORMAT " bytes",
+        index, plane->offset, plane->stride, size);
+
+  plane->begin = plane->offset - before;
+  plane->end = plane->offset + after;
+  return TRUE;
+}
+
+gboolean
+gst_cuda_sep_mapping_init (GstCudaSepMapping *mapping, GstBuffer *buffer, const GstVideoInfo *info,
+    const SepLayout *layout, GError **error)
+{
+  GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+  const gsize size = gst_buffer_get_size (buffer);
+  /* CUDAMemory knows its own pitch. */
+  const GstVideoInfo *own_info = gst_buffer_n_memory (buffer) == 1
+      ? gst_cuda_sep_interop_get_memory_info (gst_buffer_peek_memory (buffer, 0))
+      : NULL;
+  const GstVideoInfo *fallback = own_info ? own_info : info;
+
+  mapping->buffer = buffer;
+  mapping->meta = meta;
+  mapping->n_planes = layout->n_planes;
+
+  if (meta && !check_meta (meta, info, layout, error))
+    return FALSE;
+  if (!meta && size < fallback->size)
+    return REFUSE (error,
+        "The buffer has %" G_GSIZE_FORMAT " bytes, but its caps need %" G_GSIZE_FORMAT, size,
+        fallback->size);
+
+  for (int p = 0; p < layout->n_planes; p++) {
+    GstCudaSepPlane *plane = &mapping->planes[p];
+
+    plane->offset = meta ? meta->offset[p] : fallback->offset[p];
+    plane->stride = meta ? meta->stride[p] : fallback->stride[p];
+    if (!locate_plane (plane, p, layout, size, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
+gst_cuda_sep_mapping_is_default (const GstCudaSepMapping *mapping, const GstVideoInfo *info)
+{
+  for (int p = 0; p < mapping->n_planes; p++)
+    if (mapping->planes[p].offset != info->offset[p] ||
+        mapping->planes[p].stride != info->stride[p])
+      return FALSE;
+  return gst_buffer_get_size (mapping->buffer) >= info->size;
+}
+
+GstObject *
+gst_cuda_sep_mapping_get_context (const GstCudaSepMapping *mapping)
+{
+  /* Anything stranger than what GStreamer allocates goes through the host. */
+  if (gst_buffer_n_memory (mapping->buffer) != 1)
+    return NULL;
+  for (int p = 0; p < mapping->n_planes; p++)
+    if (mapping->planes[p].stride < 0)
+      return NULL;
+  return gst_cuda_sep_interop_get_memory_context (gst_buffer_peek_memory (mapping->buffer, 0));
+}
+
+static gboolean
+map_plane (GstCudaSepMapping *mapping, int index, GstMapFlags flags, SepFrame *frame)
+{
+  GstCudaSepPlane *plane = &mapping->planes[index];
+  guint first = 0;
+  guint n_memories = 0;
+  gsize skip = 0;
+  gpointer data = NULL;
+  int stride = plane->stride;
+
+  if (!gst_buffer_find_memory (
+          mapping->buffer, plane->begin, plane->end - plane->begin, &first, &n_memories, &skip))
+    return FALSE;
+
+  /* A meta may have its own way to map, but never joins a plane that lies in several memories. */
+  plane->by_meta = mapping->meta && n_memories == 1;
+  plane->map.memory = NULL;
+  if (plane->by_meta) {
+    if (!gst_video_meta_map (mapping->meta, index, &plane->map, &data, &stride, flags))
+      return FALSE;
+  } else {
+    if (!gst_buffer_map_range (mapping->buffer, first, (int) n_memories, &plane->map, flags))
+      return FALSE;
+    data = plane->map.data + skip + (plane->offset - plane->begin);
+  }
+  frame->data[index] = data;
+  frame->stride[index] = stride;
+  return TRUE;
+}
+
+gboolean
+gst_cuda_sep_mapping_map (
+    GstCudaSepMapping *mapping, GstMapFlags flags, SepFrame *frame, GError **error)
+{
+  frame->memory = flags & GST_CUDA_SEP_MAP_DEVICE ? SEP_MEMORY_DEVICE : SEP_MEMORY_PINNED;
+
+  for (int p = 0; p < mapping->n_planes; p++) {
+    if (!map_plane (mapping, p, flags, frame)) {
+      g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED,
+          "Could not map plane %d of the %s", p, flags & GST_MAP_WRITE ? "output" : "input");
+      return FALSE;
+    }
+    mapping->n_mapped++;
+
+    GstMemory *memory = mapping->planes[p].map.memory;
+
+    if (frame->memory == SEP_MEMORY_PINNED && !(memory && gst_cuda_sep_memory_is_pinned (memory)))
+      frame->memory = SEP_MEMORY_HOST;
+  }
+  return TRUE;
+}
+
+GstBuffer *
+gst_cuda_sep_mapping_release (GstCudaSepMapping *mapping)
+{
+  while (mapping->n_mapped > 0) {
+    const int p = --mapping->n_mapped;
+
+    if (mapping->planes[p].by_meta)
+      gst_video_meta_unmap (mapping->meta, p, &mapping->planes[p].map);
+    else
+      gst_buffer_unmap (mapping->buffer, &mapping->planes[p].map);
+  }
+  return g_steal_pointer (&mapping->buffer);
+}
+
+void
+gst_cuda_sep_mapping_clear (GstCudaSepMapping *mapping)
+{
+  GstBuffer *buffer = gst_cuda_sep_mapping_release (mapping);
+
+  gst_clear_buffer (&buffer);
+}

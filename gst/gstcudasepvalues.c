@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gst/gstcudasepvalues.h"
+
+#include "filter/plan.h"
+
+#define BOX_NUMBERS 4
+/* Far outside any frame, and near enough for a box's size to fit an int. */
+#define MAX_COORDINATE 1e9
+#define MAX_QUOTED_CHARACTERS 80
+#define ANY_ROI_TYPE 0
+
+#define REFUSE(error, ...) \
+  g_set_error ((error), GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, __VA_ARGS__)
+
+static gboolean
+is_list (const GValue *value)
+{
+  return GST_VALUE_HOLDS_ARRAY (value) || GST_VALUE_HOLDS_LIST (value);
+}
+
+static guint
+list_length (const GValue *list)
+{
+  return GST_VALUE_HOLDS_ARRAY (list) ? gst_value_array_get_size (list)
+                                      : gst_value_list_get_size (list);
+}
+
+static const GValue *
+list_item (const GValue *list, guint index)
+{
+  return GST_VALUE_HOLDS_ARRAY (list) ? gst_value_array_get_value (list, index)
+                                      : gst_value_list_get_value (list, index);
+}
+
+static char *
+quote (const GValue *value)
+{
+  g_autofree char *text = gst_value_serialize (value);
+
+  return g_strndup (text ? text : G_VALUE_TYPE_NAME (value), MAX_QUOTED_CHARACTERS);
+}
+
+/* NaN for anything that is no number. */
+static double
+to_number (const GValue *value)
+{
+  g_auto (GValue) number = G_VALUE_INIT;
+
+  if (G_VALUE_HOLDS_STRING (value) && g_value_get_string (value)) {
+    g_autofree char *text = g_strstrip (g_value_dup_string (value));
+    char *end = NULL;
+    const double parsed = g_ascii_strtod (text, &end);
+
+    return end != text && *end == '\0' ? parsed : NAN;
+  }
+  g_value_init (&number, G_TYPE_DOUBLE);
+  return g_value_transform (value, &number) ? g_value_get_double (&number) : NAN;
+}
+
+GArray *
+gst_cuda_sep_taps_from_value (const GValue *value, GError **error)
+{
+  const guint count = list_length (value);
+
+  if (count > SEP_MAX_TAPS)
+    REFUSE (error, "%u taps are more than the limit of %d", count, SEP_MAX_TAPS);
+  if (count == 0 || count > SEP_MAX_TAPS)
+    return NULL;
+
+  g_autoptr (GArray) taps = g_array_sized_new (FALSE, FALSE, sizeof (double), count);
+
+  for (guint i = 0; i < count; i++) {
+    const double tap = to_number (list_item (value, i));
+
+    if (isnan (tap) || fabs (tap) > SEP_MAX_TAP_MAGNITUDE) {
+      g_autofree char *text = quote (list_item (value, i));
+
+      REFUSE (error, "tap %u, %s, is not a number within +/-" G_STRINGIFY (SEP_MAX_TAP_MAGNITUDE),
+          i + 1, text);
+      return NULL;
+    }
+    g_array_append_val (taps, tap);
+  }
+  return g_steal_pointer (&taps);
+}
+
+void
+gst_cuda_sep_taps_to_value (const GArray *taps, GValue *value)
+{
+  for (guint i = 0; taps && i < taps->len; i++) {
+    GValue tap = G_VALUE_INIT;
+
+    g_value_set_double (g_value_init (&tap, G_TYPE_DOUBLE), g_array_index (taps, double, i));
+    gst_value_array_append_and_take_value (value, &tap);
+  }
+}
+
+static void
+round_outward (double start, double size, gint64 *whole_start, gint64 *whole_size)
+{
+  const double first = floor (CLAMP (start, -MAX_COORDINATE, MAX_COORDINATE));
+  const double end = ceil (CLAMP (start + size, -MAX_COORDINATE, MAX_COORDINATE));
+
+  *whole_start = (gint64) first;
+  *whole_size = size > 0 ? (gint64) (end - first) : 0;
+}
+
+/* Returns what is wrong with the box, or NULL. */
+static const char *
+parse_box (const GValue *box, SepRegion *region)
+{
+  static const char not_a_box[] = "is not four numbers <x,y,width,height>";
+  double numbers[BOX_NUMBERS];
+
+  if (!is_list (box) || list_length (box) != BOX_NUMBERS)
+    return not_a_box;
+  for (guint i = 0; i < BOX_NUMBERS; i++) {
+    numbers[i] = to_number (list_item (box, i));
+    if (!isfinite (numbers[i]))
+      return not_a_box;
+  }
+  /* Likely swapped corners; taking the box as empty would show what it should hide. */
+  if (numbers[2] < 0 || numbers[3] < 0)
+    return "has a negative size";
+
+  round_outward (numbers[0], numbers[2], &region->x, &region->width);
+  round_outward (numbers[1], numbers[3], &region->y, &region->height);
+  return NULL;
+}
+
+GArray *
+gst_cuda_sep_regions_from_value (const GValue *value, GError **error)
+{
+  if (list_length (value) == 0)
+    return NULL;
+
+  const gboolean single = !is_list (list_item (value, 0));
+  const guint count = single ? 1 : list_length (value);
+  g_autoptr (GArray) regions = g_array_sized_new (FALSE, FALSE, sizeof (SepRegion), count);
+
+  for (guint i = 0; i < count; i++) {
+    const GValue *box = single ? value : list_item (value, i);
+    SepRegion region;
+    const char *fault = parse_box (box, &region);
+
+    if (fault) {
+      g_autofree char *text = quote (box);
+
+      REFUSE (error, "box %u, %s, %s", i + 1, text, fault);
+      return NULL;
+    }
+    g_array_append_val (regions, region);
+  }
+  return g_steal_pointer (&regions);
+}
+
+void
+gst_cuda_sep_regions_to_value (const GArray *regions, GValue *value)
+{
+  for (guint i = 0; regions && i < regions->len; i++) {
+    const SepRegion *region = &g_array_index (regions, SepRegion, i);
+    const gint64 numbers[BOX_NUMBERS] = { region->x, region->y, region->width, region->height };
+    GValue box = G_VALUE_INIT;
+
+    gst_value_array_init (&box, BOX_NUMBERS);
+    for (guint k = 0; k < BOX_NUMBERS; k++) {
+      GValue number = G_VALUE_INIT;
+
+      g_value_set_int (g_value_init (&number, G_TYPE_INT), (int) numbers[k]);
+      gst_value_array_append_and_take_value (&box, &number);
+    }
+    gst_value_array_append_and_take_value (value, &box);
+  }
+}
+
+GArray *
+gst_cuda_sep_roi_types_from_string (const char *text)
+{
+  g_auto (GStrv) names = g_strsplit (text ? text : "", ",", -1);
+  g_autoptr (GArray) types = g_array_new (FALSE, FALSE, sizeof (GQuark));
+
+  for (char **name = names; *name; name++) {
+    if (*g_strstrip (*name) == '\0')
+      continue;
+
+    const GQuark type = g_str_equal (*name, "*") ? ANY_ROI_TYPE : g_quark_from_string (*name);
+
+    g_array_append_val (types, type);
+  }
+  return types->len > 0 ? g_steal_pointer (&types) : NULL;
+}
+
+gboolean
+gst_cuda_sep_roi_types_match (const GArray *types, GQuark type)
+{
+  for (guint i = 0; types && i < types->len; i++)
+    if (g_array_index (types, GQuark, i) == type ||
+        g_array_index (types, GQuark, i) == ANY_ROI_TYPE)
+      return TRUE;
+  return FALSE;
+}
