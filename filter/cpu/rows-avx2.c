@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <immintrin.h>
+
+#include "filter/cpu/rows-pointwise.h"
+
+typedef __m256 Floats;
+typedef __m256i Ints;
+
+static inline Ints
+ints_load (const void *from)
+{
+  return _mm256_loadu_si256 (from);
+}
+
+static inline void
+ints_store (void *to, Ints values)
+{
+  _mm256_storeu_si256 (to, values);
+}
+
+static inline Ints
+ints_splat (int value)
+{
+  return _mm256_set1_epi32 (value);
+}
+
+static inline Ints
+ints_splat_two (const void *two)
+{
+  int64_t both;
+
+  memcpy (&both, two, sizeof both);
+  return _mm256_set1_epi64x (both);
+}
+
+static inline Ints
+ints_shift_right (Ints values, Ints shift)
+{
+  return _mm256_srav_epi32 (values, shift);
+}
+
+static inline Ints
+ints_dot (Ints sums, Ints taps, Ints couples)
+{
+  return _mm256_add_epi32 (sums, _mm256_madd_epi16 (taps, couples));
+}
+
+/* What ints_load_couples () needs to put sample i + step beside sample i. */
+static inline Ints
+ints_couple_order (int step)
+{
+  /* A byte index with its top bit set gives 0. */
+  const Ints first = ints_splat ((int) 0x80008000 | step << 16);
+
+  return _mm256_add_epi32 (
+      first, _mm256_mullo_epi32 (_mm256_setr_epi32 (0, 1, 2, 3, 4, 5, 6, 7), ints_splat (0x10001)));
+}
+
+static inline Ints
+ints_load_couples (const uint8_t *samples, Ints order)
+{
+  return _mm256_shuffle_epi8 (
+      _mm256_broadcastsi128_si256 (_mm_loadu_si128 ((const void *) samples)), order);
+}
+
+/* Couples of low >> shift and high >> shift. */
+static inline Ints
+ints_join (Ints low, Ints high, Ints shift)
+{
+  return _mm256_blend_epi16 (ints_shift_right (low, shift),
+      _mm256_sllv_epi32 (high, _mm256_sub_epi32 (ints_splat (16), shift)), 0xAA);
+}
+
+/* Saturates. */
+static inline Ints
+ints_to_bytes (const Ints values[4])
+{
+  const Ints bytes = _mm256_packus_epi16 (
+      _mm256_packs_epi32 (values[0], values[1]), _mm256_packs_epi32 (values[2], values[3]));
+
+  return _mm256_permutevar8x32_epi32 (bytes, _mm256_setr_epi32 (0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+static inline Floats
+ints_to_floats (Ints values)
+{
+  return _mm256_cvtepi32_ps (values);
+}
+
+static inline Floats
+floats_load (const float *from)
+{
+  return _mm256_loadu_ps (from);
+}
+
+static inline void
+floats_store (float *to, Floats values)
+{
+  _mm256_storeu_ps (to, values);
+}
+
+static inline Floats
+floats_splat (float value)
+{
+  return _mm256_set1_ps (value);
+}
+
+static inline Floats
+floats_splat_two (const float *two)
+{
+  return _mm256_castsi256_ps (ints_splat_two (two));
+}
+
+static inline Floats
+floats_fma (Floats taps, Floats values, Floats sums)
+{
+  return _mm256_fmadd_ps (taps, values, sums);
+}
+
+#include "filter/cpu/rows-x86.h"
+
+const SepRowFunctions sep_rows_avx2 = SEP_ROW_FUNCTIONS ("avx2");

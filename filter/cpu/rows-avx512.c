@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <immintrin.h>
+
+#include "filter/cpu/rows-pointwise.h"
+
+typedef __m512 Floats;
+typedef __m512i Ints;
+
+static inline Ints
+ints_load (const void *from)
+{
+  return _mm512_loadu_si512 (from);
+}
+
+static inline void
+ints_store (void *to, Ints values)
+{
+  _mm512_storeu_si512 (to, values);
+}
+
+static inline Ints
+ints_splat (int value)
+{
+  return _mm512_set1_epi32 (value);
+}
+
+static inline Ints
+ints_splat_two (const void *two)
+{
+  int64_t both;
+
+  memcpy (&both, two, sizeof both);
+  return _mm512_set1_epi64 (both);
+}
+
+static inline Ints
+ints_shift_right (Ints values, Ints shift)
+{
+  return _mm512_srav_epi32 (values, shift);
+}
+
+static inline Ints
+ints_dot (Ints sums, Ints taps, Ints couples)
+{
+  return _mm512_dpwssd_epi32 (sums, taps, couples);
+}
+
+static inline Ints
+ints_couple_order (int step)
+{
+  const Ints lanes = _mm512_setr_epi32 (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+
+  return _mm512_add_epi32 (
+      ints_splat (step << 16), _mm512_mullo_epi32 (lanes, ints_splat (0x10001)));
+}
+
+static inline Ints
+ints_load_couples (const uint8_t *samples, Ints order)
+{
+  return _mm512_permutexvar_epi16 (
+      order, _mm512_cvtepu8_epi16 (_mm256_loadu_si256 ((const void *) samples)));
+}
+
+static inline Ints
+ints_join (Ints low, Ints high, Ints shift)
+{
+  return _mm512_mask_blend_epi16 (0xAAAAAAAA, ints_shift_right (low, shift),
+      _mm512_sllv_epi32 (high, _mm512_sub_epi32 (ints_splat (16), shift)));
+}
+
+static inline Ints
+ints_to_bytes (const Ints values[4])
+{
+  const Ints bytes = _mm512_packus_epi16 (
+      _mm512_packs_epi32 (values[0], values[1]), _mm512_packs_epi32 (values[2], values[3]));
+
+  return _mm512_permutexvar_epi32 (
+      _mm512_setr_epi32 (0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), bytes);
+}
+
+static inline Floats
+ints_to_floats (Ints values)
+{
+  return __builtin_convertvector((int __attribute__ ((vector_size (64)))) values, Floats);
+}
+
+static inline Floats
+floats_load (const float *from)
+{
+  return _mm512_loadu_ps (from);
+}
+
+static inline void
+floats_store (float *to, Floats values)
+{
+  _mm512_storeu_ps (to, values);
+}
+
+static inline Floats
+floats_splat (float value)
+{
+  return _mm512_set1_ps (value);
+}
+
+static inline Floats
+floats_splat_two (const float *two)
+{
+  return _mm512_castsi512_ps (ints_splat_two (two));
+}
+
+static inline Floats
+floats_fma (Floats taps, Floats values, Floats sums)
+{
+  return _mm512_fmadd_ps (taps, values, sums);
+}
+
+#include "filter/cpu/rows-x86.h"
+
+const SepRowFunctions sep_rows_avx512 = SEP_ROW_FUNCTIONS ("avx512");
