@@ -1,0 +1,8 @@
+check_support_deps = [elements_dep, gst_check_dep]
+
+check_support_lib = static_library('sepchecksupport', 'frames.c', 'gpu.c', 'reference.c',
+  dependencies: check_support_deps)
+
+check_support_dep = declare_dependency(
+  link_with: check_support_lib,
+  dependencies: check_support_deps)

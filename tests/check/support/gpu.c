@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "tests/check/support/gpu.h"
+
+#include <stdlib.h>
+
+#include "cuda/context.h"
+
+#define EXIT_SKIPPED 77
+
+static gboolean
+is_switched_on (const char *variable)
+{
+  return g_strcmp0 (g_getenv (variable), "1") == 0;
+}
+
+void
+sep_test_require_gpu (void)
+{
+  const gboolean required = is_switched_on ("CUDASEPCONV_REQUIRE_GPU");
+  GError *error = NULL;
+
+  /* CUDA does not survive fork (). */
+  g_setenv ("CK_FORK", "no", TRUE);
+  if (sep_cuda_probe (0, &error))
+    return;
+
+  g_printerr ("%s: %s\n", required ? "A GPU is required" : "Skipped, needs a GPU", error->message);
+  g_error_free (error);
+  exit (required ? EXIT_FAILURE : EXIT_SKIPPED);
+}
+
+gboolean
+sep_test_is_quick (void)
+{
+  return is_switched_on ("CUDASEPCONV_TEST_QUICK");
+}

@@ -1,0 +1,487 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "tests/check/support/reference.h"
+
+#include "tests/check/support/frames.h"
+
+/* The promised errors, less the last rounding. */
+#define ROUNDING 0.5
+#define TIGHT_ERROR 0.1
+#define LOOSE_ERROR 0.4999
+
+/* What float32 may lose in a sum of weights: a share of its terms, and the taps too small for it.
+ */
+#define FLOAT_SHARE 2e-6
+#define FLOAT_FLOOR 1e-10
+
+/* One component of the frame under test. */
+typedef struct {
+  const SepConvSettings *settings;
+  guint index;
+  SepSamples input, output;
+  SepSamples alpha; /* its data is NULL unless it weights this component */
+  int x_factor, y_factor; /* of subsampling */
+  int n_fields;
+  int pixels_per_row;
+  double black;
+} Component;
+
+typedef struct {
+  double weights[SEP_MAX_TAPS];
+  int count;
+  double gain;
+} Kernel;
+
+/* Levels that a sample may have. */
+typedef struct {
+  double low, high;
+} Range;
+
+SepConvSettings
+sep_reference_settings (double sigma)
+{
+  return (SepConvSettings){
+    .x.sigma = sigma,
+    .y.sigma = sigma,
+    .normalize = TRUE,
+    .components = SEP_COMPONENT_ALL,
+  };
+}
+
+static void
+set_gaussian (Kernel *kernel, double sigma, int radius)
+{
+  const int reach = sigma == 0 ? 0 : radius > 0 ? radius : (int) floor (4 * fabs (sigma) + 0.5);
+  double sum = 0;
+
+  kernel->count = 2 * reach + 1;
+  for (int i = -reach; i <= reach; i++)
+    sum += kernel->weights[i + reach] = i == 0 ? 1 : exp (-i * i / (2 * sigma * sigma));
+  for (int i = -reach; i <= reach; i++) {
+    const double gaussian = kernel->weights[i + reach] / sum;
+
+    kernel->weights[i + reach] = sigma < 0 ? 2 * (i == 0) - gaussian : gaussian;
+  }
+}
+
+static void
+set_own_taps (Kernel *kernel, const SepAxisSettings *axis, gboolean normalize)
+{
+  double sum = 0;
+  double magnitude = 0;
+
+  kernel->count = axis->kernel_size;
+  for (int k = 0; k < kernel->count; k++) {
+    sum += axis->kernel[k];
+    magnitude += fabs (axis->kernel[k]);
+  }
+  normalize = normalize && magnitude > 0 && fabs (sum) >= 1e-9 * magnitude;
+  for (int k = 0; k < kernel->count; k++)
+    kernel->weights[k] = normalize ? axis->kernel[k] / sum : axis->kernel[k];
+}
+
+/* A box's sigma replaces a smaller one, and brings its own radius. */
+static void
+set_kernel (Kernel *kernel, const Component *component, gboolean vertical, double box_sigma)
+{
+  const SepConvSettings *settings = component->settings;
+  const SepAxisSettings *axis = vertical ? &settings->y : &settings->x;
+  const int factor = vertical ? component->y_factor : component->x_factor;
+  const int spacing = vertical ? component->pixels_per_row * component->n_fields : factor;
+
+  if (axis->kernel_size > 0)
+    set_own_taps (kernel, axis, settings->normalize);
+  else if (box_sigma > 0 && box_sigma > axis->sigma)
+    set_gaussian (kernel, box_sigma / spacing, 0);
+  else
+    set_gaussian (kernel, axis->sigma / spacing, (int) ceil ((double) settings->radius / factor));
+
+  kernel->gain = 0;
+  for (int k = 0; k < kernel->count; k++)
+    kernel->gain += fabs (kernel->weights[k]);
+}
+
+/* The promise for these taps, before the unsharp mask and the last rounding. */
+static double
+promised_error (const SepConvSettings *settings, const Kernel kernels[2], double box_sigma)
+{
+  const SepAxisSettings *axes[2] = { &settings->x, &settings->y };
+  double error = TIGHT_ERROR;
+  double gain = 1;
+
+  for (int i = 0; i < 2; i++) {
+    const double sigma = box_sigma > 0 ? MAX (box_sigma, axes[i]->sigma) : axes[i]->sigma;
+
+    if (axes[i]->kernel_size > 0)
+      gain *= MAX (kernels[i].gain, 1);
+    else if (sigma < 0 || sigma > 20)
+      error = LOOSE_ERROR;
+  }
+  return error * gain;
+}
+
+/* Walks back into [0, size) one bounce at a time; -1 is black. */
+static int
+fold (SepBorder border, int at, int size)
+{
+  while (at < 0 || at >= size) {
+    if (border == SEP_BORDER_BLACK)
+      return -1;
+    if (border == SEP_BORDER_CLAMP || size == 1)
+      at = CLAMP (at, 0, size - 1);
+    else if (border == SEP_BORDER_WRAP)
+      at += at < 0 ? size : -size;
+    else if (border == SEP_BORDER_REFLECT)
+      at = at < 0 ? -1 - at : 2 * size - 1 - at;
+    else
+      at = at < 0 ? -at : 2 * size - 2 - at;
+  }
+  return at;
+}
+
+/* Correlates `size` values, `stride` apart, in place. */
+static void
+correlate (
+    double *values, int size, gssize stride, const Kernel *kernel, const int *origins, double black)
+{
+  g_autofree double *padded = g_new (double, size + kernel->count);
+
+  for (int i = 0; i < size + kernel->count; i++)
+    padded[i] = origins[i] < 0 ? black : values[origins[i] * stride];
+  for (int i = 0; i < size; i++) {
+    double sum = 0;
+
+    for (int k = 0; k < kernel->count; k++)
+      sum += kernel->weights[k] * padded[i + k];
+    values[i * stride] = sum;
+  }
+}
+
+static int *
+find_origins (SepBorder border, const Kernel *kernel, int size)
+{
+  int *origins = g_new (int, size + kernel->count);
+
+  for (int i = 0; i < size + kernel->count; i++)
+    origins[i] = fold (border, i - kernel->count / 2, size);
+  return origins;
+}
+
+static void
+filter (const Component *component, const Kernel kernels[2], double *picture, double black)
+{
+  const SepBorder border = component->settings->border;
+  const gssize width = component->input.width;
+  const int height = component->input.height;
+  g_autofree int *columns = find_origins (border, &kernels[0], (int) width);
+  double black_row = 0;
+
+  for (int y = 0; y < height; y++)
+    correlate (picture + y * width, (int) width, 1, &kernels[0], columns, black);
+  for (int k = 0; k < kernels[0].count; k++)
+    black_row += kernels[0].weights[k] * black;
+
+  for (int field = 0; field < MIN (component->n_fields, height); field++) {
+    const int size = (height - field - 1) / component->n_fields + 1;
+    g_autofree int *rows = find_origins (border, &kernels[1], size);
+
+    for (int x = 0; x < width; x++)
+      correlate (picture + field * width + x, size, width * component->n_fields, &kernels[1], rows,
+          black_row);
+  }
+}
+
+static double
+mean_alpha (const Component *component, int x, int y)
+{
+  const int field = y % component->n_fields;
+  double sum = 0;
+  int count = 0;
+
+  for (int j = 0; j < component->y_factor; j++) {
+    const int row = (y - field) * component->y_factor + j * component->n_fields + field;
+
+    for (int i = x * component->x_factor; i < (x + 1) * component->x_factor; i++) {
+      if (i < component->alpha.width && row < component->alpha.height) {
+        sum += sep_samples_get (&component->alpha, i, row);
+        count++;
+      }
+    }
+  }
+  return sum / count;
+}
+
+static Range
+around (double level, double error)
+{
+  return (Range){ level - error, level + error };
+}
+
+static Range
+join (Range a, Range b)
+{
+  return (Range){ MIN (a.low, b.low), MAX (a.high, b.high) };
+}
+
+/* Colour weighted by alpha. Where the weights nearly cancel or vanish, the quotient is as loose as
+ * float32 makes it; `masses` is the alpha filtered with the taps' magnitudes. */
+static void
+filter_weighted (const Component *component, Kernel kernels[2], double error, Range *ranges)
+{
+  const SepSamples *input = &component->input;
+  const int n = input->width * input->height;
+  const double full = input->max_level;
+  const double gain = kernels[0].gain * kernels[1].gain;
+  g_autofree double *levels = g_new0 (double, n);
+  g_autofree double *weights = g_new0 (double, n);
+  g_autofree double *masses = g_new0 (double, n);
+
+  for (int i = 0; i < n; i++) {
+    weights[i] = masses[i] = mean_alpha (component, i % input->width, i / input->width);
+    levels[i] = weights[i] * sep_samples_get (input, i % input->width, i / input->width);
+  }
+  filter (component, kernels, levels, 0);
+  filter (component, kernels, weights, 0);
+  for (int axis = 0; axis < 2; axis++)
+    for (int k = 0; k < kernels[axis].count; k++)
+      kernels[axis].weights[k] = fabs (kernels[axis].weights[k]);
+  filter (component, kernels, masses, 0);
+
+  for (int i = 0; i < n; i++) {
+    const double cancelled = FLOAT_SHARE * (masses[i] - weights[i]);
+    const double doubt = masses[i] > 0 ? cancelled + FLOAT_FLOOR * gain * full : 0;
+    const double level = levels[i] / weights[i];
+
+    if (weights[i] <= -doubt)
+      ranges[i] = around (sep_samples_get (input, i % input->width, i / input->width), 0);
+    else if (weights[i] <= 2 * doubt)
+      ranges[i] = around (0, G_MAXFLOAT);
+    else
+      ranges[i] = around (level, error + (full + fabs (level)) * doubt / weights[i]);
+  }
+}
+
+/* The whole component filtered, for boxes that ask for this sigma. */
+static Range *
+filter_component (const Component *component, double box_sigma)
+{
+  const SepSamples *input = &component->input;
+  const int n = input->width * input->height;
+  Range *ranges = g_new0 (Range, n);
+  g_autofree double *levels = g_new0 (double, n);
+  Kernel kernels[2];
+  double error;
+
+  set_kernel (&kernels[0], component, FALSE, box_sigma);
+  set_kernel (&kernels[1], component, TRUE, box_sigma);
+  error = promised_error (component->settings, kernels, box_sigma);
+  if (component->alpha.data != NULL) {
+    filter_weighted (component, kernels, error, ranges);
+    return ranges;
+  }
+
+  for (int i = 0; i < n; i++)
+    levels[i] = sep_samples_get (input, i % input->width, i / input->width);
+  filter (component, kernels, levels, component->black);
+  for (int i = 0; i < n; i++)
+    ranges[i] = around (levels[i], error);
+  return ranges;
+}
+
+/* The unsharp mask, the offset, clamping and rounding. */
+static Range
+finish (const Component *component, int level, Range filtered)
+{
+  const SepConvSettings *settings = component->settings;
+  const double full = component->input.max_level;
+  const double threshold = settings->sharpen_threshold * full;
+  /* Float32 holds 16-bit levels to 1/256. */
+  const double margin = ROUNDING + (settings->offset != 0 ? full * 2e-7 : 0);
+  Range result = filtered;
+
+  if (settings->sharpen > 0) {
+    const Range detail = { level - filtered.high, level - filtered.low };
+
+    result = (Range){ level + settings->sharpen * detail.low - full * 1e-7,
+      level + settings->sharpen * detail.high + full * 1e-7 };
+    if (detail.low > -threshold && detail.high < threshold)
+      result = around (level, 0);
+    else if (threshold > 0 && detail.low < threshold && detail.high > -threshold)
+      result = join (result, around (level, 0));
+  }
+  return (Range){ CLAMP (result.low + settings->offset * full, 0, full) - margin,
+    CLAMP (result.high + settings->offset * full, 0, full) + margin };
+}
+
+/* A region on the component's grid, clipped and rounded outward; FALSE if nothing is left. Rows
+ * that are subsampled within fields round outward to a row of each field. */
+static gboolean
+place_region (const Component *component, const SepRegion *region, const GstVideoInfo *info,
+    GstVideoRectangle *box)
+{
+  const int height =
+      GST_VIDEO_INFO_FIELD_HEIGHT (info) * component->pixels_per_row / component->y_factor;
+  const int left = (int) CLAMP (region->x, 0, info->width);
+  const int right = (int) CLAMP (region->x + region->width, 0, info->width);
+  const int top = (int) CLAMP (region->y, 0, height);
+  const int bottom = (int) CLAMP (region->y + region->height, 0, height);
+  const int rows = component->y_factor > 1 ? component->n_fields : 1;
+  const int unit = component->pixels_per_row * rows;
+
+  box->x = left / component->x_factor;
+  box->w = (right + component->x_factor - 1) / component->x_factor - box->x;
+  box->y = top / unit * rows;
+  box->h = (bottom + unit - 1) / unit * rows - box->y;
+  return left < right && top < bottom;
+}
+
+/* What the boxes ask of one sample. */
+typedef struct {
+  gboolean in_box, in_ramp;
+  double sigma; /* the largest among the boxes that hold it */
+  Range levels;
+} Demand;
+
+static void
+apply_box (const Component *component, const GstVideoRectangle *box, double sigma,
+    const Range *filtered, Demand *demands)
+{
+  const SepSamples *input = &component->input;
+  const int feather = component->settings->feather;
+  const int bottom = MIN (box->y + box->h + feather, input->height);
+  const int right = MIN (box->x + box->w + feather, input->width);
+
+  for (int y = MAX (box->y - feather, 0); y < bottom; y++) {
+    for (int x = MAX (box->x - feather, 0); x < right; x++) {
+      const int dx = (x - CLAMP (x, box->x, box->x + box->w - 1)) * component->x_factor;
+      const int dy = (y - CLAMP (y, box->y, box->y + box->h - 1)) * component->pixels_per_row;
+      const int i = y * input->width + x;
+      Demand *demand = &demands[i];
+
+      if (dx == 0 && dy == 0) {
+        if (!demand->in_box || sigma > demand->sigma)
+          *demand = (Demand){ .in_box = TRUE, .sigma = sigma, .levels = filtered[i] };
+      } else if (!demand->in_box && dx * dx + dy * dy < (feather + 1) * (feather + 1)) {
+        demand->levels = demand->in_ramp ? join (demand->levels, filtered[i]) : filtered[i];
+        demand->in_ramp = TRUE;
+      }
+    }
+  }
+}
+
+static Demand *
+apply_regions (const Component *component, const GstVideoInfo *info, const Range *filtered)
+{
+  const SepConvSettings *settings = component->settings;
+  const double share = settings->area == SEP_AREA_INSIDE ? settings->region_sigma : 0;
+  Demand *demands = g_new0 (Demand, (gsize) component->input.width * component->input.height);
+  g_autoptr (GHashTable) by_side =
+      g_hash_table_new_full (g_int64_hash, g_int64_equal, NULL, g_free);
+
+  for (guint i = 0; i < settings->n_regions && settings->area != SEP_AREA_WHOLE; i++) {
+    const SepRegion *region = &settings->regions[i];
+    const gint64 *side = region->width < region->height ? &region->width : &region->height;
+    const double sigma = MIN (share * (double) *side, 256);
+    GstVideoRectangle box;
+
+    if (!place_region (component, region, info, &box))
+      continue;
+    if (sigma > 0 && !g_hash_table_contains (by_side, side))
+      g_hash_table_insert (by_side, (gpointer) side, filter_component (component, sigma));
+    apply_box (component, &box, sigma, sigma > 0 ? g_hash_table_lookup (by_side, side) : filtered,
+        demands);
+  }
+  return demands;
+}
+
+static Range
+allowed_levels (const Component *component, int level, Range filtered, const Demand *demand)
+{
+  const gboolean inside = component->settings->area == SEP_AREA_INSIDE;
+
+  if (demand->in_ramp)
+    return join (finish (component, level, demand->levels), around (level, 0));
+  if (demand->in_box != inside)
+    return around (level, 0);
+  return finish (component, level, inside ? demand->levels : filtered);
+}
+
+static char *
+check_component (const Component *component, const GstVideoInfo *info, gboolean selected)
+{
+  const SepSamples *input = &component->input;
+  g_autofree Range *filtered = filter_component (component, 0);
+  g_autofree Demand *demands = apply_regions (component, info, filtered);
+
+  for (int y = 0, i = 0; y < input->height; y++) {
+    for (int x = 0; x < input->width; x++, i++) {
+      const int level = sep_samples_get (input, x, y);
+      const int actual = sep_samples_get (&component->output, x, y);
+      const Range allowed = selected ? allowed_levels (component, level, filtered[i], &demands[i])
+                                     : around (level, 0);
+
+      if (!(actual >= allowed.low && actual <= allowed.high))
+        return g_strdup_printf ("component %u at %d,%d went from %d to %d, outside [%.4f, %.4f]",
+            component->index, x, y, level, actual, allowed.low, allowed.high);
+    }
+  }
+  return NULL;
+}
+
+static double
+find_black (const GstVideoInfo *info, guint c)
+{
+  const int scale = 1 << (GST_VIDEO_INFO_COMP_DEPTH (info, c) - 8);
+
+  if (!GST_VIDEO_INFO_IS_YUV (info) || c == GST_VIDEO_COMP_A)
+    return 0;
+  if (c != GST_VIDEO_COMP_Y)
+    return 128 * scale;
+  return info->colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255 ? 0 : 16 * scale;
+}
+
+char *
+sep_reference_check (
+    const SepConvSettings *settings, const GstVideoFrame *input, const GstVideoFrame *output)
+{
+  const GstVideoInfo *info = &input->info;
+  const gboolean single_field = info->interlace_mode == GST_VIDEO_INTERLACE_MODE_ALTERNATE;
+  const gboolean weighted = settings->alpha_weighted && GST_VIDEO_INFO_HAS_ALPHA (info);
+  const guint first_flag = GST_VIDEO_INFO_IS_RGB (info) ? SEP_COMPONENT_R : SEP_COMPONENT_Y;
+  char *fault = NULL;
+
+  for (guint c = 0; c < GST_VIDEO_INFO_N_COMPONENTS (info) && fault == NULL; c++) {
+    const guint flag = c == GST_VIDEO_COMP_A ? SEP_COMPONENT_A : first_flag << c;
+    Component component = {
+      .settings = settings,
+      .index = c,
+      .input = sep_test_get_samples (input, c),
+      .output = sep_test_get_samples (output, c),
+      .x_factor = 1 << info->finfo->w_sub[c],
+      .y_factor = 1 << info->finfo->h_sub[c],
+      .n_fields = GST_VIDEO_FRAME_IS_INTERLACED (input) && !single_field ? 2 : 1,
+      .pixels_per_row = (single_field ? 2 : 1) << info->finfo->h_sub[c],
+      .black = find_black (info, c),
+    };
+
+    if (weighted && c != GST_VIDEO_COMP_A)
+      component.alpha = sep_test_get_samples (input, GST_VIDEO_COMP_A);
+    fault = check_component (&component, info, (settings->components & flag) != 0);
+  }
+  return fault;
+}
+
+char *
+sep_reference_check_buffers (
+    const SepConvSettings *settings, const GstVideoInfo *info, GstBuffer *input, GstBuffer *output)
+{
+  GstVideoFrame before;
+  GstVideoFrame after;
+  char *fault;
+
+  g_assert_true (gst_video_frame_map (&before, info, input, GST_MAP_READ));
+  g_assert_true (gst_video_frame_map (&after, info, output, GST_MAP_READ));
+  fault = sep_reference_check (settings, &before, &after);
+  gst_video_frame_unmap (&after);
+  gst_video_frame_unmap (&before);
+  return fault;
+}
