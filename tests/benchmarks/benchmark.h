@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the benchmark's sections share: their options, cases and the table that they print. */
+#pragma once
+
+#include <gst/video/video.h>
+
+#include "filter/backend.h"
+
+G_BEGIN_DECLS
+
+#define SEP_BENCH_ROUNDS 5
+
+typedef struct SepBenchGpu SepBenchGpu;
+
+typedef struct {
+  GRegex *filter;
+  gboolean quick;
+  SepBenchGpu *gpu; /* NULL where there is none */
+} SepBench;
+
+typedef struct {
+  GstVideoFormat format;
+  int width, height;
+  double sigma;
+  SepMethod method;
+  gboolean sharpen;
+  gboolean alpha_weighted;
+  gboolean boxes; /* only 16 boxes of 200x200 */
+} SepBenchCase;
+
+/* clang-format off */
+#define SEP_BENCH_4K(format) GST_VIDEO_FORMAT_##format, 3840, 2160
+#define SEP_BENCH_1080P(format) GST_VIDEO_FORMAT_##format, 1920, 1080
+#define SEP_BENCH_DENOISE_DEFAULTS \
+  { .noise = -1, .spatial = 1, .temporal = 1, .components = SEP_COMPONENT_ALL }
+/* clang-format on */
+
+/* A case, ready to run. */
+typedef struct {
+  char name[96];
+  GstVideoInfo info;
+  SepLayout layout;
+  gsize bytes; /* of one frame, without padding */
+} SepBenchLoad;
+
+/* FALSE if the filter leaves the case out. `variant` ends its name, and may be NULL. */
+gboolean sep_bench_load_init (
+    SepBenchLoad *load, const SepBench *bench, const SepBenchCase *what, const char *variant);
+SepPlan *sep_bench_plan_new (const SepBenchLoad *load, const SepBenchCase *what);
+
+void sep_bench_fill_random (guint8 *data, gsize size);
+/* A noisy camera's view of a moving square, as frame `index` of an 8-bit clip. */
+void sep_bench_fill_scene (const SepLayout *layout, const SepFrame *frame, guint index);
+/* Lays a frame out at `data` with the strides of GStreamer's CUDA memory. Returns its size. */
+gsize sep_bench_frame_place (SepFrame *frame, const SepLayout *layout, guint8 *data);
+
+/* Microseconds, like every time here. */
+double sep_bench_now (void);
+double sep_bench_median (double *values, guint count);
+
+/* One line of a table. Whatever is 0 or NULL stays empty. */
+typedef struct {
+  const char *name;
+  double time;
+  const char *reference;
+  double reference_time;
+  gboolean speedup; /* show how many times faster, and not what multiple of the reference */
+  double target; /* for that ratio; without a reference, the most time allowed */
+  const char *note;
+} SepBenchRow;
+
+void sep_bench_print_heading (const char *section, const char *method);
+void sep_bench_print_row (const SepBenchRow *row);
+
+/* Ends the program with the error's message, unless it is NULL. */
+void sep_bench_check (const GError *error);
+
+/* The CPU backend's time per frame in its best round. `plan` is NULL to denoise. */
+double sep_bench_cpu_time (
+    const SepBench *bench, const SepBenchLoad *load, const SepPlan *plan, guint n_threads);
+
+void sep_bench_run_kernels (const SepBench *bench);
+void sep_bench_run_denoise (const SepBench *bench);
+void sep_bench_run_element (const SepBench *bench);
+void sep_bench_run_cpu (const SepBench *bench);
+void sep_bench_run_peers (const SepBench *bench);
+
+G_END_DECLS

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The denoiser's speed. quality/ measures what it achieves. */
+#include "tests/benchmarks/benchmark.h"
+
+#ifdef HAVE_CUDA
+#include "cuda/denoiser.h"
+#include "tests/benchmarks/gpu.h"
+
+typedef struct {
+  SepCudaDenoiser *denoiser;
+  SepJob job;
+} Denoising;
+
+static void
+launch_denoising (gpointer data, const SepFrame *input, const SepFrame *output)
+{
+  Denoising *denoising = data;
+  GError *error = NULL;
+
+  sep_cuda_denoiser_run (denoising->denoiser, &denoising->job, input, output, &error);
+  sep_bench_check (error);
+}
+
+static void
+run_on_gpu (const SepBench *bench, const SepBenchCase *what, double target)
+{
+  Denoising denoising = { .job.denoise = SEP_BENCH_DENOISE_DEFAULTS };
+  GError *error = NULL;
+  SepBenchLoad load;
+
+  if (!bench->gpu || !sep_bench_load_init (&load, bench, what, "GPU"))
+    return;
+  sep_bench_gpu_fill (bench->gpu, &load.layout);
+  denoising.denoiser = sep_cuda_denoiser_new (bench->gpu->context, bench->gpu->stream, 1, &error);
+  if (denoising.denoiser)
+    sep_cuda_denoiser_configure (denoising.denoiser, &load.layout, &error);
+  sep_bench_check (error);
+  sep_bench_print_row (&(SepBenchRow){ load.name,
+      sep_bench_gpu_time (bench, &load, launch_denoising, &denoising), .target = target });
+  sep_cuda_denoiser_free (denoising.denoiser);
+}
+#endif
+
+static void
+run_on_cpu (const SepBench *bench, const SepBenchCase *what, double target)
+{
+  SepBenchLoad load;
+
+  if (sep_bench_load_init (&load, bench, what, "CPU, 2 threads"))
+    sep_bench_print_row (
+        &(SepBenchRow){ load.name, sep_bench_cpu_time (bench, &load, NULL, 2), .target = target });
+}
+
+void
+sep_bench_run_denoise (const SepBench *bench)
+{
+  sep_bench_print_heading ("denoise",
+      "Time per frame with default settings, on a noisy clip with a moving square: the median of "
+      "5 rounds on the GPU, the best of 5 on the CPU.");
+#ifdef HAVE_CUDA
+  run_on_gpu (bench, &(SepBenchCase){ .format = SEP_BENCH_1080P (NV12) }, 100);
+  run_on_gpu (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (NV12) }, 0);
+#endif
+  run_on_cpu (bench, &(SepBenchCase){ .format = GST_VIDEO_FORMAT_NV12, 1280, 720 }, 1e6 / 30);
+  run_on_cpu (bench, &(SepBenchCase){ .format = SEP_BENCH_1080P (NV12) }, 0);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Elements between a source and a sink that cost nothing: the source hands out filled buffers again
+ * and again, and the sink only looks at the clock. */
+#pragma once
+
+#include "tests/benchmarks/benchmark.h"
+
+G_BEGIN_DECLS
+
+typedef enum {
+  SEP_BENCH_PAGEABLE, /* the source's own memory */
+  SEP_BENCH_PROPOSED, /* system memory from the pool that the elements propose */
+  SEP_BENCH_CUDA_MEMORY, /* on both sides */
+} SepBenchMemory;
+
+typedef struct {
+  const char *elements; /* as for gst-launch-1.0 */
+  SepBenchMemory memory;
+  guint n_inputs;
+} SepBenchStreamOptions;
+
+typedef struct SepBenchStream SepBenchStream;
+
+/* Starts the elements, negotiates and passes the first frame. NULL where they cannot run. */
+SepBenchStream *sep_bench_stream_new (
+    const SepBenchLoad *load, const SepBenchStreamOptions *options, GError **error);
+void sep_bench_stream_free (SepBenchStream *stream);
+
+/* How long the first frame took, and the caps and allocation query before it. */
+void sep_bench_stream_get_start (
+    const SepBenchStream *stream, double *first_frame, double *negotiation);
+
+/* Pushes frames as fast as they are taken. Returns once all are out, with the time for all. */
+double sep_bench_stream_run (SepBenchStream *stream, guint count);
+
+/* Medians: the time between outputs when input never waits, and one frame's time alone. */
+double sep_bench_stream_period (const SepBench *bench, SepBenchStream *stream);
+double sep_bench_stream_latency (const SepBench *bench, SepBenchStream *stream);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (SepBenchStream, sep_bench_stream_free)
+
+G_END_DECLS
