@@ -56,6 +56,7 @@ gsize sep_bench_frame_place (SepFrame *frame, const SepLayout *layout, guint8 *d
 
 /* Microseconds, like every time here. */
 double sep_bench_now (void);
+double sep_bench_process_time (void);
 double sep_bench_median (double *values, guint count);
 
 /* One line of a table. Whatever is 0 or NULL stays empty. */

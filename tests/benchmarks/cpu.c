@@ -9,10 +9,16 @@
 
 typedef void (*Filter) (gpointer data, const SepFrame *input, const SepFrame *output);
 
+typedef struct {
+  Filter filter;
+  gpointer data;
+  double (*clock) (void);
+  gboolean scene; /* a clip, and not random frames */
+} Subject;
+
 /* Other processes only ever add time, so the best round says most. */
 static double
-time_filter (
-    const SepBench *bench, const SepLayout *layout, gboolean scene, Filter filter, gpointer data)
+time_filter (const SepBench *bench, const SepLayout *layout, const Subject *subject)
 {
   SepFrame frames[CLIP_FRAMES + 1] = { 0 };
   const gsize size = sep_bench_frame_place (&frames[0], layout, NULL);
@@ -22,16 +28,16 @@ time_filter (
   sep_bench_fill_random (memory, size * G_N_ELEMENTS (frames));
   for (guint i = 0; i < G_N_ELEMENTS (frames); i++) {
     sep_bench_frame_place (&frames[i], layout, memory + i * size);
-    if (scene)
+    if (subject->scene)
       sep_bench_fill_scene (layout, &frames[i], i);
   }
   for (int round = 0; round < (bench->quick ? 1 : SEP_BENCH_ROUNDS); round++) {
-    const double begin = sep_bench_now ();
+    const double begin = subject->clock ();
 
     for (int i = 0; i < CLIP_FRAMES; i++)
-      filter (data, &frames[i], &frames[CLIP_FRAMES]);
+      subject->filter (subject->data, &frames[i], &frames[CLIP_FRAMES]);
 
-    const double time = (sep_bench_now () - begin) / CLIP_FRAMES;
+    const double time = (subject->clock () - begin) / CLIP_FRAMES;
 
     best = MIN (best, time);
   }
@@ -68,7 +74,9 @@ sep_bench_cpu_time (
 
   backend->configure (backend, &load->layout, &error);
   sep_bench_check (error);
-  return time_filter (bench, &load->layout, !plan, filter_with_backend, &ours);
+  return time_filter (bench, &load->layout,
+      &(Subject){ filter_with_backend, &ours,
+          n_threads == 1 ? sep_bench_process_time : sep_bench_now, .scene = !plan });
 }
 
 static double
@@ -114,7 +122,8 @@ run_beside_opencv (const SepBench *bench, const SepBenchCase *what)
   OpenCv opencv = { .layout = &load.layout, .sigma = what->sigma };
 
   sep_taps_init_gaussian (&opencv.taps, what->sigma, 0);
-  row.reference_time = time_filter (bench, &load.layout, FALSE, filter_with_opencv, &opencv);
+  row.reference_time = time_filter (bench, &load.layout,
+      &(Subject){ filter_with_opencv, &opencv, .clock = sep_bench_process_time });
 #else
   row.note = "built without OpenCV";
 #endif
@@ -146,7 +155,7 @@ void
 sep_bench_run_cpu (const SepBench *bench)
 {
   sep_bench_print_heading ("cpu",
-      "One thread's time per frame, the best of 5 rounds over 8 random frames. OpenCV runs "
+      "One thread's CPU time per frame, the best of 5 rounds over 8 random frames. OpenCV runs "
       "GaussianBlur with the same taps and border.");
   run_beside_opencv (bench, &(SepBenchCase){ SEP_BENCH_1080P (RGBA), .sigma = 1.5 });
   run_beside_opencv (bench, &(SepBenchCase){ SEP_BENCH_1080P (RGBA), .sigma = 5 });

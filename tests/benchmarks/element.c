@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The whole element on the GPU, from its sink pad to its source pad. */
-#include <time.h>
-
 #include "tests/benchmarks/gpu.h"
 #include "tests/benchmarks/stream.h"
 
@@ -24,12 +22,6 @@ start_element (const SepBenchLoad *load, SepBenchMemory memory, guint depth, GEr
   return sep_bench_stream_new (load, &options, error);
 }
 
-static double
-process_time (void)
-{
-  return (double) clock () * G_USEC_PER_SEC / CLOCKS_PER_SEC;
-}
-
 /* Completes the row with the element's period, the CPU's load meanwhile and the device memory. */
 static void
 print_period (const SepBench *bench, const SepBenchLoad *load, SepBenchMemory memory, guint depth,
@@ -46,9 +38,9 @@ print_period (const SepBench *bench, const SepBenchLoad *load, SepBenchMemory me
   row.name = load->name;
   row.time = sep_bench_stream_period (bench, stream);
 
-  const double busy_before = process_time ();
+  const double busy_before = sep_bench_process_time ();
   const double duration = sep_bench_stream_run (stream, bench->quick ? 1 : 1e5 / row.time + 1);
-  const double busy = process_time () - busy_before;
+  const double busy = sep_bench_process_time () - busy_before;
   g_autofree char *note = g_strdup_printf ("%.0f%% of a core, %.0f MB on the device",
       100 * busy / duration, sep_bench_gpu_memory () - memory_before);
 

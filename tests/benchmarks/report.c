@@ -3,6 +3,7 @@
 #include "tests/benchmarks/benchmark.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 #define ROW_FORMAT "| %-52s | %9s | %-16s | %9s | %-13s | %-21s | %s |\n"
 
@@ -10,6 +11,12 @@ double
 sep_bench_now (void)
 {
   return (double) gst_util_get_timestamp () / GST_USECOND;
+}
+
+double
+sep_bench_process_time (void)
+{
+  return (double) clock () * G_USEC_PER_SEC / CLOCKS_PER_SEC;
 }
 
 static int
