@@ -35,4 +35,6 @@ benchmark_program = executable('cudasepconv-benchmark', benchmark_sources,
   dependencies: benchmark_deps)
 
 benchmark('tables', benchmark_program, timeout: 600)
-test('benchmark-runs', benchmark_program, args: '--quick', suite: 'benchmarks', timeout: 120)
+# Without OpenGL, whose elements crash in GStreamer 1.20 where there is no display.
+test('benchmark-runs', benchmark_program, args: '--quick', env: {'GST_GL_PLATFORM': 'none'},
+  suite: 'benchmarks', timeout: 120)
