@@ -1,0 +1,39 @@
+element_suites = ['backends', 'buffers', 'caps', 'denoise', 'flow', 'pipelines', 'pixels', 'pools',
+  'properties', 'regions']
+element_test_deps = [check_support_dep, dependency('gstreamer-controller-1.0', version: gst_req)]
+
+element_test_sources = ['fixture.c']
+foreach name : element_suites
+  element_test_sources += name + '.c'
+endforeach
+element_tests_lib = static_library('sepelementtests', element_test_sources,
+  dependencies: element_test_deps)
+
+# Few machines have a decimal-comma locale installed, so the build compiles one.
+localedef = find_program('localedef', required: false)
+locale_env = []
+locale_targets = []
+if localedef.found() and import('fs').exists('/usr/share/i18n/locales/de_DE')
+  locale_env = ['LOCPATH=' + meson.current_build_dir()]
+  locale_targets = custom_target('de_DE',
+    output: 'de_DE',
+    command: [localedef, '-i', 'de_DE', '-f', 'ISO-8859-1', '@OUTPUT@'])
+else
+  warning('The decimal-comma test is left out: it needs the sources of the locales.')
+endif
+
+foreach backend : have_cuda ? ['cpu', 'cuda'] : ['cpu']
+  prefix = backend == 'cpu' ? 'elements' : 'elements-gpu'
+  runner = executable('test-' + prefix, 'main.c',
+    c_args: '-DTEST_BACKEND="@0@"'.format(backend),
+    link_with: element_tests_lib,
+    dependencies: element_test_deps)
+
+  foreach name : element_suites
+    test(prefix + '-' + name, runner,
+      env: ['CK_RUN_CASE=' + name] + locale_env,
+      depends: locale_targets,
+      suite: backend == 'cpu' ? 'elements' : 'gpu',
+      timeout: 300)
+  endforeach
+endforeach
