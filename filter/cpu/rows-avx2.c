@@ -12,6 +12,13 @@ ints_load (const void *from)
   return _mm256_loadu_si256 (from);
 }
 
+/* Compilers do not repeat this load for each use. */
+static inline Ints
+ints_load_once (const void *from)
+{
+  return _mm256_lddqu_si256 (from);
+}
+
 static inline void
 ints_store (void *to, Ints values)
 {
@@ -42,7 +49,9 @@ ints_shift_right (Ints values, Ints shift)
 static inline Ints
 ints_dot (Ints sums, Ints taps, Ints couples)
 {
-  return _mm256_add_epi32 (sums, _mm256_madd_epi16 (taps, couples));
+  typedef int32_t Lanes __attribute__ ((vector_size (sizeof (Ints))));
+
+  return (Ints) ((Lanes) sums + (Lanes) _mm256_madd_epi16 (taps, couples));
 }
 
 /* What ints_load_couples () needs to put sample i + step beside sample i. */
@@ -79,12 +88,6 @@ ints_to_bytes (const Ints values[4])
       _mm256_packs_epi32 (values[0], values[1]), _mm256_packs_epi32 (values[2], values[3]));
 
   return _mm256_permutevar8x32_epi32 (bytes, _mm256_setr_epi32 (0, 4, 1, 5, 2, 6, 3, 7));
-}
-
-static inline Floats
-ints_to_floats (Ints values)
-{
-  return _mm256_cvtepi32_ps (values);
 }
 
 static inline Floats

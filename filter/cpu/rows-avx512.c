@@ -12,6 +12,8 @@ ints_load (const void *from)
   return _mm512_loadu_si512 (from);
 }
 
+#define ints_load_once ints_load
+
 static inline void
 ints_store (void *to, Ints values)
 {
@@ -76,12 +78,6 @@ ints_to_bytes (const Ints values[4])
 
   return _mm512_permutexvar_epi32 (
       _mm512_setr_epi32 (0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), bytes);
-}
-
-static inline Floats
-ints_to_floats (Ints values)
-{
-  return __builtin_convertvector((int __attribute__ ((vector_size (64)))) values, Floats);
 }
 
 static inline Floats

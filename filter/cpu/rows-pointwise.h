@@ -96,13 +96,16 @@ weigh (float *restrict levels, const float *restrict weights, int n)
 
 static void
 unweigh (const SepCombine *combine, const uint8_t *restrict input, const float *restrict weights,
-    float *restrict levels, int n)
+    int alpha_channel, float *restrict levels, int n)
 {
   const SepCombine rule = *combine;
 
-  for (int i = 0; i < n; i++)
-    levels[i] = sep_unweight (levels[i], weights[i],
-        (float) (load_word (input, i, has_wide_words (&rule)) >> rule.shift));
+  for (int i = 0; i < n; i++) {
+    const float level = (float) (load_word (input, i, has_wide_words (&rule)) >> rule.shift);
+    const float colour = sep_unweight (levels[i], weights[i], level);
+
+    levels[i] = (i & 3) == alpha_channel ? levels[i] : colour;
+  }
 }
 
 static void

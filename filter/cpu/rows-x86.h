@@ -10,6 +10,16 @@
 
 #define FIXED_VECTORS 4
 
+/* Sums have a type with 32-bit lanes, or GCC keeps a second copy of each and runs out of registers.
+ */
+typedef int32_t Sums __attribute__ ((vector_size (sizeof (Ints))));
+
+static inline Sums
+add_products (Sums sums, Ints taps, Ints couples)
+{
+  return (Sums) ints_dot ((Ints) sums, taps, couples);
+}
+
 static void
 fixed_rows (const SepRowTaps *taps, const uint8_t *const in[2], void *scratch, int16_t *pair, int n)
 {
@@ -33,20 +43,21 @@ fixed_rows (const SepRowTaps *taps, const uint8_t *const in[2], void *scratch, i
   }
 
   for (ptrdiff_t i = 0; i < n; i += FIXED_VECTORS * LANES) {
-    Ints sums[2][FIXED_VECTORS];
+    Sums sums[2][FIXED_VECTORS];
 
     for (int v = 0; v < FIXED_VECTORS; v++)
-      sums[0][v] = sums[1][v] = half;
+      sums[0][v] = sums[1][v] = (Sums) half;
     for (ptrdiff_t k = 0, at = i; k < n_couples; k++, at += advance) {
       const Ints tap = ints_splat_two (taps->fixed[k]);
 
       for (int v = 0; v < FIXED_VECTORS; v++) {
-        sums[0][v] = ints_dot (sums[0][v], tap, ints_load (upper + at + v * LANES));
-        sums[1][v] = ints_dot (sums[1][v], tap, ints_load (lower + at + v * LANES));
+        sums[0][v] = add_products (sums[0][v], tap, ints_load (upper + at + v * LANES));
+        sums[1][v] = add_products (sums[1][v], tap, ints_load (lower + at + v * LANES));
       }
     }
     for (int v = 0; v < FIXED_VECTORS; v++)
-      ints_store (pair + 2 * (i + v * LANES), ints_join (sums[0][v], sums[1][v], shift));
+      ints_store (
+          pair + 2 * (i + v * LANES), ints_join ((Ints) sums[0][v], (Ints) sums[1][v], shift));
   }
 }
 
@@ -61,20 +72,20 @@ splat_couple (const int16_t *taps)
 
 static inline void
 sum_columns (const SepColumnTaps *taps, void *const *pairs, ptrdiff_t i, int start,
-    Ints sums[2][FIXED_VECTORS])
+    Sums sums[2][FIXED_VECTORS])
 {
   for (int v = 0; v < FIXED_VECTORS; v++)
-    sums[0][v] = sums[1][v] = ints_splat (start);
+    sums[0][v] = sums[1][v] = (Sums) ints_splat (start);
   for (ptrdiff_t j = 0; j < taps->n_pairs; j++) {
     const int32_t *couples = (const int32_t *) pairs[j] + i;
     const Ints upper = splat_couple (taps->fixed + 2 * j + 1);
     const Ints lower = splat_couple (taps->fixed + 2 * j);
 
     for (int v = 0; v < FIXED_VECTORS; v++) {
-      const Ints values = ints_load (couples + v * LANES);
+      const Ints values = ints_load_once (couples + v * LANES);
 
-      sums[0][v] = ints_dot (sums[0][v], upper, values);
-      sums[1][v] = ints_dot (sums[1][v], lower, values);
+      sums[0][v] = add_products (sums[0][v], upper, values);
+      sums[1][v] = add_products (sums[1][v], lower, values);
     }
   }
 }
@@ -85,13 +96,15 @@ fixed_columns (const SepColumnTaps *taps, void *const *pairs, uint8_t *const out
   const int shift = taps->bits + SEP_ROW_FRACTION_BITS;
 
   for (ptrdiff_t i = 0; i < n; i += FIXED_VECTORS * LANES) {
-    Ints sums[2][FIXED_VECTORS];
+    Sums sums[2][FIXED_VECTORS];
 
     sum_columns (taps, pairs, i, 1 << (shift - 1), sums);
     for (int row = 0; row < 2; row++) {
+      Ints levels[FIXED_VECTORS];
+
       for (int v = 0; v < FIXED_VECTORS; v++)
-        sums[row][v] = ints_shift_right (sums[row][v], ints_splat (shift));
-      ints_store (out[row] + i, ints_to_bytes (sums[row]));
+        levels[v] = (Ints) (sums[row][v] >> shift);
+      ints_store (out[row] + i, ints_to_bytes (levels));
     }
   }
 }
@@ -102,13 +115,13 @@ fixed_levels (const SepColumnTaps *taps, void *const *pairs, float *const out[2]
   const int shift = taps->bits + SEP_ROW_FRACTION_BITS - SEP_RESULT_FRACTION_BITS;
 
   for (ptrdiff_t i = 0; i < n; i += FIXED_VECTORS * LANES) {
-    Ints sums[2][FIXED_VECTORS];
+    Sums sums[2][FIXED_VECTORS];
 
     sum_columns (taps, pairs, i, 0, sums);
     for (int row = 0; row < 2; row++)
       for (int v = 0; v < FIXED_VECTORS; v++)
         floats_store (out[row] + i + v * LANES,
-            ints_to_floats (ints_shift_right (sums[row][v], ints_splat (shift))) *
+            __builtin_convertvector(sums[row][v] >> shift, Floats) *
                 (1.0F / (1 << SEP_RESULT_FRACTION_BITS)));
   }
 }

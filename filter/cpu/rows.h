@@ -61,8 +61,9 @@ typedef struct {
   /* The weights of pixels of four channels, from their own alpha. */
   void (*spread_alpha) (const float *levels, int alpha_channel, float *weights, int n);
   void (*weigh) (float *levels, const float *weights, int n);
-  void (*unweigh) (
-      const SepCombine *combine, const uint8_t *input, const float *weights, float *levels, int n);
+  /* Leaves alpha as it was filtered; its channel is -1 in planes that have none. */
+  void (*unweigh) (const SepCombine *combine, const uint8_t *input, const float *weights,
+      int alpha_channel, float *levels, int n);
   /* Notes a box for those of samples [first, end) in row y to which it is the nearest yet. */
   void (*approach) (const SepCombine *combine, const SepBox *box, int y, const SepNearest *nearest,
       int first, int end);

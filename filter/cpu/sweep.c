@@ -251,8 +251,12 @@ write_row (SepSweep *sweep, int y, float *levels, const float *weights)
       sep_tile_address (tile, &tile->job->input, tile->patch->plane, y, tile->left);
   guint8 *output = get_output (tile, y);
 
-  if (tile->patch->form == SEP_FORM_WEIGHTED)
-    tile->functions->unweigh (combine, input, weights, levels, tile->width);
+  if (tile->patch->form == SEP_FORM_WEIGHTED) {
+    const SepPlan *plan = tile->job->plan;
+    const int alpha_channel = tile->patch->plane == plan->alpha_plane ? plan->alpha_channel : -1;
+
+    tile->functions->unweigh (combine, input, weights, alpha_channel, levels, tile->width);
+  }
   if (combine->plain) {
     tile->functions->pack (combine, levels, output, tile->width);
     return;
