@@ -2,9 +2,9 @@
 #include "gst/gstcudasepbase.h"
 
 #include "gst/gstcudasepdebug.h"
+#include "gst/gstcudasepenums.h"
 #include "gst/gstcudasepflight.h"
 #include "gst/gstcudasepformat.h"
-#include "gst/gstcudasepenums.h"
 
 GST_DEBUG_CATEGORY (gst_cuda_sep_debug);
 GST_DEBUG_CATEGORY (gst_cuda_sep_timing_debug);
@@ -163,6 +163,21 @@ stop (GstBaseTransform *trans)
   self->started = FALSE;
   GST_OBJECT_UNLOCK (self);
   return TRUE;
+}
+
+/* A pad takes data from just before start () is called, and a running upstream must wait for it. */
+static GstStateChangeReturn
+change_state (GstElement *element, GstStateChange transition)
+{
+  const gboolean starting = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
+
+  if (starting)
+    GST_PAD_STREAM_LOCK (GST_BASE_TRANSFORM_SINK_PAD (element));
+  const GstStateChangeReturn result =
+      GST_ELEMENT_CLASS (PARENT_CLASS)->change_state (element, transition);
+  if (starting)
+    GST_PAD_STREAM_UNLOCK (GST_BASE_TRANSFORM_SINK_PAD (element));
+  return result;
 }
 
 static GstCaps *
@@ -419,6 +434,7 @@ gst_cuda_sep_base_class_init (GstCudaSepBaseClass *klass)
   object_class->get_property = get_property;
   install_properties (object_class);
 
+  element_class->change_state = change_state;
   element_class->post_message = post_message;
   gst_element_class_add_pad_template (
       element_class, gst_pad_template_new ("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));

@@ -143,6 +143,53 @@ GST_START_TEST (state_storm)
 }
 GST_END_TEST
 
+typedef struct {
+  GstPad *pad;
+  int stop;
+} Flood;
+
+static gpointer
+flood_with_events (gpointer data)
+{
+  Flood *flood = data;
+
+  while (!g_atomic_int_get (&flood->stop)) {
+    gst_pad_send_event (flood->pad,
+        gst_event_new_custom (GST_EVENT_CUSTOM_DOWNSTREAM, gst_structure_new_empty ("mark")));
+    g_thread_yield ();
+  }
+  return NULL;
+}
+
+static GstBusSyncReply
+dawdle (G_GNUC_UNUSED GstBus *bus, GstMessage *message, G_GNUC_UNUSED gpointer data)
+{
+  g_usleep (1000);
+  gst_message_unref (message);
+  return GST_BUS_DROP;
+}
+
+/* As when it joins a running pipeline. Its warning about the GPU makes each start take a while. */
+GST_START_TEST (upstream_may_stream_during_a_start)
+{
+  g_autoptr (GstHarness) harness =
+      harness_new ("cudasepconv backend=auto cuda-device-id=4096", NULL);
+  Flood flood = { GST_PAD_PEER (harness->srcpad), FALSE };
+
+  gst_bus_set_sync_handler (GST_ELEMENT_BUS (harness->element), dawdle, NULL, NULL);
+
+  GThread *thread = g_thread_new ("flood", flood_with_events, &flood);
+
+  for (guint i = 0; i < 10; i++) {
+    gst_element_set_state (harness->element, GST_STATE_READY);
+    assert_equals_int (
+        gst_element_set_state (harness->element, GST_STATE_PAUSED), GST_STATE_CHANGE_SUCCESS);
+  }
+  g_atomic_int_set (&flood.stop, TRUE);
+  g_thread_join (thread);
+}
+GST_END_TEST
+
 static void
 count_release (gpointer count, G_GNUC_UNUSED GstMiniObject *object)
 {
@@ -285,6 +332,7 @@ add_pipeline_tests (TCase *tests)
   tcase_add_loop_test (tests, seek_storm, 0, G_N_ELEMENTS (depths));
   tcase_add_loop_test (tests, state_storm, 0, G_N_ELEMENTS (depths));
   tcase_add_loop_test (tests, restarts_with_new_sizes_keep_nothing, 0, 2);
+  tcase_add_test (tests, upstream_may_stream_during_a_start);
   tcase_add_test (tests, instances_do_not_meet);
   tcase_add_test (tests, position_is_upstreams);
   tcase_add_test (tests, works_as_playbins_video_filter);
