@@ -38,7 +38,9 @@ ints_splat_two (const void *two)
 static inline Ints
 ints_shift_right (Ints values, Ints shift)
 {
-  return _mm512_srav_epi32 (values, shift);
+  typedef int32_t Lanes __attribute__ ((vector_size (sizeof (Ints))));
+
+  return (Ints) ((Lanes) values >> (Lanes) shift);
 }
 
 static inline Ints

@@ -80,10 +80,10 @@ fixed_row (const SepRowTaps *taps, const uint8_t *in, int16_t *line, int16_t *ou
 }
 
 static void
-fixed_rows (const SepRowTaps *taps, const uint8_t *const in[2], void *scratch, int16_t *pair, int n)
+fixed_rows (const SepRowTaps *taps, const SepLinePair *in, void *scratch, int16_t *pair, int n)
 {
-  fixed_row (taps, in[0], scratch, pair, n);
-  fixed_row (taps, in[1], scratch, pair + sep_whole_blocks (n), n);
+  fixed_row (taps, in->lines[0], scratch, pair, n);
+  fixed_row (taps, in->lines[1], scratch, pair + sep_whole_blocks (n), n);
 }
 
 static inline void

@@ -21,7 +21,7 @@ add_products (Sums sums, Ints taps, Ints couples)
 }
 
 static void
-fixed_rows (const SepRowTaps *taps, const uint8_t *const in[2], void *scratch, int16_t *pair, int n)
+fixed_rows (const SepRowTaps *taps, const SepLinePair *in, void *scratch, int16_t *pair, int n)
 {
   const int n_couples = (taps->count + 1) / 2;
   const ptrdiff_t advance = (ptrdiff_t) 2 * taps->step;
@@ -32,8 +32,8 @@ fixed_rows (const SepRowTaps *taps, const uint8_t *const in[2], void *scratch, i
   const Ints shift = ints_splat_two (shifts);
   const Ints half = ints_splat_two (halves);
   const Ints order = ints_couple_order (taps->step);
-  const uint8_t *upper_row = in[0];
-  const uint8_t *lower_row = in[1];
+  const uint8_t *upper_row = in->lines[0];
+  const uint8_t *lower_row = in->lines[1];
   int32_t *upper = scratch;
   int32_t *lower = upper + sep_whole_blocks ((int) length);
 
@@ -45,6 +45,8 @@ fixed_rows (const SepRowTaps *taps, const uint8_t *const in[2], void *scratch, i
   for (ptrdiff_t i = 0; i < n; i += FIXED_VECTORS * LANES) {
     Sums sums[2][FIXED_VECTORS];
 
+    __builtin_prefetch (in->next[0] + i);
+    __builtin_prefetch (in->next[1] + i);
     for (int v = 0; v < FIXED_VECTORS; v++)
       sums[0][v] = sums[1][v] = (Sums) half;
     for (ptrdiff_t k = 0, at = i; k < n_couples; k++, at += advance) {

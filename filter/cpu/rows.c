@@ -28,12 +28,12 @@ fixed_row_block (const SepRowTaps *taps, const uint8_t *in, int16_t *out, int n)
 }
 
 static void
-fixed_rows (const SepRowTaps *taps, const uint8_t *const in[2], void *scratch, int16_t *pair, int n)
+fixed_rows (const SepRowTaps *taps, const SepLinePair *in, void *scratch, int16_t *pair, int n)
 {
   (void) scratch;
   for (int row = 0; row < 2; row++, pair += n)
     for (int start = 0; start < n; start += SEP_BLOCK)
-      fixed_row_block (taps, in[row] + start, pair + start, block_length (start, n));
+      fixed_row_block (taps, in->lines[row] + start, pair + start, block_length (start, n));
 }
 
 static void

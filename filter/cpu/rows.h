@@ -37,13 +37,19 @@ typedef struct {
   int *group;
 } SepNearest;
 
+/* Two rows for the fixed row pass. */
+typedef struct {
+  const uint8_t *lines[2];
+  const uint8_t *next[2]; /* will be read next, and are worth fetching into the cache meanwhile */
+} SepLinePair;
+
 typedef struct {
   const char *name;
 
   /* Filters two rows into a pair of 2 * n intermediates, in an order that only this table's column
    * functions know. `scratch` holds 8 bytes for each sample that may be read from one row. */
   void (*fixed_rows) (
-      const SepRowTaps *taps, const uint8_t *const in[2], void *scratch, int16_t *pair, int n);
+      const SepRowTaps *taps, const SepLinePair *in, void *scratch, int16_t *pair, int n);
   /* Gives rounded samples. */
   void (*fixed_columns) (
       const SepColumnTaps *taps, void *const *pairs, uint8_t *const out[2], int n);

@@ -208,11 +208,18 @@ fill_slot (SepSweep *sweep, int y, int slot)
       memmove (
           sweep->pairs[signal][slot], sweep->pairs[signal][slot + n_pairs - 1], sweep->pair_bytes);
   } else if (tile->patch->form == SEP_FORM_FIXED) {
-    const guint8 *const lines[2] = { sep_source_read (&sweep->source, rows[0], 0),
-      sep_source_read (&sweep->source, rows[1], 1) };
+    SepLinePair in;
+
+    for (int r = 0; r < 2; r++) {
+      const int next = sep_source_find_row (&sweep->source, y + 2 + r);
+
+      in.lines[r] = sep_source_read (&sweep->source, rows[r], r);
+      in.next[r] =
+          sep_tile_address (tile, &tile->job->input, tile->patch->plane, MAX (next, 0), tile->left);
+    }
 
     tile->functions->fixed_rows (
-        &sweep->row_taps, lines, sweep->couples, sweep->pairs[LEVELS][slot], tile->width);
+        &sweep->row_taps, &in, sweep->couples, sweep->pairs[LEVELS][slot], tile->width);
   } else {
     filter_float_row (sweep, rows[0], slot, 0);
     filter_float_row (sweep, rows[1], slot, sep_whole_blocks (tile->width));

@@ -1,6 +1,6 @@
 cases_lib = static_library('sepcases', 'cases.c', dependencies: check_support_dep)
 
-foreach name : ['promises']
+foreach name : ['parts', 'promises', 'rows']
   test('filter-' + name,
     executable('test-filter-' + name, name + '.c',
       link_with: cases_lib,
