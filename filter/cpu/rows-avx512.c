@@ -52,17 +52,19 @@ ints_dot (Ints sums, Ints taps, Ints couples)
 static inline Ints
 ints_couple_order (int step)
 {
-  const Ints lanes = _mm512_setr_epi32 (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  const int first = (int) 0x80008000 | step << 16;
 
-  return _mm512_add_epi32 (
-      ints_splat (step << 16), _mm512_mullo_epi32 (lanes, ints_splat (0x10001)));
+  return _mm512_set4_epi32 (first + 0x30003, first + 0x20002, first + 0x10001, first);
 }
 
+/* Bytes move only within a quarter, so each quarter is first given the 8 samples that it needs. */
 static inline Ints
 ints_load_couples (const uint8_t *samples, Ints order)
 {
-  return _mm512_permutexvar_epi16 (
-      order, _mm512_cvtepu8_epi16 (_mm256_loadu_si256 ((const void *) samples)));
+  const Ints quarters = _mm512_setr_epi32 (0, 1, 0, 0, 1, 2, 0, 0, 2, 3, 0, 0, 3, 4, 0, 0);
+  const Ints bytes = _mm512_castsi256_si512 (_mm256_loadu_si256 ((const void *) samples));
+
+  return _mm512_shuffle_epi8 (_mm512_permutexvar_epi32 (quarters, bytes), order);
 }
 
 static inline Ints
