@@ -109,14 +109,25 @@ are_same_boxes (const GArray *a, const GArray *b)
 static SepArea
 resolve_area (const GstCudaSepConvProperties *properties)
 {
-  /* Nobody knows what the refused boxes were meant to hide. */
-  if (properties->regions_refused)
-    return SEP_AREA_WHOLE;
   if (properties->area == GST_CUDA_SEP_AREA_OUTSIDE)
     return SEP_AREA_OUTSIDE;
   if (properties->area == GST_CUDA_SEP_AREA_INSIDE || properties->regions || properties->roi_types)
     return SEP_AREA_INSIDE;
   return SEP_AREA_WHOLE;
+}
+
+/* Nobody knows what refused regions were meant to hide. As one box, the frame gets at least the
+ * sigma that region-sigma would have given any box within it. */
+static void
+cover_frame (SepConvSettings *settings, const GstCudaSepInput *input, SepRegion *frame)
+{
+  const int rows_per_line = input->scan == SEP_SCAN_SINGLE_FIELD ? 2 : 1;
+  const gboolean by_size = settings->region_sigma > 0 && settings->area != SEP_AREA_OUTSIDE;
+
+  *frame = (SepRegion){ 0, 0, input->layout->width, input->layout->height * rows_per_line };
+  settings->area = by_size ? SEP_AREA_INSIDE : SEP_AREA_WHOLE;
+  settings->regions = frame;
+  settings->n_regions = 1;
 }
 
 static void
@@ -133,6 +144,7 @@ gst_cuda_sep_planner_plan (GstCudaSepPlanner *planner, const GstCudaSepInput *in
   SepConvSettings settings = properties->scalars;
   Slot *slot = &planner->slots[index];
   GArray *boxes = planner->boxes;
+  SepRegion frame;
 
   if (input->restart)
     mark_stale (planner);
@@ -152,6 +164,8 @@ gst_cuda_sep_planner_plan (GstCudaSepPlanner *planner, const GstCudaSepInput *in
   settings.area = resolve_area (properties);
   settings.regions = (const SepRegion *) (gconstpointer) boxes->data;
   settings.n_regions = boxes->len;
+  if (properties->regions_refused)
+    cover_frame (&settings, input, &frame);
   sep_plan_build (slot->plan, input->layout, input->scan, &settings);
   return slot->plan;
 }

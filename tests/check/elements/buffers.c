@@ -33,8 +33,11 @@ append_in_pieces (GstBuffer *buffer, const guint8 *bytes, gsize size, int n_piec
   for (int i = 0; i < n_pieces; i++) {
     const gsize begin = size * i / n_pieces;
     const gsize end = size * (i + 1) / n_pieces;
+    GstMemory *memory = gst_allocator_alloc (NULL, end - begin, NULL);
 
-    gst_buffer_append (buffer, gst_buffer_new_memdup (bytes + begin, end - begin));
+    gst_buffer_append_memory (buffer, memory);
+    gst_buffer_fill (
+        buffer, gst_buffer_get_size (buffer) - memory->size, bytes + begin, memory->size);
   }
 }
 

@@ -318,6 +318,7 @@ GST_START_TEST (works_as_playbins_video_filter)
 
   g_object_set (player, "uri", "appsrc://", "video-filter", filter, "video-sink",
       gst_element_factory_make ("fakesink", NULL), NULL);
+  gst_util_set_object_arg (G_OBJECT (player), "flags", "video");
   g_signal_connect (player, "source-setup", G_CALLBACK (set_up_source), NULL);
   pipeline_play (player);
   gst_element_set_state (player, GST_STATE_NULL);

@@ -174,6 +174,17 @@ GST_START_TEST (refused_regions_hide_everything_until_good_ones_come)
 }
 GST_END_TEST
 
+GST_START_TEST (refused_regions_keep_the_strength_of_region_sigma)
+{
+  g_autoptr (GstBuffer) input = random_frame (CAPS, 1);
+  g_autoptr (GstBuffer) expected = filter_alone ("cudasepconv sigma=6", CAPS, input);
+  g_autoptr (GstBuffer) output =
+      filter_alone ("cudasepconv sigma=0 region-sigma=0.25 regions=<1,2,3>", CAPS, input);
+
+  fail_unless (same_picture (CAPS, output, expected));
+}
+GST_END_TEST
+
 GST_START_TEST (auto_is_the_whole_frame_again_without_regions)
 {
   g_autoptr (GstHarness) harness = harness_new ("cudasepconv regions=<4,4,8,8>", CAPS);
@@ -194,5 +205,6 @@ add_region_tests (TCase *tests)
   tcase_add_loop_test (tests, a_box_applies_to_exactly_its_frame, 0, 2);
   tcase_add_loop_test (tests, a_thousand_boxes, 0, 2);
   tcase_add_loop_test (tests, refused_regions_hide_everything_until_good_ones_come, 0, 3);
+  tcase_add_test (tests, refused_regions_keep_the_strength_of_region_sigma);
   tcase_add_test (tests, auto_is_the_whole_frame_again_without_regions);
 }
