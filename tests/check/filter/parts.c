@@ -82,7 +82,8 @@ GST_START_TEST (test_borders)
 
   for (SepBorder border = 0; border <= SEP_BORDER_BLACK; border++) {
     for (int i = 0; expected[border][i]; i++)
-      ck_assert_int_eq (".abcd"[1 + sep_border_index (border, i - 9, 4)], expected[border][i]);
+      ck_assert_msg (".abcd"[1 + sep_border_index (border, i - 9, 4)] == expected[border][i],
+          "border %d at %d", border, i - 9);
     ck_assert_int_eq (sep_border_index (border, -7, 1), border == SEP_BORDER_BLACK ? -1 : 0);
   }
 }

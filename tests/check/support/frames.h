@@ -30,7 +30,7 @@ sep_samples_get (const SepSamples *samples, int x, int y)
 {
   const guint8 *at = samples->data + y * samples->stride + x * samples->pixel_stride;
 
-  return samples->max_level > G_MAXUINT8 ? GST_READ_UINT16_LE (at) >> samples->shift : *at;
+  return samples->max_level > G_MAXUINT8 ? (at[0] | at[1] << 8) >> samples->shift : *at;
 }
 
 static inline void
@@ -38,10 +38,10 @@ sep_samples_set (const SepSamples *samples, int x, int y, int level)
 {
   guint8 *at = samples->data + y * samples->stride + x * samples->pixel_stride;
 
+  /* Byte by byte, since words may lie at odd addresses. */
+  at[0] = level << samples->shift;
   if (samples->max_level > G_MAXUINT8)
-    GST_WRITE_UINT16_LE (at, level << samples->shift);
-  else
-    *at = level;
+    at[1] = level << samples->shift >> 8;
 }
 
 /* The formats that the elements take, ending with GST_VIDEO_FORMAT_UNKNOWN. */

@@ -143,7 +143,7 @@ static void
 correlate (
     double *values, int size, gssize stride, const Kernel *kernel, const int *origins, double black)
 {
-  g_autofree double *padded = g_new (double, size + kernel->count);
+  g_autofree double *padded = g_new0 (double, size + kernel->count);
 
   for (int i = 0; i < size + kernel->count; i++)
     padded[i] = origins[i] < 0 ? black : values[origins[i] * stride];
