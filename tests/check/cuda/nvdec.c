@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* H.264 from NVDEC, filtered where it lies. CUDASEPCONV_TEST_CLIP may name an MP4 or raw H.264
+ * file; otherwise a clip is encoded here. */
+#include <glib/gstdio.h>
+#include <gst/app/app.h>
+
+#include "tests/check/cuda/ledger.h"
+#include "tests/check/cuda/rig.h"
+
+#define EXIT_SKIPPED 77
+#define DECODER "nvh264dec"
+
+static const char *clip_path;
+
+typedef struct {
+  GstElement *pipeline, *element, *sink;
+} Player;
+
+static Player
+play (const char *decoded, const char *element, const char *filtered)
+{
+  g_autoptr (GError) error = NULL;
+  g_autofree char *description =
+      g_strdup_printf ("filesrc location=\"%s\" ! parsebin ! h264parse ! " DECODER
+                       " ! %s ! %s name=element ! %s ! appsink name=sink sync=false max-buffers=2",
+          clip_path, decoded, element, filtered);
+  GstElement *pipeline = gst_parse_launch (description, &error);
+
+  g_assert_no_error (error);
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  return (Player){ pipeline, gst_bin_get_by_name (GST_BIN (pipeline), "element"),
+    gst_bin_get_by_name (GST_BIN (pipeline), "sink") };
+}
+
+/* NULL at the end of the clip. */
+static GstSample *
+next_frame (const Player *player)
+{
+  GstSample *sample = gst_app_sink_try_pull_sample (GST_APP_SINK (player->sink), 20 * GST_SECOND);
+  GstMessage *error = gst_bus_pop_filtered (GST_ELEMENT_BUS (player->pipeline), GST_MESSAGE_ERROR);
+
+  fail_unless (error == NULL, "%s", gst_structure_to_string (gst_message_get_structure (error)));
+  fail_unless (sample != NULL || gst_app_sink_is_eos (GST_APP_SINK (player->sink)));
+  return sample;
+}
+
+static void
+stop (Player *player)
+{
+  gst_element_set_state (player->pipeline, GST_STATE_NULL);
+  gst_object_unref (player->sink);
+  gst_object_unref (player->element);
+  gst_object_unref (player->pipeline);
+}
+
+/* The CPU's frames come from a second decoder, which H.264 binds to the same bytes. Reading the
+ * first decoder's frames would wait for them, and so hide a missing wait in the element. */
+GST_START_TEST (test_decoded_frames_stay_on_the_gpu)
+{
+  g_autofree char *on_gpu = g_strconcat (sep_elements[__i__], " backend=cuda", NULL);
+  g_autofree char *on_cpu = g_strconcat (sep_elements[__i__], " backend=cpu", NULL);
+  Player gpu = play ("identity", on_gpu, "video/x-raw(memory:CUDAMemory)");
+  Player cpu = play ("video/x-raw", on_cpu, "video/x-raw");
+  guint n_frames = 0;
+
+  for (;; n_frames++) {
+    g_autoptr (GstSample) actual = next_frame (&gpu);
+    g_autoptr (GstSample) expected = next_frame (&cpu);
+    GstVideoInfo info;
+
+    ck_assert_int_eq (actual == NULL, expected == NULL);
+    if (actual == NULL)
+      break;
+    fail_unless (gst_video_info_from_caps (&info, gst_sample_get_caps (expected)));
+    fail_unless (
+        sep_frames_equal (&info, gst_sample_get_buffer (actual), gst_sample_get_buffer (expected)),
+        "Frame %u is wrong", n_frames);
+  }
+  g_print ("%s: %u frames equal the CPU's\n", on_gpu, n_frames);
+  ck_assert_uint_gt (n_frames, 0);
+  ck_assert_uint_eq (sep_stat (gpu.element, "frames"), n_frames);
+  ck_assert_uint_eq (sep_stat (gpu.element, "host-transfers"), 0);
+  stop (&gpu);
+  stop (&cpu);
+  sep_ledger_assert_empty ("After the clip");
+}
+GST_END_TEST
+
+static gboolean
+have_element (const char *name)
+{
+  return gst_registry_check_feature_version (gst_registry_get (), name, 1, 0, 0);
+}
+
+static gboolean
+encode_clip (const char *path)
+{
+  static const char *const encoders[] = { "x264enc", "openh264enc", "nvh264enc" };
+  guint i = 0;
+
+  while (i < G_N_ELEMENTS (encoders) && !have_element (encoders[i]))
+    i++;
+  if (i == G_N_ELEMENTS (encoders))
+    return FALSE;
+
+  g_autofree char *description =
+      g_strdup_printf ("videotestsrc num-buffers=30 horizontal-speed=3 ! "
+                       "video/x-raw,format=I420,width=640,height=360"
+                       " ! videoconvert ! %s ! h264parse ! mp4mux ! filesink location=\"%s\"",
+          encoders[i], path);
+  g_autoptr (GstElement) pipeline = gst_parse_launch (description, NULL);
+
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+
+  g_autoptr (GstMessage) end = gst_bus_timed_pop_filtered (
+      GST_ELEMENT_BUS (pipeline), GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+  return GST_MESSAGE_TYPE (end) == GST_MESSAGE_EOS;
+}
+
+static int
+skip (const char *reason)
+{
+  g_printerr ("%s\n", reason);
+  return g_strcmp0 (g_getenv ("CUDASEPCONV_REQUIRE_GPU"), "1") == 0 ? 1 : EXIT_SKIPPED;
+}
+
+static int
+run_tests (const char *path)
+{
+  Suite *suite = suite_create ("nvdec");
+  TCase *tests = tcase_create ("general");
+
+  clip_path = path;
+  suite_add_tcase (suite, tests);
+  tcase_add_loop_test (tests, test_decoded_frames_stay_on_the_gpu, 0, SEP_N_ELEMENTS);
+  return gst_check_run_suite (suite, "nvdec", __FILE__);
+}
+
+int
+main (int argc, char **argv)
+{
+  sep_rig_init (&argc, &argv);
+  if (!have_element (DECODER))
+    return skip ("There is no " DECODER);
+  if (g_getenv ("CUDASEPCONV_TEST_CLIP") != NULL)
+    return run_tests (g_getenv ("CUDASEPCONV_TEST_CLIP"));
+
+  g_autofree char *path = NULL;
+
+  g_close (g_file_open_tmp ("clip-XXXXXX.mp4", &path, NULL), NULL);
+
+  const int status = encode_clip (path)
+      ? run_tests (path)
+      : skip ("No H.264 encoder works here; set CUDASEPCONV_TEST_CLIP");
+
+  g_unlink (path);
+  return status;
+}

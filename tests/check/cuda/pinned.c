@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Pinned memory: who gets it, what it saves and how much of it there may be. */
+#include "gst/gstcudaseppinned.h"
+#include "tests/check/cuda/ledger.h"
+#include "tests/check/cuda/rig.h"
+
+#define N_FRAMES 4
+#define N_HOARDED (3 * GST_CUDA_SEP_MAX_PINNED_BLOCKS)
+
+static SepClip *
+make_clip (const char *element)
+{
+  return sep_clip_new (element, GST_VIDEO_FORMAT_I420, 70, 45, N_FRAMES, 0);
+}
+
+static gboolean
+is_pinned (GstBuffer *buffer)
+{
+  GstMapInfo map;
+
+  g_assert_true (gst_buffer_map (buffer, &map, GST_MAP_READ));
+
+  const gboolean pinned = sep_ledger_is_pinned (map.data);
+
+  gst_buffer_unmap (buffer, &map);
+  return pinned;
+}
+
+static void
+assert_nothing_held (void)
+{
+  sep_ledger_assert_empty ("After the test");
+}
+
+GST_START_TEST (test_only_ordinary_input_is_staged)
+{
+  g_autoptr (SepClip) clip = make_clip (sep_elements[__i__]);
+
+  for (SepMemory input = SEP_MEMORY_HOST; input <= SEP_MEMORY_PINNED; input++) {
+    g_autoptr (SepRig) rig = sep_rig_new (sep_elements[__i__], input, SEP_MEMORY_HOST);
+
+    fail_unless (sep_rig_start (rig));
+    sep_rig_play (rig, clip);
+
+    g_autoptr (GstBuffer) frame = sep_rig_input (rig, clip, 0);
+
+    ck_assert_int_eq (is_pinned (frame), input == SEP_MEMORY_PINNED);
+    ck_assert_uint_eq (sep_stat (rig->element, "staged-frames"), is_pinned (frame) ? 0 : N_FRAMES);
+  }
+}
+GST_END_TEST
+
+/* A stock source takes the pool, and one element's output is pinned for the next. */
+GST_START_TEST (test_nothing_is_staged_in_a_pipeline)
+{
+  g_autoptr (GstElement) pipeline =
+      gst_parse_launch ("videotestsrc num-buffers=10 ! video/x-raw,format=NV12,width=70,height=46"
+                        " ! cudasepdenoise name=first backend=cuda noise=5 ! video/x-raw"
+                        " ! cudasepconv name=second backend=cuda ! video/x-raw ! fakesink",
+          NULL);
+  static const char *const names[] = { "first", "second" };
+
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+
+  g_autoptr (GstMessage) end = gst_bus_timed_pop_filtered (
+      GST_ELEMENT_BUS (pipeline), GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+
+  ck_assert_int_eq (GST_MESSAGE_TYPE (end), GST_MESSAGE_EOS);
+  for (guint i = 0; i < G_N_ELEMENTS (names); i++) {
+    g_autoptr (GstElement) element = gst_bin_get_by_name (GST_BIN (pipeline), names[i]);
+
+    ck_assert_uint_eq (sep_stat (element, "frames"), 10);
+    ck_assert_uint_eq (sep_stat (element, "staged-frames"), 0);
+  }
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+}
+GST_END_TEST
+
+static SepRig *
+start_without_history (int index, SepClip **clip)
+{
+  static const char *const elements[] = { "cudasepconv sigma=2",
+    "cudasepdenoise noise=20 temporal=0" };
+  SepRig *rig = sep_rig_new (elements[index], SEP_MEMORY_HOST, SEP_MEMORY_HOST);
+
+  *clip = make_clip (elements[index]);
+  fail_unless (sep_rig_start (rig));
+  sep_rig_set_caps (rig, *clip);
+  return rig;
+}
+
+static GstBuffer *
+filter_checked (SepRig *rig, const SepClip *clip, guint count)
+{
+  const guint index = count % N_FRAMES;
+  GstBuffer *output = gst_harness_push_and_pull (rig->harness, sep_rig_input (rig, clip, index));
+
+  sep_rig_assert_output (rig, clip, index, output);
+  return output;
+}
+
+GST_START_TEST (test_a_hoarding_sink_gets_ordinary_memory_past_the_cap)
+{
+  g_autoptr (SepClip) clip = NULL;
+  g_autoptr (SepRig) rig = start_without_history (__i__, &clip);
+  g_autoptr (GPtrArray) hoard = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_buffer_unref);
+  gssize halfway = 0;
+  guint n_pinned = 0;
+
+  for (guint i = 0; i < N_HOARDED; i++) {
+    g_ptr_array_add (hoard, filter_checked (rig, clip, i));
+    if (i == N_HOARDED / 2)
+      halfway = sep_ledger_read ().pinned_bytes;
+  }
+  ck_assert_int_eq (sep_ledger_read ().pinned_bytes, halfway);
+  for (guint i = 0; i < N_HOARDED; i++) {
+    sep_rig_assert_output (rig, clip, i % N_FRAMES, hoard->pdata[i]);
+    n_pinned += is_pinned (hoard->pdata[i]);
+  }
+  ck_assert_uint_eq (n_pinned, GST_CUDA_SEP_MAX_PINNED_BLOCKS);
+}
+GST_END_TEST
+
+GST_START_TEST (test_steady_frames_allocate_nothing)
+{
+  g_autoptr (SepClip) clip = NULL;
+  g_autoptr (SepRig) rig = start_without_history (__i__, &clip);
+  gssize allocations = 0;
+
+  for (guint i = 0; i < 40; i++) {
+    if (i == 10)
+      allocations = sep_ledger_read ().allocations;
+    gst_buffer_unref (filter_checked (rig, clip, i));
+  }
+  ck_assert_int_eq (sep_ledger_read ().allocations, allocations);
+}
+GST_END_TEST
+
+int
+main (int argc, char **argv)
+{
+  sep_rig_init (&argc, &argv);
+
+  Suite *suite = suite_create ("pinned");
+  TCase *tests = tcase_create ("general");
+
+  suite_add_tcase (suite, tests);
+  tcase_add_checked_fixture (tests, NULL, assert_nothing_held);
+  tcase_add_loop_test (tests, test_only_ordinary_input_is_staged, 0, SEP_N_ELEMENTS);
+  tcase_add_test (tests, test_nothing_is_staged_in_a_pipeline);
+  tcase_add_loop_test (
+      tests, test_a_hoarding_sink_gets_ordinary_memory_past_the_cap, 0, SEP_N_ELEMENTS);
+  tcase_add_loop_test (tests, test_steady_frames_allocate_nothing, 0, SEP_N_ELEMENTS);
+  return gst_check_run_suite (suite, "pinned", __FILE__);
+}

@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* 32 pipelines of 1080p NV12 in one process, with random property changes, seeks and restarts. No
+ * frame may be lost, reordered or wrong, and no memory may grow. Needs the GPU to itself.
+ *
+ *   soak [SECONDS]     two minutes by default */
+#include "tests/check/cuda/footprint.h"
+#include "tests/check/cuda/ledger.h"
+#include "tests/check/cuda/rig.h"
+#include "tests/check/cuda/soak-stream.h"
+#include "tests/check/support/gpu.h"
+#if HAVE_CUDA_MEMORY
+#include "tests/check/cuda/device.h"
+#endif
+
+#define MAX_STREAMS 32
+#define N_PICTURES 7
+/* All streams stop after each round. The first half of the rounds is the baseline. */
+#define N_ROUNDS 4
+
+#define WHOLE "regions=<> area=auto"
+#define BOXES "regions=<<10,8,40,30>,<901,333,200,200>,<1800,1000,300,300>>"
+
+static const char *const blurs[] = {
+  "sigma=1.5 border=clamp sharpen=0 method=auto " WHOLE,
+  "sigma=5 border=reflect sharpen=0 method=tiled " WHOLE,
+  "sigma=20 border=wrap sharpen=0 method=auto " WHOLE,
+  "sigma=2 border=black sharpen=0 method=texture " WHOLE,
+  "sigma=1 border=clamp sharpen=1.5 method=auto " WHOLE,
+  "sigma=12 border=clamp sharpen=0 method=auto area=inside " BOXES,
+  "sigma=6 border=reflect-101 sharpen=0 method=auto area=outside " BOXES,
+};
+
+static const char *const denoisings[] = {
+  "noise=10 spatial=1 components=y+u+v",
+  "noise=20 spatial=2 components=y+u+v",
+  "noise=30 spatial=1 components=y",
+};
+
+typedef struct {
+  SepRepertoire blur, denoise;
+  GstContext *context;
+  SepSoakStream *streams[MAX_STREAMS];
+  int n_streams;
+  gint64 round_time, round_end;
+} Soak;
+
+static Soak soak = {
+  .blur = { "cudasepconv", blurs, G_N_ELEMENTS (blurs) },
+  /* Without a history, each frame's result is known beforehand. */
+  .denoise = { "cudasepdenoise temporal=0", denoisings, G_N_ELEMENTS (denoisings) },
+};
+
+static void
+rehearse (SepRepertoire *repertoire)
+{
+  const gboolean quick = sep_test_is_quick ();
+
+  repertoire->clips = g_ptr_array_new_with_free_func ((GDestroyNotify) sep_clip_free);
+  for (guint i = 0; i < repertoire->n_settings; i++) {
+    g_autofree char *element = g_strjoin (" ", repertoire->element, repertoire->settings[i], NULL);
+
+    g_ptr_array_add (repertoire->clips,
+        sep_clip_new (
+            element, GST_VIDEO_FORMAT_NV12, quick ? 96 : 1920, quick ? 54 : 1080, N_PICTURES, 0));
+  }
+}
+
+static void
+make_streams (void)
+{
+  static const SepMemory routes[][2] = {
+    { SEP_MEMORY_HOST, SEP_MEMORY_HOST },
+    { SEP_MEMORY_PINNED, SEP_MEMORY_HOST },
+#if HAVE_CUDA_MEMORY
+    { SEP_MEMORY_DEVICE, SEP_MEMORY_DEVICE },
+    { SEP_MEMORY_DEVICE, SEP_MEMORY_HOST },
+    { SEP_MEMORY_PINNED, SEP_MEMORY_DEVICE },
+    { SEP_MEMORY_HOST, SEP_MEMORY_DEVICE },
+#endif
+  };
+
+  rehearse (&soak.blur);
+  rehearse (&soak.denoise);
+#if HAVE_CUDA_MEMORY
+  GstCudaContext *context = sep_device_primary_context ();
+
+  soak.context = gst_context_new_cuda_context (context);
+  soak.blur.device_inputs = sep_device_upload (context, soak.blur.clips->pdata[0]);
+  soak.denoise.device_inputs = soak.blur.device_inputs;
+  gst_object_unref (context);
+#endif
+  for (int i = 0; i < soak.n_streams; i++) {
+    const SepMemory *route = routes[i % G_N_ELEMENTS (routes)];
+    const gboolean denoises = i >= soak.n_streams * 3 / 4;
+
+    soak.streams[i] = sep_soak_stream_new (
+        denoises ? &soak.denoise : &soak.blur, route[0], route[1], soak.context, i);
+  }
+}
+
+static void
+free_streams (void)
+{
+  SepTally tally = { 0 };
+
+  for (int i = 0; i < soak.n_streams; i++)
+    sep_soak_stream_free (soak.streams[i], &tally);
+  g_print ("%d streams: %" G_GUINT64_FORMAT " frames checked, %" G_GUINT64_FORMAT
+           " property changes, %" G_GUINT64_FORMAT " seeks, %" G_GUINT64_FORMAT " restarts\n",
+      soak.n_streams, tally.frames, tally.changes, tally.seeks, tally.restarts);
+  g_clear_pointer (&soak.blur.device_inputs, g_ptr_array_unref);
+  g_clear_pointer (&soak.context, gst_context_unref);
+  g_ptr_array_unref (soak.blur.clips);
+  g_ptr_array_unref (soak.denoise.clips);
+}
+
+static gpointer
+run_stream (gpointer stream)
+{
+  sep_soak_stream_run (stream, soak.round_end);
+  return NULL;
+}
+
+/* Raises `peak` to the most memory seen while the streams play. */
+static void
+run_round (SepFootprint *peak)
+{
+  GThread *threads[MAX_STREAMS];
+
+  soak.round_end = g_get_monotonic_time () + soak.round_time;
+  for (int i = 0; i < soak.n_streams; i++)
+    threads[i] = g_thread_new ("director", run_stream, soak.streams[i]);
+  while (g_get_monotonic_time () < soak.round_end) {
+    const SepFootprint now = sep_footprint_measure ();
+
+    peak->heap = MAX (peak->heap, now.heap);
+    peak->pinned = MAX (peak->pinned, now.pinned);
+    peak->device = MAX (peak->device, now.device);
+    g_usleep (50 * G_TIME_SPAN_MILLISECOND);
+  }
+  for (int i = 0; i < soak.n_streams; i++)
+    g_thread_join (threads[i]);
+  sep_ledger_assert_empty ("After a round");
+}
+
+GST_START_TEST (test_soak)
+{
+  SepFootprint peaks[2] = { 0 }, stopped[2];
+
+  make_streams ();
+  for (int half = 0; half < 2; half++) {
+    for (int round = 0; round < N_ROUNDS / 2; round++)
+      run_round (&peaks[half]);
+    stopped[half] = sep_footprint_measure ();
+  }
+  free_streams ();
+
+  /* The peaks depend on how many streams happen to be restarting. */
+  sep_footprint_assert_flat ("Peak while playing", peaks[0], peaks[1],
+      (SepFootprint){ peaks[0].heap / 8, peaks[0].pinned / 4, peaks[0].device / 8 });
+  sep_footprint_assert_flat (
+      "Between rounds", stopped[0], stopped[1], (SepFootprint){ .heap = 2 * SEP_MIB });
+}
+GST_END_TEST
+
+int
+main (int argc, char **argv)
+{
+  guint64 seconds = 120;
+
+  sep_rig_init (&argc, &argv);
+  if (argc > 2 ||
+      (argc == 2 && !g_ascii_string_to_unsigned (argv[1], 10, 1, 1 << 24, &seconds, NULL))) {
+    g_printerr ("Usage: %s [SECONDS]\n", argv[0]);
+    return 2;
+  }
+  soak.round_time = (gint64) seconds * G_TIME_SPAN_SECOND / N_ROUNDS;
+  soak.n_streams = sep_test_is_quick () ? 8 : MAX_STREAMS;
+
+  Suite *suite = suite_create ("soak");
+  TCase *tests = tcase_create ("general");
+
+  suite_add_tcase (suite, tests);
+  tcase_add_test (tests, test_soak);
+  return gst_check_run_suite (suite, "soak", __FILE__);
+}
