@@ -191,7 +191,14 @@ static GstCaps *
 fixate_caps (GstBaseTransform *trans, G_GNUC_UNUSED GstPadDirection direction, GstCaps *caps,
     GstCaps *candidates)
 {
-  return gst_cuda_sep_caps_fixate (caps, candidates, get_offer (GST_CUDA_SEP_BASE (trans)));
+  if (get_offer (GST_CUDA_SEP_BASE (trans)) != GST_CUDA_SEP_OFFER_CUDA_FIRST)
+    return gst_cuda_sep_caps_fixate (caps, candidates, FALSE);
+
+  g_autoptr (GstCaps) upstream = gst_pad_peer_query_caps (trans->sinkpad, NULL);
+  g_autoptr (GstCaps) downstream = gst_pad_peer_query_caps (trans->srcpad, NULL);
+
+  return gst_cuda_sep_caps_fixate (
+      caps, candidates, gst_cuda_sep_caps_call_for_cuda (upstream, downstream));
 }
 
 static gboolean

@@ -83,11 +83,33 @@ gst_cuda_sep_caps_transform (GstCaps *caps, GstCaps *filter, GstCudaSepOffer off
                 : g_steal_pointer (&offered);
 }
 
-GstCaps *
-gst_cuda_sep_caps_fixate (GstCaps *input, GstCaps *candidates, GstCudaSepOffer offer)
+/* How many structures name CUDAMemory, as opposed to taking any memory. */
+static guint
+count_cuda (const GstCaps *caps)
 {
-  g_autoptr (GstCaps) preferred = in_memory (
-      input, offer == GST_CUDA_SEP_OFFER_CUDA_FIRST && gst_cuda_sep_caps_are_cuda (input));
+  guint count = 0;
+
+  for (guint i = 0; i < gst_caps_get_size (caps); i++)
+    count += !gst_caps_features_is_any (gst_caps_get_features (caps, i)) &&
+        has_feature (caps, i, GST_CUDA_SEP_MEMORY_FEATURE);
+  return count;
+}
+
+/* filesink and appsink take any caps, but few of their users expect padded rows. They get what
+ * they would get straight from upstream, and hardware decoders give them system memory. */
+gboolean
+gst_cuda_sep_caps_call_for_cuda (const GstCaps *upstream, const GstCaps *downstream)
+{
+  const guint n_upstream = count_cuda (upstream);
+
+  return count_cuda (downstream) > 0 ||
+      (n_upstream > 0 && n_upstream == gst_caps_get_size (upstream));
+}
+
+GstCaps *
+gst_cuda_sep_caps_fixate (GstCaps *input, GstCaps *candidates, gboolean prefer_cuda)
+{
+  g_autoptr (GstCaps) preferred = in_memory (input, prefer_cuda);
 
   return gst_caps_fixate (gst_caps_merge (gst_caps_intersect (candidates, preferred), candidates));
 }

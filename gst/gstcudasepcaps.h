@@ -18,8 +18,11 @@ GstCaps *gst_cuda_sep_caps_new_template (void);
 /* What the other pad can take: a subset of `filter`, in its order, unless that is NULL. */
 GstCaps *gst_cuda_sep_caps_transform (GstCaps *caps, GstCaps *filter, GstCudaSepOffer offer);
 
-/* Consumes `candidates`. On the GPU it keeps the input's kind of memory, if that is among them. */
-GstCaps *gst_cuda_sep_caps_fixate (GstCaps *input, GstCaps *candidates, GstCudaSepOffer offer);
+/* Whether a GPU's output should stay on the device, between neighbours that can take these caps. */
+gboolean gst_cuda_sep_caps_call_for_cuda (const GstCaps *upstream, const GstCaps *downstream);
+
+/* Consumes `candidates`, and picks the preferred kind of memory if that is among them. */
+GstCaps *gst_cuda_sep_caps_fixate (GstCaps *input, GstCaps *candidates, gboolean prefer_cuda);
 
 gboolean gst_cuda_sep_caps_are_cuda (const GstCaps *caps);
 

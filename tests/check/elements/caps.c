@@ -62,34 +62,42 @@ GST_START_TEST (downstream_limits_the_input)
 }
 GST_END_TEST
 
+#define ON_GPU GST_CUDA_SEP_OFFER_CUDA_FIRST
+#define DECODER CUDA ("NV12") ";" SYSTEM ("NV12")
+#define CONVERTER "video/x-raw;video/x-raw(ANY)"
+
 static const struct {
   GstCudaSepOffer offer;
-  const char *input;
+  const char *upstream; /* its first choice is the input */
   const char *downstream;
   const char *output;
 } choices[] = {
-  { GST_CUDA_SEP_OFFER_CUDA_FIRST, CUDA ("NV12"), SYSTEM ("NV12") ";" CUDA ("NV12"),
-      CUDA ("NV12") },
-  { GST_CUDA_SEP_OFFER_CUDA_FIRST, CUDA ("NV12"), SYSTEM ("NV12"), SYSTEM ("NV12") },
-  { GST_CUDA_SEP_OFFER_CUDA_FIRST, SYSTEM ("NV12"), "ANY", SYSTEM ("NV12") },
-  { GST_CUDA_SEP_OFFER_CUDA_FIRST, SYSTEM ("NV12"), CUDA ("NV12"), CUDA ("NV12") },
-  { GST_CUDA_SEP_OFFER_CUDA_IF_FORCED, CUDA ("NV12"), CUDA ("NV12") ";" SYSTEM ("NV12"),
-      SYSTEM ("NV12") },
+  { ON_GPU, DECODER, SYSTEM ("NV12") ";" CUDA ("NV12"), CUDA ("NV12") },
+  { ON_GPU, DECODER, "ANY", SYSTEM ("NV12") },
+  { ON_GPU, DECODER, CONVERTER, SYSTEM ("NV12") },
+  { ON_GPU, CUDA ("NV12"), "ANY", CUDA ("NV12") },
+  { ON_GPU, CUDA ("NV12"), SYSTEM ("NV12"), SYSTEM ("NV12") },
+  { ON_GPU, SYSTEM ("NV12"), "ANY", SYSTEM ("NV12") },
+  { ON_GPU, SYSTEM ("NV12"), CUDA ("NV12"), CUDA ("NV12") },
+  { ON_GPU, SYSTEM ("NV12"), SYSTEM ("NV12") ";" CUDA ("NV12"), CUDA ("NV12") },
+  { ON_GPU, SYSTEM ("NV12"), SYSTEM ("NV12") ";" CUDA ("RGBA"), SYSTEM ("NV12") },
+  { GST_CUDA_SEP_OFFER_CUDA_IF_FORCED, CUDA ("NV12"), DECODER, SYSTEM ("NV12") },
   { GST_CUDA_SEP_OFFER_CUDA_IF_FORCED, SYSTEM ("NV12"), CUDA ("NV12"), CUDA ("NV12") },
-  { GST_CUDA_SEP_OFFER_SYSTEM_ONLY, SYSTEM ("NV12"), CUDA ("NV12") ";" SYSTEM ("NV12"),
-      SYSTEM ("NV12") },
+  { GST_CUDA_SEP_OFFER_SYSTEM_ONLY, SYSTEM ("NV12"), DECODER, SYSTEM ("NV12") },
 };
 
 /* Below the element, so that the GPU's choices are tested on every machine. */
 GST_START_TEST (the_choice_of_output_memory)
 {
   const GstCudaSepOffer offer = choices[__i__].offer;
-  g_autoptr (GstCaps) input = gst_caps_from_string (choices[__i__].input);
+  g_autoptr (GstCaps) upstream = gst_caps_from_string (choices[__i__].upstream);
   g_autoptr (GstCaps) downstream = gst_caps_from_string (choices[__i__].downstream);
+  g_autoptr (GstCaps) input = gst_caps_copy_nth (upstream, 0);
   g_autoptr (GstCaps) offered = gst_cuda_sep_caps_transform (input, NULL, offer);
   GstCaps *candidates = gst_caps_intersect_full (downstream, offered, GST_CAPS_INTERSECT_FIRST);
+  const gboolean cuda = offer == ON_GPU && gst_cuda_sep_caps_call_for_cuda (upstream, downstream);
 
-  assert_caps (gst_cuda_sep_caps_fixate (input, candidates, offer), choices[__i__].output);
+  assert_caps (gst_cuda_sep_caps_fixate (input, candidates, cuda), choices[__i__].output);
 }
 GST_END_TEST
 
