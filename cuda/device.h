@@ -25,6 +25,16 @@ struct SepCudaContext {
 gboolean sep_cuda_context_push (SepCudaContext *context, GError **error);
 void sep_cuda_context_pop (void);
 
+static inline CUdeviceptr
+sep_cuda_address (gconstpointer memory)
+{
+  return GPOINTER_TO_SIZE (memory);
+}
+
+/* SEP_MEMORY_DEVICE or SEP_MEMORY_PINNED. Freeing NULL does nothing. */
+gpointer sep_cuda_alloc (SepMemory memory, gsize size, GError **error);
+void sep_cuda_free (SepMemory memory, gpointer block);
+
 /* Allocates one SEP_MEMORY_DEVICE or SEP_MEMORY_PINNED frame, aligned for kernels and textures. */
 gboolean sep_cuda_frame_alloc (
     SepFrame *frame, SepMemory memory, const SepLayout *layout, GError **error);

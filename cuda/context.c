@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "cuda/device.h"
+
+gboolean
+sep_cuda_probe (int device, GError **error)
+{
+  int count = 0;
+
+  if (!sep_cuda_driver_load (error))
+    return FALSE;
+  if (!SEP_CUDA_CALL (error, cuInit, 0) || !SEP_CUDA_CALL (error, cuDeviceGetCount, &count)) {
+    if (error)
+      (*error)->code = SEP_ERROR_UNAVAILABLE;
+    return FALSE;
+  }
+  if (device >= count)
+    g_set_error (error, SEP_ERROR, SEP_ERROR_UNAVAILABLE,
+        "There is no CUDA device %d: this machine has %d, counted from 0", device, count);
+  return device < count;
+}
+
+static gboolean
+describe_device (SepCudaContext *context, GError **error)
+{
+  return SEP_CUDA_CALL (
+             error, cuDeviceGetName, context->name, sizeof context->name, context->device) &&
+      SEP_CUDA_CALL (error, cuDeviceGetAttribute, &context->n_multiprocessors,
+          CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, context->device) &&
+      SEP_CUDA_CALL (error, cuDeviceGetAttribute, &context->max_shared_bytes,
+          CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, context->device);
+}
+
+static void
+release_primary (gpointer device)
+{
+  SEP_CUDA_CALL (NULL, cuDevicePrimaryCtxRelease, GPOINTER_TO_INT (device));
+}
+
+SepCudaContext *
+sep_cuda_context_new (int device, GError **error)
+{
+  g_autoptr (SepCudaContext) context = g_atomic_rc_box_new0 (SepCudaContext);
+
+  if (!sep_cuda_probe (device, error) ||
+      !SEP_CUDA_CALL (error, cuDeviceGet, &context->device, device) ||
+      !describe_device (context, error) ||
+      !SEP_CUDA_CALL (error, cuDevicePrimaryCtxRetain, &context->handle, context->device))
+    return NULL;
+  context->owner = GINT_TO_POINTER (context->device);
+  context->release = release_primary;
+  return g_steal_pointer (&context);
+}
+
+SepCudaContext *
+sep_cuda_context_new_wrapped (
+    gpointer handle, gpointer owner, GDestroyNotify release, GError **error)
+{
+  g_autoptr (SepCudaContext) context = g_atomic_rc_box_new0 (SepCudaContext);
+
+  *context = (SepCudaContext){ .handle = handle, .owner = owner, .release = release };
+  if (!sep_cuda_driver_load (error) || !sep_cuda_context_push (context, error))
+    return NULL;
+
+  const gboolean described =
+      SEP_CUDA_CALL (error, cuCtxGetDevice, &context->device) && describe_device (context, error);
+
+  sep_cuda_context_pop ();
+  return described ? g_steal_pointer (&context) : NULL;
+}
+
+SepCudaContext *
+sep_cuda_context_ref (SepCudaContext *context)
+{
+  return g_atomic_rc_box_acquire (context);
+}
+
+static void
+clear_context (gpointer data)
+{
+  const SepCudaContext *context = data;
+
+  if (context->release)
+    context->release (context->owner);
+}
+
+void
+sep_cuda_context_unref (SepCudaContext *context)
+{
+  g_atomic_rc_box_release_full (context, clear_context);
+}
+
+gpointer
+sep_cuda_context_get_handle (const SepCudaContext *context)
+{
+  return context->handle;
+}
+
+int
+sep_cuda_context_get_device (const SepCudaContext *context)
+{
+  return context->device;
+}
+
+gboolean
+sep_cuda_context_push (SepCudaContext *context, GError **error)
+{
+  return SEP_CUDA_CALL (error, cuCtxPushCurrent, context->handle);
+}
+
+void
+sep_cuda_context_pop (void)
+{
+  CUcontext popped;
+
+  SEP_CUDA_CALL (NULL, cuCtxPopCurrent, &popped);
+}
+
+gpointer
+sep_cuda_pinned_alloc (SepCudaContext *context, gsize size, GError **error)
+{
+  if (!sep_cuda_context_push (context, error))
+    return NULL;
+
+  gpointer memory = sep_cuda_alloc (SEP_MEMORY_PINNED, size, error);
+
+  sep_cuda_context_pop ();
+  return memory;
+}
+
+void
+sep_cuda_pinned_free (SepCudaContext *context, gpointer memory)
+{
+  const gboolean pushed = sep_cuda_context_push (context, NULL);
+
+  sep_cuda_free (SEP_MEMORY_PINNED, memory);
+  if (pushed)
+    sep_cuda_context_pop ();
+}

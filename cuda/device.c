@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "cuda/device.h"
+
+/* Enough for a texture's rows and base on every GPU. */
+#define PITCH_ALIGNMENT 32
+#define PLANE_ALIGNMENT 512
+
+gpointer
+sep_cuda_alloc (SepMemory memory, gsize size, GError **error)
+{
+  CUdeviceptr device = 0;
+  gpointer host = NULL;
+
+  if (memory == SEP_MEMORY_DEVICE)
+    return SEP_CUDA_CALL (error, cuMemAlloc, &device, size) ? GSIZE_TO_POINTER (device) : NULL;
+  return SEP_CUDA_CALL (error, cuMemHostAlloc, &host, size, CU_MEMHOSTALLOC_PORTABLE) ? host : NULL;
+}
+
+void
+sep_cuda_free (SepMemory memory, gpointer block)
+{
+  if (block && memory == SEP_MEMORY_DEVICE)
+    SEP_CUDA_CALL (NULL, cuMemFree, sep_cuda_address (block));
+  else if (block)
+    SEP_CUDA_CALL (NULL, cuMemFreeHost, block);
+}
+
+static gsize
+align (gsize size, gsize alignment)
+{
+  return (size + alignment - 1) / alignment * alignment;
+}
+
+gboolean
+sep_cuda_frame_alloc (SepFrame *frame, SepMemory memory, const SepLayout *layout, GError **error)
+{
+  gsize offsets[SEP_MAX_PLANES] = { 0 };
+  gsize size = 0;
+
+  *frame = (SepFrame){ .memory = memory };
+  for (int p = 0; p < layout->n_planes; p++) {
+    const gsize pitch = align (sep_layout_row_bytes (layout, p), PITCH_ALIGNMENT);
+
+    frame->stride[p] = (ptrdiff_t) pitch;
+    offsets[p] = size;
+    size += align (pitch * layout->planes[p].height, PLANE_ALIGNMENT);
+  }
+
+  guint8 *block = sep_cuda_alloc (memory, size, error);
+
+  for (int p = 0; block && p < layout->n_planes; p++)
+    frame->data[p] = block + offsets[p];
+  return block != NULL;
+}
+
+void
+sep_cuda_frame_clear (SepFrame *frame)
+{
+  sep_cuda_free (frame->memory, frame->data[0]);
+  *frame = (SepFrame){ 0 };
+}
+
+gboolean
+sep_cuda_copy_rows (const SepLayout *layout, int plane, const SepFrame *from, const SepFrame *to,
+    int top, int bottom, CUstream stream, GError **error)
+{
+  const CUDA_MEMCPY2D copy = {
+    .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+    .srcDevice = sep_cuda_address (from->data[plane] + top * from->stride[plane]),
+    .srcPitch = from->stride[plane],
+    .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+    .dstDevice = sep_cuda_address (to->data[plane] + top * to->stride[plane]),
+    .dstPitch = to->stride[plane],
+    .WidthInBytes = sep_layout_row_bytes (layout, plane),
+    .Height = bottom - top,
+  };
+
+  if (top == bottom)
+    return TRUE;
+  if (copy.srcPitch == copy.WidthInBytes && copy.dstPitch == copy.WidthInBytes)
+    return SEP_CUDA_CALL (error, cuMemcpyAsync, copy.dstDevice, copy.srcDevice,
+        copy.WidthInBytes * copy.Height, stream);
+  return SEP_CUDA_CALL (error, cuMemcpy2DAsync, &copy, stream);
+}
+
+gboolean
+sep_cuda_launch (CUfunction kernel, guint blocks, guint threads, guint shared_bytes,
+    gpointer argument, CUstream stream, GError **error)
+{
+  return SEP_CUDA_CALL (error, cuLaunchKernel, kernel, blocks, 1, 1, threads, 1, 1, shared_bytes,
+      stream, &argument, NULL);
+}

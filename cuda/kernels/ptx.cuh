@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Instructions that CUDA C has no name for. */
+#pragma once
+
+#include <stdint.h>
+#include <type_traits>
+
+#if __CUDA_ARCH__ >= 800
+#define MMA(types) \
+  asm("mma.sync.aligned.m16n8k32.row.col.s32." types \
+      ".s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
+      : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3]) \
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1))
+#else
+/* Turing multiplies a quarter of that at a time, with the same layout of registers. */
+#define MMA_QUARTER(types, row, taps, samples) \
+  asm("mma.sync.aligned.m8n8k16.row.col.s32." types ".s32 {%0,%1}, {%2}, {%3}, {%0,%1};" \
+      : "+r"(sums[row]), "+r"(sums[row + 1]) \
+      : "r"(taps), "r"(samples))
+#define MMA(types) \
+  do { \
+    MMA_QUARTER (types, 0, a.x, b0); \
+    MMA_QUARTER (types, 2, a.y, b0); \
+    MMA_QUARTER (types, 0, a.z, b1); \
+    MMA_QUARTER (types, 2, a.w, b1); \
+  } while (0)
+#endif
+
+/* sums (16 x 8) += a (16 x 32 bytes) * b (32 x 8 bytes), spread over the lanes of a warp. */
+template <typename TapByte, typename SampleByte>
+__device__ __forceinline__ void
+mma (int (&sums)[4], const uint4 &a, uint32_t b0, uint32_t b1)
+{
+  if constexpr (std::is_signed_v<TapByte> && std::is_signed_v<SampleByte>)
+    MMA ("s8.s8");
+  else if constexpr (std::is_signed_v<TapByte>)
+    MMA ("s8.u8");
+  else if constexpr (std::is_signed_v<SampleByte>)
+    MMA ("u8.s8");
+  else
+    MMA ("u8.u8");
+}
+
+/* Four values clamped to bytes, `a` the lowest. */
+__device__ __forceinline__ uint32_t
+pack_saturated (int a, int b, int c, int d)
+{
+  uint32_t upper, all;
+
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(upper) : "r"(d), "r"(c));
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(all) : "r"(b), "r"(a), "r"(upper));
+  return all;
+}
