@@ -13,7 +13,7 @@ struct GstCudaSepQueue {
   guint oldest;
   guint length; /* counts the frame that is being pushed */
   GstFlowReturn flow; /* of the last push; a fatal one stays */
-  gboolean reported;
+  gboolean reported; /* upstream or the bus has seen that result */
   gboolean stopping;
 };
 
@@ -42,8 +42,10 @@ finish_frames (gpointer data)
     const GstFlowReturn flow = queue->finish (queue->element, slot, push);
     g_mutex_lock (&queue->lock);
 
-    if (!is_fatal (queue->flow))
+    if (!is_fatal (queue->flow)) {
       queue->flow = flow;
+      queue->reported = FALSE;
+    }
     queue->oldest = (slot + 1) % queue->n_slots;
     queue->length--;
     g_cond_broadcast (&queue->emptied);
@@ -90,10 +92,8 @@ wait_for_length (GstCudaSepQueue *queue, guint length)
 }
 
 static GstFlowReturn
-report_fatal (GstCudaSepQueue *queue)
+report (GstCudaSepQueue *queue)
 {
-  if (!is_fatal (queue->flow))
-    return GST_FLOW_OK;
   queue->reported = TRUE;
   return queue->flow;
 }
@@ -104,7 +104,7 @@ gst_cuda_sep_queue_reserve (GstCudaSepQueue *queue, guint *slot)
   g_mutex_lock (&queue->lock);
   wait_for_length (queue, queue->n_slots - 1);
   *slot = (queue->oldest + queue->length) % queue->n_slots;
-  const GstFlowReturn flow = report_fatal (queue);
+  const GstFlowReturn flow = is_fatal (queue->flow) ? report (queue) : GST_FLOW_OK;
   g_mutex_unlock (&queue->lock);
   return flow;
 }
@@ -118,8 +118,7 @@ gst_cuda_sep_queue_commit (GstCudaSepQueue *queue)
   /* NOT_LINKED, FLUSHING and EOS may be over by now, and only this frame's push can tell. */
   if (queue->flow != GST_FLOW_OK)
     wait_for_length (queue, 0);
-  report_fatal (queue);
-  const GstFlowReturn flow = queue->flow;
+  const GstFlowReturn flow = report (queue);
   g_mutex_unlock (&queue->lock);
   return flow;
 }
@@ -146,7 +145,7 @@ gboolean
 gst_cuda_sep_queue_fail (GstCudaSepQueue *queue)
 {
   g_mutex_lock (&queue->lock);
-  const gboolean first = !queue->reported;
+  const gboolean first = !(is_fatal (queue->flow) && queue->reported);
   queue->flow = GST_FLOW_ERROR;
   queue->reported = TRUE;
   g_mutex_unlock (&queue->lock);
@@ -158,7 +157,8 @@ gst_cuda_sep_queue_take_unreported (GstCudaSepQueue *queue)
 {
   g_mutex_lock (&queue->lock);
   wait_for_length (queue, 0);
-  const GstFlowReturn flow = queue->reported ? GST_FLOW_OK : report_fatal (queue);
+  const gboolean failed = is_fatal (queue->flow) || queue->flow == GST_FLOW_NOT_LINKED;
+  const GstFlowReturn flow = failed && !queue->reported ? report (queue) : GST_FLOW_OK;
   g_mutex_unlock (&queue->lock);
   return flow;
 }

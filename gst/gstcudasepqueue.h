@@ -34,7 +34,8 @@ void gst_cuda_sep_queue_reset (GstCudaSepQueue *queue);
 /* Drops all frames from now until a reset, and returns whether this is the first failure, which
  * the caller must then post. From any thread. */
 gboolean gst_cuda_sep_queue_fail (GstCudaSepQueue *queue);
-/* Drains, and returns a fatal result that neither upstream nor the bus has seen, or else OK. */
+/* Drains, and returns NOT_LINKED or a fatal result if neither upstream nor the bus has seen it, or
+ * else OK. */
 GstFlowReturn gst_cuda_sep_queue_take_unreported (GstCudaSepQueue *queue);
 
 G_END_DECLS

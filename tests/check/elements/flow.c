@@ -225,10 +225,22 @@ GST_START_TEST (an_error_on_the_last_frame_is_posted)
 {
   g_autoptr (GstHarness) harness = harness_new (DEEP, GRAY_CAPS);
 
-  refuse_with (harness, GST_FLOW_NOT_NEGOTIATED);
+  refuse_with (harness, __i__ == 0 ? GST_FLOW_NOT_NEGOTIATED : GST_FLOW_NOT_LINKED);
   push_numbered (harness, 0, 1);
   gst_harness_push_event (harness, gst_event_new_eos ());
   assert_one_message (harness->element, GST_MESSAGE_ERROR, "stream error");
+}
+GST_END_TEST
+
+/* A tee may well go on without this branch. */
+GST_START_TEST (a_refusal_that_upstream_has_seen_is_not_posted)
+{
+  g_autoptr (GstHarness) harness = harness_new (DEEP, GRAY_CAPS);
+
+  refuse_with (harness, GST_FLOW_NOT_LINKED);
+  push_until_refused (harness, GST_FLOW_NOT_LINKED);
+  gst_harness_push_event (harness, gst_event_new_eos ());
+  assert_no_message (harness->element);
 }
 GST_END_TEST
 
@@ -342,7 +354,8 @@ add_flow_tests (TCase *tests)
   tcase_add_loop_test (tests, no_frame_crosses_a_flush, 0, 2);
   tcase_add_loop_test (tests, refusals_reach_upstream, 0, G_N_ELEMENTS (refusals));
   tcase_add_test (tests, relinking_resumes);
-  tcase_add_test (tests, an_error_on_the_last_frame_is_posted);
+  tcase_add_loop_test (tests, an_error_on_the_last_frame_is_posted, 0, 2);
+  tcase_add_test (tests, a_refusal_that_upstream_has_seen_is_not_posted);
   tcase_add_loop_test (tests, bare_streams_work, 0, 2);
   tcase_add_test (tests, late_frames_are_dropped_and_the_next_is_discont);
   tcase_add_test (tests, discont_stays_on_its_own_frame);
