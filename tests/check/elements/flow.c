@@ -315,7 +315,6 @@ GST_START_TEST (latency_gains_the_working_time_alone)
   g_autoptr (GstHarness) harness =
       harness_new (DEEP, "video/x-raw,format=GRAY8,width=32,height=24,framerate=1/3600");
 
-  gst_harness_set_live (harness, TRUE);
   gst_harness_set_upstream_latency (harness, GST_SECOND);
   assert_equals_uint64 (gst_harness_query_latency (harness), GST_SECOND);
   assert_numbered (filter_frame (harness, numbered_frame (0)), 0);

@@ -26,6 +26,8 @@ foreach backend : have_cuda ? ['cpu', 'cuda'] : ['cpu']
   prefix = backend == 'cpu' ? 'elements' : 'elements-gpu'
   runner = executable('test-' + prefix, 'main.c',
     c_args: '-DTEST_BACKEND="@0@"'.format(backend),
+    # First, because some builds of libgstcheck 1.20 export a clock_gettime that stands still.
+    link_args: '-lc',
     link_with: element_tests_lib,
     dependencies: element_test_deps)
 
