@@ -26,15 +26,17 @@ foreach name, cause : causes
     'STAND_IN_DEVICES': cause.get('devices', '1'),
     'STAND_IN_VERSION': cause.get('version', '99000'),
   })
+  # Meson puts the folder of a library that a test depends on first on the path.
+  driver = 'folder' in cause ? [] : [stand_in]
   driver_env.prepend('LD_LIBRARY_PATH', cause.get('folder', stand_in_dir))
   test(name, unusable, args: [cause['message'], cause.get('id', [])],
-    depends: stand_in, env: driver_env, suite: 'cuda')
+    depends: driver, env: driver_env, suite: 'cuda')
 
   # A stock program cannot load a plugin built with sanitizers.
   if gst_inspect.found() and get_option('b_sanitize') == 'none'
     test(name + '-inspect', gst_inspect,
       args: ['--gst-plugin-load=' + plugin.full_path(), '--no-colors', 'cudasepconv'],
-      depends: [plugin, stand_in], env: driver_env, suite: 'cuda')
+      depends: [plugin, driver], env: driver_env, suite: 'cuda')
   endif
 endforeach
 

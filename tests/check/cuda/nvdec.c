@@ -53,19 +53,19 @@ stop (Player *player)
   gst_object_unref (player->pipeline);
 }
 
-/* The CPU's frames come from a second decoder, which H.264 binds to the same bytes. Reading the
+/* The reference has a second decoder, which H.264 binds to the same bytes. Reading the
  * first decoder's frames would wait for them, and so hide a missing wait in the element. */
 GST_START_TEST (test_decoded_frames_stay_on_the_gpu)
 {
   g_autofree char *on_gpu = g_strconcat (sep_elements[__i__], " backend=cuda", NULL);
-  g_autofree char *on_cpu = g_strconcat (sep_elements[__i__], " backend=cpu", NULL);
+  g_autofree char *plain = sep_reference_element (sep_elements[__i__]);
   Player gpu = play ("identity", on_gpu, "video/x-raw(memory:CUDAMemory)");
-  Player cpu = play ("video/x-raw", on_cpu, "video/x-raw");
+  Player reference = play ("video/x-raw", plain, "video/x-raw");
   guint n_frames = 0;
 
   for (;; n_frames++) {
     g_autoptr (GstSample) actual = next_frame (&gpu);
-    g_autoptr (GstSample) expected = next_frame (&cpu);
+    g_autoptr (GstSample) expected = next_frame (&reference);
     GstVideoInfo info;
 
     ck_assert_int_eq (actual == NULL, expected == NULL);
@@ -76,12 +76,12 @@ GST_START_TEST (test_decoded_frames_stay_on_the_gpu)
         sep_frames_equal (&info, gst_sample_get_buffer (actual), gst_sample_get_buffer (expected)),
         "Frame %u is wrong", n_frames);
   }
-  g_print ("%s: %u frames equal the CPU's\n", on_gpu, n_frames);
+  g_print ("%u frames equal those of %s\n", n_frames, plain);
   ck_assert_uint_gt (n_frames, 0);
   ck_assert_uint_eq (sep_stat (gpu.element, "frames"), n_frames);
   ck_assert_uint_eq (sep_stat (gpu.element, "host-transfers"), 0);
   stop (&gpu);
-  stop (&cpu);
+  stop (&reference);
   sep_ledger_assert_empty ("After the clip");
 }
 GST_END_TEST

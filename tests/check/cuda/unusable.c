@@ -7,6 +7,8 @@
  * CAUSE is a regular expression that the element's message must match. */
 #include <gst/check/check.h>
 
+#define CUDA_FIRST "video/x-raw(memory:CUDAMemory); video/x-raw"
+
 GST_PLUGIN_STATIC_DECLARE (cudasepconv);
 
 static const char *const factories[] = { "cudasepconv", "cudasepdenoise" };
@@ -63,8 +65,8 @@ assert_filters_on_the_cpu (GstElement *element)
   g_autoptr (GstStructure) stats = NULL;
 
   /* A neighbour that prefers CUDAMemory must be refused it. */
-  gst_harness_set_caps_str (harness, "video/x-raw,format=RGBA,width=16,height=16,framerate=25/1",
-      "video/x-raw(memory:CUDAMemory); video/x-raw");
+  gst_harness_set_caps_str (
+      harness, "video/x-raw,format=RGBA,width=16,height=16,framerate=25/1", CUDA_FIRST);
   for (int i = 0; i < 3; i++) {
     GstBuffer *input = gst_buffer_new_wrapped (g_malloc0 (16 * 16 * 4), 16 * 16 * 4);
     g_autoptr (GstBuffer) output = gst_harness_push_and_pull (harness, input);
@@ -72,7 +74,8 @@ assert_filters_on_the_cpu (GstElement *element)
     fail_unless (output != NULL);
   }
 
-  g_autoptr (GstCaps) offered = gst_pad_peer_query_caps (harness->srcpad, NULL);
+  g_autoptr (GstCaps) either = gst_caps_from_string (CUDA_FIRST);
+  g_autoptr (GstCaps) offered = gst_pad_peer_query_caps (harness->srcpad, either);
   g_autoptr (GstCaps) chosen = gst_pad_get_current_caps (harness->sinkpad);
   g_autoptr (GstCaps) system_memory = gst_caps_from_string ("video/x-raw");
   g_autoptr (GstCaps) cuda_memory = gst_caps_from_string ("video/x-raw(memory:CUDAMemory)");
