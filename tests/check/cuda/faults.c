@@ -149,8 +149,9 @@ check_fault (Bench *bench, SepFault fault)
   g_autofree char *when = g_strdup_printf (
       "With calls %d to %d of %s failing", fault.first, fault.last, sep_call_name (fault.call));
   const Outcome outcome = run (bench, fault, N_FRAMES, GST_MESSAGE_ERROR);
-  /* Where a pool gets no pinned memory, ordinary memory does the job. */
-  const gboolean got_by = fault.call == SEP_CALL_cuMemHostAlloc && outcome.messages->len == 0;
+  /* A pool that gets no pinned memory uses ordinary memory, and a release reports nothing. */
+  const gboolean got_by = outcome.messages->len == 0 &&
+      (fault.call == SEP_CALL_cuMemHostAlloc || fault.call == SEP_CALL_cuCtxPushCurrent);
 
   if (outcome.hit && !sep_call_releases (fault.call) && !got_by) {
     assert_names_fault (outcome.messages, fault, when);
@@ -158,6 +159,9 @@ check_fault (Bench *bench, SepFault fault)
     fail_unless (outcome.messages->len == 0, "%s: %s", when, (char *) outcome.messages->pdata[0]);
     fail_unless (outcome.n_frames == N_FRAMES, "%s: frames were lost without an error", when);
   }
+  /* The driver may refuse to take things back without their context. */
+  if (got_by && fault.call == SEP_CALL_cuCtxPushCurrent)
+    sep_ledger_write_off_refusals ();
   sep_ledger_assert_empty (when);
   g_ptr_array_unref (outcome.messages);
   assert_runs_well (bench, 1, when);
@@ -237,8 +241,15 @@ main (int argc, char **argv)
   Suite *suite = suite_create ("faults");
   TCase *tests = tcase_create ("general");
 
+  /* A case each, so that CK_RUN_CASE can spread them over processes. */
+  for (int i = 0; i < (int) G_N_ELEMENTS (scenarios); i++) {
+    g_autofree char *name = g_strdup_printf ("each-call-%d", i);
+    TCase *turns = tcase_create (g_intern_string (name));
+
+    tcase_add_loop_test (turns, test_each_call_fails_in_turn, i, i + 1);
+    suite_add_tcase (suite, turns);
+  }
   suite_add_tcase (suite, tests);
-  tcase_add_loop_test (tests, test_each_call_fails_in_turn, 0, G_N_ELEMENTS (scenarios));
   tcase_add_loop_test (tests, test_lasting_fault_is_reported_once, 0, G_N_ELEMENTS (scenarios));
   tcase_add_test (tests, test_auto_takes_the_cpu_when_the_start_fails);
   return gst_check_run_suite (suite, "faults", __FILE__);

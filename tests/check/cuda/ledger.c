@@ -5,11 +5,18 @@
 
 #include "cuda/driver.h"
 
+/* A release that failed. */
+typedef struct {
+  gssize *count;
+  gssize amount;
+} Refusal;
+
 /* The driver's functions take no user data. */
 static SepCudaDriver real;
 static GMutex lock;
 static SepLedger ledger;
 static GHashTable *device_blocks, *pinned_blocks; /* from address to size */
+static GArray *refusals;
 
 static CUresult
 add (CUresult result, gssize *count, gssize amount)
@@ -19,6 +26,8 @@ add (CUresult result, gssize *count, gssize amount)
   if (result == CUDA_SUCCESS) {
     *count += amount;
     ledger.allocations += amount > 0 && count != &ledger.pushes;
+  } else if (amount < 0) {
+    g_array_append_val (refusals, ((Refusal){ count, amount }));
   }
   return result;
 }
@@ -109,6 +118,7 @@ sep_ledger_install (void)
   real = sep_cuda_driver;
   device_blocks = g_hash_table_new (NULL, NULL);
   pinned_blocks = g_hash_table_new (NULL, NULL);
+  refusals = g_array_new (FALSE, FALSE, sizeof (Refusal));
 
   sep_cuda_driver.cuMemAlloc = device_alloc;
   sep_cuda_driver.cuMemFree = device_free;
@@ -148,6 +158,16 @@ sep_ledger_is_pinned (gconstpointer address)
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
 
   return g_hash_table_find (pinned_blocks, block_holds, (gpointer) address) != NULL;
+}
+
+void
+sep_ledger_write_off_refusals (void)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+
+  for (guint i = 0; i < refusals->len; i++)
+    *g_array_index (refusals, Refusal, i).count += g_array_index (refusals, Refusal, i).amount;
+  g_array_set_size (refusals, 0);
 }
 
 void

@@ -19,5 +19,8 @@ SepLedger sep_ledger_read (void);
 /* Whether cuMemHostAlloc () made this address. */
 gboolean sep_ledger_is_pinned (gconstpointer address);
 
+/* Counts as given back what the plugin tried to release and the driver refused. */
+void sep_ledger_write_off_refusals (void);
+
 /* Fails the test, saying `when`, unless the plugin holds nothing. */
 void sep_ledger_assert_empty (const char *when);
