@@ -4,6 +4,8 @@
  * The Cu... functions are the driver's cu... functions as GStreamer loads them. An application
  * that links CUDA passes the context it already has, such as cuCtxGetCurrent ()'s. */
 #include <gst/app/app.h>
+#include <gst/cuda/gstcudaloader.h>
+#include <gst/cuda/gstcudamemory.h>
 #include <gst/cuda/gstcudautils.h>
 
 #define EXIT_NO_GPU 77

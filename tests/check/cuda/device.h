@@ -3,6 +3,7 @@
 #pragma once
 
 #include <gst/cuda/gstcudabufferpool.h>
+#include <gst/cuda/gstcudaloader.h>
 #include <gst/cuda/gstcudautils.h>
 
 #include "tests/check/cuda/clip.h"

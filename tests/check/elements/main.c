@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Runs the elements' suites on TEST_BACKEND. GST_CHECKS or CK_RUN_CASE picks some of them. */
+#include "cuda/context.h"
 #include "tests/check/elements/fixture.h"
 #include "tests/check/support/gpu.h"
 
@@ -36,6 +37,9 @@ main (int argc, char **argv)
   if (test_on_gpu ())
     sep_test_require_gpu ();
 
+  /* Or else every start would make the primary context anew, which takes a quarter of a second. */
+  G_GNUC_UNUSED g_autoptr (SepCudaContext) context =
+      test_on_gpu () ? sep_cuda_context_new (0, NULL) : NULL;
   Suite *suite = suite_create ("elements");
 
   for (guint i = 0; i < G_N_ELEMENTS (suites); i++) {
