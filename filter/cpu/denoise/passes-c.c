@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "filter/cpu/denoise/motion.h"
+#include "filter/cpu/denoise/probe.h"
+#include "filter/cpu/denoise/tile.h"
+#include "filter/cpu/denoise/unpack.h"
+
+const SepDenoisePasses sep_denoise_passes_c = {
+  .unpack = unpack_rows,
+  .search = search_row,
+  .refine = refine_row,
+  .probe = probe_row,
+  .filter = filter_tile,
+};
