@@ -1,37 +1,186 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Queues the passes of filter/denoise-field.h. The noise model stays on the device with the rest of
+ * the history, so the host never waits for a result. */
 #include "cuda/denoiser.h"
 
+#include "cuda/kernels/denoise.h"
+#include "filter/denoise-history.h"
+
+extern const unsigned long long sep_cuda_denoise_image[];
+
+/* A pass's thread blocks over one of the field's channels. */
+typedef SepGrid (*GridFunc) (const SepDenoiseField *field, int channel);
+
+static SepGrid
+unpack_grid (const SepDenoiseField *field, int channel)
+{
+  const int width = channel == 0 ? field->guide_pitch : field->channels[channel].width;
+  const int height = channel == 0 ? field->coarse_rows * SEP_COARSE_BLOCK + 2 * SEP_GUIDE_MARGIN
+                                  : field->channels[channel].height;
+
+  return (SepGrid){ sep_divide_up (width, SEP_UNPACK_COLUMNS * SEP_CELL),
+    sep_divide_up (height, SEP_UNPACK_ROWS * SEP_CELL) };
+}
+
+static SepGrid
+search_grid (const SepDenoiseField *field, int channel)
+{
+  return (SepGrid){ sep_divide_up (field->coarse_columns * field->coarse_rows, SEP_SEARCH_BLOCKS),
+    channel == 0 && field->has_last };
+}
+
+static SepGrid
+refine_grid (const SepDenoiseField *field, int channel)
+{
+  return (SepGrid){ sep_divide_up (4 * field->coarse_columns * field->coarse_rows, SEP_TEAMS),
+    channel == 0 && field->has_last };
+}
+
+static SepGrid
+probe_grid (const SepDenoiseField *field, int channel)
+{
+  const int n_probes = field->channels[channel].probe_columns * field->channels[channel].probe_rows;
+
+  return (SepGrid){ sep_divide_up (n_probes, SEP_TEAMS), 1 };
+}
+
+static SepGrid
+estimate_grid (G_GNUC_UNUSED const SepDenoiseField *field, G_GNUC_UNUSED int channel)
+{
+  return (SepGrid){ 1, 1 };
+}
+
+static SepGrid
+filter_grid (const SepDenoiseField *field, int channel)
+{
+  return (SepGrid){
+    sep_divide_up (field->channels[channel].width, (SEP_FILTER_COLUMNS - 1) * SEP_CELL),
+    sep_divide_up (field->channels[channel].height, (SEP_FILTER_ROWS - 1) * SEP_CELL),
+  };
+}
+
+static const struct {
+  const char *kernel;
+  guint threads;
+  GridFunc grid;
+} passes[] = {
+  { "sep_denoise_unpack", SEP_UNPACK_THREADS, unpack_grid },
+  { "sep_denoise_search", SEP_SEARCH_THREADS, search_grid },
+  { "sep_denoise_refine", SEP_TEAM_THREADS, refine_grid },
+  { "sep_denoise_probe", SEP_TEAM_THREADS, probe_grid },
+  { "sep_denoise_estimate", SEP_MAX_PROBES, estimate_grid },
+  { "sep_denoise_filter", SEP_FILTER_THREADS, filter_grid },
+};
+
+struct SepCudaDenoiser {
+  CUstream stream;
+  CUmodule module;
+  CUfunction kernels[G_N_ELEMENTS (passes)];
+  SepNoise *noise; /* for each slot; pinned, so that the kernels write it directly */
+  SepDenoiseHistory history;
+};
+
 SepCudaDenoiser *
-sep_cuda_denoiser_new (G_GNUC_UNUSED SepCudaContext *context, G_GNUC_UNUSED CUstream stream,
-    G_GNUC_UNUSED guint n_slots, GError **error)
+sep_cuda_denoiser_new (
+    G_GNUC_UNUSED SepCudaContext *context, CUstream stream, guint n_slots, GError **error)
 {
-  g_set_error_literal (error, SEP_ERROR, SEP_ERROR_UNAVAILABLE, "The denoiser has no GPU kernels");
-  return NULL;
+  SepCudaDenoiser *denoiser = g_new0 (SepCudaDenoiser, 1);
+  gboolean ok =
+      SEP_CUDA_CALL (error, cuModuleLoadData, &denoiser->module, sep_cuda_denoise_image) &&
+      SEP_CUDA_CALL (error, cuMemHostAlloc, (void **) &denoiser->noise, n_slots * sizeof (SepNoise),
+          CU_MEMHOSTALLOC_DEVICEMAP);
+
+  denoiser->stream = stream;
+  for (guint i = 0; ok && i < G_N_ELEMENTS (passes); i++)
+    ok = SEP_CUDA_CALL (
+        error, cuModuleGetFunction, &denoiser->kernels[i], denoiser->module, passes[i].kernel);
+  if (!ok)
+    g_clear_pointer (&denoiser, sep_cuda_denoiser_free);
+  return denoiser;
+}
+
+static void
+free_history (SepCudaDenoiser *denoiser)
+{
+  if (denoiser->history.memory)
+    SEP_CUDA_CALL (NULL, cuMemFree, (guintptr) g_steal_pointer (&denoiser->history.memory));
 }
 
 void
-sep_cuda_denoiser_free (G_GNUC_UNUSED SepCudaDenoiser *denoiser)
+sep_cuda_denoiser_free (SepCudaDenoiser *denoiser)
 {
-  g_return_if_reached ();
+  free_history (denoiser);
+  if (denoiser->noise)
+    SEP_CUDA_CALL (NULL, cuMemFreeHost, denoiser->noise);
+  if (denoiser->module)
+    SEP_CUDA_CALL (NULL, cuModuleUnload, denoiser->module);
+  g_free (denoiser);
 }
 
 gboolean
-sep_cuda_denoiser_configure (G_GNUC_UNUSED SepCudaDenoiser *denoiser,
-    G_GNUC_UNUSED const SepLayout *layout, G_GNUC_UNUSED GError **error)
+sep_cuda_denoiser_configure (SepCudaDenoiser *denoiser, const SepLayout *layout, GError **error)
 {
-  g_return_val_if_reached (FALSE);
+  CUdeviceptr memory = 0;
+
+  free_history (denoiser);
+  sep_denoise_history_init (&denoiser->history, layout);
+  if (!SEP_CUDA_CALL (error, cuMemAlloc, &memory, denoiser->history.size))
+    return FALSE;
+  denoiser->history.memory = GSIZE_TO_POINTER (memory);
+  return TRUE;
+}
+
+static gboolean
+queue_field (SepCudaDenoiser *denoiser, const SepDenoiseField *field, GError **error)
+{
+  SepDenoiseLaunch launch = { .field = *field };
+
+  if (!field->has_last &&
+      !SEP_CUDA_CALL (error, cuMemsetD8Async, (guintptr) field->motion, 0, sep_motion_bytes (field),
+          denoiser->stream))
+    return FALSE;
+
+  for (guint i = 0; i < G_N_ELEMENTS (passes); i++) {
+    guint blocks = 0;
+
+    for (int c = 0; c < field->n_channels; c++) {
+      launch.grids[c] = passes[i].grid (field, c);
+      blocks += launch.grids[c].columns * launch.grids[c].rows;
+    }
+    if (blocks > 0 &&
+        !sep_cuda_launch (
+            denoiser->kernels[i], blocks, passes[i].threads, 0, &launch, denoiser->stream, error))
+      return FALSE;
+  }
+  return TRUE;
 }
 
 gboolean
-sep_cuda_denoiser_run (G_GNUC_UNUSED SepCudaDenoiser *denoiser, G_GNUC_UNUSED SepJob *job,
-    G_GNUC_UNUSED const SepFrame *input, G_GNUC_UNUSED const SepFrame *output,
-    G_GNUC_UNUSED GError **error)
+sep_cuda_denoiser_run (SepCudaDenoiser *denoiser, SepJob *job, const SepFrame *input,
+    const SepFrame *output, GError **error)
 {
-  g_return_val_if_reached (FALSE);
+  const SepLayout *layout = &denoiser->history.layout;
+  SepNoise *noise = &denoiser->noise[job->slot];
+  SepDenoiseWork work;
+  gboolean ok = TRUE;
+
+  job->method = "tiled";
+  *noise = (SepNoise){ 0 };
+  sep_denoise_history_advance (&denoiser->history, &job->denoise, input, output, noise, &work);
+  for (int p = 0; ok && p < layout->n_planes; p++)
+    if (work.copy[p])
+      ok = sep_cuda_copy_rows (
+          layout, p, input, output, 0, layout->planes[p].height, denoiser->stream, error);
+  for (int f = 0; ok && f < work.n_fields; f++)
+    ok = queue_field (denoiser, &work.fields[f], error);
+  if (!ok)
+    sep_denoise_history_drop (&denoiser->history);
+  return ok;
 }
 
 void
-sep_cuda_denoiser_collect (G_GNUC_UNUSED const SepCudaDenoiser *denoiser, G_GNUC_UNUSED SepJob *job)
+sep_cuda_denoiser_collect (const SepCudaDenoiser *denoiser, SepJob *job)
 {
-  g_return_if_reached ();
+  job->noise = denoiser->noise[job->slot];
+  sep_denoise_complete_noise (&denoiser->history.layout, &job->noise);
 }

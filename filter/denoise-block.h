@@ -121,6 +121,14 @@ sep_block_window (int position)
   return inward == 0 ? 0.22F : inward == 1 ? 0.4F : inward == 2 ? 1 - 0.4F : 1 - 0.22F;
 }
 
+/* Adds sample (x, y) of a block to the picture. Of the four blocks over a sample, the upper two
+ * come first, and of each two the right one. */
+SEP_INLINE SepLanes
+sep_block_overlap (SepLanes sum, SepLanes value, int x, int y)
+{
+  return sep_add_scaled (sum, value, sep_block_window (x) * sep_block_window (y));
+}
+
 /* The lowest ten coefficients, where picture detail and motion show first. */
 #define SEP_N_LOW 10
 #define SEP_N_HIGH (SEP_BLOCK_AREA - SEP_N_LOW)
@@ -144,8 +152,8 @@ SEP_INLINE void
 sep_block_merge (const SepBlockRule *rule, SepBlocks *blocks, SepLanes mean[SEP_BLOCK_AREA],
     const SepLanes difference[SEP_BLOCK_AREA])
 {
-  const SepLanes zero = sep_lanes_of (0.0F), one = sep_lanes_of (1.0F);
-  const SepLanes per_noise = sep_divide (one, blocks->noise), variance = blocks->variance;
+  const SepLanes zero = sep_lanes_of (0.0F);
+  const SepLanes per_noise = sep_reciprocal (blocks->noise), variance = blocks->variance;
   SepLanes low = zero, high = zero, kept = zero, kept_squared = zero;
 
   SEP_FOR_BLOCK (u, v) {
@@ -178,14 +186,14 @@ sep_block_merge (const SepBlockRule *rule, SepBlocks *blocks, SepLanes mean[SEP_
   const SepLanes totals[3] = { common + SEP_FROM_LOW_TO_LOW * low_change + SEP_LEVEL_UNREST * prior,
     common + SEP_FROM_LOW_TO_LOW * low_change, common + SEP_FROM_LOW_TO_HIGH * low_change };
   /* A coefficient that differs by several deviations has changed, whatever the others say. */
-  const SepLanes spread = sep_divide (per_noise, 1 + variance);
+  const SepLanes spread = per_noise * sep_reciprocal (1 + variance);
   const SepLanes outlier = SEP_FROM_OUTLIER * spread * spread;
 
   SEP_FOR_BLOCK (u, v) {
     const int i = v * SEP_BLOCK + u;
     const SepLanes energy = difference[i] * difference[i];
     const SepLanes total = totals[(i > 0) + !sep_is_low (u, v)];
-    const SepLanes keep = sep_divide (one, sep_mad (energy * outlier, energy, total));
+    const SepLanes keep = sep_reciprocal (sep_mad (energy * outlier, energy, total));
 
     mean[i] = sep_mad (1 - keep, difference[i], mean[i]);
     kept += keep;
@@ -219,7 +227,7 @@ sep_block_shrink (const SepBlockRule *rule, const SepBlocks *blocks,
   /* The floor keeps the squares below within a float's range. */
   const SepLanes noise = sep_lanes_max (blocks->noise * blocks->variance, sep_lanes_of (1e-9F));
   const SepLanes threshold =
-      sep_mad (noise, SEP_SHRINK_THRESHOLD * rule->spatial, sep_lanes_of (1e-15F));
+      sep_add_scaled (sep_lanes_of (1e-15F), noise, SEP_SHRINK_THRESHOLD * rule->spatial);
   SepLanes high = sep_lanes_of (0.0F);
 
   SEP_FOR_BLOCK (u, v) {
@@ -228,8 +236,8 @@ sep_block_shrink (const SepBlockRule *rule, const SepBlocks *blocks,
   }
 
   const SepLanes excess = sep_excess (high * (1.0F / SEP_N_HIGH), SEP_TEXTURE_START * noise);
-  const SepLanes texture =
-      sep_divide (SEP_TEXTURE_WEIGHT * excess * noise, SEP_TEXTURE_SATURATION * excess + noise);
+  const SepLanes texture = SEP_TEXTURE_WEIGHT * excess * noise *
+      sep_reciprocal (SEP_TEXTURE_SATURATION * excess + noise);
 
   output[0] = mean[0];
   SEP_FOR_BLOCK (u, v) {
@@ -239,19 +247,19 @@ sep_block_shrink (const SepBlockRule *rule, const SepBlocks *blocks,
     const SepLanes around =
         (sep_block_energy (mean, u, v, -1, 0) + sep_block_energy (mean, u, v, 1, 0)) +
         (sep_block_energy (mean, u, v, 0, -1) + sep_block_energy (mean, u, v, 0, 1));
-    const SepLanes signal =
-        sep_mad (around, SEP_NEIGHBOUR_WEIGHT, sep_block_energy (mean, u, v, 0, 0) + texture);
+    const SepLanes signal = sep_add_scaled (
+        sep_block_energy (mean, u, v, 0, 0) + texture, around, SEP_NEIGHBOUR_WEIGHT);
     const SepLanes square = signal * signal;
     /* Detail is rarest at the highest frequencies. */
     const SepLanes limit = threshold * (u + v <= 7 ? 1.0F : SEP_SHRINK_FINEST);
 
     output[v * SEP_BLOCK + u] =
-        mean[v * SEP_BLOCK + u] * sep_divide (square, square + limit * limit);
+        mean[v * SEP_BLOCK + u] * square * sep_reciprocal (square + limit * limit);
   }
 }
 
 /* Turns the input `now` into the output, and its `past` into the new mean. Both then go into the
- * picture under sep_block_window (). */
+ * picture through sep_block_overlap (). */
 SEP_INLINE void
 sep_block_filter (const SepBlockRule *rule, SepBlocks *blocks, SepLanes now[SEP_BLOCK_AREA],
     SepLanes past[SEP_BLOCK_AREA])

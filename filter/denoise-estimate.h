@@ -11,8 +11,6 @@
  * The calls of one step may run at once. They only add integers, so their order does not matter. */
 #pragma once
 
-#include <string.h>
-
 #include "filter/denoise-noise.h"
 
 /* Energies are ranked in quarters of an octave, from 2^-8 to 2^14. */
@@ -33,7 +31,7 @@
 
 /* It is a cut where so many probes in 100 changed by so many times the noise, and a floor. */
 #define SEP_CUT_PERCENT 60
-#define SEP_CUT_FACTOR 5
+#define SEP_CUT_FACTOR 3
 #define SEP_CUT_FLOOR 16
 
 /* Fields: that the model averages, that a steep rise must last, and that may nearly repeat one. */

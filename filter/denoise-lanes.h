@@ -2,31 +2,15 @@
 /* The number type of the denoiser's block arithmetic: a float in kernels and in plain C, and a
  * vector with one block in each lane where SEP_DENOISE_AVX2 or SEP_DENOISE_NEON is defined.
  *
- * Every CPU variant rounds alike. Kernels fuse multiply-adds and divide approximately, so their
- * output differs from the CPU's by a level here and there. */
+ * All variants round alike. A last bit that differed would sooner or later tip a motion vector, and
+ * from there spread through the history. */
 #pragma once
 
+#include <float.h>
 #include <math.h>
+#include <string.h>
 
 #include "filter/layout.h"
-
-#if defined(SEP_DENOISE_AVX2)
-#include <immintrin.h>
-typedef __m256 SepLanes;
-#define sep_lanes_of _mm256_set1_ps
-#define sep_lanes_max _mm256_max_ps
-#elif defined(SEP_DENOISE_NEON)
-#include <arm_neon.h>
-typedef float32x4_t SepLanes;
-#define sep_lanes_of vdupq_n_f32
-#define sep_lanes_max vmaxq_f32
-#else
-typedef float SepLanes;
-#define sep_lanes_of(value) (value)
-#define sep_lanes_max sep_max
-#endif
-
-#define SEP_N_LANES ((int) (sizeof (SepLanes) / sizeof (float)))
 
 /* Unrolled, a kernel keeps a block in registers and every table index is a constant. */
 #ifdef __CUDACC__
@@ -36,20 +20,20 @@ typedef float SepLanes;
 #endif
 
 #ifdef __CUDA_ARCH__
-#define sep_mad(a, b, c) fmaf (a, b, c)
 #define sep_max fmaxf
 #define sep_min fminf
 
-/* No divisor is subnormal. __fdividef () would spend three more instructions on that case. */
+/* Correctly rounded: the steps of __frcp_rn (), without its test for subnormal numbers. */
 static __device__ __forceinline__ float
-sep_divide (float a, float b)
+sep_reciprocal (float value)
 {
-  asm ("rcp.approx.ftz.f32 %0, %0;" : "+f"(b));
-  return a * b;
+  float guess;
+
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(value));
+  return fmaf (guess, fmaf (-value, guess, 1), guess);
 }
 #else
-#define sep_mad(a, b, c) ((a) * (b) + (c))
-#define sep_divide(a, b) ((a) / (b))
+#define sep_reciprocal(value) (1 / (value))
 
 /* Unlike fmaxf () and fminf (), these are one instruction. */
 SEP_INLINE float
@@ -64,3 +48,47 @@ sep_min (float a, float b)
   return a < b ? a : b;
 }
 #endif
+
+/* a * b + c, rounded once. */
+SEP_INLINE float
+sep_fused (float a, float b, float c)
+{
+#if defined(__CUDA_ARCH__) || defined(__FMA__) || defined(FP_FAST_FMAF)
+  return fmaf (a, b, c);
+#else
+  /* Without the instruction fmaf () is slow. A double rounds alike unless it lands on a tie. */
+  const double sum = (double) a * b + c;
+  const uint64_t half_unit = 1 << (DBL_MANT_DIG - FLT_MANT_DIG - 1);
+  uint64_t bits;
+
+  memcpy (&bits, &sum, sizeof bits);
+  return bits % (2 * half_unit) == half_unit ? fmaf (a, b, c) : (float) sum;
+#endif
+}
+
+#if defined(SEP_DENOISE_AVX2)
+#include <immintrin.h>
+typedef __m256 SepLanes;
+#define sep_lanes_of _mm256_set1_ps
+#define sep_lanes_max _mm256_max_ps
+#define sep_mad _mm256_fmadd_ps
+#elif defined(SEP_DENOISE_NEON)
+#include <arm_neon.h>
+typedef float32x4_t SepLanes;
+#define sep_lanes_of vdupq_n_f32
+#define sep_lanes_max vmaxq_f32
+#define sep_mad(a, b, c) vfmaq_f32 (c, a, b)
+#else
+typedef float SepLanes;
+#define sep_lanes_of(value) (value)
+#define sep_lanes_max sep_max
+#define sep_mad sep_fused
+#endif
+
+#define SEP_N_LANES ((int) (sizeof (SepLanes) / sizeof (float)))
+
+SEP_INLINE SepLanes
+sep_add_scaled (SepLanes sum, SepLanes value, float factor)
+{
+  return sep_mad (value, sep_lanes_of (factor), sum);
+}

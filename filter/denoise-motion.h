@@ -194,7 +194,7 @@ SEP_INLINE SepShift
 sep_shift_for (int motion, int subsampling_shift)
 {
   const int bits = SEP_VECTOR_BITS + subsampling_shift;
-  const float t = sep_divide ((float) (motion & ((1 << bits) - 1)), (float) (1 << bits));
+  const float t = (float) (motion & ((1 << bits) - 1)) * sep_reciprocal ((float) (1 << bits));
   const float s = 1 - t;
   const float before = -s * t * (0.34F + (s - t) * 0.17F);
   const float after = -s * t * (0.34F - (s - t) * 0.17F);
@@ -208,6 +208,6 @@ sep_shift_for (int motion, int subsampling_shift)
 SEP_INLINE float
 sep_shift_apply (const SepShift *shift, float a, float b, float c, float d)
 {
-  return sep_mad (shift->taps[3], d,
-      sep_mad (shift->taps[2], c, sep_mad (shift->taps[1], b, shift->taps[0] * a)));
+  return sep_fused (shift->taps[3], d,
+      sep_fused (shift->taps[2], c, sep_fused (shift->taps[1], b, shift->taps[0] * a)));
 }

@@ -84,7 +84,8 @@ sep_spectrum_energies (const SepSpectrum *spectrum, float weight)
   return probe;
 }
 
-/* What a backend measures at a probe. The last two are 0 without a last field. */
+/* What a backend measures at a probe; the last two are 0 without a last field. The transform goes
+ * down the columns first. Each line is summed in order, and the lines' sums add up in pairs. */
 typedef struct {
   SepSpectrum block;
   SepSpectrum difference; /* from the block at sep_probe_past () */

@@ -37,11 +37,13 @@ SEP_INLINE void
 sep_dct_odd (const SepLanes in[4], SepLanes out[4])
 {
   const SepLanes a = in[0], b = in[1], c = in[2], d = in[3];
+  const SepLanes cos_3 = sep_lanes_of (SEP_COS_3), cos_5 = sep_lanes_of (SEP_COS_5);
+  const SepLanes cos_7 = sep_lanes_of (SEP_COS_7);
 
-  out[0] = sep_mad (d, SEP_COS_7, sep_mad (c, SEP_COS_5, sep_mad (b, SEP_COS_3, a)));
-  out[1] = sep_mad (d, -SEP_COS_5, sep_mad (b, -SEP_COS_7, sep_mad (a, SEP_COS_3, -c)));
-  out[2] = sep_mad (d, SEP_COS_3, sep_mad (c, SEP_COS_7, sep_mad (a, SEP_COS_5, -b)));
-  out[3] = sep_mad (c, SEP_COS_3, sep_mad (b, -SEP_COS_5, sep_mad (a, SEP_COS_7, -d)));
+  out[0] = sep_mad (d, cos_7, sep_mad (c, cos_5, sep_mad (b, cos_3, a)));
+  out[1] = sep_mad (d, -cos_5, sep_mad (b, -cos_7, sep_mad (a, cos_3, -c)));
+  out[2] = sep_mad (d, cos_3, sep_mad (c, cos_7, sep_mad (a, cos_5, -b)));
+  out[3] = sep_mad (c, cos_3, sep_mad (b, -cos_5, sep_mad (a, cos_7, -d)));
 }
 
 SEP_INLINE void
@@ -59,9 +61,9 @@ sep_dct_forward_line (SepLanes *line, ptrdiff_t step)
   const SepLanes outer_slope = sums[0] - sums[3], inner_slope = sums[1] - sums[2];
 
   line[0] = outer + inner;
-  line[2 * step] = sep_mad (inner_slope, SEP_COS_6, outer_slope);
+  line[2 * step] = sep_add_scaled (outer_slope, inner_slope, SEP_COS_6);
   line[4 * step] = outer - inner;
-  line[6 * step] = sep_mad (outer_slope, SEP_COS_6, -inner_slope);
+  line[6 * step] = sep_add_scaled (-inner_slope, outer_slope, SEP_COS_6);
   sep_dct_odd (differences, odd);
   SEP_UNROLL
   for (int i = 0; i < 4; i++)
@@ -72,8 +74,8 @@ SEP_INLINE void
 sep_dct_inverse_line (SepLanes *line, ptrdiff_t step)
 {
   const SepLanes outer = line[0] + line[4 * step], inner = line[0] - line[4 * step];
-  const SepLanes outer_slope = sep_mad (line[6 * step], SEP_COS_6, line[2 * step]);
-  const SepLanes inner_slope = sep_mad (line[2 * step], SEP_COS_6, -line[6 * step]);
+  const SepLanes outer_slope = sep_add_scaled (line[2 * step], line[6 * step], SEP_COS_6);
+  const SepLanes inner_slope = sep_add_scaled (-line[6 * step], line[2 * step], SEP_COS_6);
   const SepLanes sums[4] = { outer + outer_slope, inner + inner_slope, inner - inner_slope,
     outer - outer_slope };
   const SepLanes odd[4] = { line[step], line[3 * step], line[5 * step], line[7 * step] };

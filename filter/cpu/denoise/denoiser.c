@@ -90,8 +90,7 @@ measure_task (gpointer data, guint task, G_GNUC_UNUSED guint worker)
   const int n_probes = channel->probe_columns * channel->probe_rows;
   SepTally tally = { 0 };
 
-  for (int row = 0; row < channel->probe_rows; row++)
-    denoiser->passes->probe (field, channel, row);
+  denoiser->passes->probe (field, channel);
   for (int i = 0; i < n_probes; i++)
     sep_tally_count (&tally, &channel->probes[i]);
   for (int bin = 0; bin <= SEP_ALL_BINS; bin++)

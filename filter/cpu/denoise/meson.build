@@ -2,7 +2,7 @@ filter_sources += files('../../denoise-history.c', 'denoiser.c')
 
 denoise_passes = {'c': []}
 if host_machine.cpu_family() == 'x86_64'
-  denoise_passes += {'avx2': ['-mavx2']}
+  denoise_passes += {'avx2': ['-mavx2', '-mfma']}
 elif host_machine.cpu_family() == 'aarch64'
   denoise_passes += {'neon': []}
 endif

@@ -41,7 +41,8 @@ search_block (const uint8_t *now, const uint8_t *last, ptrdiff_t pitch)
 
       for (int i = 0; i < SEP_COARSE_SIDE * SEP_COARSE_SIDE; i++)
         sum += abs (block[i] - strips[x][y * SEP_COARSE_SIDE + i]);
-      best = least_key (best, sep_coarse_key (sum, (SepOffset){ x - SEP_COARSE_RANGE, y - SEP_COARSE_RANGE }));
+      best = least_key (
+          best, sep_coarse_key (sum, (SepOffset){ x - SEP_COARSE_RANGE, y - SEP_COARSE_RANGE }));
     }
   }
   return sep_coarse_vector (best);

@@ -10,6 +10,6 @@ const SepDenoisePasses sep_denoise_passes_avx2 = {
   .unpack = unpack_rows,
   .search = search_row,
   .refine = refine_row,
-  .probe = probe_row,
+  .probe = probe_channel,
   .filter = filter_tile,
 };

@@ -32,7 +32,7 @@ typedef struct {
   void (*unpack) (const SepDenoiseField *field, int coarse_row);
   void (*search) (const SepDenoiseField *field, int coarse_row);
   void (*refine) (const SepDenoiseField *field, int motion_row);
-  void (*probe) (const SepDenoiseField *field, const SepDenoiseChannel *channel, int probe_row);
+  void (*probe) (const SepDenoiseField *field, const SepDenoiseChannel *channel);
   /* Filters the tile whose first sample is (left, top). */
   void (*filter) (const SepDenoiseField *field, const SepDenoiseChannel *channel, int left, int top,
       SepTileScratch *scratch);

@@ -5,68 +5,90 @@
 #include "filter/cpu/denoise/passes.h"
 
 typedef union {
-  SepLanes vectors[SEP_BLOCK_AREA];
-  float lanes[SEP_BLOCK_AREA][SEP_N_LANES];
-} ProbeBlocks;
+  SepLanes all;
+  float lane[SEP_N_LANES];
+} Lanes;
+
+/* Blocks lie column by column, which is the order of SepProbeSums. */
+typedef union {
+  SepLanes all[SEP_BLOCK_AREA];
+  float lane[SEP_BLOCK_AREA][SEP_N_LANES];
+} Probes;
 
 static void
-load_probe (const SepDenoiseChannel *channel, const uint16_t *samples, SepOffset corner,
-    float block[SEP_BLOCK_AREA])
+load_probe (Probes *probes, int lane, const SepDenoiseChannel *channel, const uint16_t *samples,
+    SepOffset corner)
 {
   SEP_FOR_BLOCK (x, y)
-    block[y * SEP_BLOCK + x] = sep_probe_sample (channel, samples, corner.x + x, corner.y + y);
+    probes->lane[x * SEP_BLOCK + y][lane] =
+        sep_probe_sample (channel, samples, corner.x + x, corner.y + y);
 }
 
-static SepSpectrum
-get_spectrum (const ProbeBlocks *transformed, int lane)
+static inline SepLanes
+add_in_pairs (const SepLanes lines[SEP_BLOCK])
 {
-  SepSpectrum spectrum = { 0 };
+  return ((lines[0] + lines[1]) + (lines[2] + lines[3])) +
+      ((lines[4] + lines[5]) + (lines[6] + lines[7]));
+}
 
+/* Transforms the blocks. */
+static void
+measure_spectra (SepLanes blocks[SEP_BLOCK_AREA], SepSpectrum spectra[SEP_N_LANES])
+{
+  SepLanes lines[SEP_NOISE_BANDS][SEP_BLOCK] = { 0 };
+
+  sep_dct_forward (blocks);
   SEP_FOR_BLOCK (u, v) {
-    const int i = v * SEP_BLOCK + u;
-    const float value = transformed->lanes[i][lane] * sep_dct_scale (i);
+    const int i = u * SEP_BLOCK + v;
+    const SepLanes value = blocks[i] * sep_dct_scale (i);
 
-    *(i > 0 ? &spectrum.bands[sep_noise_band (i)] : &spectrum.level) += value * value;
+    blocks[i] = value * value;
+    if (i > 0)
+      lines[sep_noise_band (i)][v] += blocks[i];
   }
-  return spectrum;
+  for (int lane = 0; lane < SEP_N_LANES; lane++) {
+    spectra[lane].level = (Lanes){ blocks[0] }.lane[lane];
+    for (int band = 0; band < SEP_NOISE_BANDS; band++)
+      spectra[lane].bands[band] = (Lanes){ add_in_pairs (lines[band]) }.lane[lane];
+  }
 }
 
 static void
-probe_row (const SepDenoiseField *field, const SepDenoiseChannel *channel, int row)
+probe_lanes (const SepDenoiseField *field, const SepDenoiseChannel *channel, int first, int count)
 {
-  const int end = (row + 1) * channel->probe_columns;
+  const uint16_t *last_samples = field->has_last ? channel->last_samples : channel->samples;
+  Probes now, last, moved;
+  SepOffset corners[SEP_N_LANES];
+  SepSpectrum blocks[SEP_N_LANES], differences[SEP_N_LANES];
+  SepLanes flicker[SEP_BLOCK] = { 0 };
 
-  for (int first = row * channel->probe_columns; first < end; first += SEP_N_LANES) {
-    const int count = sep_clamp (end - first, 1, SEP_N_LANES);
-    ProbeBlocks blocks = { 0 }, differences = { 0 };
-    float flicker[SEP_N_LANES] = { 0 };
-
-    for (int lane = 0; lane < count; lane++) {
-      const SepOffset corner = sep_probe_corner (channel, first + lane);
-      float now[SEP_BLOCK_AREA], last[SEP_BLOCK_AREA], moved[SEP_BLOCK_AREA];
-
-      load_probe (channel, channel->samples, corner, now);
-      for (int i = 0; i < SEP_BLOCK_AREA; i++)
-        blocks.lanes[i][lane] = now[i];
-      if (!field->has_last)
-        continue;
-
-      load_probe (channel, channel->last_samples, corner, last);
-      load_probe (channel, channel->last_samples, sep_probe_past (field, channel, corner), moved);
-      for (int i = 0; i < SEP_BLOCK_AREA; i++) {
-        flicker[lane] += (now[i] - last[i]) * (now[i] - last[i]);
-        differences.lanes[i][lane] = now[i] - moved[i];
-      }
-    }
-
-    sep_dct_forward (blocks.vectors);
-    sep_dct_forward (differences.vectors);
-    for (int lane = 0; lane < count; lane++) {
-      const SepProbeSums sums = { get_spectrum (&blocks, lane), get_spectrum (&differences, lane),
-        flicker[lane] };
-
-      channel->probes[first + lane] =
-          sep_probe_conclude (field, channel, sep_probe_corner (channel, first + lane), &sums);
-    }
+  for (int lane = 0; lane < SEP_N_LANES; lane++) {
+    corners[lane] = sep_probe_corner (channel, first + lane % count);
+    load_probe (&now, lane, channel, channel->samples, corners[lane]);
+    load_probe (&last, lane, channel, last_samples, corners[lane]);
+    load_probe (
+        &moved, lane, channel, last_samples, sep_probe_past (field, channel, corners[lane]));
   }
+  for (int i = 0; i < SEP_BLOCK_AREA; i++) {
+    flicker[i / SEP_BLOCK] += (now.all[i] - last.all[i]) * (now.all[i] - last.all[i]);
+    moved.all[i] = now.all[i] - moved.all[i];
+  }
+  measure_spectra (now.all, blocks);
+  measure_spectra (moved.all, differences);
+
+  for (int lane = 0; lane < count; lane++) {
+    const SepProbeSums sums = { blocks[lane], differences[lane],
+      (Lanes){ add_in_pairs (flicker) }.lane[lane] };
+
+    channel->probes[first + lane] = sep_probe_conclude (field, channel, corners[lane], &sums);
+  }
+}
+
+static void
+probe_channel (const SepDenoiseField *field, const SepDenoiseChannel *channel)
+{
+  const int n_probes = channel->probe_columns * channel->probe_rows;
+
+  for (int first = 0; first < n_probes; first += SEP_N_LANES)
+    probe_lanes (field, channel, first, sep_clamp (n_probes - first, 1, SEP_N_LANES));
 }

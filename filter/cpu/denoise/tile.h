@@ -161,8 +161,7 @@ add_blocks (SepRegionRow *rows, int column, const SepLanes block[SEP_BLOCK_AREA]
   /* Down the columns, so that a vector is not read while one that overlaps it is being stored. */
   SEP_FOR_BLOCK (y, x) {
     float *at = &rows[y][x % SEP_CELL][column + x / SEP_CELL];
-    const SepLanes sum =
-        load_lanes (at) + block[y * SEP_BLOCK + x] * (sep_block_window (x) * sep_block_window (y));
+    const SepLanes sum = sep_block_overlap (load_lanes (at), block[y * SEP_BLOCK + x], x, y);
 
     memcpy (at, &sum, sizeof sum);
   }
