@@ -364,8 +364,12 @@ handle_query (GstBaseTransform *trans, GstPadDirection direction, GstQuery *quer
     return gst_pad_peer_query (direction == GST_PAD_SRC ? trans->sinkpad : trans->srcpad, query);
 
   if (direction == GST_PAD_SINK) {
-    if (GST_QUERY_IS_SERIALIZED (query))
+    if (GST_QUERY_IS_SERIALIZED (query)) {
+      /* Queries also reach an inactive pad, and a stopped element has no queue or device. */
+      if (GST_PAD_IS_FLUSHING (trans->sinkpad))
+        return FALSE;
       gst_cuda_sep_queue_drain (self->queue);
+    }
   } else if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY) {
     return query_latency (self, query);
   } else if (GST_QUERY_TYPE (query) == GST_QUERY_SCHEDULING) {

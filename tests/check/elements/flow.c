@@ -117,6 +117,19 @@ GST_START_TEST (serialized_queries_keep_their_place)
 }
 GST_END_TEST
 
+/* Unlike buffers and events, these get through an inactive pad. */
+GST_START_TEST (a_stopped_element_refuses_serialized_queries)
+{
+  g_autoptr (GstHarness) harness = harness_new (DEEP, GRAY_CAPS);
+  g_autoptr (GstCaps) caps = gst_caps_from_string (GRAY_CAPS);
+  g_autoptr (GstQuery) query =
+      __i__ == 0 ? gst_query_new_drain () : gst_query_new_allocation (caps, TRUE);
+
+  gst_element_set_state (harness->element, GST_STATE_READY);
+  fail_if (gst_pad_peer_query (harness->srcpad, query));
+}
+GST_END_TEST
+
 GST_START_TEST (reconfiguring_loses_nothing)
 {
   g_autoptr (GstHarness) harness = harness_new (DEEP, GRAY_CAPS);
@@ -349,6 +362,7 @@ add_flow_tests (TCase *tests)
   tcase_add_test (tests, max_in_flight_counts_the_frame_being_pushed);
   tcase_add_loop_test (tests, events_keep_their_place, 0, 6);
   tcase_add_loop_test (tests, serialized_queries_keep_their_place, 0, 2);
+  tcase_add_loop_test (tests, a_stopped_element_refuses_serialized_queries, 0, 2);
   tcase_add_test (tests, reconfiguring_loses_nothing);
   tcase_add_loop_test (tests, no_frame_crosses_a_flush, 0, 2);
   tcase_add_loop_test (tests, refusals_reach_upstream, 0, G_N_ELEMENTS (refusals));
