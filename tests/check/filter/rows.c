@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Compares a table of row functions with plain C on seeded data. It needs only the C library, so
- * that scripts/test-simd can run it for processors other than this one.
+ * that .ci/run can build it on SIMDe for instructions that this processor lacks.
  *
  * Tests the fastest table that the processor has, or the one that -DTABLE= names. */
 #include <stdalign.h>
@@ -71,9 +71,6 @@ run_fixed (Run *run)
   SepRowTaps rows = { .fixed = row_list };
   SepColumnTaps columns = { .fixed = column_list };
   alignas (64) int16_t ring[MAX_PAIRS][2 * MAX_WIDTH];
-  alignas (64) uint8_t scratch[8 * (LINE + SEP_BLOCK)];
-  uint8_t lines[2][LINE];
-  const SepLinePair in = { { lines[0], lines[1] }, { lines[0], lines[1] } };
   void *pairs[MAX_PAIRS];
   Results *results = &run->results;
 
@@ -89,12 +86,21 @@ run_fixed (Run *run)
   for (int k = 1; k < 2 * columns.n_pairs; k++)
     column_list[k] = draw_tap (run, columns.bits, 2 * columns.n_pairs - 1);
 
+  /* No more than the row pass may touch, so that AddressSanitizer sees the rest. */
+  const int length = sep_whole_blocks (run->n) + (rows.count - 1) * rows.step + SEP_BLOCK;
+  uint8_t *lines[2] = { malloc (length), malloc (length) };
+  void *scratch = calloc (length, 8);
+  const SepLinePair in = { { lines[0], lines[1] }, { lines[0], lines[1] } };
+
   for (int j = 0; j < columns.n_pairs; j++) {
-    draw_bytes (run, lines[0], LINE);
-    draw_bytes (run, lines[1], LINE);
+    draw_bytes (run, lines[0], length);
+    draw_bytes (run, lines[1], length);
     pairs[j] = ring[j];
     run->functions->fixed_rows (&rows, &in, scratch, ring[j], run->n);
   }
+  free (scratch);
+  free (lines[0]);
+  free (lines[1]);
   run->functions->fixed_columns (
       &columns, pairs, (uint8_t *[]){ results->rounded[0], results->rounded[1] }, run->n);
   run->functions->fixed_levels (
