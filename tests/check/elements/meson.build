@@ -33,7 +33,7 @@ foreach backend : have_cuda ? ['cpu', 'cuda'] : ['cpu']
 
   foreach name : element_suites
     test(prefix + '-' + name, runner,
-      env: ['CK_RUN_CASE=' + name] + locale_env,
+      env: ['CK_RUN_CASE=' + name, 'GST_TRACERS=leaks'] + locale_env,
       depends: locale_targets,
       suite: backend == 'cpu' ? 'elements' : 'gpu',
       timeout: 300)

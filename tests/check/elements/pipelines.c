@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Whole pipelines: prerolling, storms of seeks and state changes, restarts and many instances. */
+#include <malloc.h>
+
 #include "tests/check/elements/fixture.h"
 
 #define SOURCE "videotestsrc ! " GRAY_CAPS
 #define PATIENCE (60 * GST_SECOND)
 #define N_INSTANCES 8
+#define HEAP_SLACK (512 * 1024) /* the caches of GSlice alone move by 250 KiB */
 
 static const guint depths[] = { 1, 2, 8 };
 
@@ -205,7 +208,15 @@ track_memory (G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *info, gpointer count)
   return GST_PAD_PROBE_OK;
 }
 
-/* No frame's memory outlives its run. The leak checker watches over the rest. */
+static gssize
+heap_in_use (void)
+{
+  const struct mallinfo2 heap = mallinfo2 ();
+
+  return (gssize) (heap.uordblks + heap.hblkhd);
+}
+
+/* No frame's memory outlives its run, and the heap stops growing. */
 GST_START_TEST (restarts_with_new_sizes_keep_nothing)
 {
   g_autoptr (GstElement) pipeline =
@@ -213,11 +224,13 @@ GST_START_TEST (restarts_with_new_sizes_keep_nothing)
           __i__ == 0 ? "cudasepconv" : "cudasepdenoise");
   g_autoptr (GstElement) size = gst_bin_get_by_name (GST_BIN (pipeline), "size");
   g_autoptr (GstElement) filter = gst_bin_get_by_name (GST_BIN (pipeline), "filter");
+  const guint n_runs = test_repeats (200);
+  gssize warm_heap = 0;
   int n_alive = 0;
 
   for (GList *pad = filter->pads; pad; pad = pad->next)
     gst_pad_add_probe (pad->data, GST_PAD_PROBE_TYPE_BUFFER, track_memory, &n_alive, NULL);
-  for (guint i = 0; i < test_repeats (200); i++) {
+  for (guint i = 0; i < n_runs; i++) {
     g_autofree char *caps =
         g_strdup_printf ("video/x-raw,format=NV12,width=%u,height=%u", 1 + i % 61, 1 + i % 37);
 
@@ -226,7 +239,12 @@ GST_START_TEST (restarts_with_new_sizes_keep_nothing)
     assert_equals_uint64 (get_count (filter, "frames"), 3);
     gst_element_set_state (pipeline, GST_STATE_NULL);
     assert_equals_int (g_atomic_int_get (&n_alive), 0);
+    if (i == n_runs / 4)
+      warm_heap = heap_in_use ();
   }
+  /* The driver has a heap of its own to warm up; cuda/lifetime.c allows for that. */
+  if (!test_on_gpu ())
+    ck_assert_int_le (heap_in_use () - warm_heap, HEAP_SLACK);
 }
 GST_END_TEST
 

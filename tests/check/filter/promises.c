@@ -142,8 +142,8 @@ GST_START_TEST (test_large_sizes)
         sep_case_new (GST_VIDEO_FORMAT_NV12, sizes[s][0], sizes[s][1], SEP_SCAN_PROGRESSIVE);
 
     set_sigma (test, 0.8);
-    test->settings.border = s;
-    check_case (test);
+    for (; test->settings.border <= SEP_BORDER_BLACK; test->settings.border++, test->seed += 5)
+      check_case (test);
   }
 }
 
