@@ -4,11 +4,23 @@
 #include <glib/gstdio.h>
 #include <gst/app/app.h>
 
+#include "tests/check/cuda/device.h"
 #include "tests/check/cuda/ledger.h"
 #include "tests/check/cuda/rig.h"
 
 #define EXIT_SKIPPED 77
 #define DECODER "nvh264dec"
+#define FROM_NVDEC "filesrc location=CLIP ! parsebin ! h264parse ! " DECODER
+#define SINK "appsink name=sink sync=false max-buffers=2"
+
+static const struct {
+  const char *description;
+  gboolean device_output;
+} routes[] = {
+  { FROM_NVDEC " ! ELEMENT ! video/x-raw(memory:CUDAMemory) ! " SINK, TRUE },
+  { FROM_NVDEC " ! ELEMENT ! " SINK, FALSE },
+  { "filesrc location=CLIP ! decodebin ! ELEMENT ! videoconvert ! " SINK, FALSE },
+};
 
 static const char *clip_path;
 
@@ -17,14 +29,17 @@ typedef struct {
 } Player;
 
 static Player
-play (const char *decoded, const char *element, const char *filtered)
+play (const char *route, const char *element)
 {
   g_autoptr (GError) error = NULL;
-  g_autofree char *description =
-      g_strdup_printf ("filesrc location=\"%s\" ! parsebin ! h264parse ! " DECODER
-                       " ! %s ! %s name=element ! %s ! appsink name=sink sync=false max-buffers=2",
-          clip_path, decoded, element, filtered);
-  GstElement *pipeline = gst_parse_launch (description, &error);
+  g_autoptr (GString) description = g_string_new (route);
+  g_autofree char *named = g_strconcat (element, " name=element", NULL);
+  g_autofree char *quoted = g_strconcat ("\"", clip_path, "\"", NULL);
+
+  g_string_replace (description, "ELEMENT", named, 1);
+  g_string_replace (description, "CLIP", quoted, 1);
+
+  GstElement *pipeline = gst_parse_launch (description->str, &error);
 
   g_assert_no_error (error);
   gst_element_set_state (pipeline, GST_STATE_PLAYING);
@@ -55,12 +70,14 @@ stop (Player *player)
 
 /* The reference has a second decoder, which H.264 binds to the same bytes. Reading the
  * first decoder's frames would wait for them, and so hide a missing wait in the element. */
-GST_START_TEST (test_decoded_frames_stay_on_the_gpu)
+GST_START_TEST (test_decoded_frames_are_filtered_on_the_device)
 {
-  g_autofree char *on_gpu = g_strconcat (sep_elements[__i__], " backend=cuda", NULL);
-  g_autofree char *plain = sep_reference_element (sep_elements[__i__]);
-  Player gpu = play ("identity", on_gpu, "video/x-raw(memory:CUDAMemory)");
-  Player reference = play ("video/x-raw", plain, "video/x-raw");
+  const char *element = sep_elements[__i__ % SEP_N_ELEMENTS];
+  const gboolean device_output = routes[__i__ / SEP_N_ELEMENTS].device_output;
+  g_autofree char *on_gpu = g_strconcat (element, " backend=cuda", NULL);
+  g_autofree char *plain = sep_reference_element (element);
+  Player gpu = play (routes[__i__ / SEP_N_ELEMENTS].description, on_gpu);
+  Player reference = play (FROM_NVDEC " ! video/x-raw ! ELEMENT ! video/x-raw ! " SINK, plain);
   guint n_frames = 0;
 
   for (;; n_frames++) {
@@ -71,6 +88,7 @@ GST_START_TEST (test_decoded_frames_stay_on_the_gpu)
     ck_assert_int_eq (actual == NULL, expected == NULL);
     if (actual == NULL)
       break;
+    ck_assert_int_eq (sep_device_holds (gst_sample_get_buffer (actual)), device_output);
     fail_unless (gst_video_info_from_caps (&info, gst_sample_get_caps (expected)));
     fail_unless (
         sep_frames_equal (&info, gst_sample_get_buffer (actual), gst_sample_get_buffer (expected)),
@@ -79,7 +97,7 @@ GST_START_TEST (test_decoded_frames_stay_on_the_gpu)
   g_print ("%u frames equal those of %s\n", n_frames, plain);
   ck_assert_uint_gt (n_frames, 0);
   ck_assert_uint_eq (sep_stat (gpu.element, "frames"), n_frames);
-  ck_assert_uint_eq (sep_stat (gpu.element, "host-transfers"), 0);
+  ck_assert_uint_eq (sep_stat (gpu.element, "host-transfers"), device_output ? 0 : n_frames);
   stop (&gpu);
   stop (&reference);
   sep_ledger_assert_empty ("After the clip");
@@ -132,9 +150,14 @@ run_tests (const char *path)
   Suite *suite = suite_create ("nvdec");
   TCase *tests = tcase_create ("general");
 
+  /* So that decodebin takes it rather than a software decoder of the same rank. */
+  g_autoptr (GstPluginFeature) decoder = gst_registry_lookup_feature (gst_registry_get (), DECODER);
+
+  gst_plugin_feature_set_rank (decoder, GST_RANK_PRIMARY * 2);
   clip_path = path;
   suite_add_tcase (suite, tests);
-  tcase_add_loop_test (tests, test_decoded_frames_stay_on_the_gpu, 0, SEP_N_ELEMENTS);
+  tcase_add_loop_test (tests, test_decoded_frames_are_filtered_on_the_device, 0,
+      G_N_ELEMENTS (routes) * SEP_N_ELEMENTS);
   return gst_check_run_suite (suite, "nvdec", __FILE__);
 }
 

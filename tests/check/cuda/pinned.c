@@ -50,14 +50,17 @@ GST_START_TEST (test_only_ordinary_input_is_staged)
 }
 GST_END_TEST
 
-/* A stock source takes the pool, and one element's output is pinned for the next. */
+/* A stock source takes the pool. Between the elements, frames are pinned if they must be in system
+ * memory, and otherwise stay on the device. */
 GST_START_TEST (test_nothing_is_staged_in_a_pipeline)
 {
-  g_autoptr (GstElement) pipeline =
-      gst_parse_launch ("videotestsrc num-buffers=10 ! video/x-raw,format=NV12,width=70,height=46"
-                        " ! cudasepdenoise name=first backend=cuda noise=5 ! video/x-raw"
-                        " ! cudasepconv name=second backend=cuda ! video/x-raw ! fakesink",
-          NULL);
+  const gboolean on_device = __i__ == 1;
+  g_autofree char *description =
+      g_strdup_printf ("videotestsrc num-buffers=10 ! video/x-raw,format=NV12,width=70,height=46"
+                       " ! cudasepdenoise name=first backend=cuda noise=5 ! %s"
+                       " ! cudasepconv name=second backend=cuda ! fakesink",
+          on_device ? "queue" : "video/x-raw");
+  g_autoptr (GstElement) pipeline = gst_parse_launch (description, NULL);
   static const char *const names[] = { "first", "second" };
 
   gst_element_set_state (pipeline, GST_STATE_PLAYING);
@@ -71,6 +74,7 @@ GST_START_TEST (test_nothing_is_staged_in_a_pipeline)
 
     ck_assert_uint_eq (sep_stat (element, "frames"), 10);
     ck_assert_uint_eq (sep_stat (element, "staged-frames"), 0);
+    ck_assert_uint_eq (sep_stat (element, "host-transfers"), on_device ? 10 : 20);
   }
   gst_element_set_state (pipeline, GST_STATE_NULL);
 }
@@ -147,7 +151,7 @@ main (int argc, char **argv)
   suite_add_tcase (suite, tests);
   tcase_add_checked_fixture (tests, NULL, assert_nothing_held);
   tcase_add_loop_test (tests, test_only_ordinary_input_is_staged, 0, SEP_N_ELEMENTS);
-  tcase_add_test (tests, test_nothing_is_staged_in_a_pipeline);
+  tcase_add_loop_test (tests, test_nothing_is_staged_in_a_pipeline, 0, 1 + HAVE_CUDA_MEMORY);
   tcase_add_loop_test (
       tests, test_a_hoarding_sink_gets_ordinary_memory_past_the_cap, 0, SEP_N_ELEMENTS);
   tcase_add_loop_test (tests, test_steady_frames_allocate_nothing, 0, SEP_N_ELEMENTS);
