@@ -47,24 +47,31 @@ gst_cuda_sep_caps_are_cuda (const GstCaps *caps)
   return has_feature (caps, 0, GST_CUDA_SEP_MEMORY_FEATURE);
 }
 
-/* The same video in one kind of memory. Single fields exist only in system memory. */
+/* Appends the structures that are in the memory `from_cuda`, moved to the memory `to_cuda`. Single
+ * fields exist only in system memory. */
 static GstCaps *
-in_memory (const GstCaps *caps, gboolean cuda)
+append_moved (GstCaps *result, const GstCaps *caps, gboolean from_cuda, gboolean to_cuda)
 {
-  GstCaps *result = gst_caps_new_empty ();
-
   for (guint i = 0; i < gst_caps_get_size (caps); i++) {
     const gboolean fields = has_feature (caps, i, GST_CAPS_FEATURE_FORMAT_INTERLACED);
-    const char *feature = cuda ? GST_CUDA_SEP_MEMORY_FEATURE
-        : fields               ? GST_CAPS_FEATURE_FORMAT_INTERLACED
-                               : GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY;
+    const char *feature = to_cuda ? GST_CUDA_SEP_MEMORY_FEATURE
+        : fields                  ? GST_CAPS_FEATURE_FORMAT_INTERLACED
+                                  : GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY;
 
-    if (!(cuda && fields))
+    if (has_feature (caps, i, GST_CUDA_SEP_MEMORY_FEATURE) == from_cuda && !(to_cuda && fields))
       result = gst_caps_merge_structure_full (result,
           gst_structure_copy (gst_caps_get_structure (caps, i)),
           gst_caps_features_from_string (feature));
   }
   return result;
+}
+
+/* The same video in one kind of memory. What is there already comes first, or else the device's
+ * shorter list of formats would make a source choose another format than it does for the CPU. */
+static GstCaps *
+in_memory (const GstCaps *caps, gboolean cuda)
+{
+  return append_moved (append_moved (gst_caps_new_empty (), caps, cuda, cuda), caps, !cuda, cuda);
 }
 
 GstCaps *

@@ -51,6 +51,16 @@ GST_START_TEST (an_answer_is_a_subset_of_the_filter_in_its_order)
 }
 GST_END_TEST
 
+/* GRAY8 cannot be CUDAMemory, which must not cost it its place. */
+GST_START_TEST (a_source_gets_its_first_format_on_every_backend)
+{
+  g_autoptr (GstHarness) harness = harness_new ("cudasepconv", NULL);
+
+  assert_caps (
+      gst_caps_fixate (query (harness->srcpad, SYSTEM ("{GRAY8,NV12}"))), SYSTEM ("GRAY8"));
+}
+GST_END_TEST
+
 GST_START_TEST (downstream_limits_the_input)
 {
   g_autoptr (GstHarness) harness = harness_new ("cudasepconv", NULL);
@@ -164,6 +174,7 @@ void
 add_caps_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, an_answer_is_a_subset_of_the_filter_in_its_order, 0, 2);
+  tcase_add_test (tests, a_source_gets_its_first_format_on_every_backend);
   tcase_add_test (tests, downstream_limits_the_input);
   tcase_add_loop_test (tests, the_choice_of_output_memory, 0, G_N_ELEMENTS (choices));
   tcase_add_loop_test (tests, unusable_caps_are_named, 0, G_N_ELEMENTS (unusable));
