@@ -19,19 +19,12 @@ random_frame (const GstVideoInfo *info, guint32 seed, guint index)
   return buffer;
 }
 
-char *
-sep_reference_element (const char *element)
-{
-  return g_strconcat (
-      element, g_str_has_prefix (element, "cudasepconv") ? " backend=cpu" : " backend=cuda", NULL);
-}
-
 SepClip *
 sep_clip_new (
     const char *element, GstVideoFormat format, int width, int height, guint n_frames, guint32 seed)
 {
   SepClip *clip = g_new0 (SepClip, 1);
-  g_autofree char *description = sep_reference_element (element);
+  g_autofree char *description = g_strconcat (element, " backend=cpu", NULL);
   GstElement *reference = gst_object_ref_sink (gst_parse_launch (description, NULL));
   GstHarness *harness = gst_harness_new_with_element (reference, "sink", "src");
 

@@ -12,10 +12,6 @@ typedef struct {
   GPtrArray *expected;
 } SepClip;
 
-/* The element, on the backend whose bytes it must match. That is the CPU, but the denoiser's
- * backends round differently, so its reference is the GPU on frames in ordinary memory. */
-char *sep_reference_element (const char *element);
-
 /* `element` is a factory name with properties. No frame it gives may equal its input. */
 SepClip *sep_clip_new (const char *element, GstVideoFormat format, int width, int height,
     guint n_frames, guint32 seed);

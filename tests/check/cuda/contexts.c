@@ -51,7 +51,10 @@ answer_context_query (G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *info, gpointer
 static void
 answer_with (GstPad *pad, GstCudaContext *context)
 {
-  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_QUERY_BOTH, answer_context_query, context, NULL);
+  const GstPadProbeType incoming = GST_PAD_IS_SRC (pad) ? GST_PAD_PROBE_TYPE_QUERY_UPSTREAM
+                                                        : GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM;
+
+  gst_pad_add_probe (pad, incoming, answer_context_query, context, NULL);
 }
 
 GST_START_TEST (test_takes_the_context_of_either_neighbour)

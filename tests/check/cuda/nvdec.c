@@ -68,21 +68,21 @@ stop (Player *player)
   gst_object_unref (player->pipeline);
 }
 
-/* The reference has a second decoder, which H.264 binds to the same bytes. Reading the
+/* The CPU's frames come from a second decoder, which H.264 binds to the same bytes. Reading the
  * first decoder's frames would wait for them, and so hide a missing wait in the element. */
 GST_START_TEST (test_decoded_frames_are_filtered_on_the_device)
 {
   const char *element = sep_elements[__i__ % SEP_N_ELEMENTS];
   const gboolean device_output = routes[__i__ / SEP_N_ELEMENTS].device_output;
   g_autofree char *on_gpu = g_strconcat (element, " backend=cuda", NULL);
-  g_autofree char *plain = sep_reference_element (element);
+  g_autofree char *on_cpu = g_strconcat (element, " backend=cpu", NULL);
   Player gpu = play (routes[__i__ / SEP_N_ELEMENTS].description, on_gpu);
-  Player reference = play (FROM_NVDEC " ! video/x-raw ! ELEMENT ! video/x-raw ! " SINK, plain);
+  Player cpu = play (FROM_NVDEC " ! video/x-raw ! ELEMENT ! video/x-raw ! " SINK, on_cpu);
   guint n_frames = 0;
 
   for (;; n_frames++) {
     g_autoptr (GstSample) actual = next_frame (&gpu);
-    g_autoptr (GstSample) expected = next_frame (&reference);
+    g_autoptr (GstSample) expected = next_frame (&cpu);
     GstVideoInfo info;
 
     ck_assert_int_eq (actual == NULL, expected == NULL);
@@ -94,12 +94,12 @@ GST_START_TEST (test_decoded_frames_are_filtered_on_the_device)
         sep_frames_equal (&info, gst_sample_get_buffer (actual), gst_sample_get_buffer (expected)),
         "Frame %u is wrong", n_frames);
   }
-  g_print ("%u frames equal those of %s\n", n_frames, plain);
+  g_print ("%s: %u frames equal the CPU's\n", on_gpu, n_frames);
   ck_assert_uint_gt (n_frames, 0);
   ck_assert_uint_eq (sep_stat (gpu.element, "frames"), n_frames);
   ck_assert_uint_eq (sep_stat (gpu.element, "host-transfers"), device_output ? 0 : n_frames);
   stop (&gpu);
-  stop (&reference);
+  stop (&cpu);
   sep_ledger_assert_empty ("After the clip");
 }
 GST_END_TEST
