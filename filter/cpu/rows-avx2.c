@@ -54,22 +54,32 @@ ints_dot (Ints sums, Ints taps, Ints couples)
   return (Ints) ((Lanes) sums + (Lanes) _mm256_madd_epi16 (taps, couples));
 }
 
-/* What ints_load_couples () needs to put sample i + step beside sample i. */
+/* Extends the order of four couples to all lanes, as ints_load_couples () needs it. */
 static inline Ints
-ints_couple_order (int step)
+ints_repeat_order (__m128i order, int spacing)
 {
-  /* A byte index with its top bit set gives 0. */
-  const Ints first = ints_splat ((int) 0x80008000 | step << 16);
-
-  return _mm256_add_epi32 (
-      first, _mm256_mullo_epi32 (_mm256_setr_epi32 (0, 1, 2, 3, 4, 5, 6, 7), ints_splat (0x10001)));
+  return _mm256_setr_m128i (order, _mm_add_epi32 (order, _mm_set1_epi32 (4 * spacing * 0x10001)));
 }
 
 static inline Ints
-ints_load_couples (const uint8_t *samples, Ints order)
+ints_load_couples (const uint8_t *samples, int spacing, Ints order)
 {
+  (void) spacing;
   return _mm256_shuffle_epi8 (
       _mm256_broadcastsi128_si256 (_mm_loadu_si128 ((const void *) samples)), order);
+}
+
+/* Stores `step` lanes, 1 or 2, of each in turn. */
+static inline void
+ints_store_twins (void *to, Ints even, Ints odd, int step)
+{
+  const Ints low =
+      step == 1 ? _mm256_unpacklo_epi32 (even, odd) : _mm256_unpacklo_epi64 (even, odd);
+  const Ints high =
+      step == 1 ? _mm256_unpackhi_epi32 (even, odd) : _mm256_unpackhi_epi64 (even, odd);
+
+  ints_store (to, _mm256_permute2x128_si256 (low, high, 0x20));
+  ints_store ((Ints *) to + 1, _mm256_permute2x128_si256 (low, high, 0x31));
 }
 
 /* Couples of low >> shift and high >> shift. */

@@ -50,21 +50,34 @@ ints_dot (Ints sums, Ints taps, Ints couples)
 }
 
 static inline Ints
-ints_couple_order (int step)
+ints_repeat_order (__m128i order, int spacing)
 {
-  const int first = (int) 0x80008000 | step << 16;
-
-  return _mm512_set4_epi32 (first + 0x30003, first + 0x20002, first + 0x10001, first);
+  (void) spacing;
+  return _mm512_broadcast_i32x4 (order);
 }
 
 /* Bytes move only within a quarter, so each quarter is first given the 8 samples that it needs. */
 static inline Ints
-ints_load_couples (const uint8_t *samples, Ints order)
+ints_load_couples (const uint8_t *samples, int spacing, Ints order)
 {
-  const Ints quarters = _mm512_setr_epi32 (0, 1, 0, 0, 1, 2, 0, 0, 2, 3, 0, 0, 3, 4, 0, 0);
+  const Ints quarters = spacing == 1
+      ? _mm512_setr_epi32 (0, 1, 0, 0, 1, 2, 0, 0, 2, 3, 0, 0, 3, 4, 0, 0)
+      : _mm512_setr_epi32 (0, 1, 0, 0, 2, 3, 0, 0, 4, 5, 0, 0, 6, 7, 0, 0);
   const Ints bytes = _mm512_castsi256_si512 (_mm256_loadu_si256 ((const void *) samples));
 
   return _mm512_shuffle_epi8 (_mm512_permutexvar_epi32 (quarters, bytes), order);
+}
+
+static inline void
+ints_store_twins (void *to, Ints even, Ints odd, int step)
+{
+  const Ints low = step == 1
+      ? _mm512_setr_epi32 (0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23)
+      : _mm512_setr_epi32 (0, 1, 16, 17, 2, 3, 18, 19, 4, 5, 20, 21, 6, 7, 22, 23);
+  const Ints high = _mm512_add_epi32 (low, ints_splat (8));
+
+  ints_store (to, _mm512_permutex2var_epi32 (even, low, odd));
+  ints_store ((Ints *) to + 1, _mm512_permutex2var_epi32 (even, high, odd));
 }
 
 static inline Ints

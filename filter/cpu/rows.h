@@ -11,13 +11,15 @@
 /* The passes may round their `n` up to a multiple of this, and read as many samples beyond that. */
 #define SEP_BLOCK 64
 
-/* The taps of the row pass: out[i] is the sum over k < count of tap k * in[i + k * step]. Even and
- * odd samples have their own taps, which lets the luma and chroma of YUY2 share one pass. */
+/* The taps of the row pass: out[i] is the sum over k < count of tap k * in[i + k * step]. Under an
+ * even step, even and odd samples may differ, which lets the luma and chroma of YUY2 share a pass.
+ */
 typedef struct {
   int count;
   int step; /* 1 to 4 */
   int bits[2]; /* [i % 2] */
-  int16_t (*fixed)[2][2]; /* [k / 2][i % 2][k % 2], filled up with 0 */
+  int16_t (*fixed)[2][2]; /* [k / 2][i % 2][k % 2], filled up with 0 to count / 2 + 1 couples */
+  int16_t (*late)[2][2]; /* the same, with each tap at k + 1 */
   float (*real)[2]; /* [k][i % 2] */
 } SepRowTaps;
 
@@ -82,6 +84,13 @@ extern const SepRowFunctions sep_rows_c, sep_rows_avx2, sep_rows_avx512, sep_row
 
 /* The fastest table for these instruction sets, which the processor must have. */
 const SepRowFunctions *sep_rows_select (SepCpuFeatures features);
+
+static inline void
+sep_row_taps_set_fixed (const SepRowTaps *taps, int k, int parity, int16_t tap)
+{
+  taps->fixed[k / 2][parity][k % 2] = tap;
+  taps->late[(k + 1) / 2][parity][(k + 1) % 2] = tap;
+}
 
 static inline int
 sep_whole_blocks (int n)

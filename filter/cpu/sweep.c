@@ -10,7 +10,7 @@
 #define ALIGNED __attribute__ ((aligned (CACHE_LINE)))
 
 /* Tiles are as wide as keeps the ring within this, but never under SEP_TILE_UNIT. */
-#define RING_TARGET_BYTES (128 * 1024)
+#define RING_TARGET_BYTES (256 * 1024)
 
 #define MAX_PAIRS (SEP_MAX_RADIUS + 1)
 /* The chroma taps of YUY2 are spread to the luma's step, which doubles their number. */
@@ -30,7 +30,8 @@ struct SepSweep {
   SepCoverage coverage;
 
   SepRowTaps row_taps;
-  gint16 row_fixed[MAX_ROW_TAPS / 2][2][2];
+  gint16 row_fixed[MAX_ROW_TAPS / 2 + 1][2][2];
+  gint16 row_late[MAX_ROW_TAPS / 2 + 1][2][2];
   float row_real[MAX_ROW_TAPS][2];
   SepColumnTaps column_taps;
   gint16 column_fixed[2 * MAX_PAIRS + 1];
@@ -58,7 +59,8 @@ sep_sweep_new (void)
     return NULL;
   sweep = (gpointer) (allocation + CACHE_LINE - (guintptr) allocation % CACHE_LINE);
   sweep->allocation = allocation;
-  sweep->row_taps = (SepRowTaps){ .fixed = sweep->row_fixed, .real = sweep->row_real };
+  sweep->row_taps =
+      (SepRowTaps){ .fixed = sweep->row_fixed, .late = sweep->row_late, .real = sweep->row_real };
   sweep->column_taps = (SepColumnTaps){ .fixed = sweep->column_fixed, .real = sweep->column_real };
   sep_coverage_init (&sweep->coverage);
   return sweep;
@@ -122,7 +124,8 @@ prepare_rows (SepSweep *sweep)
   }
   rows->step = step;
   rows->count = before + 1 + after;
-  memset (rows->fixed, 0, (rows->count + 1) / 2 * sizeof (rows->fixed[0]));
+  memset (rows->fixed, 0, (rows->count / 2 + 1) * sizeof (rows->fixed[0]));
+  memset (rows->late, 0, (rows->count / 2 + 1) * sizeof (rows->late[0]));
   memset (rows->real, 0, rows->count * sizeof (rows->real[0]));
 
   for (int parity = 0; parity < 2; parity++) {
@@ -133,7 +136,7 @@ prepare_rows (SepSweep *sweep)
       const int place = before + (k - taps->before) * spacing;
 
       if (patch->form == SEP_FORM_FIXED)
-        rows->fixed[place / 2][parity][place % 2] = taps->fixed[k];
+        sep_row_taps_set_fixed (rows, place, parity, taps->fixed[k]);
       else
         rows->real[place][parity] = taps->real[k];
     }

@@ -9,7 +9,7 @@ G_BEGIN_DECLS
 
 /* Tiles begin at multiples of this within their patch: whole blocks, and whole pixels. */
 #define SEP_TILE_UNIT (3 * SEP_BLOCK)
-#define SEP_MAX_TILE_WIDTH (20 * SEP_TILE_UNIT)
+#define SEP_MAX_TILE_WIDTH (40 * SEP_TILE_UNIT)
 
 typedef struct {
   const SepRowFunctions *functions;

@@ -66,9 +66,10 @@ draw_tap (Run *run, int bits, int count)
 static void
 run_fixed (Run *run)
 {
-  int16_t row_list[MAX_TAPS / 2][2][2] = { 0 };
+  int16_t row_list[MAX_TAPS / 2 + 1][2][2] = { 0 };
+  int16_t late_list[MAX_TAPS / 2 + 1][2][2] = { 0 };
   int16_t column_list[MAX_TAPS + 1] = { 0 };
-  SepRowTaps rows = { .fixed = row_list };
+  SepRowTaps rows = { .fixed = row_list, .late = late_list };
   SepColumnTaps columns = { .fixed = column_list };
   alignas (64) int16_t ring[MAX_PAIRS][2 * MAX_WIDTH];
   void *pairs[MAX_PAIRS];
@@ -77,9 +78,15 @@ run_fixed (Run *run)
   rows.count = draw (run, 1, MAX_TAPS);
   rows.step = draw (run, 1, 4);
   for (int parity = 0; parity < 2; parity++) {
-    rows.bits[parity] = draw (run, 8, 22);
-    for (int k = 0; k < rows.count; k++)
-      row_list[k / 2][parity][k % 2] = draw_tap (run, rows.bits[parity], rows.count);
+    const bool own = parity == 0 || rows.step % 2 == 0;
+
+    rows.bits[parity] = own ? draw (run, 8, 22) : rows.bits[0];
+    for (int k = 0; k < rows.count; k++) {
+      const int tap =
+          own ? draw_tap (run, rows.bits[parity], rows.count) : row_list[k / 2][0][k % 2];
+
+      sep_row_taps_set_fixed (&rows, k, parity, (int16_t) tap);
+    }
   }
   columns.n_pairs = draw (run, 1, MAX_PAIRS);
   columns.bits = draw (run, 8, 15);
