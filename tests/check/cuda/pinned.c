@@ -140,6 +140,29 @@ GST_START_TEST (test_steady_frames_allocate_nothing)
 }
 GST_END_TEST
 
+/* The second time round, as under a controller and a detector. */
+GST_START_TEST (test_changing_settings_allocate_nothing)
+{
+  static const char *const methods[] = { "auto", "tiled", "texture" };
+  g_autoptr (SepClip) clip = NULL;
+  g_autoptr (SepRig) rig = start_without_history (0, &clip);
+  gssize allocations = 0;
+
+  gst_util_set_object_arg (G_OBJECT (rig->element), "method", methods[__i__]);
+  for (int round = 0; round < 2; round++) {
+    allocations = sep_ledger_read ().allocations;
+    for (guint i = 0; i < 16; i++) {
+      g_autofree char *boxes = g_strdup_printf ("<<%u,2,20,20>,<30,%u,9,9>>", i, 2 * i);
+
+      g_object_set (rig->element, "sigma", 0.5 + i * i / 4.0, NULL);
+      gst_util_set_object_arg (G_OBJECT (rig->element), "regions", i % 3 == 0 ? "<>" : boxes);
+      gst_buffer_unref (gst_harness_push_and_pull (rig->harness, sep_rig_input (rig, clip, 0)));
+    }
+  }
+  ck_assert_int_eq (sep_ledger_read ().allocations, allocations);
+}
+GST_END_TEST
+
 int
 main (int argc, char **argv)
 {
@@ -155,5 +178,6 @@ main (int argc, char **argv)
   tcase_add_loop_test (
       tests, test_a_hoarding_sink_gets_ordinary_memory_past_the_cap, 0, SEP_N_ELEMENTS);
   tcase_add_loop_test (tests, test_steady_frames_allocate_nothing, 0, SEP_N_ELEMENTS);
+  tcase_add_loop_test (tests, test_changing_settings_allocate_nothing, 0, 3);
   return gst_check_run_suite (suite, "pinned", __FILE__);
 }
