@@ -45,9 +45,11 @@ typedef struct {
 } Soak;
 
 static Soak soak = {
-  .blur = { "cudasepconv", blurs, G_N_ELEMENTS (blurs) },
+  .blur = { .element = "cudasepconv", .settings = blurs, .n_settings = G_N_ELEMENTS (blurs) },
   /* Without a history, each frame's result is known beforehand. */
-  .denoise = { "cudasepdenoise temporal=0", denoisings, G_N_ELEMENTS (denoisings) },
+  .denoise = { .element = "cudasepdenoise temporal=0",
+      .settings = denoisings,
+      .n_settings = G_N_ELEMENTS (denoisings) },
 };
 
 static void
@@ -125,7 +127,7 @@ run_stream (gpointer stream)
 static void
 run_round (SepFootprint *peak)
 {
-  GThread *threads[MAX_STREAMS];
+  GThread *threads[MAX_STREAMS] = { 0 };
 
   soak.round_end = g_get_monotonic_time () + soak.round_time;
   for (int i = 0; i < soak.n_streams; i++)
