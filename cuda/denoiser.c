@@ -12,14 +12,20 @@ extern const unsigned long long sep_cuda_denoise_image[];
 typedef SepGrid (*GridFunc) (const SepDenoiseField *field, int channel);
 
 static SepGrid
+cell_grid (int width, int height)
+{
+  return (SepGrid){ sep_divide_up (width, SEP_CELL_COLUMNS * SEP_CELL),
+    sep_divide_up (height, SEP_CELL_ROWS * SEP_CELL) };
+}
+
+static SepGrid
 unpack_grid (const SepDenoiseField *field, int channel)
 {
   const int width = channel == 0 ? field->guide_pitch : field->channels[channel].width;
   const int height = channel == 0 ? field->coarse_rows * SEP_COARSE_BLOCK + 2 * SEP_GUIDE_MARGIN
                                   : field->channels[channel].height;
 
-  return (SepGrid){ sep_divide_up (width, SEP_UNPACK_COLUMNS * SEP_CELL),
-    sep_divide_up (height, SEP_UNPACK_ROWS * SEP_CELL) };
+  return cell_grid (width, height);
 }
 
 static SepGrid
@@ -51,6 +57,14 @@ estimate_grid (G_GNUC_UNUSED const SepDenoiseField *field, G_GNUC_UNUSED int cha
 }
 
 static SepGrid
+move_grid (const SepDenoiseField *field, int channel)
+{
+  const int height = sep_denoise_wants_past (field) ? field->channels[channel].height : 0;
+
+  return cell_grid (field->channels[channel].width, height);
+}
+
+static SepGrid
 filter_grid (const SepDenoiseField *field, int channel)
 {
   return (SepGrid){
@@ -64,11 +78,12 @@ static const struct {
   guint threads;
   GridFunc grid;
 } passes[] = {
-  { "sep_denoise_unpack", SEP_UNPACK_THREADS, unpack_grid },
+  { "sep_denoise_unpack", SEP_CELL_THREADS, unpack_grid },
   { "sep_denoise_search", SEP_SEARCH_THREADS, search_grid },
   { "sep_denoise_refine", SEP_TEAM_THREADS, refine_grid },
   { "sep_denoise_probe", SEP_TEAM_THREADS, probe_grid },
   { "sep_denoise_estimate", SEP_MAX_PROBES, estimate_grid },
+  { "sep_denoise_move", SEP_CELL_THREADS, move_grid },
   { "sep_denoise_filter", SEP_FILTER_THREADS, filter_grid },
 };
 
@@ -76,6 +91,7 @@ struct SepCudaDenoiser {
   CUstream stream;
   CUmodule module;
   CUfunction kernels[G_N_ELEMENTS (passes)];
+  int architecture; /* that the kernels were compiled for, such as 90 */
   SepNoise *noise; /* for each slot; pinned, so that the kernels write it directly */
   SepDenoiseHistory history;
 };
@@ -94,6 +110,9 @@ sep_cuda_denoiser_new (
   for (guint i = 0; ok && i < G_N_ELEMENTS (passes); i++)
     ok = SEP_CUDA_CALL (
         error, cuModuleGetFunction, &denoiser->kernels[i], denoiser->module, passes[i].kernel);
+  ok = ok &&
+      SEP_CUDA_CALL (error, cuFuncGetAttribute, &denoiser->architecture,
+          CU_FUNC_ATTRIBUTE_PTX_VERSION, denoiser->kernels[0]);
   if (!ok)
     g_clear_pointer (&denoiser, sep_cuda_denoiser_free);
   return denoiser;
@@ -123,11 +142,39 @@ sep_cuda_denoiser_configure (SepCudaDenoiser *denoiser, const SepLayout *layout,
   CUdeviceptr memory = 0;
 
   free_history (denoiser);
-  sep_denoise_history_init (&denoiser->history, layout);
+  sep_denoise_history_init (&denoiser->history, layout, TRUE);
   if (!SEP_CUDA_CALL (error, cuMemAlloc, &memory, denoiser->history.size))
     return FALSE;
   denoiser->history.memory = GSIZE_TO_POINTER (memory);
   return TRUE;
+}
+
+/* Where it can, a kernel starts while the one before still runs, and itself waits for what it
+ * needs. The first one follows other people's work, and starts as usual. */
+static gboolean
+queue_pass (SepCudaDenoiser *denoiser, guint pass, guint blocks, gpointer argument, GError **error)
+{
+  CUlaunchAttribute early = {
+    .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+    .value.programmaticStreamSerializationAllowed = 1,
+  };
+  const CUlaunchConfig config = {
+    .gridDimX = blocks,
+    .gridDimY = 1,
+    .gridDimZ = 1,
+    .blockDimX = passes[pass].threads,
+    .blockDimY = 1,
+    .blockDimZ = 1,
+    .hStream = denoiser->stream,
+    .attrs = &early,
+    .numAttrs = 1,
+  };
+
+  if (pass > 0 && denoiser->architecture >= SEP_EARLY_START_ARCH)
+    return SEP_CUDA_CALL (
+        error, cuLaunchKernelEx, &config, denoiser->kernels[pass], &argument, NULL);
+  return sep_cuda_launch (
+      denoiser->kernels[pass], blocks, passes[pass].threads, 0, argument, denoiser->stream, error);
 }
 
 static gboolean
@@ -147,9 +194,7 @@ queue_field (SepCudaDenoiser *denoiser, const SepDenoiseField *field, GError **e
       launch.grids[c] = passes[i].grid (field, c);
       blocks += launch.grids[c].columns * launch.grids[c].rows;
     }
-    if (blocks > 0 &&
-        !sep_cuda_launch (
-            denoiser->kernels[i], blocks, passes[i].threads, 0, &launch, denoiser->stream, error))
+    if (blocks > 0 && !queue_pass (denoiser, i, blocks, &launch, error))
       return FALSE;
   }
   return TRUE;

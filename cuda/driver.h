@@ -45,6 +45,8 @@ G_BEGIN_DECLS
   F (cuModuleUnload, (CUmodule module), (module)) \
   F (cuModuleGetFunction, (CUfunction *function, CUmodule module, const char *name), \
       (function, module, name)) \
+  F (cuFuncGetAttribute, (int *value, CUfunction_attribute which, CUfunction function), \
+      (value, which, function)) \
   F (cuFuncSetAttribute, (CUfunction function, CUfunction_attribute which, int value), \
       (function, which, value)) \
   F (cuOccupancyMaxActiveBlocksPerMultiprocessor, \
@@ -56,6 +58,9 @@ G_BEGIN_DECLS
           void **extra), \
       (function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, params, \
           extra)) \
+  F (cuLaunchKernelEx, \
+      (const CUlaunchConfig *config, CUfunction function, void **params, void **extra), \
+      (config, function, params, extra)) \
   F (cuTexObjectCreate, \
       (CUtexObject *texture, const CUDA_RESOURCE_DESC *resource, const CUDA_TEXTURE_DESC *how, \
           const CUDA_RESOURCE_VIEW_DESC *view), \

@@ -7,24 +7,24 @@
 
 #include "filter/denoise-motion.h"
 
-/* The drift: the low coefficients' share in it, how much of the past's variance is expected to show
- * (overlap averages some away), its largest step, its rate, and how much of it is only chance. */
-#define SEP_DRIFT_LOW_SHARE 0.27F
-#define SEP_DRIFT_PAST_SHARE 0.7F
-#define SEP_DRIFT_LIMIT 4.0F
-#define SEP_DRIFT_RATE 0.2F
-#define SEP_DRIFT_CHANCE 0.1F
+/* The drift: the low coefficients' share in it, the weight of the past's variance in the expected
+ * difference, its largest step, its rate, and how much of it is only chance. */
+#define SEP_DRIFT_LOW_SHARE 0.5F
+#define SEP_DRIFT_PAST_SHARE 1.5F
+#define SEP_DRIFT_LIMIT 9.0F
+#define SEP_DRIFT_RATE 0.65F
+#define SEP_DRIFT_CHANCE 0.5F
 
 /* How far the energy of a difference exceeds its expected value by chance. */
 #define SEP_LOW_CHANCE 1.4F
 #define SEP_HIGH_CHANCE 1.2F
 
 /* What each sign of change adds to the uncertainty of the past. */
-#define SEP_FROM_DRIFT 0.67F
+#define SEP_FROM_DRIFT 1.9F
 #define SEP_FROM_HIGH 0.4F
-#define SEP_FROM_LOW_TO_LOW 0.33F
-#define SEP_FROM_LOW_TO_HIGH 0.14F
-#define SEP_FROM_OUTLIER 0.0012F
+#define SEP_FROM_LOW_TO_LOW 0.22F
+#define SEP_FROM_LOW_TO_HIGH 0.3F
+#define SEP_FROM_OUTLIER 0.0004F
 #define SEP_LEVEL_UNREST 2.8F
 
 /* The Wiener step: the signal, in noise variances, at which half a coefficient stays, and the
@@ -34,7 +34,7 @@
 #define SEP_SHRINK_FINEST 1.5F
 #define SEP_NEIGHBOUR_WEIGHT 0.45F
 #define SEP_TEXTURE_WEIGHT 2.6F
-#define SEP_TEXTURE_START 0.9F
+#define SEP_TEXTURE_START 0.95F
 #define SEP_TEXTURE_SATURATION 0.04F
 
 /* What holds for all blocks of a channel. */
@@ -56,7 +56,7 @@ typedef struct {
 SEP_INLINE int
 sep_denoise_has_past (const SepDenoiseField *field)
 {
-  return field->has_last && field->least_prior >= 0 && !field->channels[0].model->cut;
+  return sep_denoise_wants_past (field) & !field->channels[0].model->cut;
 }
 
 SEP_INLINE SepBlockRule
@@ -68,13 +68,11 @@ sep_block_rule (const SepDenoiseField *field, const SepNoiseModel *model, int ha
   return rule;
 }
 
-/* The variance of the input's noise in block (column, row). */
+/* The variance of the input's noise in a block with this brightness at its centre. */
 SEP_INLINE float
-sep_block_noise (const SepDenoiseField *field, const SepDenoiseChannel *channel,
-    const SepNoiseModel *model, int column, int row)
+sep_block_noise (const SepNoiseModel *model, int brightness)
 {
   const int width = 256 / SEP_BRIGHTNESS_BINS;
-  const int brightness = sep_denoise_brightness (field, channel, column * SEP_CELL, row * SEP_CELL);
   const int position = sep_clamp (brightness - width / 2, 0, 255 - width);
   const float *levels = &model->used_levels[position / width];
 
@@ -82,10 +80,10 @@ sep_block_noise (const SepDenoiseField *field, const SepDenoiseChannel *channel,
       (levels[1] - levels[0]) * ((float) (position % width) * (1.0F / (float) width));
 }
 
-/* The state of the last field's block that lay nearest to this one's past. */
+/* The state of the last field's block that lay nearest to this one, by its centre's motion. */
 SEP_INLINE SepBlockState
-sep_block_past (const SepDenoiseField *field, const SepDenoiseChannel *channel, int has_past,
-    int column, int row)
+sep_block_past (
+    const SepDenoiseChannel *channel, int has_past, SepVector motion, int column, int row)
 {
   const SepBlockState none = { 1, 0 };
 
@@ -93,8 +91,7 @@ sep_block_past (const SepDenoiseField *field, const SepDenoiseChannel *channel, 
     return none;
 
   const SepOffset offset =
-      sep_vector_round (sep_motion_at (field, channel, column * SEP_CELL, row * SEP_CELL),
-          channel->x_shift + SEP_CELL_BITS, channel->y_shift + SEP_CELL_BITS);
+      sep_vector_round (motion, channel->x_shift + SEP_CELL_BITS, channel->y_shift + SEP_CELL_BITS);
   const int x = sep_clamp (column + offset.x, 0, channel->block_columns - 1);
   const int y = sep_clamp (row + offset.y, 0, channel->block_rows - 1);
 
@@ -146,8 +143,8 @@ sep_excess (SepLanes value, SepLanes expected)
   return sep_lanes_max (value - expected, sep_lanes_of (0.0F));
 }
 
-/* The Kalman step. `mean` comes in as the past, and moves toward the input by each coefficient's
- * gain. Energies are in units of the noise's variance. */
+/* The Kalman step. `mean` comes in as the input, and keeps of the past what each coefficient's gain
+ * leaves. Energies are in units of the noise's variance. */
 SEP_INLINE void
 sep_block_merge (const SepBlockRule *rule, SepBlocks *blocks, SepLanes mean[SEP_BLOCK_AREA],
     const SepLanes difference[SEP_BLOCK_AREA])
@@ -195,7 +192,7 @@ sep_block_merge (const SepBlockRule *rule, SepBlocks *blocks, SepLanes mean[SEP_
     const SepLanes total = totals[(i > 0) + !sep_is_low (u, v)];
     const SepLanes keep = sep_reciprocal (sep_mad (energy * outlier, energy, total));
 
-    mean[i] = sep_mad (1 - keep, difference[i], mean[i]);
+    mean[i] = sep_mad (keep, difference[i], mean[i]);
     kept += keep;
     kept_squared = sep_mad (keep, keep, kept_squared);
   }
@@ -219,12 +216,13 @@ sep_block_energy (const SepLanes mean[SEP_BLOCK_AREA], int u, int v, int du, int
 }
 
 /* The Wiener step, which removes the noise that is left in the mean. A coefficient stays where it,
- * its neighbours or the block's fine texture stand out from that noise. */
+ * its neighbours or the block's fine texture stand out from that noise. The output has its colour
+ * back. */
 SEP_INLINE void
 sep_block_shrink (const SepBlockRule *rule, const SepBlocks *blocks,
     const SepLanes mean[SEP_BLOCK_AREA], SepLanes output[SEP_BLOCK_AREA])
 {
-  /* The floor keeps the squares below within a float's range. */
+  /* The floors keep the squares below within a float's range. */
   const SepLanes noise = sep_lanes_max (blocks->noise * blocks->variance, sep_lanes_of (1e-9F));
   const SepLanes threshold =
       sep_add_scaled (sep_lanes_of (1e-15F), noise, SEP_SHRINK_THRESHOLD * rule->spatial);
@@ -239,7 +237,7 @@ sep_block_shrink (const SepBlockRule *rule, const SepBlocks *blocks,
   const SepLanes texture = SEP_TEXTURE_WEIGHT * excess * noise *
       sep_reciprocal (SEP_TEXTURE_SATURATION * excess + noise);
 
-  output[0] = mean[0];
+  output[0] = mean[0] * rule->colour[0];
   SEP_FOR_BLOCK (u, v) {
     if (u + v == 0)
       continue;
@@ -249,23 +247,23 @@ sep_block_shrink (const SepBlockRule *rule, const SepBlocks *blocks,
         (sep_block_energy (mean, u, v, 0, -1) + sep_block_energy (mean, u, v, 0, 1));
     const SepLanes signal = sep_add_scaled (
         sep_block_energy (mean, u, v, 0, 0) + texture, around, SEP_NEIGHBOUR_WEIGHT);
-    const SepLanes square = signal * signal;
     /* Detail is rarest at the highest frequencies. */
     const SepLanes limit = threshold * (u + v <= 7 ? 1.0F : SEP_SHRINK_FINEST);
+    const SepLanes total = sep_mad (signal, signal, limit * limit);
+    const SepLanes stays = sep_mad (-(limit * limit), sep_reciprocal (total), sep_lanes_of (1.0F));
 
-    output[v * SEP_BLOCK + u] =
-        mean[v * SEP_BLOCK + u] * square * sep_reciprocal (square + limit * limit);
+    output[v * SEP_BLOCK + u] = mean[v * SEP_BLOCK + u] * rule->colour[v * SEP_BLOCK + u] * stays;
   }
 }
 
-/* Turns the input `now` into the output, and its `past` into the new mean. Both then go into the
+/* Turns the input `now` into the new mean, and its `past` into the output. Both then go into the
  * picture through sep_block_overlap (). */
 SEP_INLINE void
 sep_block_filter (const SepBlockRule *rule, SepBlocks *blocks, SepLanes now[SEP_BLOCK_AREA],
     SepLanes past[SEP_BLOCK_AREA])
 {
   SEP_FOR_BLOCK (u, v)
-    now[v * SEP_BLOCK + u] -= past[v * SEP_BLOCK + u];
+    past[v * SEP_BLOCK + u] -= now[v * SEP_BLOCK + u];
   sep_dct_forward (now);
   sep_dct_forward (past);
   SEP_FOR_BLOCK (u, v) {
@@ -273,13 +271,11 @@ sep_block_filter (const SepBlockRule *rule, SepBlocks *blocks, SepLanes now[SEP_
     past[v * SEP_BLOCK + u] *= rule->whiten[v * SEP_BLOCK + u];
   }
 
-  sep_block_merge (rule, blocks, past, now);
-  sep_block_shrink (rule, blocks, past, now);
+  sep_block_merge (rule, blocks, now, past);
+  sep_block_shrink (rule, blocks, now, past);
 
-  SEP_FOR_BLOCK (u, v) {
+  SEP_FOR_BLOCK (u, v)
     now[v * SEP_BLOCK + u] *= rule->colour[v * SEP_BLOCK + u];
-    past[v * SEP_BLOCK + u] *= rule->colour[v * SEP_BLOCK + u];
-  }
   sep_dct_inverse (now);
   sep_dct_inverse (past);
 }

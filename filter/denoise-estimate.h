@@ -103,10 +103,10 @@ sep_tally_limit (SepTally *tally, const SepDenoiseField *field, int bin)
   int total = 0, seen = 0, rank = 0;
   float edge;
 
-  SEP_UNROLL
+  SEP_UNROLL_SOME
   for (int i = 0; i < SEP_ENERGY_RANKS; i++)
     total += tally->histogram[bin][i];
-  SEP_UNROLL
+  SEP_UNROLL_SOME
   for (int i = 0; i < SEP_ENERGY_RANKS; i++) {
     seen += tally->histogram[bin][i];
     rank += seen * rarity < total;

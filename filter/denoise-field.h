@@ -8,7 +8,8 @@
  *   refine    `motion` from `guide` and `reference`                     denoise-motion.h
  *   probe     `probes` from `samples` and `last_samples`                denoise-noise.h
  *   estimate  `model` from the probes                                   denoise-estimate.h
- *   filter    the output, `mean`, `states` and the next `reference`   denoise-block.h
+ *   move      `past` from `last_mean`; the CPU does it tile by tile     denoise-motion.h
+ *   filter    the output, `mean`, `states` and the next `reference`     denoise-block.h
  *
  * Floats are in 8-bit levels. */
 #pragma once
@@ -19,8 +20,7 @@
 /* Alpha and padding are never filtered. */
 #define SEP_DENOISE_CHANNELS 3
 
-/* Blocks overlap by half. Block (i, j) begins at sample ((i - 1) * SEP_CELL, (j - 1) * SEP_CELL).
- */
+/* Blocks overlap by half. Block (i, j) has its centre at sample (i * SEP_CELL, j * SEP_CELL). */
 #define SEP_CELL_BITS 2
 #define SEP_CELL (1 << SEP_CELL_BITS)
 
@@ -87,11 +87,12 @@ typedef struct {
   int x_shift, y_shift;
   int is_chroma; /* its noise follows the guide's brightness instead of its own */
 
-  int pitch; /* of the next four, in elements; a multiple of 16 */
+  int pitch; /* of the next five, in elements; a multiple of 16 */
   uint16_t *samples;
   const uint16_t *last_samples;
   float *mean; /* over time, along the motion */
   const float *last_mean;
+  float *past; /* NULL without a move pass; with one, `mean` replaces `last_mean` in place */
 
   int block_columns, block_rows;
   SepBlockState *states;
@@ -137,6 +138,13 @@ SEP_INLINE size_t
 sep_motion_bytes (const SepDenoiseField *field)
 {
   return 4 * sizeof (SepVector) * field->coarse_columns * field->coarse_rows;
+}
+
+/* Whether the filter will use `last_mean`, unless the field turns out to be a cut. */
+SEP_INLINE int
+sep_denoise_wants_past (const SepDenoiseField *field)
+{
+  return field->has_last && field->least_prior >= 0;
 }
 
 /* A word of the input as an element of `samples`. Stray high bits saturate. */

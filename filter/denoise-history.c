@@ -16,6 +16,7 @@ typedef struct {
   uint8_t *base;
   size_t used;
   int side;
+  gboolean has_move_pass;
 } Arena;
 
 /* Returns a pointer to byte `origin` of a new buffer. */
@@ -61,6 +62,10 @@ place_channel (Arena *arena, SepDenoiseChannel *channel)
   channel->last_samples = samples.last;
   channel->mean = mean.next;
   channel->last_mean = mean.last;
+  if (arena->has_move_pass) {
+    channel->last_mean = channel->mean = arena->side ? mean.last : mean.next;
+    channel->past = arena->side ? mean.next : mean.last;
+  }
   channel->states = states.next;
   channel->last_states = states.last;
   channel->probes = take (arena, SEP_MAX_PROBES * sizeof (SepProbe), 0);
@@ -151,12 +156,13 @@ place_field (Arena *arena, const SepLayout *layout, Position *positions, int n_p
 }
 
 void
-sep_denoise_history_init (SepDenoiseHistory *history, const SepLayout *layout)
+sep_denoise_history_init (
+    SepDenoiseHistory *history, const SepLayout *layout, gboolean has_move_pass)
 {
   Position positions[SEP_DENOISE_CHANNELS];
   const int n_positions = find_channels (layout, COLOURS, positions);
 
-  *history = (SepDenoiseHistory){ .layout = *layout };
+  *history = (SepDenoiseHistory){ .layout = *layout, .has_move_pass = has_move_pass };
   for (int n_fields = 1; n_fields <= SEP_MAX_FIELDS; n_fields++) {
     Arena arena = { 0 };
     SepDenoiseField field;
@@ -207,7 +213,9 @@ sep_denoise_history_advance (SepDenoiseHistory *history, const SepDenoiseSetting
   const int n_fields = settings->scan == SEP_SCAN_INTERLEAVED && layout->height > 1 ? 2 : 1;
   const gboolean continues =
       !settings->reset && n_fields == history->n_fields && components == history->components;
-  Arena arena = { .base = history->memory, .side = history->side };
+  Arena arena = {
+    .base = history->memory, .side = history->side, .has_move_pass = history->has_move_pass
+  };
   Position positions[SEP_DENOISE_CHANNELS];
   const int n_positions = find_channels (layout, components, positions);
 

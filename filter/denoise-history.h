@@ -14,6 +14,7 @@ typedef struct {
   SepLayout layout;
   uint8_t *memory; /* the owner's: `size` bytes, 16-byte aligned, with any contents */
   size_t size;
+  gboolean has_move_pass;
 
   /*< private >*/
   int side; /* which of each pair of buffers the next frame writes */
@@ -28,7 +29,8 @@ typedef struct {
 } SepDenoiseWork;
 
 /* Sets all but `memory`. */
-void sep_denoise_history_init (SepDenoiseHistory *history, const SepLayout *layout);
+void sep_denoise_history_init (
+    SepDenoiseHistory *history, const SepLayout *layout, gboolean has_move_pass);
 
 /* Describes the next frame's work, which must then be done. Its passes write the noise of the
  * filtered channels to `noise`, which is not touched here. */

@@ -15,26 +15,16 @@
 /* Unrolled, a kernel keeps a block in registers and every table index is a constant. */
 #ifdef __CUDACC__
 #define SEP_UNROLL _Pragma ("unroll")
+#define SEP_UNROLL_SOME _Pragma ("unroll 22")
 #else
 #define SEP_UNROLL _Pragma ("GCC unroll 8")
+#define SEP_UNROLL_SOME
 #endif
 
 #ifdef __CUDA_ARCH__
 #define sep_max fmaxf
 #define sep_min fminf
-
-/* Correctly rounded: the steps of __frcp_rn (), without its test for subnormal numbers. */
-static __device__ __forceinline__ float
-sep_reciprocal (float value)
-{
-  float guess;
-
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(value));
-  return fmaf (guess, fmaf (-value, guess, 1), guess);
-}
 #else
-#define sep_reciprocal(value) (1 / (value))
-
 /* Unlike fmaxf () and fminf (), these are one instruction. */
 SEP_INLINE float
 sep_max (float a, float b)
@@ -69,17 +59,20 @@ sep_fused (float a, float b, float c)
 #if defined(SEP_DENOISE_AVX2)
 #include <immintrin.h>
 typedef __m256 SepLanes;
+typedef int32_t SepLaneBits __attribute__ ((vector_size (sizeof (SepLanes))));
 #define sep_lanes_of _mm256_set1_ps
 #define sep_lanes_max _mm256_max_ps
 #define sep_mad _mm256_fmadd_ps
 #elif defined(SEP_DENOISE_NEON)
 #include <arm_neon.h>
 typedef float32x4_t SepLanes;
+typedef int32x4_t SepLaneBits;
 #define sep_lanes_of vdupq_n_f32
 #define sep_lanes_max vmaxq_f32
 #define sep_mad(a, b, c) vfmaq_f32 (c, a, b)
 #else
 typedef float SepLanes;
+typedef int32_t SepLaneBits;
 #define sep_lanes_of(value) (value)
 #define sep_lanes_max sep_max
 #define sep_mad sep_fused
@@ -91,4 +84,18 @@ SEP_INLINE SepLanes
 sep_add_scaled (SepLanes sum, SepLanes value, float factor)
 {
   return sep_mad (value, sep_lanes_of (factor), sum);
+}
+
+/* 1 / value within 0.13%, for positive numbers: a guess from the bits, and one Newton step. It is
+ * quicker than a division, and unlike the processors' own estimates it is the same on all. */
+SEP_INLINE SepLanes
+sep_reciprocal (SepLanes value)
+{
+  SepLaneBits bits;
+  SepLanes guess;
+
+  memcpy (&bits, &value, sizeof bits);
+  bits = 0x7EF311C7 - bits;
+  memcpy (&guess, &bits, sizeof guess);
+  return guess * sep_mad (-value, guess, sep_lanes_of (2.00128F));
 }

@@ -188,13 +188,13 @@ typedef struct {
   float taps[SEP_SHIFT_TAPS];
 } SepShift;
 
-/* Cubic interpolation, sharper than Catmull-Rom because the mean goes through it again and again.
- */
+/* A cubic, sharper than Catmull-Rom because the mean goes through it again and again. */
 SEP_INLINE SepShift
 sep_shift_for (int motion, int subsampling_shift)
 {
   const int bits = SEP_VECTOR_BITS + subsampling_shift;
-  const float t = (float) (motion & ((1 << bits) - 1)) * sep_reciprocal ((float) (1 << bits));
+  const int fraction = (motion & ((1 << bits) - 1)) << (8 - bits);
+  const float t = (float) fraction * (1.0F / 256);
   const float s = 1 - t;
   const float before = -s * t * (0.34F + (s - t) * 0.17F);
   const float after = -s * t * (0.34F - (s - t) * 0.17F);

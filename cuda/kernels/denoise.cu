@@ -5,45 +5,54 @@
 #include "cuda/kernels/denoise_noise.cuh"
 #include "cuda/kernels/denoise_unpack.cuh"
 
-extern "C" __global__ void
-__launch_bounds__ (SEP_UNPACK_THREADS)
-    sep_denoise_unpack (const __grid_constant__ SepDenoiseLaunch launch)
+#define KERNEL(name, ...) \
+  extern "C" __global__ void __launch_bounds__ (__VA_ARGS__) \
+      name (const __grid_constant__ SepDenoiseLaunch launch)
+
+KERNEL (sep_denoise_unpack, SEP_CELL_THREADS)
 {
   unpack (launch.field, find_place (launch));
 }
 
-extern "C" __global__ void
-__launch_bounds__ (SEP_SEARCH_THREADS)
-    sep_denoise_search (const __grid_constant__ SepDenoiseLaunch launch)
+KERNEL (sep_denoise_search, SEP_SEARCH_THREADS)
 {
+  wait_for_last_kernel ();
   search (launch.field);
 }
 
-extern "C" __global__ void
-__launch_bounds__ (SEP_TEAM_THREADS)
-    sep_denoise_refine (const __grid_constant__ SepDenoiseLaunch launch)
+KERNEL (sep_denoise_refine, SEP_TEAM_THREADS, 4)
 {
+  wait_for_last_kernel ();
   refine (launch.field);
 }
 
-extern "C" __global__ void
-__launch_bounds__ (SEP_TEAM_THREADS)
-    sep_denoise_probe (const __grid_constant__ SepDenoiseLaunch launch)
+KERNEL (sep_denoise_probe, SEP_TEAM_THREADS)
 {
+  wait_for_last_kernel ();
+  let_next_kernel_start ();
   probe (launch.field, find_place (launch));
 }
 
-extern "C" __global__ void
-__launch_bounds__ (SEP_MAX_PROBES)
-    sep_denoise_estimate (const __grid_constant__ SepDenoiseLaunch launch)
+/* This pass and the one before leave most of the GPU idle, so the move pass runs beside them. */
+KERNEL (sep_denoise_estimate, SEP_MAX_PROBES)
 {
+  let_next_kernel_start ();
+  wait_for_last_kernel ();
   estimate (launch.field, launch.field.channels[blockIdx.x]);
 }
 
-/* A thread holds two blocks of 64 floats, so 384 threads fill a multiprocessor's registers. */
-extern "C" __global__ void
-__launch_bounds__ (SEP_FILTER_THREADS, 384 / SEP_FILTER_THREADS)
-    sep_denoise_filter (const __grid_constant__ SepDenoiseLaunch launch)
+/* Starts once the probe pass has waited for the motion, and must not end before the estimate. The
+ * filter is not let in early, because its registers would crowd this pass out. */
+KERNEL (sep_denoise_move, SEP_CELL_THREADS)
 {
+  move (launch.field, find_place (launch));
+  if (blockIdx.x == 0)
+    wait_for_last_kernel ();
+}
+
+/* A thread holds two blocks of 64 floats, so 384 threads fill a multiprocessor's registers. */
+KERNEL (sep_denoise_filter, SEP_FILTER_THREADS, 384 / SEP_FILTER_THREADS)
+{
+  wait_for_last_kernel ();
   filter (launch.field, find_place (launch));
 }

@@ -4,10 +4,13 @@
 
 #include "filter/denoise-motion.h"
 
-/* unpack: a thread for each cell. */
-#define SEP_UNPACK_COLUMNS 32
-#define SEP_UNPACK_ROWS 4
-#define SEP_UNPACK_THREADS (SEP_UNPACK_COLUMNS * SEP_UNPACK_ROWS)
+/* Kernels compiled for this architecture or a later one may be started early. */
+#define SEP_EARLY_START_ARCH 90
+
+/* unpack and move: a thread for each cell. */
+#define SEP_CELL_COLUMNS 32
+#define SEP_CELL_ROWS 4
+#define SEP_CELL_THREADS (SEP_CELL_COLUMNS * SEP_CELL_ROWS)
 
 /* search: a thread for each horizontal offset of a coarse block. */
 #define SEP_SEARCH_BLOCKS 7

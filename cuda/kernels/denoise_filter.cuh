@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The filter pass. A thread block moves a tile's past into shared memory, each thread filters one
+/* The filter pass. A thread block loads a tile into shared memory, each thread filters one
  * block in its registers, and the four blocks over each cell add up. */
 #pragma once
 
@@ -12,10 +12,6 @@ constexpr int REGION_WIDTH = REGION_COLUMNS * SEP_CELL, REGION_HEIGHT = REGION_R
 
 struct alignas (16) Region {
   float now[REGION_HEIGHT][REGION_WIDTH], past[REGION_HEIGHT][REGION_WIDTH];
-};
-
-struct alignas (16) Quad {
-  float at[SEP_CELL];
 };
 
 /* The lower cells of all blocks, on their way to the threads below. */
@@ -32,86 +28,49 @@ struct alignas (16) Scales {
   float whiten[SEP_BLOCK_AREA], colour[SEP_BLOCK_AREA];
 };
 
-static DEVICE Quad &
-quad_at (float *first)
-{
-  return *reinterpret_cast<Quad *> (first);
-}
-
-/* Reads a cell of the last mean from where it was. */
-static DEVICE void
-move_cell (
-    const SepDenoiseChannel &channel, SepVector vector, int left, int top, Quad (&cell)[SEP_CELL])
-{
-  constexpr int SIDE = SEP_CELL + SEP_SHIFT_TAPS - 1;
-  const SepShift across = sep_shift_for (vector.x, channel.x_shift);
-  const SepShift down = sep_shift_for (vector.y, channel.y_shift);
-  const int first = left + across.first;
-  float window[SIDE][SIDE], rows[SIDE][SEP_CELL];
-  const auto row = [&] (int y) {
-    return channel.last_mean +
-        sep_clamp (top + down.first + y, 0, channel.height - 1) * channel.pitch;
-  };
-
-  /* Away from the edges, a row's samples share one address. */
-  if (first >= 0 && first + SIDE <= channel.width) {
-#pragma unroll
-    for (int i = 0; i < SIDE * SIDE; i++)
-      window[i / SIDE][i % SIDE] = __ldg (row (i / SIDE) + first + i % SIDE);
-  } else {
-#pragma unroll
-    for (int i = 0; i < SIDE * SIDE; i++)
-      window[i / SIDE][i % SIDE] =
-          __ldg (row (i / SIDE) + sep_clamp (first + i % SIDE, 0, channel.width - 1));
-  }
-
-#pragma unroll
-  for (int x = 0; x < SEP_CELL; x++) {
-#pragma unroll
-    for (int y = 0; y < SIDE; y++)
-      rows[y][x] = sep_shift_apply (
-          &across, window[y][x], window[y][x + 1], window[y][x + 2], window[y][x + 3]);
-#pragma unroll
-    for (int y = 0; y < SEP_CELL; y++)
-      cell[y].at[x] =
-          sep_shift_apply (&down, rows[y][x], rows[y + 1][x], rows[y + 2][x], rows[y + 3][x]);
-  }
-}
-
 /* Fills the region wherever it lies in the picture. `origin` is its first sample. */
 static DEVICE void
-load_region (const SepDenoiseField &field, const SepDenoiseChannel &channel, SepOffset origin,
-    bool has_past, Region &region)
+load_region (const SepDenoiseChannel &channel, SepOffset origin, bool has_past, Region &region)
 {
-#pragma unroll 1
-  for (unsigned i = threadIdx.x; i < REGION_COLUMNS * REGION_ROWS; i += SEP_FILTER_THREADS) {
-    const int x = i % REGION_COLUMNS * SEP_CELL, y = i / REGION_COLUMNS * SEP_CELL;
-    const int left = origin.x + x, top = origin.y + y;
-    uint2 pairs[SEP_CELL];
-    Quad past[SEP_CELL];
+  constexpr int CELLS = REGION_COLUMNS * REGION_ROWS;
+  constexpr int ROUNDS = (CELLS + SEP_FILTER_THREADS - 1) / SEP_FILTER_THREADS;
+  uint2 pairs[ROUNDS][SEP_CELL];
+  Quad past[ROUNDS][SEP_CELL];
 
-    if (left < 0 || left >= channel.width || top < 0 || top >= channel.height)
-      continue;
-
-    const SepVector vector = sep_motion_at (&field, &channel, left, top);
+  /* Nothing here waits for a load, not even for `has_past`, so that all are under way at once. */
+#pragma unroll
+  for (int round = 0; round < ROUNDS; round++) {
+    const unsigned cell = round * SEP_FILTER_THREADS + threadIdx.x;
+    const int left =
+        sep_clamp (origin.x + cell % REGION_COLUMNS * SEP_CELL, 0, channel.pitch - SEP_CELL);
+    const int top = origin.y + cell / REGION_COLUMNS * SEP_CELL;
 
 #pragma unroll
-    for (int k = 0; k < SEP_CELL; k++)
-      pairs[k] = *reinterpret_cast<const uint2 *> (
-          channel.samples + min (top + k, channel.height - 1) * channel.pitch + left);
-    if (has_past)
-      move_cell (channel, vector, left, top, past);
-#pragma unroll
-    for (int k = 0; k < SEP_CELL; k++) {
-      const Quad now = { { (pairs[k].x & 0xFFFF) * SEP_SAMPLE_UNIT,
-          (pairs[k].x >> 16) * SEP_SAMPLE_UNIT, (pairs[k].y & 0xFFFF) * SEP_SAMPLE_UNIT,
-          (pairs[k].y >> 16) * SEP_SAMPLE_UNIT } };
+    for (int y = 0; y < SEP_CELL && cell < CELLS; y++) {
+      const int at = max (min (top + y, channel.height - 1), 0) * channel.pitch + left;
 
+      pairs[round][y] = *reinterpret_cast<const uint2 *> (channel.samples + at);
+      past[round][y] = quad_at (channel.past + at);
+    }
+  }
+
+#pragma unroll
+  for (int round = 0; round < ROUNDS; round++) {
+    const unsigned cell = round * SEP_FILTER_THREADS + threadIdx.x;
+    const int left = cell % REGION_COLUMNS * SEP_CELL, top = cell / REGION_COLUMNS * SEP_CELL;
+
+#pragma unroll
+    for (int y = 0; y < SEP_CELL && cell < CELLS; y++) {
+      const uint2 pair = pairs[round][y];
+      const Quad now = { { (pair.x & 0xFFFF) * SEP_SAMPLE_UNIT, (pair.x >> 16) * SEP_SAMPLE_UNIT,
+          (pair.y & 0xFFFF) * SEP_SAMPLE_UNIT, (pair.y >> 16) * SEP_SAMPLE_UNIT } };
+
+      quad_at (&region.now[top + y][left]) = now;
       /* Without a past, the input stands in for it. */
-      if (!has_past)
-        past[k] = now;
-      quad_at (&region.now[y + k][x]) = now;
-      quad_at (&region.past[y + k][x]) = past[k];
+      if (has_past)
+        quad_at (&region.past[top + y][left]) = past[round][y];
+      else
+        quad_at (&region.past[top + y][left]) = now;
     }
   }
 }
@@ -180,36 +139,43 @@ overlap_across (Quad sum, const float (&block)[SEP_BLOCK_AREA], int y)
   return sum;
 }
 
-/* Stores the first `count` samples of a cell's row. */
+/* Stores the part of a cell that lies in the picture. Each case has a loop of its own, which keeps
+ * the tests out of the rows. */
 static DEVICE void
-store_output (const SepDenoiseField &field, const SepDenoiseChannel &channel, int left, int y,
-    int count, const Quad &levels)
+store_output (const SepDenoiseField &field, const SepDenoiseChannel &channel, int left, int top,
+    const Quad (&levels)[SEP_CELL])
 {
-  uint8_t *to = channel.output + y * channel.output_stride + left * channel.step;
-  int bytes[SEP_CELL];
+  const int width = channel.width - left, height = channel.height - top;
+  int bytes[SEP_CELL][SEP_CELL];
+
+  FOR_CELL (x, y)
+    bytes[y][x] = sep_denoise_word (levels[y].at[x], 8, 0);
+  /* The margins take what lies beyond the picture, until the next unpack pass fills them. */
+  if (&channel == field.channels) {
+    uint8_t *reference = field.reference + top * field.guide_pitch + left;
 
 #pragma unroll
-  for (int x = 0; x < SEP_CELL; x++)
-    bytes[x] = sep_denoise_word (levels.at[x], 8, 0);
-  if (&channel == field.channels)
-    *reinterpret_cast<unsigned *> (field.reference + y * field.guide_pitch + left) =
-        pack_bytes (bytes);
+    for (int y = 0; y < SEP_CELL; y++)
+      *reinterpret_cast<unsigned *> (reference + y * field.guide_pitch) = pack_bytes (bytes[y]);
+  }
   if (!channel.output)
     return;
 
-  if (channel.step == 1 && count >= SEP_CELL) {
-    *reinterpret_cast<unsigned *> (to) = pack_bytes (bytes);
+  uint8_t *to = channel.output + top * channel.output_stride + left * channel.step;
+
+  if (channel.step == 1 && width >= SEP_CELL && height >= SEP_CELL) {
+#pragma unroll
+    for (int y = 0; y < SEP_CELL; y++)
+      *reinterpret_cast<unsigned *> (to + y * channel.output_stride) = pack_bytes (bytes[y]);
   } else if (field.sample_bytes == 1) {
-#pragma unroll
-    for (int x = 0; x < SEP_CELL; x++)
-      if (x < count)
-        to[x * channel.step] = bytes[x];
+    FOR_CELL (x, y)
+      if (x < width && y < height)
+        to[y * channel.output_stride + x * channel.step] = bytes[y][x];
   } else {
-#pragma unroll
-    for (int x = 0; x < SEP_CELL; x++)
-      if (x < count)
-        *reinterpret_cast<uint16_t *> (to + x * channel.step) =
-            sep_denoise_word (levels.at[x], field.depth, field.shift);
+    FOR_CELL (x, y)
+      if (x < width && y < height)
+        *reinterpret_cast<uint16_t *> (to + y * channel.output_stride + x * channel.step) =
+            sep_denoise_word (levels[y].at[x], field.depth, field.shift);
   }
 }
 
@@ -236,13 +202,13 @@ finish_cells (const SepDenoiseField &field, const SepDenoiseChannel &channel, in
     means[y] = overlap_across (overlap.mean[y][above], mean, y);
   }
 
-  if (!is_complete || left >= channel.width)
+  if (!is_complete || left >= channel.width || top >= channel.height)
     return;
 #pragma unroll
-  for (int y = 0; y < SEP_CELL && top + y < channel.height; y++) {
-    quad_at (channel.mean + (top + y) * channel.pitch + left) = means[y];
-    store_output (field, channel, left, top + y, channel.width - left, outputs[y]);
-  }
+  for (int y = 0; y < SEP_CELL; y++)
+    if (top + y < channel.height)
+      quad_at (channel.mean + (top + y) * channel.pitch + left) = means[y];
+  store_output (field, channel, left, top, outputs);
 }
 
 static DEVICE void
@@ -256,19 +222,25 @@ filter (const SepDenoiseField &field, Place place)
   const int row = place.row * (SEP_FILTER_ROWS - 1) + y;
   const SepOffset origin = { (column - x - 1) * SEP_CELL, (row - y - 1) * SEP_CELL };
   const bool has_past = sep_denoise_has_past (&field);
-  const SepBlockState state = sep_block_past (&field, &channel, has_past, column, row);
-  SepBlocks blocks = { sep_block_noise (&field, &channel, channel.model, column, row),
-    state.variance, state.drift };
+  const SepVector motion = sep_motion_at (&field, &channel, column * SEP_CELL, row * SEP_CELL);
+  const int brightness =
+      sep_denoise_brightness (&field, &channel, column * SEP_CELL, row * SEP_CELL);
+  const int coefficient = threadIdx.x % SEP_BLOCK_AREA;
   SepBlockRule rule = sep_block_rule (&field, channel.model, has_past);
+  const float whiten = rule.whiten[coefficient], colour = rule.colour[coefficient];
   float now[SEP_BLOCK_AREA], past[SEP_BLOCK_AREA];
 
+  load_region (channel, origin, has_past, tile.region);
   if (threadIdx.x < SEP_BLOCK_AREA) {
-    scales.whiten[threadIdx.x] = rule.whiten[threadIdx.x];
-    scales.colour[threadIdx.x] = rule.colour[threadIdx.x];
+    scales.whiten[coefficient] = whiten;
+    scales.colour[coefficient] = colour;
   }
   rule.whiten = scales.whiten;
   rule.colour = scales.colour;
-  load_region (field, channel, origin, has_past, tile.region);
+
+  const SepBlockState state = sep_block_past (&channel, has_past, motion, column, row);
+  SepBlocks blocks = { sep_block_noise (channel.model, brightness), state.variance, state.drift };
+
   __syncthreads ();
   mirror_region (channel, origin, tile.region);
   load_block (now, &tile.region.now[y * SEP_CELL], x * SEP_CELL);
@@ -284,5 +256,5 @@ filter (const SepDenoiseField &field, Place place)
       (y < SEP_FILTER_ROWS - 1 || row == channel.block_rows - 1))
     channel.states[row * channel.block_columns + column] = { blocks.variance, blocks.drift };
 
-  finish_cells (field, channel, column, row, now, past, tile.overlap);
+  finish_cells (field, channel, column, row, past, now, tile.overlap);
 }

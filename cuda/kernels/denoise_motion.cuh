@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The search and refine passes, on four pixels in each word. */
+/* The search and refine passes, on four pixels in each word, and the move pass. */
 #pragma once
 
 #include <limits.h>
@@ -20,7 +20,7 @@ struct Window {
 
   DEVICE unsigned aligned (int word, int y) const
   {
-    return __ldg (words + y * pitch + word);
+    return (words + y * pitch)[word];
   }
 
   DEVICE unsigned at (int word, int y) const
@@ -123,7 +123,7 @@ best_candidate (const Strip &strip, SepOffset proposal)
   static_assert (SEP_N_CANDIDATES == SEP_TEAM_SIZE);
   unsigned best = UINT_MAX;
 
-#pragma unroll 4
+#pragma unroll
   for (int i = 0; i < SEP_N_CANDIDATES; i++) {
     const SepOffset candidate = from_member (proposal, i);
     const Window moved = strip.window (candidate.x, candidate.y);
@@ -206,4 +206,42 @@ refine (const SepDenoiseField &field)
 
   if (team < n_blocks && member == 0)
     field.motion[block] = sep_motion_vector (offset, &sums);
+}
+
+static DEVICE void
+move (const SepDenoiseField &field, Place place)
+{
+  constexpr int SIDE = SEP_CELL + SEP_SHIFT_TAPS - 1;
+  const SepDenoiseChannel &channel = field.channels[place.channel];
+  const SepOffset cell = find_cell (place);
+
+  if (cell.x >= channel.width || cell.y >= channel.height)
+    return;
+
+  const SepVector vector = sep_motion_at (&field, &channel, cell.x, cell.y);
+  const SepShift across = sep_shift_for (vector.x, channel.x_shift);
+  const SepShift down = sep_shift_for (vector.y, channel.y_shift);
+  float rows[SIDE][SEP_CELL];
+  Quad moved[SEP_CELL];
+
+#pragma unroll
+  for (int y = 0; y < SIDE; y++) {
+    const int row = max (min (cell.y + down.first + y, channel.height - 1), 0) * channel.pitch;
+    float at[SIDE];
+
+#pragma unroll
+    for (int x = 0; x < SIDE; x++)
+      at[x] = channel.last_mean[unsigned (
+          row + max (min (cell.x + across.first + x, channel.width - 1), 0))];
+#pragma unroll
+    for (int x = 0; x < SEP_CELL; x++)
+      rows[y][x] = sep_shift_apply (&across, at[x], at[x + 1], at[x + 2], at[x + 3]);
+  }
+  FOR_CELL (x, y)
+    moved[y].at[x] =
+        sep_shift_apply (&down, rows[y][x], rows[y + 1][x], rows[y + 2][x], rows[y + 3][x]);
+#pragma unroll
+  for (int y = 0; y < SEP_CELL; y++)
+    if (cell.y + y < channel.height)
+      quad_at (channel.past + (cell.y + y) * channel.pitch + cell.x) = moved[y];
 }

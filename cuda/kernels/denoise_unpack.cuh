@@ -29,6 +29,20 @@ read_cell (const SepDenoiseField &field, const SepDenoiseChannel &channel, int l
   }
 }
 
+/* The same for consecutive bytes within the picture's width. */
+static DEVICE void
+read_planar_cell (
+    const SepDenoiseChannel &channel, int left, int top, int (&samples)[SEP_CELL][SEP_CELL])
+{
+  FOR_CELL (x, y) {
+    const uint8_t *row =
+        channel.input + sep_clamp (top + y, 0, channel.height - 1) * channel.input_stride;
+    const unsigned bytes = *reinterpret_cast<const unsigned *> (row + left);
+
+    samples[y][x] = sep_denoise_sample (bytes >> 8 * x & 0xFF, 8, 0);
+  }
+}
+
 /* Writes only beyond the picture and reads only within it, so threads never meet. */
 static DEVICE void
 extend_reference (const SepDenoiseField &field, int left, int top)
@@ -72,12 +86,13 @@ unpack (const SepDenoiseField &field, Place place)
 {
   const SepDenoiseChannel &channel = field.channels[place.channel];
   const int margin = place.channel == 0 ? SEP_GUIDE_MARGIN : 0;
-  const int column = place.column * SEP_UNPACK_COLUMNS + threadIdx.x % SEP_UNPACK_COLUMNS;
-  const int row = place.row * SEP_UNPACK_ROWS + threadIdx.x / SEP_UNPACK_COLUMNS;
-  const int left = column * SEP_CELL - margin, top = row * SEP_CELL - margin;
+  const SepOffset cell = find_cell (place);
+  const int left = cell.x - margin, top = cell.y - margin;
   int samples[SEP_CELL][SEP_CELL];
 
-  if (field.sample_bytes == 1)
+  if (channel.step == 1 && left >= 0 && left + SEP_CELL <= channel.width)
+    read_planar_cell (channel, left, top, samples);
+  else if (field.sample_bytes == 1)
     read_cell<uint8_t> (field, channel, left, top, samples);
   else
     read_cell<uint16_t> (field, channel, left, top, samples);
@@ -90,7 +105,7 @@ unpack (const SepDenoiseField &field, Place place)
               samples[y][2] | unsigned (samples[y][3]) << 16);
 
   /* The grid's rows end with the margin, but its columns may run past it. */
-  if (place.channel > 0 || column * SEP_CELL >= field.guide_pitch)
+  if (place.channel > 0 || cell.x >= field.guide_pitch)
     return;
   write_guide (field, left, top, samples);
   if (field.has_last &&

@@ -33,7 +33,7 @@ sep_cpu_denoiser_new (
 {
   SepCpuDenoiser *denoiser = g_new0 (SepCpuDenoiser, 1);
 
-  sep_denoise_history_init (&denoiser->history, layout);
+  sep_denoise_history_init (&denoiser->history, layout, FALSE);
   denoiser->history.memory = g_try_malloc (denoiser->history.size);
   denoiser->workers = workers;
   denoiser->passes = choose_passes (features);

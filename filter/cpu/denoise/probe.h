@@ -19,9 +19,18 @@ static void
 load_probe (Probes *probes, int lane, const SepDenoiseChannel *channel, const uint16_t *samples,
     SepOffset corner)
 {
-  SEP_FOR_BLOCK (x, y)
-    probes->lane[x * SEP_BLOCK + y][lane] =
-        sep_probe_sample (channel, samples, corner.x + x, corner.y + y);
+  if (corner.x >= 0 && corner.x + SEP_BLOCK <= channel->width && corner.y >= 0 &&
+      corner.y + SEP_BLOCK <= channel->height) {
+    const uint16_t *first = samples + (ptrdiff_t) corner.y * channel->pitch + corner.x;
+
+    SEP_FOR_BLOCK (x, y)
+      probes->lane[x * SEP_BLOCK + y][lane] = first[y * channel->pitch + x] * SEP_SAMPLE_UNIT;
+    return;
+  }
+  for (int y = 0; y < SEP_BLOCK; y++)
+    for (int x = 0; x < SEP_BLOCK; x++)
+      probes->lane[x * SEP_BLOCK + y][lane] =
+          sep_probe_sample (channel, samples, corner.x + x, corner.y + y);
 }
 
 static inline SepLanes

@@ -180,11 +180,12 @@ filter_block_row (const Tile *tile, const SepBlockRule *rule, int row)
   for (int i = tile->columns; i < SEP_TILE_COLUMNS; i++)
     noise[i] = 1;
   for (int i = 0; i < tile->columns; i++) {
-    const SepBlockState state =
-        sep_block_past (tile->field, channel, tile->has_past, first_column + i, picture_row);
+    const int column = first_column + i, x = column * SEP_CELL, centre = picture_row * SEP_CELL;
+    const SepBlockState state = sep_block_past (channel, tile->has_past,
+        sep_motion_at (tile->field, channel, x, centre), column, picture_row);
 
     noise[i] =
-        sep_block_noise (tile->field, channel, channel->model, first_column + i, picture_row);
+        sep_block_noise (channel->model, sep_denoise_brightness (tile->field, channel, x, centre));
     variance[i] = state.variance;
     drift[i] = state.drift;
   }
@@ -198,8 +199,8 @@ filter_block_row (const Tile *tile, const SepBlockRule *rule, int row)
     load_blocks (now, &scratch->now[y], i);
     load_blocks (past, &scratch->past[y], i);
     sep_block_filter (rule, &blocks, now, past);
-    add_blocks (&scratch->output[y], i, now);
-    add_blocks (&scratch->mean[y], i, past);
+    add_blocks (&scratch->output[y], i, past);
+    add_blocks (&scratch->mean[y], i, now);
     memcpy (&variance[i], &blocks.variance, sizeof (SepLanes));
     memcpy (&drift[i], &blocks.drift, sizeof (SepLanes));
   }
