@@ -25,10 +25,17 @@ make_element (const char *factory, const char *backend, GstBus *bus)
   return element;
 }
 
+/* gst_bus_pop_filtered () would deadlock: it frees messages under the bus's lock, and a pad of the
+ * harness that dies with one posts again. */
 static GstMessage *
 pop_complaint (GstBus *bus)
 {
-  return gst_bus_pop_filtered (bus, GST_MESSAGE_ERROR | GST_MESSAGE_WARNING);
+  GstMessage *message;
+
+  while ((message = gst_bus_pop (bus)) &&
+      !(GST_MESSAGE_TYPE (message) & (GST_MESSAGE_ERROR | GST_MESSAGE_WARNING)))
+    gst_message_unref (message);
+  return message;
 }
 
 static void
