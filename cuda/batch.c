@@ -2,6 +2,7 @@
 #include "cuda/batch.h"
 
 #define TENSOR_THREADS (SEP_TENSOR_WARPS * SEP_WARP_SIZE)
+#define MAX_WAVES 4
 #define MAX_SCRATCH_WORDS ((gsize) 24 << 20)
 
 /* One kernel's launch. A segment is best a whole number of steps, less the lead. */
@@ -12,6 +13,7 @@ typedef struct {
   int step_rows;
   int lead_rows;
   int max_rows;
+  int start_rows; /* a block's start-up and halo take as long as so many rows */
 } Pass;
 
 static int
@@ -19,6 +21,8 @@ strip_samples (SepRoute route, int n_channels)
 {
   if (sep_route_is_tensor (route))
     return SEP_TENSOR_WARPS * SEP_TENSOR_TILE * sep_tensor_warp_tiles (n_channels);
+  if (route == SEP_ROUTE_COPY)
+    return SEP_COPY_BYTES;
   if (route == SEP_ROUTE_TILED)
     return sep_strip_samples (SEP_TILED_SAMPLES, SEP_TILED_RUN, n_channels);
   return sep_strip_samples (SEP_TEXTURE_THREADS, SEP_TEXTURE_RUN, n_channels);
@@ -90,10 +94,9 @@ deal_blocks (SepLaunch *launch)
   return blocks;
 }
 
-/* Every segment first reads a halo, and a second wave of blocks would leave the GPU half idle. So
- * segments are as short as they can be with all blocks running at once. */
+/* Makes segments as short as they can be in so many blocks, and returns how many there are. */
 static int
-shape_launch (SepLaunch *launch, const Pass *pass, int wave)
+fit_blocks (SepLaunch *launch, const Pass *pass, int max_blocks)
 {
   gint64 strip_rows = 0;
   int tallest = 0;
@@ -106,13 +109,34 @@ shape_launch (SepLaunch *launch, const Pass *pass, int wave)
   }
   tallest = MIN (tallest, pass->max_rows);
 
-  const int even_share = (int) CLAMP (strip_rows / wave, 1, tallest);
+  const int even_share = (int) CLAMP (strip_rows / max_blocks, 1, tallest);
 
   launch->segment_rows =
       sep_round_up (even_share + pass->lead_rows, pass->step_rows) - pass->lead_rows;
-  while (deal_blocks (launch) > wave && launch->segment_rows < tallest)
+  while (deal_blocks (launch) > max_blocks && launch->segment_rows < tallest)
     launch->segment_rows += pass->step_rows;
   return deal_blocks (launch);
+}
+
+/* Blocks come in whole waves that fill the GPU. More waves share the rows out more evenly, but
+ * each block has its start-up: this picks what leaves the busiest multiprocessor the least. */
+static int
+shape_launch (SepLaunch *launch, const Pass *pass, int n_multiprocessors, int resident)
+{
+  const int wave = n_multiprocessors * resident;
+  int least = G_MAXINT;
+  int best = 1;
+
+  for (int waves = 1; waves <= MAX_WAVES; waves++) {
+    const int turns = sep_divide_up (fit_blocks (launch, pass, waves * wave), n_multiprocessors);
+    const int load = turns * (launch->segment_rows + pass->start_rows);
+
+    if (load < least) {
+      least = load;
+      best = waves;
+    }
+  }
+  return fit_blocks (launch, pass, best * wave);
 }
 
 static gboolean
@@ -125,7 +149,7 @@ run_pass (const SepBatch *batch, SepLaunch *launch, const Pass *pass, GError **e
     return FALSE;
 
   const int blocks =
-      shape_launch (launch, pass, MAX (resident, 1) * batch->context->n_multiprocessors);
+      shape_launch (launch, pass, batch->context->n_multiprocessors, MAX (resident, 1));
 
   return sep_cuda_launch (
       pass->kernel, blocks, pass->threads, pass->shared_bytes, launch, batch->stream, error);
@@ -134,16 +158,28 @@ run_pass (const SepBatch *batch, SepLaunch *launch, const Pass *pass, GError **e
 static Pass
 describe_pass (const SepBatch *batch, CUfunction kernel)
 {
-  Pass pass = { kernel, TENSOR_THREADS, .step_rows = SEP_TENSOR_TILE, .max_rows = G_MAXINT };
+  static const Pass passes[SEP_N_ROUTES] = {
+    [SEP_ROUTE_COPY] = { .threads = SEP_COPY_THREADS, .step_rows = SEP_COPY_ROWS, .start_rows = 2 },
+    [SEP_ROUTE_TENSOR_NARROW] = { .threads = TENSOR_THREADS,
+        .step_rows = SEP_TENSOR_TILE,
+        .start_rows = 12 },
+    [SEP_ROUTE_TENSOR_WIDE] = { .threads = TENSOR_THREADS,
+        .step_rows = SEP_TENSOR_TILE,
+        .start_rows = 28 },
+    [SEP_ROUTE_TENSOR_PASSES] = { .threads = TENSOR_THREADS,
+        .step_rows = SEP_TENSOR_TILE,
+        .start_rows = 8 },
+    [SEP_ROUTE_TILED] = { .threads = SEP_TILED_THREADS, .step_rows = SEP_TILED_ROWS },
+    [SEP_ROUTE_TEXTURE] = { .threads = SEP_TEXTURE_THREADS, .step_rows = SEP_TEXTURE_RUN },
+  };
+  Pass pass = passes[batch->route];
 
+  pass.kernel = kernel;
+  pass.max_rows = G_MAXINT;
   if (batch->route == SEP_ROUTE_TILED) {
-    pass.threads = SEP_TILED_THREADS;
     pass.shared_bytes = batch->shared_bytes;
-    pass.step_rows = SEP_TILED_ROWS;
     pass.lead_rows = batch->launch.patches[0].column_taps.count - 1;
-  } else if (batch->route == SEP_ROUTE_TEXTURE) {
-    pass.threads = SEP_TEXTURE_THREADS;
-    pass.step_rows = SEP_TEXTURE_RUN;
+    pass.start_rows = pass.lead_rows / 2; /* those need the row pass only */
   }
   return pass;
 }

@@ -176,6 +176,26 @@ route_patches (SepCudaConvolver *convolver)
   }
 }
 
+static void
+route_copies (SepCudaConvolver *convolver)
+{
+  const SepLayout *layout = &convolver->layout;
+
+  for (int p = 0; p < layout->n_planes; p++) {
+    for (int field = 0; convolver->plan->copy[p] && field < convolver->plan->n_fields; field++) {
+      const SepRoutedPatch copy = {
+        .route = SEP_ROUTE_COPY,
+        .patch = { .right = (int) sep_layout_row_bytes (layout, p),
+            .bottom = layout->planes[p].height,
+            .plane = p,
+            .field = field },
+      };
+
+      g_array_append_val (convolver->routed, copy);
+    }
+  }
+}
+
 static int
 compare_routes (gconstpointer first, gconstpointer second)
 {
@@ -186,20 +206,10 @@ compare_routes (gconstpointer first, gconstpointer second)
 }
 
 /* The last of the routes is the slowest, and stands for the frame. */
-static const SepRoutedPatch *
-get_last_patch (const SepCudaConvolver *convolver)
+static SepRoute
+get_last_route (const SepCudaConvolver *convolver)
 {
-  const GArray *routed = convolver->routed;
-
-  return routed->len > 0 ? &g_array_index (routed, SepRoutedPatch, routed->len - 1) : NULL;
-}
-
-static gboolean
-uses_textures (const SepCudaConvolver *convolver)
-{
-  const SepRoutedPatch *last = get_last_patch (convolver);
-
-  return last && last->route == SEP_ROUTE_TEXTURE;
+  return g_array_index (convolver->routed, SepRoutedPatch, convolver->routed->len - 1).route;
 }
 
 static int
@@ -207,7 +217,7 @@ find_reach (const SepCudaConvolver *convolver)
 {
   int reach = 0;
 
-  if (convolver->plan->border == SEP_BORDER_WRAP || uses_textures (convolver))
+  if (convolver->plan->border == SEP_BORDER_WRAP || get_last_route (convolver) == SEP_ROUTE_TEXTURE)
     return convolver->layout.height;
   for (guint i = 0; i < convolver->routed->len; i++) {
     const SepLaunchPatch *patch = &g_array_index (convolver->routed, SepRoutedPatch, i).patch;
@@ -226,6 +236,7 @@ sep_cuda_convolver_prepare (SepCudaConvolver *convolver, SepJob *job, int *reach
   SepTable *table = &convolver->tables[job->slot];
 
   route_patches (convolver);
+  route_copies (convolver);
   g_array_sort (convolver->routed, compare_routes);
   if (!sep_table_send (table, convolver->draft, convolver->batch.stream, error))
     return FALSE;
@@ -240,21 +251,9 @@ sep_cuda_convolver_prepare (SepCudaConvolver *convolver, SepJob *job, int *reach
   for (int p = 0; p < convolver->layout.n_planes; p++)
     launch->planes[p].combine = plan->combine[p];
 
-  const SepRoutedPatch *last = get_last_patch (convolver);
-
-  job->method = last ? sep_route_method (last->route) : "copy";
+  job->method = sep_route_method (get_last_route (convolver));
   *reach = find_reach (convolver);
   return TRUE;
-}
-
-static gboolean
-copy_plane (const SepCudaConvolver *convolver, int p, const SepFrame *from, const SepFrame *to,
-    int top, int bottom, GError **error)
-{
-  const SepPlane *plane = &convolver->layout.planes[p];
-
-  return sep_cuda_copy_rows (&convolver->layout, p, from, to, sep_plane_row (plane, top),
-      sep_plane_row (plane, bottom), convolver->batch.stream, error);
 }
 
 /* The row of the patch's field at which row y of the frame begins. */
@@ -276,10 +275,9 @@ sep_cuda_convolver_run (SepCudaConvolver *convolver, const SepFrame *input, cons
     plane->output = output->data[p];
     plane->input_stride = (int) input->stride[p];
     plane->output_stride = (int) output->stride[p];
-    if (convolver->plan->copy[p] && !copy_plane (convolver, p, input, output, top, bottom, error))
-      return FALSE;
-    if (uses_textures (convolver) &&
-        !copy_plane (convolver, p, input, &convolver->textured, 0, convolver->layout.height, error))
+    if (get_last_route (convolver) == SEP_ROUTE_TEXTURE &&
+        !sep_cuda_copy_rows (&convolver->layout, p, input, &convolver->textured, 0,
+            plane->layout.height, convolver->batch.stream, error))
       return FALSE;
   }
 

@@ -2,6 +2,7 @@
 #include "cuda/routes.h"
 
 /* The build makes these from the files in kernels/. */
+extern const unsigned long long sep_cuda_copy_image[];
 extern const unsigned long long sep_cuda_tensor_fused_image[];
 extern const unsigned long long sep_cuda_tensor_passes_image[];
 extern const unsigned long long sep_cuda_tiled_image[];
@@ -11,7 +12,8 @@ enum {
   TENSOR_FUSED,
   TENSOR_PASSES,
   TILED,
-  TEXTURE
+  TEXTURE,
+  COPY
 };
 
 static const void *const images[SEP_N_MODULES] = {
@@ -19,6 +21,7 @@ static const void *const images[SEP_N_MODULES] = {
   [TENSOR_PASSES] = sep_cuda_tensor_passes_image,
   [TILED] = sep_cuda_tiled_image,
   [TEXTURE] = sep_cuda_texture_image,
+  [COPY] = sep_cuda_copy_image,
 };
 
 static const struct {
@@ -27,6 +30,7 @@ static const struct {
   const char *rows[SEP_N_VARIANTS];
   const char *last[SEP_N_VARIANTS];
 } routes[SEP_N_ROUTES] = {
+  [SEP_ROUTE_COPY] = { "copy", COPY, .last = { "sep_copy" } },
   [SEP_ROUTE_TENSOR_NARROW] = { "tensor", TENSOR_FUSED,
       .last = { "sep_tensor_narrow_plain", "sep_tensor_narrow_combined" } },
   [SEP_ROUTE_TENSOR_WIDE] = { "tensor", TENSOR_FUSED,
@@ -96,7 +100,7 @@ sep_route_shared_bytes (const SepRoutedPatch *routed, const SepPlane *plane)
   const SepLaunchPatch *patch = &routed->patch;
 
   if (routed->route == SEP_ROUTE_TENSOR_PASSES)
-    return sep_tensor_slab_bytes (plane->n_channels, patch->row_taps[0].chunks);
+    return sep_tensor_shared_bytes (plane->n_channels, patch->row_taps[0].chunks, 1);
   if (routed->route != SEP_ROUTE_TILED)
     return 0;
 
@@ -133,7 +137,10 @@ take_tensor_route (SepLaunchPatch patch, const SepCombine *combine)
     rows = columns = MAX (rows, columns);
     route = rows == 1 ? SEP_ROUTE_TENSOR_NARROW : SEP_ROUTE_TENSOR_WIDE;
   }
-  patch.row_taps[0].chunks = patch.row_taps[1].chunks = (gint16) rows;
+  for (SepLaunchTaps *taps = patch.row_taps; taps < patch.row_taps + 2; taps++) {
+    taps->chunks = (gint16) rows;
+    taps->scale = 1U << (16 + SEP_ROW_FRACTION_BITS - taps->bits);
+  }
   patch.column_taps.chunks = (gint16) columns;
   return (SepRoutedPatch){ route, .variant = !combine->plain, .patch = patch };
 }
@@ -157,8 +164,10 @@ sep_route_patch (const SepCudaContext *context, const SepLayout *layout, const S
         describe_taps (patch->row_taps[1 % plane->n_channels]) },
     .column_taps = describe_taps (patch->column_taps),
   };
-  const SepRoutedPatch tensor = take_tensor_route (described, &plan->combine[patch->plane]);
   const SepRoutedPatch tiled = { SEP_ROUTE_TILED, patch->form, described };
+  const SepRoutedPatch tensor = patch->form == SEP_FORM_FIXED
+      ? take_tensor_route (described, &plan->combine[patch->plane])
+      : tiled;
   const gboolean tensor_serves = patch->form == SEP_FORM_FIXED &&
       sep_route_shared_bytes (&tensor, plane) <= context->max_shared_bytes;
   const gboolean tiled_serves = sep_route_shared_bytes (&tiled, plane) <= context->max_shared_bytes;

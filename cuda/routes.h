@@ -8,6 +8,7 @@
 G_BEGIN_DECLS
 
 typedef enum {
+  SEP_ROUTE_COPY, /* first, since filtered patches may cover it */
   SEP_ROUTE_TENSOR_NARROW, /* fused, with one chunk of taps */
   SEP_ROUTE_TENSOR_WIDE, /* fused, with SEP_TENSOR_MAX_FUSED_CHUNKS */
   SEP_ROUTE_TENSOR_PASSES,
@@ -18,7 +19,7 @@ typedef enum {
 
 /* A tensor route's variant is whether it must combine; any other's is the SepForm. */
 #define SEP_N_VARIANTS (SEP_FORM_WEIGHTED + 1)
-#define SEP_N_MODULES 4
+#define SEP_N_MODULES 5
 
 /* A patch on its route. */
 typedef struct {
@@ -50,7 +51,7 @@ const char *sep_route_method (SepRoute route);
 static inline gboolean
 sep_route_is_tensor (SepRoute route)
 {
-  return route <= SEP_ROUTE_TENSOR_PASSES;
+  return route >= SEP_ROUTE_TENSOR_NARROW && route <= SEP_ROUTE_TENSOR_PASSES;
 }
 
 /* Of one value of the intermediate, where the variant is a SepForm. */

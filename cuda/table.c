@@ -62,7 +62,8 @@ void
 sep_table_append_taps (
     GByteArray *draft, const SepRoutedPatch *routed, const SepTaps *taps, SepLaunchTaps *pass)
 {
-  const gsize size = taps->count * sizeof (guint32);
+  /* The kernels load one tap ahead. */
+  const gsize size = (taps->count + 1) * sizeof (guint32);
 
   if (sep_route_is_tensor (routed->route)) {
     append_quads (draft, taps, pass);
@@ -72,7 +73,7 @@ sep_table_append_taps (
     for (int k = 0; k < taps->count; k++)
       widened[k] = taps->fixed[k];
   } else {
-    memcpy (extend (draft, pass, size), taps->real, size);
+    memcpy (extend (draft, pass, size), taps->real, taps->count * sizeof (float));
   }
 }
 

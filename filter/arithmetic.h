@@ -103,7 +103,11 @@ sep_saturate (float level, int max_level)
 SEP_INLINE int
 sep_round (float level, int max_level)
 {
+#ifdef __CUDA_ARCH__
+  return min (__float2uint_rz (level + 0.5F), (unsigned) max_level); /* the conversion saturates */
+#else
   const float raised = sep_saturate (level, max_level) + 0.5F;
 
   return (int) raised;
+#endif
 }

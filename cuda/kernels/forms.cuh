@@ -4,6 +4,12 @@
 
 #include "cuda/kernels/segment.cuh"
 
+DEVICE int
+load_word (const SepLaunch &launch, const uint8_t *row, int i)
+{
+  return launch.sample_bytes == 1 ? __ldg (row + i) : __ldg ((const uint16_t *) row + i);
+}
+
 /* A form's read () takes a sample that the border rule has chosen; i or y is -1 for black. Its
  * `source` gives the word at (plane, sample, row of the plane). */
 template <typename Source>
@@ -24,6 +30,18 @@ struct UnweightedForm {
   static DEVICE Value read (const Segment &segment, Source source, int channel, int i, int y)
   {
     return read_level (segment, source, channel, i, y);
+  }
+
+  /* Whether a row's own levels are all that convert () needs. */
+  static DEVICE bool converts (const Segment &)
+  {
+    return true;
+  }
+
+  /* The value of levels[i], where `levels` is whole pixels. */
+  static DEVICE Value convert (const Segment &, const int *levels, int i)
+  {
+    return levels[i];
   }
 };
 
@@ -98,6 +116,20 @@ struct WeightedForm {
     return make_float2 (weight * read_level (segment, source, channel, i, y), weight);
   }
 
+  static DEVICE bool converts (const Segment &segment)
+  {
+    return segment.patch.plane == segment.launch.alpha_plane;
+  }
+
+  /* A pixel has four channels, with alpha first or last. */
+  static DEVICE Value convert (const Segment &segment, const int *levels, int i)
+  {
+    const int alpha = segment.launch.alpha_channel;
+    const float weight = i % 4 == alpha ? 1 : alpha == 0 ? levels[i & ~3] : levels[i | 3];
+
+    return make_float2 (weight * levels[i], weight);
+  }
+
   static DEVICE Value add (Value sum, float tap, Value value)
   {
     return make_float2 (fmaf (tap, value.x, sum.x), fmaf (tap, value.y, sum.y));
@@ -116,7 +148,7 @@ struct WeightedForm {
     if (layout.channels[channel_of (layout, i)].component == SEP_COMPONENT_A)
       return sum.x;
     if (sum.y <= 0 && i < layout.row_samples && y >= segment.top && y < segment.bottom)
-      input = segment.load_word (segment.input_row (y), i) >> segment.plane.combine.shift;
+      input = load_word (segment.launch, segment.input_row (y), i) >> segment.plane.combine.shift;
     return sep_unweight (sum.x, sum.y, input);
   }
 };
@@ -131,6 +163,7 @@ convolve (const Segment &segment, const SepLaunchTaps &pass, Fetch fetch,
   const auto *taps = segment.taps<typename Form::Tap> (pass);
   const int count = pass.count;
   typename Form::Value window[RUN];
+  auto next_tap = __ldg (taps);
 
 #pragma unroll
   for (int r = 0; r < RUN; r++) {
@@ -144,8 +177,9 @@ convolve (const Segment &segment, const SepLaunchTaps &pass, Fetch fetch,
       if (first + k >= count)
         return;
 
-      const auto tap = __ldg (taps + first + k);
+      const auto tap = next_tap;
 
+      next_tap = __ldg (taps + first + k + 1);
       window[(k + RUN - 1) % RUN] = fetch (first + k + RUN - 1);
 #pragma unroll
       for (int r = 0; r < RUN; r++)
@@ -173,12 +207,21 @@ template <typename Form, int RUN, typename Fetch>
 DEVICE void
 finish_columns (const Segment &segment, int i, int right, int y, Fetch fetch)
 {
+  constexpr int WRITTEN_ROWS = 8;
   typename Form::Value sums[RUN];
-  float levels[RUN];
 
   convolve<Form> (segment, segment.patch.column_taps, fetch, sums);
+  /* A few rows at a time, since combining takes three registers for each. */
 #pragma unroll
-  for (int r = 0; r < RUN; r++)
-    levels[r] = Form::finish_column (segment, sums[r], i, y + r);
-  write_column (segment, i, right, y, levels);
+  for (int first = 0; first < RUN; first += WRITTEN_ROWS) {
+    float levels[WRITTEN_ROWS];
+
+#pragma unroll
+    for (int r = 0; r < WRITTEN_ROWS; r++)
+      levels[r] = Form::finish_column (segment, sums[first + r], i, y + first + r);
+    if (segment.launch.sample_bytes == 1)
+      write_column<uint8_t> (segment, i, right, y + first, levels);
+    else
+      write_column<uint16_t> (segment, i, right, y + first, levels);
+  }
 }

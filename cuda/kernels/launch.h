@@ -5,9 +5,10 @@
  */
 #pragma once
 
+#include <assert.h>
+
 #include "filter/combine.h"
 
-/* Keeps the argument under the 4 KB that every driver takes. */
 #define SEP_LAUNCH_MAX_PATCHES 32
 
 #define SEP_WARP_SIZE 32
@@ -23,6 +24,11 @@
 #define SEP_TILED_ROWS 32
 #define SEP_TILED_SAMPLES 128
 #define SEP_TILED_RUN 16 /* outputs of one thread */
+#define SEP_TILED_VECTOR 8 /* samples in one load */
+
+#define SEP_COPY_THREADS 128
+#define SEP_COPY_BYTES (16 * SEP_COPY_THREADS)
+#define SEP_COPY_ROWS 4
 
 #define SEP_TEXTURE_THREADS 256
 #define SEP_TEXTURE_RUN 8
@@ -34,6 +40,7 @@ typedef struct {
   int16_t before;
   int16_t bits;
   int16_t chunks; /* tensor only */
+  uint32_t scale; /* tensor only: takes a row's sum to the upper half of a word */
 } SepLaunchTaps;
 
 /* The high and low bytes of four consecutive taps. In quad j the first of them weighs the sample
@@ -78,6 +85,8 @@ typedef struct {
   SepLaunchPlane planes[SEP_MAX_PLANES];
   SepLaunchPatch patches[SEP_LAUNCH_MAX_PATCHES];
 } SepLaunch;
+
+static_assert (sizeof (SepLaunch) <= 4096, "every driver must take the argument");
 
 #ifdef __cplusplus
 #define SEP_CONSTEXPR SEP_INLINE constexpr
@@ -149,13 +158,16 @@ sep_tensor_window (int n_channels, int chunks)
       2 * sep_tensor_halo (n_channels, chunks);
 }
 
+/* An int for each byte that can lie beyond the picture, and then so many slabs. */
 SEP_CONSTEXPR int
-sep_tensor_slab_bytes (int n_channels, int chunks)
+sep_tensor_shared_bytes (int n_channels, int chunks, int slabs)
 {
-  return SEP_TENSOR_TILE * sep_tensor_pitch (n_channels, sep_tensor_window (n_channels, chunks));
+  return (2 * sep_tensor_halo (n_channels, chunks) + 4) * (int) sizeof (int) +
+      slabs * SEP_TENSOR_TILE *
+      sep_tensor_pitch (n_channels, sep_tensor_window (n_channels, chunks));
 }
 
-/* The samples that the row pass reads to the left or right of a strip, in whole pixels. */
+/* The samples that the row pass reads to the left or right of a strip, in whole vectors. */
 SEP_INLINE int
 sep_tiled_halo (const SepPlane *plane, const SepLaunchTaps *row_taps, int rightward)
 {
@@ -167,7 +179,7 @@ sep_tiled_halo (const SepPlane *plane, const SepLaunchTaps *row_taps, int rightw
 
     halo = samples > halo ? samples : halo;
   }
-  return sep_round_up (halo, plane->n_channels);
+  return sep_round_up (halo, SEP_TILED_VECTOR);
 }
 
 /* Odd, so that a warp whose lanes are rows has no bank conflicts. */

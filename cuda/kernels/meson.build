@@ -1,5 +1,5 @@
 # Each becomes a fatbin, embedded as sep_cuda_NAME_image.
-kernel_names = ['tensor_fused', 'tensor_passes', 'texture', 'tiled', 'denoise']
+kernel_names = ['copy', 'tensor_fused', 'tensor_passes', 'texture', 'tiled', 'denoise']
 
 # Toolkits are laid out in many ways, but nvcc knows where its own parts are.
 fs = import('fs')

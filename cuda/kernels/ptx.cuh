@@ -51,3 +51,9 @@ pack_saturated (int a, int b, int c, int d)
   asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(all) : "r"(b), "r"(a), "r"(upper));
   return all;
 }
+
+__device__ __forceinline__ void
+prefetch (const void *address)
+{
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+}

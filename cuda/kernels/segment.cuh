@@ -38,6 +38,9 @@ struct Segment {
   int strip;
   int top, bottom;
   int field_height;
+  const uint8_t *input;
+  uint8_t *output;
+  int input_step, output_step; /* from row to row */
 
   DEVICE explicit Segment (const SepLaunch &whole)
       : launch (whole), patch (find_patch (whole)), plane (whole.planes[patch.plane])
@@ -48,6 +51,10 @@ struct Segment {
     top = patch.top + index / patch.n_strips * launch.segment_rows;
     bottom = min (top + launch.segment_rows, patch.bottom);
     field_height = height_of (plane);
+    input = plane.input + patch.field * plane.input_stride;
+    output = plane.output + patch.field * plane.output_stride;
+    input_step = plane.input_stride * launch.n_fields;
+    output_step = plane.output_stride * launch.n_fields;
   }
 
   DEVICE int height_of (const SepLaunchPlane &any) const
@@ -69,25 +76,11 @@ struct Segment {
 
   DEVICE const uint8_t *input_row (int y) const
   {
-    return plane.input + (ptrdiff_t) plane_row (y) * plane.input_stride;
+    return input + (ptrdiff_t) y * input_step;
   }
-
   DEVICE uint8_t *output_row (int y) const
   {
-    return plane.output + (ptrdiff_t) plane_row (y) * plane.output_stride;
-  }
-
-  DEVICE int load_word (const uint8_t *row, int i) const
-  {
-    return launch.sample_bytes == 1 ? __ldg (row + i) : __ldg ((const uint16_t *) row + i);
-  }
-
-  DEVICE void store_word (uint8_t *row, int i, int word) const
-  {
-    if (launch.sample_bytes == 1)
-      row[i] = word;
-    else
-      ((uint16_t *) row)[i] = word;
+    return output + (ptrdiff_t) y * output_step;
   }
 
   template <typename Tap>
@@ -151,49 +144,86 @@ find_nearest_boxes (const Segment &segment, int i, int y, int (&distance)[ROWS])
   return owned;
 }
 
+/* Stores word (r) in column i of row y + r, for each bit r of `rows`. */
+template <typename Word, int ROWS, typename Compute>
+DEVICE void
+store_column (const Segment &segment, int i, int y, unsigned rows, Compute word)
+{
+  uint8_t *output = segment.output_row (y) + i * sizeof (Word);
+  Word words[ROWS];
+
+#pragma unroll
+  for (int r = 0; r < ROWS; r++)
+    words[r] = word (r);
+
+  if (rows == (1 << ROWS) - 1) {
+#pragma unroll
+    for (int r = 0; r < ROWS; r++, output += segment.output_step)
+      *(Word *) output = words[r];
+    return;
+  }
+#pragma unroll
+  for (int r = 0; r < ROWS; r++, output += segment.output_step)
+    if (rows >> r & 1)
+      *(Word *) output = words[r];
+}
+
 /* Combines ROWS filtered levels of column i, from row y down, with the input, and writes those
  * that lie in the segment and left of `right`. A whole warp calls it, on consecutive columns. */
-template <int ROWS>
+template <typename Word, int ROWS>
 DEVICE void
 write_column (const Segment &segment, int i, int right, int y, const float (&filtered)[ROWS])
 {
-  const SepCombine &combine = segment.plane.combine;
+  const SepCombine combine = segment.plane.combine;
   const int first = sep_clamp (segment.top - y, 0, ROWS);
   const int end = sep_clamp (segment.bottom - y, first, ROWS);
   const bool in_patch = i >= segment.patch.left && i < min (right, segment.patch.right);
-  const ptrdiff_t output_step = (ptrdiff_t) segment.plane.output_stride * segment.launch.n_fields;
-  unsigned rows = in_patch ? (1 << end) - (1 << first) : 0;
-  uint8_t *output = segment.output_row (y);
+  const unsigned rows = in_patch ? (1 << end) - (1 << first) : 0;
 
   if (combine.plain) {
-#pragma unroll
-    for (int r = 0; r < ROWS; r++, output += output_step)
-      if (rows >> r & 1)
-        segment.store_word (output, i, sep_round (filtered[r], combine.max_level) << combine.shift);
+    store_column<Word, ROWS> (segment, i, y, rows,
+        [&] (int r) { return sep_round (filtered[r], combine.max_level) << combine.shift; });
     return;
   }
 
   const bool selected = combine.channels >> channel_of (segment.plane.layout, i) & 1;
-  int distance[ROWS];
+  const uint8_t *column = segment.input_row (y) + i * sizeof (Word);
   int input[ROWS];
+  int distance[ROWS];
 
 #pragma unroll
-  for (int r = 0; r < ROWS; r++) {
+  for (int r = 0; r < ROWS; r++, column += segment.input_step) {
     distance[r] = combine.ramp_end;
-    input[r] = rows >> r & 1 ? segment.load_word (segment.input_row (y + r), i) : 0;
+    input[r] = rows >> r & 1 ? __ldg ((const Word *) column) : 0;
   }
+
+  unsigned written = rows;
+  unsigned covered = selected ? ~0U : 0;
+  bool in_ramp = false;
+
   if (combine.area != SEP_AREA_WHOLE) {
     const unsigned owned = find_nearest_boxes (segment, i, y, distance);
+    unsigned inside = 0;
 
-    if (combine.area == SEP_AREA_INSIDE)
-      rows &= owned;
-  }
 #pragma unroll
-  for (int r = 0; r < ROWS; r++, output += output_step) {
-    if (rows >> r & 1) {
-      const float coverage = selected ? sep_coverage (&combine, distance[r]) : 0;
-
-      segment.store_word (output, i, sep_combine (&combine, input[r], filtered[r], coverage));
+    for (int r = 0; r < ROWS; r++) {
+      inside |= (distance[r] == 0) << r;
+      in_ramp |= distance[r] > 0 && distance[r] < combine.ramp_end;
     }
+    written &= combine.area == SEP_AREA_INSIDE ? owned : ~0U;
+    covered &= combine.area == SEP_AREA_INSIDE ? inside : ~inside;
+  }
+
+  if (in_ramp && selected) {
+    store_column<Word, ROWS> (segment, i, y, written, [&] (int r) {
+      return sep_combine (&combine, input[r], filtered[r], sep_coverage (&combine, distance[r]));
+    });
+  } else {
+    /* Away from ramps it is all or nothing, which needs no branch. */
+    store_column<Word, ROWS> (segment, i, y, written, [&] (int r) {
+      const int word = sep_combine (&combine, input[r], filtered[r], 1);
+
+      return covered >> r & 1 ? word : input[r];
+    });
   }
 }

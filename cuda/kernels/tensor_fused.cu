@@ -3,34 +3,54 @@
  * is read once and written once. */
 #include "cuda/kernels/tensor_output.cuh"
 
-constexpr int STAGES = 4;
+constexpr int STAGES = 3;
+
+/* With every chunk at hand, one set of sums serves the three weights in turn. */
+template <int POWER, int CHUNKS>
+DEVICE void
+add_columns (
+    TileSums &sums, const TapChunk (&taps)[CHUNKS], const uint4 (&middle)[2 * CHUNKS], int rounding)
+{
+#pragma unroll
+  for (int half = 0; half < 2; half++) {
+    for (int &sum : sums.halves[half])
+      sum = carry (sum, POWER == 0 ? rounding : 0);
+#pragma unroll
+    for (int chunk = 0; chunk < CHUNKS; chunk++)
+      add_column_products<POWER> (
+          sums.halves[half], taps[chunk], middle[2 * chunk], middle[2 * chunk + 1], half);
+  }
+  if constexpr (POWER > 0)
+    add_columns<POWER - 1> (sums, taps, middle, rounding);
+}
 
 template <typename P, int CHUNKS, typename Output>
 DEVICE void
-filter_segment (const Segment &segment, uint4 *shared, Output &output)
+filter_segment (const Segment &segment, uint4 *shared, typename Output::Room &room)
 {
   constexpr int REACH = sep_tensor_reach (CHUNKS);
   constexpr int SLABS = 2 * CHUNKS; /* that one slab of the output depends on */
-  const SlabReader<P, STAGES> reader (segment, shared, CHUNKS);
-  const int top = segment.top - REACH;
-  const int bottom = top + sep_round_up (segment.bottom - segment.top, TILE) + 2 * REACH;
+  const int n_slabs = sep_divide_up (segment.bottom - segment.top, TILE);
+  SlabReader<P, STAGES> reader (segment, shared, CHUNKS, segment.top - REACH, n_slabs + SLABS - 1);
+  Output output (segment, room, reader.warp_left (), segment.top);
   TapChunk row_taps[CHUNKS][P::TAP_SETS];
   TapChunk column_taps[CHUNKS];
-  uint4 middle[SLABS][P::TILES] = {};
+  uint4 middle[P::TILES][SLABS] = {};
+  RowTapReader<P> row_reader (segment);
+  auto column_reader = read_column_taps (segment);
 
-  reader.start (top, bottom);
 #pragma unroll
   for (int chunk = 0; chunk < CHUNKS; chunk++) {
-    load_row_taps<P> (segment, chunk, row_taps[chunk]);
-    column_taps[chunk] = load_column_taps (segment, chunk);
+    row_reader.next (row_taps[chunk]);
+    column_taps[chunk] = column_reader.next ();
   }
 
-  for (int index = 0, y = top; y < bottom; index++, y += TILE) {
+  for (int index = 1 - SLABS; index < n_slabs; index++) {
     const uint8_t *rows[2];
     RowSums row_sums[2][P::TILES] = {};
-    TileSums sums[P::TILES];
+    TileSums sums[P::TILES] = {};
 
-    reader.next (index, y, bottom, rows);
+    reader.next (rows);
 #pragma unroll
     for (int half = 0; half < 2; half++)
 #pragma unroll
@@ -41,37 +61,33 @@ filter_segment (const Segment &segment, uint4 *shared, Output &output)
     for (int tile = 0; tile < P::TILES; tile++) {
 #pragma unroll
       for (int slab = 0; slab < SLABS - 1; slab++)
-        middle[slab][tile] = middle[slab + 1][tile];
-      middle[SLABS - 1][tile] = finish_rows (
-          row_sums[0][tile], row_sums[1][tile], segment.patch.row_taps[tile % P::TAP_SETS].bits);
+        middle[tile][slab] = middle[tile][slab + 1];
+      middle[tile][SLABS - 1] = finish_rows (
+          row_sums[0][tile], row_sums[1][tile], segment.patch.row_taps[tile % P::TAP_SETS].scale);
     }
-    if (index < SLABS - 1)
+    reader.request (); /* only now, or the reads above would queue behind it */
+    if (index < 0)
       continue;
 
 #pragma unroll
-    for (int tile = 0; tile < P::TILES; tile++) {
-      ColumnSums column_sums = start_columns<Output> (segment);
-
-#pragma unroll
-      for (int chunk = 0; chunk < CHUNKS; chunk++)
-        add_column_chunk (
-            column_sums, column_taps[chunk], middle[2 * chunk][tile], middle[2 * chunk + 1][tile]);
-      sums[tile] = total (column_sums);
-    }
-    output.template write<P> (segment, reader.warp_left (), y - REACH, sums);
+    for (int tile = 0; tile < P::TILES; tile++)
+      add_columns<2> (sums[tile], column_taps, middle[tile], output.rounding ());
+    output.write (sums, TILE);
   }
 }
 
-template <int CHUNKS, typename Output>
+template <int CHUNKS, template <typename> class Output>
 DEVICE void
 filter (const SepLaunch &launch)
 {
-  __shared__ uint4 slabs[STAGES * sep_tensor_slab_bytes (4, CHUNKS) / VECTOR];
-  __shared__ Output outputs[SEP_TENSOR_WARPS];
+  __shared__ uint4 slabs[sep_tensor_shared_bytes (4, CHUNKS, STAGES) / VECTOR];
+  __shared__ typename Output<Packing<1, 1>>::Room rooms[SEP_TENSOR_WARPS];
   const Segment segment (launch);
 
   with_packing (segment.plane.layout, [&] (auto packing) {
-    filter_segment<decltype (packing), CHUNKS> (segment, slabs, outputs[warp_index ()]);
+    using P = decltype (packing);
+
+    filter_segment<P, CHUNKS, Output<P>> (segment, slabs, rooms[warp_index ()]);
   });
 }
 
@@ -83,21 +99,21 @@ __launch_bounds__ (TENSOR_THREADS, 4)
 }
 
 extern "C" __global__ void
-__launch_bounds__ (TENSOR_THREADS, 4)
+__launch_bounds__ (TENSOR_THREADS, 3)
     sep_tensor_narrow_combined (const __grid_constant__ SepLaunch launch)
 {
   filter<1, CombinedOutput> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (TENSOR_THREADS, 3)
+__launch_bounds__ (TENSOR_THREADS, 2)
     sep_tensor_wide_plain (const __grid_constant__ SepLaunch launch)
 {
   filter<SEP_TENSOR_MAX_FUSED_CHUNKS, PlainOutput> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (TENSOR_THREADS, 3)
+__launch_bounds__ (TENSOR_THREADS, 2)
     sep_tensor_wide_combined (const __grid_constant__ SepLaunch launch)
 {
   filter<SEP_TENSOR_MAX_FUSED_CHUNKS, CombinedOutput> (launch);

@@ -21,23 +21,28 @@ DEVICE void
 filter_rows (const Segment &segment, uint4 *shared)
 {
   const int chunks = segment.patch.row_taps[0].chunks;
-  const SlabReader<P, 2> reader (segment, shared, chunks);
-  const int column = segment.strip * SEP_TENSOR_WARPS + warp_index ();
+  const int n_slabs = (segment.bottom - segment.top) / TILE;
+  SlabReader<P, 2> reader (segment, shared, chunks, segment.top, n_slabs);
+  const RowTapReader<P> first_taps (segment);
+  const bool in_patch = reader.warp_left () < segment.patch.right;
+  uint4 *middle =
+      middle_slab<P> (segment, segment.strip * SEP_TENSOR_WARPS + warp_index (), segment.top);
 
-  reader.start (segment.top, segment.bottom);
-  for (int index = 0, y = segment.top; y < segment.bottom; index++, y += TILE) {
+  for (int index = 0; index < n_slabs; index++, middle += P::TILES * SEP_WARP_SIZE) {
     const uint8_t *rows[2];
     RowSums sums[2][P::TILES] = {};
+    RowTapReader<P> row_reader = first_taps;
 
-    reader.next (index, y, segment.bottom, rows);
-    if (reader.warp_left () >= segment.patch.right)
+    reader.next (rows);
+    reader.request ();
+    if (!in_patch)
       continue;
 
 #pragma unroll 2
     for (int chunk = 0; chunk < chunks; chunk++) {
       TapChunk taps[P::TAP_SETS];
 
-      load_row_taps<P> (segment, chunk, taps);
+      row_reader.next (taps);
 #pragma unroll
       for (int half = 0; half < 2; half++)
         add_row_chunk<P> (
@@ -45,57 +50,78 @@ filter_rows (const Segment &segment, uint4 *shared)
     }
 #pragma unroll
     for (int tile = 0; tile < P::TILES; tile++)
-      middle_slab<P> (segment, column, y)[tile * SEP_WARP_SIZE] = finish_rows (
-          sums[0][tile], sums[1][tile], segment.patch.row_taps[tile % P::TAP_SETS].bits);
+      middle[tile * SEP_WARP_SIZE] = finish_rows (
+          sums[0][tile], sums[1][tile], segment.patch.row_taps[tile % P::TAP_SETS].scale);
   }
 }
 
 /* The warps take turns at the slabs of one column, so that they find each other's in the cache. */
 template <typename P, typename Output>
 DEVICE void
-filter_columns (const Segment &segment, Output &output)
+filter_columns (const Segment &segment, typename Output::Room &room)
 {
   constexpr int SLAB = P::TILES * SEP_WARP_SIZE;
+  constexpr int TURN = SEP_TENSOR_WARPS * TILE;
+  const int top = segment.top + warp_index () * TILE;
+  const int chunks = segment.patch.column_taps.chunks;
+  Output output (segment, room, segment.patch.origin + segment.strip * P::WARP_BYTES, top);
 
-  for (int y = segment.top + warp_index () * TILE; y < segment.bottom;
-       y += SEP_TENSOR_WARPS * TILE) {
+  for (int y = top; y < segment.bottom; y += TURN) {
     const uint4 *middle = middle_slab<P> (segment, segment.strip, y);
-    ColumnSums column_sums[P::TILES];
-    TileSums sums[P::TILES];
+    auto column_reader = read_column_taps (segment);
+    TileSums high[P::TILES] = {}, cross[P::TILES] = {}, sums[P::TILES];
 
-#pragma unroll
-    for (int tile = 0; tile < P::TILES; tile++)
-      column_sums[tile] = start_columns<Output> (segment);
+    for (TileSums &low : sums)
+      for (int i = 0; i < 8; i++)
+        low.halves[i / 4][i % 4] = output.rounding ();
+    /* The next turn's last slab is the one that no warp will have read. A lane takes 64 bytes. */
+    if (y + TURN < segment.bottom && lane_index () < SLAB / 4)
+      prefetch (middle + (2 * chunks - 1 + SEP_TENSOR_WARPS) * SLAB + 3 * lane_index ());
 #pragma unroll 1
-    for (int chunk = 0; chunk < segment.patch.column_taps.chunks; chunk++, middle += 2 * SLAB) {
-      const TapChunk taps = load_column_taps (segment, chunk);
+    for (int rest = chunks; rest > 0; rest--, middle += 2 * SLAB) {
+      const TapChunk taps = column_reader.next ();
 
 #pragma unroll
-      for (int tile = 0; tile < P::TILES; tile++)
-        add_column_chunk (column_sums[tile], taps, __ldg (middle + tile * SEP_WARP_SIZE),
-            __ldg (middle + SLAB + tile * SEP_WARP_SIZE));
+      for (int tile = 0; tile < P::TILES; tile++) {
+        const uint4 upper = __ldg (middle + tile * SEP_WARP_SIZE);
+        const uint4 lower = __ldg (middle + SLAB + tile * SEP_WARP_SIZE);
+
+#pragma unroll
+        for (int half = 0; half < 2; half++) {
+          add_column_products<2> (high[tile].halves[half], taps, upper, lower, half);
+          add_column_products<1> (cross[tile].halves[half], taps, upper, lower, half);
+          add_column_products<0> (sums[tile].halves[half], taps, upper, lower, half);
+        }
+      }
     }
 #pragma unroll
     for (int tile = 0; tile < P::TILES; tile++)
-      sums[tile] = total (column_sums[tile]);
-    output.template write<P> (
-        segment, segment.patch.origin + segment.strip * P::WARP_BYTES, y, sums);
+      for (int i = 0; i < 8; i++) {
+        int &sum = sums[tile].halves[i / 4][i % 4];
+
+        sum =
+            carry (carry (high[tile].halves[i / 4][i % 4], cross[tile].halves[i / 4][i % 4]), sum);
+      }
+    output.write (sums, TURN);
   }
 }
 
-template <typename Output>
+template <template <typename> class Output>
 DEVICE void
 filter_columns (const SepLaunch &launch)
 {
-  __shared__ Output outputs[SEP_TENSOR_WARPS];
+  __shared__ typename Output<Packing<1, 1>>::Room rooms[SEP_TENSOR_WARPS];
   const Segment segment (launch);
 
-  with_packing (segment.plane.layout,
-      [&] (auto packing) { filter_columns<decltype (packing)> (segment, outputs[warp_index ()]); });
+  with_packing (segment.plane.layout, [&] (auto packing) {
+    using P = decltype (packing);
+
+    filter_columns<P, Output<P>> (segment, rooms[warp_index ()]);
+  });
 }
 
 extern "C" __global__ void
-__launch_bounds__ (TENSOR_THREADS, 4) sep_tensor_rows (const __grid_constant__ SepLaunch launch)
+__launch_bounds__ (TENSOR_THREADS, 3) sep_tensor_rows (const __grid_constant__ SepLaunch launch)
 {
   extern __shared__ uint4 shared[];
   const Segment segment (launch);

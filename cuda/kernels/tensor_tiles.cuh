@@ -41,6 +41,7 @@ struct Packing {
   static constexpr int TILES = sep_tensor_warp_tiles (CHANNELS);
   static constexpr int WARP_BYTES = TILES * TILE;
   static constexpr int TAP_SETS = EVEN_STEP == ODD_STEP ? 1 : 2;
+  static constexpr int LUMA = EVEN_STEP > ODD_STEP; /* the first such tile of packed 4:2:2 */
 
   static DEVICE constexpr int step (int tile)
   {
@@ -84,34 +85,57 @@ struct TapChunk {
   uint4 high, low;
 };
 
-/* `first` and `second` are the two outputs of a tile that the lane's quad computes. */
-DEVICE TapChunk
-load_taps (const Segment &segment, const SepLaunchTaps &pass, int chunk, int first, int second)
+/* A lane's place in one pass's taps. Its quad computes the outputs `first` and `first + APART`. */
+template <int APART>
+class TapReader
 {
-  const uint2 *quads =
-      segment.taps<uint2> (pass) + TILE + SEP_TENSOR_CHUNK * chunk + 4 * quad_member ();
-  const uint2 a = __ldg (quads - first);
-  const uint2 b = __ldg (quads - second);
-  const uint2 c = __ldg (quads + TILE - first);
-  const uint2 d = __ldg (quads + TILE - second);
+  const SepTapQuad *quads;
 
-  return { make_uint4 (a.x, b.x, c.x, d.x), make_uint4 (a.y, b.y, c.y, d.y) };
-}
+public:
+  DEVICE TapReader (const Segment &segment, const SepLaunchTaps &pass, int first)
+      : quads (segment.taps<SepTapQuad> (pass) + (TILE + 4 * quad_member () - first))
+  {
+  }
+
+  /* Word by word, so that each lands in the register where the product needs it. */
+  DEVICE TapChunk next ()
+  {
+    const SepTapQuad *parts[] = { quads, quads - APART, quads + TILE, quads + TILE - APART };
+    TapChunk chunk;
+
+    chunk.high = make_uint4 (__ldg (&parts[0]->high), __ldg (&parts[1]->high),
+        __ldg (&parts[2]->high), __ldg (&parts[3]->high));
+    chunk.low = make_uint4 (__ldg (&parts[0]->low), __ldg (&parts[1]->low), __ldg (&parts[2]->low),
+        __ldg (&parts[3]->low));
+    quads += SEP_TENSOR_CHUNK;
+    return chunk;
+  }
+};
 
 template <typename P>
-DEVICE void
-load_row_taps (const Segment &segment, int chunk, TapChunk (&taps)[P::TAP_SETS])
+class RowTapReader
 {
-#pragma unroll
-  for (int set = 0; set < P::TAP_SETS; set++)
-    taps[set] = load_taps (segment, segment.patch.row_taps[set], chunk,
-        interleave_halves (0, quad_index ()), interleave_halves (1, quad_index ()));
-}
+  TapReader<2> even, odd;
 
-DEVICE TapChunk
-load_column_taps (const Segment &segment, int chunk)
+public:
+  DEVICE explicit RowTapReader (const Segment &segment)
+      : even (segment, segment.patch.row_taps[0], interleave_halves (0, quad_index ())),
+        odd (segment, segment.patch.row_taps[1], interleave_halves (0, quad_index ()))
+  {
+  }
+
+  DEVICE void next (TapChunk (&taps)[P::TAP_SETS])
+  {
+    taps[0] = even.next ();
+    if constexpr (P::TAP_SETS == 2)
+      taps[1] = odd.next ();
+  }
+};
+
+DEVICE TapReader<TILE / 2>
+read_column_taps (const Segment &segment)
 {
-  return load_taps (segment, segment.patch.column_taps, chunk, quad_index (), quad_index () + 8);
+  return { segment, segment.patch.column_taps, quad_index () };
 }
 
 /* One channel of four pixels. The compiler shares loads and shuffles between the channels. */
@@ -141,13 +165,20 @@ gather (const uint8_t *pixels, int step, int phase)
       phase % 2 == 0 ? 0x5410 : 0x7632);
 }
 
+/* One step of Horner's rule. Partial sums may wrap; the whole sum fits. */
+DEVICE int
+carry (int higher, int lower)
+{
+  return (uint32_t) higher * 256 + lower;
+}
+
 /* The row pass over half a tile's rows, by the taps' high and low bytes. */
 struct RowSums {
   int high[4];
   int low[4];
 };
 
-/* `row` is the warp's first byte in the lane's row of a slab. */
+/* `row` is as a SlabReader gives it, and the chunk begins at `first_pixel` of each tile. */
 template <typename P>
 DEVICE void
 add_row_chunk (RowSums (&sums)[P::TILES], const TapChunk (&taps)[P::TAP_SETS], const uint8_t *row,
@@ -156,8 +187,8 @@ add_row_chunk (RowSums (&sums)[P::TILES], const TapChunk (&taps)[P::TAP_SETS], c
 #pragma unroll
   for (int tile = 0; tile < P::TILES; tile++) {
     const int step = P::step (tile);
-    const uint8_t *pixels =
-        row + (first_pixel + 4 * quad_member ()) * step + P::first_pixel (tile) * step;
+    const uint8_t *pixels = row + (first_pixel + P::first_pixel (tile)) * step +
+        4 * quad_member () * (step - P::CHANNELS);
     const uint32_t first = gather (pixels, step, P::phase (tile));
     const uint32_t second = gather (pixels + TILE * step, step, P::phase (tile));
 
@@ -169,69 +200,58 @@ add_row_chunk (RowSums (&sums)[P::TILES], const TapChunk (&taps)[P::TAP_SETS], c
 /* sep_fixed_row () of two rows of one column: their low bytes, then their high bytes. Scaling the
  * sums up instead of shifting them down leaves the choice of bits to the byte shuffle. */
 DEVICE uint32_t
-round_row_pair (const RowSums &sums, int column_half, int bits)
+round_row_pair (const RowSums &sums, int column_half, uint32_t scale)
 {
-  const uint32_t scale = 1 << (16 + SEP_ROW_FRACTION_BITS - bits);
   uint32_t lifted[2];
 
 #pragma unroll
-  for (int r = 0; r < 2; r++)
-    lifted[r] =
-        ((uint32_t) sums.high[2 * column_half + r] * 256 + sums.low[2 * column_half + r]) * scale +
-        0x8000;
+  for (int r = 0; r < 2; r++) {
+    const int i = 2 * column_half + r;
+
+    lifted[r] = carry (sums.high[i], sums.low[i]) * scale + 0x8000;
+  }
   return __byte_perm (lifted[0], lifted[1], 0x7362);
 }
 
 /* A lane's part of a tile of the intermediate: the high and low bytes of four rows, for its column
  * in the first half (x, y) and in the second (z, w). */
 DEVICE uint4
-finish_rows (const RowSums &upper, const RowSums &lower, int bits)
+finish_rows (const RowSums &upper, const RowSums &lower, uint32_t scale)
 {
-  const uint32_t first[] = { round_row_pair (upper, 0, bits), round_row_pair (lower, 0, bits) };
-  const uint32_t second[] = { round_row_pair (upper, 1, bits), round_row_pair (lower, 1, bits) };
+  const uint32_t first[] = { round_row_pair (upper, 0, scale), round_row_pair (lower, 0, scale) };
+  const uint32_t second[] = { round_row_pair (upper, 1, scale), round_row_pair (lower, 1, scale) };
 
   return make_uint4 (__byte_perm (first[0], first[1], 0x7632),
       __byte_perm (first[0], first[1], 0x5410), __byte_perm (second[0], second[1], 0x7632),
       __byte_perm (second[0], second[1], 0x5410));
 }
 
-/* The column pass over both halves of a tile, by the weight of the bytes' products. */
-struct ColumnSums {
-  int high[2][4];
-  int cross[2][4];
-  int low[2][4];
-};
-
+/* Adds to half a tile's column sums the products of a chunk's bytes that weigh 256^POWER. */
+template <int POWER>
 DEVICE void
-add_column_chunk (ColumnSums &sums, const TapChunk &taps, const uint4 &upper, const uint4 &lower)
+add_column_products (
+    int (&sums)[4], const TapChunk &taps, const uint4 &upper, const uint4 &lower, int half)
 {
-#pragma unroll
-  for (int half = 0; half < 2; half++) {
-    const uint32_t high[] = { half ? upper.z : upper.x, half ? lower.z : lower.x };
-    const uint32_t low[] = { half ? upper.w : upper.y, half ? lower.w : lower.y };
+  const uint32_t high[] = { half ? upper.z : upper.x, half ? lower.z : lower.x };
+  const uint32_t low[] = { half ? upper.w : upper.y, half ? lower.w : lower.y };
 
-    mma<int8_t, uint8_t> (sums.cross[half], taps.high, low[0], low[1]);
-    mma<int8_t, int8_t> (sums.high[half], taps.high, high[0], high[1]);
-    mma<uint8_t, uint8_t> (sums.low[half], taps.low, low[0], low[1]);
-    mma<uint8_t, int8_t> (sums.cross[half], taps.low, high[0], high[1]);
+  if constexpr (POWER == 2) {
+    mma<int8_t, int8_t> (sums, taps.high, high[0], high[1]);
+  } else if constexpr (POWER == 1) {
+    mma<int8_t, uint8_t> (sums, taps.high, low[0], low[1]);
+    mma<uint8_t, int8_t> (sums, taps.low, high[0], high[1]);
+  } else {
+    mma<uint8_t, uint8_t> (sums, taps.low, low[0], low[1]);
   }
 }
 
-/* A lane's whole sums in a tile: rows quad and quad + 8, pixels 4 m to 4 m + 3 for member m. */
+/* A lane's column sums in a tile, as the products leave them. */
 struct TileSums {
-  int at[2][4];
+  int halves[2][4];
+
+  /* Row quad + 8 * row_half, and pixel 4 m + pixel for member m. */
+  DEVICE int at (int row_half, int pixel) const
+  {
+    return halves[pixel / 2][2 * row_half + pixel % 2];
+  }
 };
-
-DEVICE TileSums
-total (const ColumnSums &sums)
-{
-  TileSums whole;
-
-#pragma unroll
-  for (int half = 0; half < 2; half++)
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-      whole.at[i / 2][2 * half + i % 2] =
-          ((uint32_t) sums.high[half][i] * 256 + sums.cross[half][i]) * 256 + sums.low[half][i];
-  return whole;
-}

@@ -3,68 +3,124 @@
  *
  * A block walks down its segment a tile at a time. The row pass appends to the intermediate, whose
  * last rows then move up to be the next tile's halo. */
+#include <type_traits>
+
 #include "cuda/kernels/forms.cuh"
 
 constexpr int WARPS = SEP_TILED_THREADS / SEP_WARP_SIZE;
 constexpr int RUN = SEP_TILED_RUN;
 
-/* Loads samples [left, left + width) of the rows from y down, borders included. */
+/* The window of input that a block holds in shared memory: SEP_TILED_ROWS rows from `top` down. */
 template <typename Form>
-DEVICE void
-load_tile (
-    const Segment &segment, int left, int width, int y, typename Form::Value *tile, int pitch)
-{
-  /* So many loads start before the first is awaited: a strip and a small halo at once. */
-  constexpr int COLUMNS = SEP_TILED_SAMPLES / SEP_WARP_SIZE + 1;
-  constexpr int ROWS = SEP_TILED_ROWS / WARPS;
-  const SepPlane &layout = segment.plane.layout;
-  const auto memory = [&] (const SepLaunchPlane &plane, int i, int row) {
-    return segment.load_word (plane.input + (ptrdiff_t) row * plane.input_stride, i);
-  };
-  int rows[ROWS];
+struct Tile {
+  typename Form::Value *values;
+  int pitch;
+  int left, top;
 
-  tile += warp_index () * ROWS * pitch;
-#pragma unroll
-  for (int r = 0; r < ROWS; r++)
-    rows[r] = segment.source_row (y + warp_index () * ROWS + r);
+  /* Loads samples [first, end) one at a time, which serves every form and border. */
+  DEVICE void load_samples (const Segment &segment, int first, int end) const
+  {
+    constexpr int ROWS = SEP_TILED_ROWS / WARPS;
+    const SepPlane &layout = segment.plane.layout;
+    const auto memory = [&] (const SepLaunchPlane &plane, int i, int row) {
+      return load_word (segment.launch, plane.input + (ptrdiff_t) row * plane.input_stride, i);
+    };
 
-  for (int first = lane_index (); first < width; first += COLUMNS * SEP_WARP_SIZE) {
-    typename Form::Value values[COLUMNS][ROWS];
-
-#pragma unroll
-    for (int c = 0; c < COLUMNS; c++) {
-      int i = left + min (first + c * SEP_WARP_SIZE, width - 1);
+#pragma unroll 1
+    for (int i = first + lane_index (); i < end; i += SEP_WARP_SIZE) {
       const int channel = channel_of (layout, i);
+      const int source = sep_border_sample (segment.launch.border, &layout.channels[channel], i);
+      typename Form::Value column[ROWS];
 
-      if (i < 0 || i >= layout.row_samples - SEP_MAX_CHANNELS)
-        i = sep_border_sample (segment.launch.border, &layout.channels[channel], i);
 #pragma unroll
       for (int r = 0; r < ROWS; r++)
-        values[c][r] = Form::read (segment, memory, channel, i, rows[r]);
+        column[r] = Form::read (
+            segment, memory, channel, source, segment.source_row (top + warp_index () * ROWS + r));
+#pragma unroll
+      for (int r = 0; r < ROWS; r++)
+        values[(warp_index () * ROWS + r) * pitch + i - left] = column[r];
     }
-#pragma unroll
-    for (int c = 0; c < COLUMNS; c++)
-#pragma unroll
-      for (int r = 0; r < ROWS; r++)
-        if (first + c * SEP_WARP_SIZE < width)
-          tile[r * pitch + first + c * SEP_WARP_SIZE] = values[c][r];
   }
-}
+
+  /* Loads samples [first, end), which are whole vectors within the picture's rows. */
+  template <typename Word>
+  DEVICE void load_vectors (const Segment &segment, int first, int end) const
+  {
+    using Vector = std::conditional_t<sizeof (Word) == 1, uint2, uint4>;
+    constexpr int STEP = SEP_TILED_THREADS / SEP_TILED_ROWS * SEP_TILED_VECTOR;
+    constexpr int AT_ONCE = SEP_TILED_SAMPLES / STEP + 1; /* a strip and a small halo */
+    /* A warp takes four vectors of eight rows, which spreads its stores over the banks. */
+    const int row = warp_index () % 4 * 8 + lane_index () / 4;
+    const Word *words = (const Word *) segment.input_row (segment.source_row (top + row));
+    const int shift = segment.plane.combine.shift;
+
+#pragma unroll 1
+    for (int i = first + (warp_index () / 4 * 4 + lane_index () % 4) * SEP_TILED_VECTOR; i < end;
+         i += AT_ONCE * STEP) {
+      Vector vectors[AT_ONCE];
+
+#pragma unroll
+      for (int v = 0; v < AT_ONCE; v++)
+        if (i + v * STEP < end)
+          vectors[v] = __ldg ((const Vector *) (words + i + v * STEP));
+#pragma unroll
+      for (int v = 0; v < AT_ONCE && i + v * STEP < end; v++) {
+        Word loaded[SEP_TILED_VECTOR];
+        int levels[SEP_TILED_VECTOR];
+
+        memcpy (loaded, &vectors[v], sizeof loaded);
+#pragma unroll
+        for (int k = 0; k < SEP_TILED_VECTOR; k++)
+          levels[k] = sizeof (Word) == 1 ? loaded[k] : loaded[k] >> shift;
+#pragma unroll
+        for (int k = 0; k < SEP_TILED_VECTOR; k++)
+          values[row * pitch + i - left + v * STEP + k] = Form::convert (segment, levels, k);
+      }
+    }
+  }
+
+  DEVICE void load (const Segment &segment, int width) const
+  {
+    const SepPlane &layout = segment.plane.layout;
+    const bool has_black_rows = segment.launch.border == SEP_BORDER_BLACK &&
+        (top < 0 || top + SEP_TILED_ROWS > segment.field_height);
+    /* Packed 4:2:2 of odd width ends on a spare luma sample, which is border too. */
+    const int real_samples = min (layout.channels[0].width * layout.channels[0].step,
+        layout.channels[layout.n_channels > 1].width * layout.channels[layout.n_channels > 1].step);
+    const int first = max (left, 0);
+    const int end = has_black_rows || !Form::converts (segment)
+        ? first
+        : sep_clamp (real_samples & -SEP_TILED_VECTOR, first, left + width);
+
+    if (segment.launch.sample_bytes == 1)
+      load_vectors<uint8_t> (segment, first, end);
+    else
+      load_vectors<uint16_t> (segment, first, end);
+#pragma unroll 1
+    for (int side = 0; side < 2 && end - first < width; side++)
+      load_samples (segment, side == 0 ? left : end, side == 0 ? first : left + width);
+  }
+};
 
 /* Each warp takes one run, and each of its lanes a row. */
-template <typename Form, typename Value>
+template <typename Form, int STEP = 1, typename Value>
 DEVICE void
 filter_rows (const Segment &segment, const RowRun<RUN> &run, const Value *input, Value *middle)
 {
+  /* A constant step makes every address an immediate. */
+  if constexpr (STEP < SEP_MAX_CHANNELS)
+    if (run.step > STEP)
+      return filter_rows<Form, STEP + 1> (segment, run, input, middle);
+
   const SepLaunchTaps &pass = segment.patch.row_taps[run.channel % 2];
-  const Value *window = input + run.first - pass.before * run.step;
+  const Value *window = input + run.first - pass.before * STEP;
   Value sums[RUN];
 
   convolve<Form> (
-      segment, pass, [&] (int k) { return window[k * run.step]; }, sums);
+      segment, pass, [&] (int k) { return window[k * STEP]; }, sums);
 #pragma unroll
   for (int r = 0; r < RUN; r++)
-    middle[run.first + r * run.step] = Form::finish_row (sums[r], pass.bits);
+    middle[run.first + r * STEP] = Form::finish_row (sums[r], pass.bits);
 }
 
 template <typename Form>
@@ -91,11 +147,7 @@ filter_segment (const SepLaunch &launch)
   Value *middle = input + SEP_TILED_ROWS * input_pitch;
 
   for (int y = segment.top - kept_rows; y < segment.bottom; y += SEP_TILED_ROWS) {
-    load_tile<Form> (segment, left - halo, window, y + lookahead, input, input_pitch);
-    __syncthreads ();
-    if (first_row == 0)
-      for (int row = 0; row < kept_rows; row++)
-        middle[row * PITCH + column] = middle[(row + SEP_TILED_ROWS) * PITCH + column];
+    Tile<Form>{ input, input_pitch, left - halo, y + lookahead }.load (segment, window);
     __syncthreads ();
     if (run.first < width)
       filter_rows<Form> (segment, run, input + lane_index () * input_pitch + halo,
@@ -104,17 +156,24 @@ filter_segment (const SepLaunch &launch)
     if (y + first_row + RUN > segment.top && y + first_row < segment.bottom && column < width)
       finish_columns<Form, RUN> (segment, left + column, left + width, y + first_row,
           [&] (int k) { return middle[(first_row + k) * PITCH + column]; });
+
+    /* Up to RUN rows, a column's upper thread overwrites only what it alone has read. */
+    if (kept_rows > RUN)
+      __syncthreads ();
+    if (first_row == 0 && y + SEP_TILED_ROWS < segment.bottom)
+      for (int row = 0; row < kept_rows; row++)
+        middle[row * PITCH + column] = middle[(row + SEP_TILED_ROWS) * PITCH + column];
   }
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TILED_THREADS, 4) sep_tiled_fixed (const __grid_constant__ SepLaunch launch)
+__launch_bounds__ (SEP_TILED_THREADS, 3) sep_tiled_fixed (const __grid_constant__ SepLaunch launch)
 {
   filter_segment<FixedForm> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TILED_THREADS, 4) sep_tiled_float (const __grid_constant__ SepLaunch launch)
+__launch_bounds__ (SEP_TILED_THREADS, 3) sep_tiled_float (const __grid_constant__ SepLaunch launch)
 {
   filter_segment<FloatForm> (launch);
 }
