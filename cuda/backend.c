@@ -16,10 +16,10 @@ enum {
   N_STREAMS
 };
 
+/* Its frames are allocated when first needed. */
 typedef struct {
   SepFrame input, output; /* on the device */
-  SepFrame pinned_input;
-  SepFrame pinned_output; /* allocated on first use: outputs are rarely pageable */
+  SepFrame pinned_input, pinned_output;
   CUevent done;
 } Slot;
 
@@ -74,6 +74,25 @@ find_path (const CudaBackend *self, const SepJob *job)
     .output = suits_kernels (self, &job->output) ? &job->output : &slot->output,
     .download = can_transfer (self, &job->output) ? &job->output : &slot->pinned_output,
   };
+}
+
+/* Allocates a slot's frame, if it is needed and missing. */
+static gboolean
+provide (
+    const CudaBackend *self, SepFrame *frame, SepMemory memory, gboolean needed, GError **error)
+{
+  return !needed || frame->data[0] || sep_cuda_frame_alloc (frame, memory, &self->layout, error);
+}
+
+static gboolean
+provide_path (const CudaBackend *self, Slot *slot, const Path *path, GError **error)
+{
+  return provide (self, &slot->pinned_input, SEP_MEMORY_PINNED, path->upload == &slot->pinned_input,
+             error) &&
+      provide (self, &slot->input, SEP_MEMORY_DEVICE, path->input == &slot->input, error) &&
+      provide (self, &slot->output, SEP_MEMORY_DEVICE, path->output == &slot->output, error) &&
+      provide (self, &slot->pinned_output, SEP_MEMORY_PINNED,
+          path->download == &slot->pinned_output, error);
 }
 
 static void
@@ -184,8 +203,7 @@ queue_job (CudaBackend *self, SepJob *job, GError **error)
   int reach = self->layout.height;
 
   job->staged = path.source != path.upload;
-  if (!path.download->data[0] &&
-      !sep_cuda_frame_alloc (&slot->pinned_output, SEP_MEMORY_PINNED, &self->layout, error))
+  if (!provide_path (self, slot, &path, error))
     return FALSE;
   /* The legacy default stream comes after all blocking streams, which GStreamer's are: the
    * producer's, and that of a consumer which still reads a recycled output. */
@@ -255,22 +273,6 @@ release_frames (CudaBackend *self)
 }
 
 static gboolean
-allocate_frames (CudaBackend *self, GError **error)
-{
-  const SepLayout *layout = &self->layout;
-
-  for (Slot *slot = self->slots; slot < self->slots + self->n_slots; slot++) {
-    if (!sep_cuda_frame_alloc (&slot->input, SEP_MEMORY_DEVICE, layout, error) ||
-        !sep_cuda_frame_alloc (&slot->output, SEP_MEMORY_DEVICE, layout, error) ||
-        !sep_cuda_frame_alloc (&slot->pinned_input, SEP_MEMORY_PINNED, layout, error))
-      return FALSE;
-  }
-  if (self->denoiser)
-    return sep_cuda_denoiser_configure (self->denoiser, layout, error);
-  return sep_cuda_convolver_configure (self->convolver, layout, error);
-}
-
-static gboolean
 cuda_configure (SepBackend *backend, const SepLayout *layout, GError **error)
 {
   CudaBackend *self = (CudaBackend *) backend;
@@ -280,8 +282,32 @@ cuda_configure (SepBackend *backend, const SepLayout *layout, GError **error)
   release_frames (self);
   self->layout = *layout;
 
-  const gboolean allocated = allocate_frames (self, error);
+  const gboolean allocated = self->denoiser
+      ? sep_cuda_denoiser_configure (self->denoiser, layout, error)
+      : sep_cuda_convolver_configure (self->convolver, layout, error);
 
+  sep_cuda_context_pop ();
+  return allocated;
+}
+
+static gboolean
+cuda_reserve (SepBackend *backend, SepMemory input, SepMemory output, GError **error)
+{
+  CudaBackend *self = (CudaBackend *) backend;
+  gboolean allocated = TRUE;
+
+  if (!sep_cuda_context_push (self->context, error))
+    return FALSE;
+  for (Slot *slot = self->slots; allocated && slot < self->slots + self->n_slots; slot++) {
+    const Path path = {
+      .upload = input == SEP_MEMORY_HOST ? &slot->pinned_input : NULL,
+      .input = input != SEP_MEMORY_DEVICE ? &slot->input : NULL,
+      .output = output != SEP_MEMORY_DEVICE ? &slot->output : NULL,
+      .download = output == SEP_MEMORY_HOST ? &slot->pinned_output : NULL,
+    };
+
+    allocated = provide_path (self, slot, &path, error);
+  }
   sep_cuda_context_pop ();
   return allocated;
 }
@@ -351,6 +377,7 @@ sep_cuda_backend_new (SepCudaContext *context, const SepBackendOptions *options,
     .name = "cuda",
     .device = context->name,
     .configure = cuda_configure,
+    .reserve = cuda_reserve,
     .submit = cuda_submit,
     .wait = cuda_wait,
     .free = cuda_free,

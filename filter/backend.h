@@ -51,8 +51,11 @@ struct SepBackend {
   const char *name; /* "cpu" or "cuda" */
   const char *device; /* lives as long as the backend */
 
-  /* Allocates all that frames of this layout need, and drops any history. No job is in flight. */
+  /* Allocates what filtering this layout needs, and drops any history. No job is in flight. */
   gboolean (*configure) (SepBackend *backend, const SepLayout *layout, GError **error);
+  /* Then allocates what frames in such memory pass through, which otherwise each slot's first job
+   * waits for. NULL where there is no such thing. */
+  gboolean (*reserve) (SepBackend *backend, SepMemory input, SepMemory output, GError **error);
   /* Starts a job. Only the CUDA backend takes SEP_MEMORY_DEVICE; it orders the job after all work
    * queued so far on its context's blocking streams. */
   gboolean (*submit) (SepBackend *backend, SepJob *job, GError **error);

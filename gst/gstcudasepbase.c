@@ -215,13 +215,13 @@ set_caps (GstBaseTransform *trans, GstCaps *input, GstCaps *output)
     return FALSE;
   }
   gst_cuda_sep_layout_from_info (&layout, &info);
+  self->cuda_input = gst_cuda_sep_caps_are_cuda (input);
+  self->cuda_output = gst_cuda_sep_caps_are_cuda (output);
   if (!gst_cuda_sep_flight_configure (self, &layout))
     return FALSE;
 
   self->info = info;
   self->layout = layout;
-  self->cuda_input = gst_cuda_sep_caps_are_cuda (input);
-  self->cuda_output = gst_cuda_sep_caps_are_cuda (output);
   return TRUE;
 }
 

@@ -35,7 +35,10 @@ gst_cuda_sep_flight_configure (GstCudaSepBase *self, const SepLayout *layout)
   g_autoptr (GError) error = NULL;
 
   self->restart = TRUE;
-  self->configured = backend->configure (backend, layout, &error);
+  self->configured = backend->configure (backend, layout, &error) &&
+      (!backend->reserve ||
+          backend->reserve (backend, self->cuda_input ? SEP_MEMORY_DEVICE : SEP_MEMORY_HOST,
+              self->cuda_output ? SEP_MEMORY_DEVICE : SEP_MEMORY_PINNED, &error));
   if (!self->configured)
     gst_cuda_sep_fail (self, error);
 

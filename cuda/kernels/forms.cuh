@@ -202,26 +202,37 @@ struct RowRun {
   }
 };
 
+template <typename Word, int RUN>
+DEVICE void
+write_column (const Segment &segment, int i, int right, int y, const float (&levels)[RUN])
+{
+  constexpr int COMBINED_ROWS = 8; /* at a time, since each takes three registers */
+  const SepCombine &combine = segment.plane.combine;
+
+  if (combine.plain) {
+    store_column<Word, RUN> (segment, i, y, rows_to_write<RUN> (segment, i, right, y),
+        [&] (int r) { return sep_round (levels[r], combine.max_level) << combine.shift; });
+    return;
+  }
+#pragma unroll
+  for (int first = 0; first < RUN; first += COMBINED_ROWS)
+    combine_column<Word, COMBINED_ROWS> (segment, i, right, y + first, levels + first);
+}
+
 /* Runs the column pass for RUN rows of column i, and writes them. */
 template <typename Form, int RUN, typename Fetch>
 DEVICE void
 finish_columns (const Segment &segment, int i, int right, int y, Fetch fetch)
 {
-  constexpr int WRITTEN_ROWS = 8;
   typename Form::Value sums[RUN];
+  float levels[RUN];
 
   convolve<Form> (segment, segment.patch.column_taps, fetch, sums);
-  /* A few rows at a time, since combining takes three registers for each. */
 #pragma unroll
-  for (int first = 0; first < RUN; first += WRITTEN_ROWS) {
-    float levels[WRITTEN_ROWS];
-
-#pragma unroll
-    for (int r = 0; r < WRITTEN_ROWS; r++)
-      levels[r] = Form::finish_column (segment, sums[first + r], i, y + first + r);
-    if (segment.launch.sample_bytes == 1)
-      write_column<uint8_t> (segment, i, right, y + first, levels);
-    else
-      write_column<uint16_t> (segment, i, right, y + first, levels);
-  }
+  for (int r = 0; r < RUN; r++)
+    levels[r] = Form::finish_column (segment, sums[r], i, y + r);
+  if (segment.launch.sample_bytes == 1)
+    write_column<uint8_t> (segment, i, right, y, levels);
+  else
+    write_column<uint16_t> (segment, i, right, y, levels);
 }

@@ -168,24 +168,26 @@ store_column (const Segment &segment, int i, int y, unsigned rows, Compute word)
       *(Word *) output = words[r];
 }
 
-/* Combines ROWS filtered levels of column i, from row y down, with the input, and writes those
- * that lie in the segment and left of `right`. A whole warp calls it, on consecutive columns. */
-template <typename Word, int ROWS>
-DEVICE void
-write_column (const Segment &segment, int i, int right, int y, const float (&filtered)[ROWS])
+/* Bit r: column i of row y + r lies in the segment, and left of `right`. */
+template <int ROWS>
+DEVICE unsigned
+rows_to_write (const Segment &segment, int i, int right, int y)
 {
-  const SepCombine combine = segment.plane.combine;
   const int first = sep_clamp (segment.top - y, 0, ROWS);
   const int end = sep_clamp (segment.bottom - y, first, ROWS);
-  const bool in_patch = i >= segment.patch.left && i < min (right, segment.patch.right);
-  const unsigned rows = in_patch ? (1 << end) - (1 << first) : 0;
 
-  if (combine.plain) {
-    store_column<Word, ROWS> (segment, i, y, rows,
-        [&] (int r) { return sep_round (filtered[r], combine.max_level) << combine.shift; });
-    return;
-  }
+  return i >= segment.patch.left && i < min (right, segment.patch.right) ? (1 << end) - (1 << first)
+                                                                         : 0;
+}
 
+/* Combines ROWS filtered levels of column i, from row y down, with the input, and writes them. A
+ * whole warp calls it, on consecutive columns. */
+template <typename Word, int ROWS>
+DEVICE void
+combine_column (const Segment &segment, int i, int right, int y, const float *filtered)
+{
+  const SepCombine combine = segment.plane.combine;
+  const unsigned rows = rows_to_write<ROWS> (segment, i, right, y);
   const bool selected = combine.channels >> channel_of (segment.plane.layout, i) & 1;
   const uint8_t *column = segment.input_row (y) + i * sizeof (Word);
   int input[ROWS];

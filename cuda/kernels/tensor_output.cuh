@@ -137,7 +137,7 @@ public:
   }
 };
 
-/* For everything else: hands the unrounded levels to write_column (). */
+/* For everything else: hands the unrounded levels to combine_column (). */
 template <typename P>
 class CombinedOutput
 {
@@ -177,7 +177,7 @@ public:
 #pragma unroll
       for (int r = 0; r < TILE; r++)
         filtered[r] = levels[r][column];
-      write_column<uint8_t> (segment, left + column, left + P::WARP_BYTES, y, filtered);
+      combine_column<uint8_t, TILE> (segment, left + column, left + P::WARP_BYTES, y, filtered);
     }
     y += advance;
   }

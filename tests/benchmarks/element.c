@@ -4,6 +4,7 @@
 #include "tests/benchmarks/stream.h"
 
 #define DEFAULT_DEPTH 2
+#define CUDA_MEMORY_DEPTH 8 /* what the manual recommends */
 #define FIRST_FRAME_EXTRA 20000
 #define N_STREAMS 32
 #define FRAMES_PER_STREAM 40
@@ -71,7 +72,7 @@ run_cuda_memory (const SepBench *bench, guint depth)
     print_period (bench, &load, SEP_BENCH_CUDA_MEMORY, depth,
         (SepBenchRow){ .reference = "device copy",
             .reference_time = sep_bench_gpu_copy_time (bench, &load),
-            .target = depth > 1 ? 2 : 0 });
+            .target = depth == CUDA_MEMORY_DEPTH ? 2 : 0 });
 }
 
 static double
