@@ -1,3 +1,9 @@
 subdir('check')
 subdir('examples')
 subdir('benchmarks')
+
+foreach tool : ['memcheck', 'racecheck']
+  add_test_setup(tool,
+    exe_wrapper: ['compute-sanitizer', '--tool', tool, '--error-exitcode', '1'],
+    env: {'CUDASEPCONV_TEST_QUICK': '1', 'CUDASEPCONV_REQUIRE_GPU': '1'})
+endforeach
