@@ -43,9 +43,11 @@ make_pool (const GstCudaSepDevice *device, const GstCaps *caps, GstAllocator **a
 {
   if (gst_cuda_sep_caps_are_cuda (caps))
     return device->shared ? gst_cuda_sep_interop_pool_new (device->shared) : NULL;
-  if (device->on_gpu)
-    *allocator = gst_cuda_sep_pinned_allocator_new (device->context);
-  return gst_video_buffer_pool_new ();
+  if (!device->on_gpu)
+    return gst_video_buffer_pool_new ();
+  *allocator = gst_cuda_sep_pinned_allocator_new (device->context);
+  /* The frames in flight, and one with a neighbour. */
+  return gst_cuda_sep_pinned_pool_new (device->request.options.n_slots + 1);
 }
 
 /* Some pools allocate only on demand, which would slow the first frames. */
@@ -174,8 +176,7 @@ gst_cuda_sep_propose_allocation (
 {
   GstCudaSepDemand demand = {
     .params.align = CACHE_LINE_MASK,
-    /* Downstream's share counts too, since unchanged frames are passed on. */
-    .n_held = device->request.options.n_slots + output->demand.n_held,
+    .n_held = device->request.options.n_slots,
     .video_meta = TRUE,
   };
   gboolean need_pool = FALSE;
@@ -185,6 +186,10 @@ gst_cuda_sep_propose_allocation (
   if (!demand.caps || !gst_caps_is_fixed (demand.caps) ||
       !gst_cuda_sep_caps_parse (demand.caps, &info, NULL))
     return FALSE;
+  /* Downstream's share counts too where unchanged frames can be passed on. */
+  if (output->demand.caps &&
+      gst_cuda_sep_caps_are_cuda (output->demand.caps) == gst_cuda_sep_caps_are_cuda (demand.caps))
+    demand.n_held += output->demand.n_held;
 
   g_autoptr (GstAllocator) allocator = NULL;
   g_autoptr (GstBufferPool) pool = make_pool (device, demand.caps, &allocator);

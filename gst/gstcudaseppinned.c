@@ -130,3 +130,44 @@ gst_cuda_sep_memory_is_pinned (GstMemory *memory)
 
   return gst_mini_object_get_qdata (GST_MINI_OBJECT (whole), block_quark ()) != NULL;
 }
+
+G_DECLARE_FINAL_TYPE (
+    GstCudaSepPinnedPool, gst_cuda_sep_pinned_pool, GST_CUDA_SEP, PINNED_POOL, GstVideoBufferPool)
+
+struct _GstCudaSepPinnedPool {
+  GstVideoBufferPool parent;
+  guint max_preallocated;
+};
+
+G_DEFINE_TYPE (GstCudaSepPinnedPool, gst_cuda_sep_pinned_pool, GST_TYPE_VIDEO_BUFFER_POOL)
+
+static gboolean
+pool_set_config (GstBufferPool *pool, GstStructure *config)
+{
+  const guint limit = GST_CUDA_SEP_PINNED_POOL (pool)->max_preallocated;
+  guint min_buffers = 0;
+
+  if (gst_buffer_pool_config_get_params (config, NULL, NULL, &min_buffers, NULL))
+    gst_structure_set (config, "min-buffers", G_TYPE_UINT, MIN (min_buffers, limit), NULL);
+  return GST_BUFFER_POOL_CLASS (gst_cuda_sep_pinned_pool_parent_class)->set_config (pool, config);
+}
+
+static void
+gst_cuda_sep_pinned_pool_class_init (GstCudaSepPinnedPoolClass *klass)
+{
+  GST_BUFFER_POOL_CLASS (klass)->set_config = pool_set_config;
+}
+
+static void
+gst_cuda_sep_pinned_pool_init (G_GNUC_UNUSED GstCudaSepPinnedPool *self)
+{
+}
+
+GstBufferPool *
+gst_cuda_sep_pinned_pool_new (guint max_preallocated)
+{
+  GstCudaSepPinnedPool *self = g_object_new (gst_cuda_sep_pinned_pool_get_type (), NULL);
+
+  self->max_preallocated = max_preallocated;
+  return gst_object_ref_sink (self);
+}

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* An allocator of system memory that the GPU can transfer without a copy. */
+/* System memory that the GPU can transfer without a copy. */
 #pragma once
 
-#include <gst/gst.h>
+#include <gst/video/video.h>
 
 #include "cuda/context.h"
 
@@ -14,6 +14,10 @@ G_BEGIN_DECLS
 
 /* Its memory keeps the context alive, and may be freed on any thread. */
 GstAllocator *gst_cuda_sep_pinned_allocator_new (SepCudaContext *context);
+
+/* A video pool that starts with at most this many buffers, whatever minimum it is given, and grows
+ * on demand. A pool rotates through all its buffers, so spare ones past the caps would be used. */
+GstBufferPool *gst_cuda_sep_pinned_pool_new (guint max_preallocated);
 
 /* Also TRUE for a share of such memory. */
 gboolean gst_cuda_sep_memory_is_pinned (GstMemory *memory);

@@ -80,6 +80,39 @@ GST_START_TEST (test_nothing_is_staged_in_a_pipeline)
 }
 GST_END_TEST
 
+static GstPadProbeReturn
+announce_hoard (G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *info, G_GNUC_UNUSED gpointer data)
+{
+  if (GST_QUERY_TYPE (info->data) != GST_QUERY_ALLOCATION)
+    return GST_PAD_PROBE_OK;
+  gst_query_add_allocation_pool (info->data, NULL, 0, N_HOARDED, 0);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+/* As x264enc does. Only an input that can be passed on may end up in its hands. */
+GST_START_TEST (test_a_sink_that_announces_a_hoard_causes_no_staging)
+{
+  const SepMemory input = __i__ == 0 ? SEP_MEMORY_PINNED : SEP_MEMORY_DEVICE;
+  g_autoptr (SepClip) clip = make_clip (sep_elements[0]);
+  g_autoptr (SepRig) rig = sep_rig_new (sep_elements[0], input, SEP_MEMORY_HOST);
+  g_autoptr (GstCaps) caps = sep_caps_new (&clip->info, input == SEP_MEMORY_DEVICE);
+  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, FALSE);
+  guint min_buffers = 0;
+
+  gst_pad_add_probe (rig->harness->sinkpad,
+      GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PUSH, announce_hoard, NULL, NULL);
+  fail_unless (sep_rig_start (rig));
+  sep_rig_set_caps (rig, clip);
+  fail_unless (gst_pad_peer_query (rig->harness->srcpad, query));
+  gst_query_parse_nth_allocation_pool (query, 0, NULL, NULL, &min_buffers, NULL);
+  ck_assert_int_eq (min_buffers > N_HOARDED, input == SEP_MEMORY_PINNED);
+
+  for (guint i = 0; i < N_HOARDED; i++)
+    gst_buffer_unref (gst_harness_push_and_pull (rig->harness, sep_rig_input (rig, clip, 0)));
+  ck_assert_uint_eq (sep_stat (rig->element, "staged-frames"), 0);
+}
+GST_END_TEST
+
 static SepRig *
 start_without_history (int index, SepClip **clip)
 {
@@ -177,6 +210,8 @@ main (int argc, char **argv)
   tcase_add_loop_test (tests, test_nothing_is_staged_in_a_pipeline, 0, 1 + HAVE_CUDA_MEMORY);
   tcase_add_loop_test (
       tests, test_a_hoarding_sink_gets_ordinary_memory_past_the_cap, 0, SEP_N_ELEMENTS);
+  tcase_add_loop_test (
+      tests, test_a_sink_that_announces_a_hoard_causes_no_staging, 0, 1 + HAVE_CUDA_MEMORY);
   tcase_add_loop_test (tests, test_steady_frames_allocate_nothing, 0, SEP_N_ELEMENTS);
   tcase_add_loop_test (tests, test_changing_settings_allocate_nothing, 0, 3);
   return gst_check_run_suite (suite, "pinned", __FILE__);
