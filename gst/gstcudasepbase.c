@@ -156,6 +156,7 @@ stop (GstBaseTransform *trans)
   /* The thread may still use self->queue, so it is cleared only after the join. */
   gst_cuda_sep_queue_free (self->queue);
   self->queue = NULL;
+  gst_clear_caps (&self->refused_caps);
   gst_cuda_sep_output_clear (&self->output);
   gst_cuda_sep_device_close (&self->device);
 
@@ -211,9 +212,13 @@ set_caps (GstBaseTransform *trans, GstCaps *input, GstCaps *output)
 
   gst_cuda_sep_queue_drain (self->queue);
   if (!gst_cuda_sep_caps_parse (input, &info, &error)) {
-    gst_cuda_sep_post_error (self, error);
+    /* GStreamer offers refused caps again with every event and buffer. */
+    if (!self->refused_caps || !gst_caps_is_equal (self->refused_caps, input))
+      gst_cuda_sep_post_error (self, error);
+    gst_caps_replace (&self->refused_caps, input);
     return FALSE;
   }
+  gst_clear_caps (&self->refused_caps);
   gst_cuda_sep_layout_from_info (&layout, &info);
   self->cuda_input = gst_cuda_sep_caps_are_cuda (input);
   self->cuda_output = gst_cuda_sep_caps_are_cuda (output);

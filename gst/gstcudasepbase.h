@@ -51,6 +51,7 @@ typedef struct {
   GstCudaSepDevice device;
   GstCudaSepQueue *queue;
   GstCudaSepOutput output;
+  GstCaps *refused_caps; /* the last input caps, if they were */
   GstVideoInfo info;
   SepLayout layout;
   gboolean configured; /* the backend is ready for the layout */

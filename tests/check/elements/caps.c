@@ -127,7 +127,9 @@ GST_START_TEST (unusable_caps_are_named)
   g_autoptr (GstCaps) caps = gst_caps_from_string (unusable[__i__].caps);
 
   gst_caps_set_simple (caps, "framerate", GST_TYPE_FRACTION, 25, 1, NULL);
-  fail_if (gst_pad_send_event (GST_PAD_PEER (harness->srcpad), gst_event_new_caps (caps)));
+  /* Twice, as a pad repeats a refused sticky event. */
+  for (int i = 0; i < 2; i++)
+    fail_if (gst_pad_send_event (GST_PAD_PEER (harness->srcpad), gst_event_new_caps (caps)));
   assert_one_message (harness->element, GST_MESSAGE_ERROR, unusable[__i__].complaint);
   assert_numbered (filter_frame (harness, numbered_frame (1)), 1);
 }
