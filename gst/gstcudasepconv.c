@@ -70,13 +70,16 @@ prepare_job (GstCudaSepBase *base, const GstCudaSepInput *input, SepJob *job)
   return !sep_plan_is_identity (job->plan);
 }
 
+/* A stopped pipeline's bus drops every message. */
 static gboolean
 reaches_a_bus (GstElement *element)
 {
   g_autoptr (GstObject) parent = gst_object_get_parent (GST_OBJECT (element));
   g_autoptr (GstBus) bus = gst_element_get_bus (element);
 
-  return parent && GST_IS_ELEMENT (parent) ? reaches_a_bus (GST_ELEMENT (parent)) : bus != NULL;
+  if (GST_IS_ELEMENT (parent))
+    return reaches_a_bus (GST_ELEMENT (parent));
+  return bus && !GST_OBJECT_FLAG_IS_SET (bus, GST_BUS_FLUSHING);
 }
 
 static void

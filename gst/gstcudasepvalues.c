@@ -131,15 +131,22 @@ parse_box (const GValue *box, SepRegion *region)
 GArray *
 gst_cuda_sep_regions_from_value (const GValue *value, GError **error)
 {
-  if (list_length (value) == 0)
-    return NULL;
+  const guint count = list_length (value);
 
-  const gboolean single = !is_list (list_item (value, 0));
-  const guint count = single ? 1 : list_length (value);
+  if (count == 0)
+    return NULL;
+  /* Not taken as one box: GStreamer reads "<1,2,3,4>,<5,6,7,8>" as this, and drops the rest. */
+  if (!is_list (list_item (value, 0))) {
+    g_autofree char *text = quote (value);
+
+    REFUSE (error, "%s is not a list of boxes, such as <<x,y,width,height>>", text);
+    return NULL;
+  }
+
   g_autoptr (GArray) regions = g_array_sized_new (FALSE, FALSE, sizeof (SepRegion), count);
 
   for (guint i = 0; i < count; i++) {
-    const GValue *box = single ? value : list_item (value, i);
+    const GValue *box = list_item (value, i);
     SepRegion region;
     const char *fault = parse_box (box, &region);
 

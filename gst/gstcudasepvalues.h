@@ -11,7 +11,7 @@ G_BEGIN_DECLS
 GArray *gst_cuda_sep_taps_from_value (const GValue *value, GError **error);
 void gst_cuda_sep_taps_to_value (const GArray *taps, GValue *value);
 
-/* SepRegions, rounded outward, from a list of boxes or from one box. */
+/* SepRegions, rounded outward. */
 GArray *gst_cuda_sep_regions_from_value (const GValue *value, GError **error);
 void gst_cuda_sep_regions_to_value (const GArray *regions, GValue *value);
 

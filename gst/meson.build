@@ -11,6 +11,7 @@ have_cuda_memory = gst_cuda_library_dep.found() and cc.check_header('gst/cuda/gs
 if not have_cuda_memory
   gst_cuda_dep = declare_dependency()
 endif
+summary('CUDAMemory', have_cuda_memory, bool_yn: true)
 
 elements_sources = files(
   'gstcudasepallocation.c',

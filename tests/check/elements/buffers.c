@@ -78,7 +78,7 @@ reshape (const char *caps, GstBuffer *packed, const Shape *shape)
 GST_START_TEST (the_layout_changes_nothing)
 {
   static const char *const filters[] = { "cudasepconv", "cudasepconv sigma=0",
-    "cudasepconv regions=<3,3,6,5>", "cudasepdenoise noise=20 temporal=0",
+    "cudasepconv regions=<<3,3,6,5>>", "cudasepdenoise noise=20 temporal=0",
     "cudasepdenoise noise=0" };
   const char *caps = shaped_caps[__i__];
   g_autoptr (GstBuffer) packed = random_frame (caps, __i__);
@@ -100,7 +100,7 @@ GST_END_TEST
 
 static const char *const idle_filters[] = { "cudasepconv sigma=0",
   "cudasepconv kernel-x=<0,5,0> sigma-y=0", "cudasepconv components=r+g+b",
-  "cudasepconv area=inside", "cudasepconv roi-type=face", "cudasepconv regions=<100,100,5,5>",
+  "cudasepconv area=inside", "cudasepconv roi-type=face", "cudasepconv regions=<<100,100,5,5>>",
   "cudasepdenoise noise=0", "cudasepdenoise components=a" };
 
 GST_START_TEST (idle_settings_pass_the_buffer_on)

@@ -96,10 +96,9 @@ static const struct {
   { "kernel-x", "<1/4,1/2,1/4>", "<0.25,0.5,0.25>" },
   { "kernel-y", "<(float)0.5,(uint)2,(gint64)3,(string)4.5>", "<0.5,2.0,3.0,4.5>" },
   { "kernel-y", "<1e12,5000000000>", "<1e12,5e9>" },
-  { "regions", "<1,2,3,4>", "<<1,2,3,4>>" },
   { "regions", "<<1.5,2,3,4.25>,<0.5,0,0,1>>", "<<1,2,4,5>,<0,0,0,1>>" },
   { "regions", "<{1,2,3,4}>", "<<1,2,3,4>>" },
-  { "regions", "<0,0,1e300,5000000000>", "<<0,0,1000000000,1000000000>>" },
+  { "regions", "<<0,0,1e300,5000000000>>", "<<0,0,1000000000,1000000000>>" },
 };
 
 GST_START_TEST (lists_take_what_people_type)
@@ -126,8 +125,9 @@ static const struct {
   { "kernel-y", "<(double)-inf>", "-inf" },
   { "kernel-y", "<2e12>", "1e12" },
   { "kernel-y", "<<1,2>,<3,4>>", "tap 1" },
-  { "regions", "<1,2,3>", "regions: box 1" },
-  { "regions", "<1,2,3,4,5,6,7,8>", "not four numbers" },
+  { "regions", "<<1,2,3>>", "regions: box 1" },
+  { "regions", "<<1,2,3,4,5,6,7,8>>", "not four numbers" },
+  { "regions", "<1,2,3,4>,<5,6,7,8>", "is not a list of boxes" },
   { "regions", "<<1,2,3,4>,<1,2,3>>", "box 2" },
   { "regions", "<<1,2,3,4>,5>", "box 2, 5," },
   { "regions", "<<1,2,wide,4>>", "wide" },
@@ -174,6 +174,21 @@ GST_START_TEST (a_launch_lines_refusal_reaches_the_bus)
   g_autoptr (GstElement) pipeline =
       pipeline_new ("videotestsrc ! cudasepconv name=filter kernel-x=<1,oops> ! fakesink");
 
+  gst_element_set_state (pipeline, GST_STATE_PAUSED);
+  assert_one_message (pipeline, GST_MESSAGE_WARNING, "oops");
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+}
+GST_END_TEST
+
+GST_START_TEST (a_refusal_between_two_runs_reaches_the_bus)
+{
+  g_autoptr (GstElement) pipeline = pipeline_new (
+      "videotestsrc num-buffers=1 ! " GRAY_CAPS " ! cudasepconv name=filter ! fakesink");
+  g_autoptr (GstElement) filter = gst_bin_get_by_name (GST_BIN (pipeline), "filter");
+
+  pipeline_play (pipeline);
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+  set_from_text (filter, "kernel-x", "<1,oops>");
   gst_element_set_state (pipeline, GST_STATE_PAUSED);
   assert_one_message (pipeline, GST_MESSAGE_WARNING, "oops");
   gst_element_set_state (pipeline, GST_STATE_NULL);
@@ -294,7 +309,7 @@ GST_START_TEST (every_setting_applies_from_the_next_frame)
   static const char caps[] = "video/x-raw,format=RGBA,width=32,height=24,framerate=25/1";
   static const char *const steps[][2] = { { "sigma", "3" }, { "sigma-x", "2" }, { "sigma-y", "4" },
     { "radius", "3" }, { "border", "wrap" }, { "components", "r+g+a" }, { "offset", "0.1" },
-    { "regions", "<4,4,20,12>" }, { "region-sigma", "0.5" }, { "feather", "3" },
+    { "regions", "<<4,4,20,12>>" }, { "region-sigma", "0.5" }, { "feather", "3" },
     { "area", "outside" }, { "kernel-x", "<1,2>" }, { "kernel-y", "<0.25,0,0.25>" },
     { "normalize", "false" }, { "sharpen", "1" }, { "sharpen-threshold", "0.2" },
     { "alpha-weighted", "true" } };
@@ -327,6 +342,7 @@ add_property_tests (TCase *tests)
       tests, a_refused_list_is_named_and_the_last_stays, 0, G_N_ELEMENTS (refusals));
   tcase_add_test (tests, the_number_of_taps_is_limited);
   tcase_add_test (tests, a_launch_lines_refusal_reaches_the_bus);
+  tcase_add_test (tests, a_refusal_between_two_runs_reaches_the_bus);
   tcase_add_test (tests, a_controller_drives_sigma_through_zero);
   tcase_add_test (tests, a_frame_has_one_setting_while_another_thread_meddles);
   tcase_add_test (tests, every_setting_applies_from_the_next_frame);

@@ -179,7 +179,7 @@ GST_START_TEST (refused_regions_keep_the_strength_of_region_sigma)
   g_autoptr (GstBuffer) input = random_frame (CAPS, 1);
   g_autoptr (GstBuffer) expected = filter_alone ("cudasepconv sigma=6", CAPS, input);
   g_autoptr (GstBuffer) output =
-      filter_alone ("cudasepconv sigma=0 region-sigma=0.25 regions=<1,2,3>", CAPS, input);
+      filter_alone ("cudasepconv sigma=0 region-sigma=0.25 regions=<<1,2,3>>", CAPS, input);
 
   fail_unless (same_picture (CAPS, output, expected));
 }
@@ -187,7 +187,7 @@ GST_END_TEST
 
 GST_START_TEST (auto_is_the_whole_frame_again_without_regions)
 {
-  g_autoptr (GstHarness) harness = harness_new ("cudasepconv regions=<4,4,8,8>", CAPS);
+  g_autoptr (GstHarness) harness = harness_new ("cudasepconv regions=<<4,4,8,8>>", CAPS);
   g_autoptr (GstBuffer) input = random_frame (CAPS, 1);
 
   attach (input, "face", (Box){ 1, 1, 4, 4 });
