@@ -262,11 +262,11 @@ SEP_INLINE void
 sep_block_filter (const SepBlockRule *rule, SepBlocks *blocks, SepLanes now[SEP_BLOCK_AREA],
     SepLanes past[SEP_BLOCK_AREA])
 {
-  SEP_FOR_BLOCK (u, v)
+  SEP_FOR_ROWS (u, v)
     past[v * SEP_BLOCK + u] -= now[v * SEP_BLOCK + u];
   sep_dct_forward (now);
   sep_dct_forward (past);
-  SEP_FOR_BLOCK (u, v) {
+  SEP_FOR_ROWS (u, v) {
     now[v * SEP_BLOCK + u] *= rule->whiten[v * SEP_BLOCK + u];
     past[v * SEP_BLOCK + u] *= rule->whiten[v * SEP_BLOCK + u];
   }
@@ -274,7 +274,7 @@ sep_block_filter (const SepBlockRule *rule, SepBlocks *blocks, SepLanes now[SEP_
   sep_block_merge (rule, blocks, now, past);
   sep_block_shrink (rule, blocks, now, past);
 
-  SEP_FOR_BLOCK (u, v)
+  SEP_FOR_ROWS (u, v)
     now[v * SEP_BLOCK + u] *= rule->colour[v * SEP_BLOCK + u];
   sep_dct_inverse (now);
   sep_dct_inverse (past);

@@ -161,6 +161,13 @@ sep_denoise_word (float value, int depth, int shift)
   return sep_round (value * (float) (1 << (depth - 8)), (1 << depth) - 1) << shift;
 }
 
+/* A filtered value as an element of `mean`. Rounded, black cannot fade into subnormal numbers. */
+SEP_INLINE float
+sep_denoise_mean (float value)
+{
+  return (value + 16) - 16;
+}
+
 /* The position that stands in for one beyond the picture. Mirrored noise is still noise. */
 SEP_INLINE int
 sep_denoise_mirror (int position, int size)

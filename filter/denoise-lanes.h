@@ -12,13 +12,16 @@
 
 #include "filter/layout.h"
 
-/* Unrolled, a kernel keeps a block in registers and every table index is a constant. */
+/* Unrolled, a kernel keeps a block in registers and every table index is a constant. On a
+ * CPU, the filter must stay small enough for the instruction cache. */
 #ifdef __CUDACC__
 #define SEP_UNROLL _Pragma ("unroll")
 #define SEP_UNROLL_SOME _Pragma ("unroll 22")
+#define SEP_UNROLL_IN_KERNELS SEP_UNROLL
 #else
 #define SEP_UNROLL _Pragma ("GCC unroll 8")
 #define SEP_UNROLL_SOME
+#define SEP_UNROLL_IN_KERNELS _Pragma ("GCC unroll 1")
 #endif
 
 #ifdef __CUDA_ARCH__

@@ -13,6 +13,10 @@
 /* Visits a block's columns u and rows v. NOLINTBEGIN(bugprone-macro-parentheses): declarators */
 #define SEP_FOR_BLOCK(u, v) \
   SEP_UNROLL for (int v = 0; v < SEP_BLOCK; v++) SEP_UNROLL for (int u = 0; u < SEP_BLOCK; u++)
+/* The same, for work that gains little from a constant v. */
+#define SEP_FOR_ROWS(u, v) \
+  SEP_UNROLL_IN_KERNELS for (int v = 0; v < SEP_BLOCK; v++) \
+      SEP_UNROLL for (int u = 0; u < SEP_BLOCK; u++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* cos (n pi / 16) over cos (pi / 16), and for n = 6 over cos (2 pi / 16). */
@@ -92,10 +96,10 @@ sep_dct_inverse_line (SepLanes *line, ptrdiff_t step)
 SEP_INLINE void
 sep_dct_forward (SepLanes block[SEP_BLOCK_AREA])
 {
-  SEP_UNROLL
+  SEP_UNROLL_IN_KERNELS
   for (int first = 0; first < SEP_BLOCK_AREA; first += SEP_BLOCK)
     sep_dct_forward_line (block + first, 1);
-  SEP_UNROLL
+  SEP_UNROLL_IN_KERNELS
   for (int first = 0; first < SEP_BLOCK; first++)
     sep_dct_forward_line (block + first, SEP_BLOCK);
 }
@@ -103,10 +107,10 @@ sep_dct_forward (SepLanes block[SEP_BLOCK_AREA])
 SEP_INLINE void
 sep_dct_inverse (SepLanes block[SEP_BLOCK_AREA])
 {
-  SEP_UNROLL
+  SEP_UNROLL_IN_KERNELS
   for (int first = 0; first < SEP_BLOCK; first++)
     sep_dct_inverse_line (block + first, SEP_BLOCK);
-  SEP_UNROLL
+  SEP_UNROLL_IN_KERNELS
   for (int first = 0; first < SEP_BLOCK_AREA; first += SEP_BLOCK)
     sep_dct_inverse_line (block + first, 1);
 }

@@ -204,6 +204,8 @@ finish_cells (const SepDenoiseField &field, const SepDenoiseChannel &channel, in
 
   if (!is_complete || left >= channel.width || top >= channel.height)
     return;
+  FOR_CELL (x, y)
+    means[y].at[x] = sep_denoise_mean (means[y].at[x]);
 #pragma unroll
   for (int y = 0; y < SEP_CELL; y++)
     if (top + y < channel.height)

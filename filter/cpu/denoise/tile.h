@@ -151,7 +151,7 @@ load_lanes (const float *from)
 static inline void
 load_blocks (SepLanes block[SEP_BLOCK_AREA], SepRegionRow *rows, int column)
 {
-  SEP_FOR_BLOCK (x, y)
+  SEP_FOR_ROWS (x, y)
     block[y * SEP_BLOCK + x] = load_lanes (&rows[y][x % SEP_CELL][column + x / SEP_CELL]);
 }
 
@@ -159,7 +159,7 @@ static inline void
 add_blocks (SepRegionRow *rows, int column, const SepLanes block[SEP_BLOCK_AREA])
 {
   /* Down the columns, so that a vector is not read while one that overlaps it is being stored. */
-  SEP_FOR_BLOCK (y, x) {
+  SEP_FOR_ROWS (y, x) {
     float *at = &rows[y][x % SEP_CELL][column + x / SEP_CELL];
     const SepLanes sum = sep_block_overlap (load_lanes (at), block[y * SEP_BLOCK + x], x, y);
 
@@ -253,7 +253,8 @@ store_tile (const Tile *tile)
     const ptrdiff_t y = tile->top + i;
 
     join_row (row, tile->scratch->mean[i + SEP_CELL]);
-    memcpy (channel->mean + y * channel->pitch + tile->left, row, tile->width * sizeof (float));
+    for (int x = 0; x < tile->width; x++)
+      channel->mean[y * channel->pitch + tile->left + x] = sep_denoise_mean (row[x]);
 
     join_row (row, tile->scratch->output[i + SEP_CELL]);
     if (channel == field->channels)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The denoiser on the CPU: its behaviour, every format and size, and one result from every
  * instruction set and thread count. */
+#include <fenv.h>
 #include <math.h>
 
 #include "filter/cpu/denoise/passes.h"
@@ -126,6 +127,27 @@ GST_START_TEST (slivers_of_tiles_are_cleaned)
 }
 GST_END_TEST
 
+/* Subnormal numbers take many processors a hundred times as long. */
+GST_START_TEST (the_history_never_fades_into_subnormal_numbers)
+{
+  g_autoptr (SepBackend) backend = sep_film_new_cpu_backend (SEP_CPU_ALL, 1);
+  g_autoptr (SepFilm) film =
+      sep_film_new (backend, GST_VIDEO_FORMAT_GRAY8, 96, 48, SEP_SCAN_PROGRESSIVE, busy);
+  const SepSamples luma = sep_test_get_samples (&film->input->video, 0);
+  int n_underflows = 0;
+
+  for (int i = 0; i < 200; i++) {
+    sep_film_draw (film);
+    for (int k = 0; k < luma.width * luma.height / 2; k++)
+      sep_samples_set (&luma, k / luma.height, k % luma.height, 0);
+    feclearexcept (FE_UNDERFLOW);
+    sep_film_filter (film);
+    n_underflows += fetestexcept (FE_UNDERFLOW) != 0;
+  }
+  ck_assert_int_eq (n_underflows, 0);
+}
+GST_END_TEST
+
 static Suite *
 denoise_cpu_suite (void)
 {
@@ -142,6 +164,7 @@ denoise_cpu_suite (void)
   tcase_add_loop_test (tests, black_and_white_stay_exact, 0, n_formats);
   tcase_add_loop_test (tests, all_instruction_sets_and_threads_agree_at_any_size, 0, n_formats);
   tcase_add_loop_test (tests, slivers_of_tiles_are_cleaned, 0, 2 * SEP_CELL);
+  tcase_add_test (tests, the_history_never_fades_into_subnormal_numbers);
   return suite;
 }
 
