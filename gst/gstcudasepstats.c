@@ -3,6 +3,8 @@
 
 /* One slow frame should not raise a live pipeline's latency for good. */
 #define SMOOTHING_FRAMES 8
+/* The first frames touch new memory and take many times as long. By now they are forgotten. */
+#define WARM_UP_FRAMES 64
 
 void
 gst_cuda_sep_stats_set_backend (GstCudaSepStats *stats, const SepBackend *backend)
@@ -21,11 +23,16 @@ gst_cuda_sep_stats_add (GstCudaSepStats *stats, const GstCudaSepFrameCost *cost)
   stats->total_latency += cost->latency;
   stats->max_latency = MAX (stats->max_latency, cost->latency);
 
-  if (stats->typical_work == 0)
+  if (stats->measured_frames++ == 0)
     stats->typical_work = cost->work;
   stats->typical_work =
       (stats->typical_work * (SMOOTHING_FRAMES - 1) + cost->work) / SMOOTHING_FRAMES;
-  if (stats->typical_work <= stats->declared_latency)
+
+  /* It falls only once, or it would follow a detector's boxes down and up. */
+  const gboolean overstated =
+      stats->measured_frames == WARM_UP_FRAMES && stats->typical_work < stats->declared_latency / 2;
+
+  if (stats->typical_work <= stats->declared_latency && !overstated)
     return FALSE;
   /* The margin covers jitter, and keeps the changes few. */
   stats->declared_latency = stats->typical_work + stats->typical_work / 4;
@@ -35,7 +42,7 @@ gst_cuda_sep_stats_add (GstCudaSepStats *stats, const GstCudaSepFrameCost *cost)
 void
 gst_cuda_sep_stats_forget_work (GstCudaSepStats *stats)
 {
-  stats->typical_work = 0;
+  stats->measured_frames = 0;
   stats->declared_latency = 0;
 }
 

@@ -28,13 +28,14 @@ typedef struct {
   guint64 host_transfers;
   GstClockTime total_latency;
   GstClockTime max_latency;
+  guint64 measured_frames; /* those that typical_work comes from */
   GstClockTime typical_work;
   GstClockTime declared_latency; /* for LATENCY queries */
 } GstCudaSepStats;
 
 void gst_cuda_sep_stats_set_backend (GstCudaSepStats *stats, const SepBackend *backend);
 
-/* Returns whether the declared latency has grown. */
+/* Returns whether the declared latency has changed. */
 gboolean gst_cuda_sep_stats_add (GstCudaSepStats *stats, const GstCudaSepFrameCost *cost);
 
 /* Starts measuring the declared latency anew, for frames of another kind. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Frames in flight: their order among events, flow results, flushes, QoS and latency. */
+#include "gst/gstcudasepstats.h"
 #include "tests/check/elements/fixture.h"
 
 #define DEEP "cudasepconv max-in-flight=4"
@@ -343,6 +344,36 @@ GST_START_TEST (latency_gains_the_working_time_alone)
 }
 GST_END_TEST
 
+/* Returns how often the declared latency changed. */
+static guint
+add_work (GstCudaSepStats *stats, guint n_frames, GstClockTime work)
+{
+  guint n_changes = 0;
+
+  for (guint i = 0; i < n_frames; i++)
+    n_changes += gst_cuda_sep_stats_add (stats, &(GstCudaSepFrameCost){ .work = work });
+  return n_changes;
+}
+
+/* Below the element, so that no clock is involved. */
+GST_START_TEST (latency_forgets_the_slow_first_frames_and_then_only_rises)
+{
+  GstCudaSepStats stats = { 0 };
+
+  for (int n_caps = 0; n_caps < 2; n_caps++) {
+    gst_cuda_sep_stats_forget_work (&stats);
+    assert_equals_int (add_work (&stats, 4, 40 * GST_MSECOND), 1);
+    assert_equals_uint64 (stats.declared_latency, 50 * GST_MSECOND);
+    assert_equals_int (add_work (&stats, 100, 2 * GST_MSECOND), 1);
+    fail_unless (stats.declared_latency > 2 * GST_MSECOND);
+    fail_unless (stats.declared_latency < 3 * GST_MSECOND);
+    assert_equals_int (add_work (&stats, 200, GST_USECOND), 0);
+    add_work (&stats, 100, 10 * GST_MSECOND);
+    fail_unless (stats.declared_latency > 9 * GST_MSECOND);
+  }
+}
+GST_END_TEST
+
 GST_START_TEST (pull_mode_is_refused)
 {
   g_autoptr (GstHarness) harness = harness_new (DEEP, GRAY_CAPS);
@@ -373,5 +404,6 @@ add_flow_tests (TCase *tests)
   tcase_add_test (tests, late_frames_are_dropped_and_the_next_is_discont);
   tcase_add_test (tests, discont_stays_on_its_own_frame);
   tcase_add_test (tests, latency_gains_the_working_time_alone);
+  tcase_add_test (tests, latency_forgets_the_slow_first_frames_and_then_only_rises);
   tcase_add_test (tests, pull_mode_is_refused);
 }
