@@ -132,11 +132,28 @@ map_plane (GstCudaSepMapping *mapping, int index, GstMapFlags flags, SepFrame *f
   return TRUE;
 }
 
+/* At odd heights GStreamer 1.22 starts the V plane of 4:2:0 in the middle of a pitch, and then
+ * leaves it out of its transfers to and from the host. */
+static gboolean
+host_misses_a_plane (const GstCudaSepMapping *mapping)
+{
+  const GstCudaSepPlane *last = &mapping->planes[mapping->n_planes - 1];
+  guint major, minor, micro, nano;
+
+  gst_version (&major, &minor, &micro, &nano);
+  return minor < 24 && gst_cuda_sep_mapping_get_context (mapping) &&
+      last->offset % (gsize) last->stride != 0;
+}
+
 gboolean
 gst_cuda_sep_mapping_map (
     GstCudaSepMapping *mapping, GstMapFlags flags, SepFrame *frame, GError **error)
 {
   frame->memory = flags & GST_CUDA_SEP_MAP_DEVICE ? SEP_MEMORY_DEVICE : SEP_MEMORY_PINNED;
+  if (frame->memory != SEP_MEMORY_DEVICE && host_misses_a_plane (mapping))
+    return REFUSE (error,
+        "GStreamer 1.22 cannot bring this format's CUDAMemory to the CPU at odd heights; "
+        "use system memory, or filter on the GPU that holds the frames");
 
   for (int p = 0; p < mapping->n_planes; p++) {
     if (!map_plane (mapping, p, flags, frame)) {

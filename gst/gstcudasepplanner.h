@@ -31,8 +31,8 @@ void gst_cuda_sep_planner_free (GstCudaSepPlanner *planner);
 void gst_cuda_sep_planner_update (
     GstCudaSepPlanner *planner, const GstCudaSepConvProperties *properties, guint components);
 
-/* The plan for the last snapshot, valid until the next call for the same slot. */
+/* The plan for the last snapshot, valid until the next call with the same slot index. */
 const SepPlan *gst_cuda_sep_planner_plan (
-    GstCudaSepPlanner *planner, const GstCudaSepInput *input, guint slot);
+    GstCudaSepPlanner *planner, const GstCudaSepInput *input, guint index);
 
 G_END_DECLS

@@ -205,6 +205,46 @@ GST_START_TEST (test_caps_query_follows_its_filter)
 }
 GST_END_TEST
 
+static SepRig *
+start_on_cpu (int element, SepMemory input, SepMemory output)
+{
+  SepRig *rig = sep_rig_new (sep_elements[element], input, output);
+
+  gst_util_set_object_arg (G_OBJECT (rig->element), "backend", "cpu");
+  sep_device_share_context (rig->element, context);
+  fail_unless (sep_rig_start (rig));
+  return rig;
+}
+
+/* The right bytes, or an error where GStreamer's own transfer would lose a plane. */
+GST_START_TEST (test_the_cpu_serves_neighbours_that_insist_on_the_device)
+{
+  guint major, minor, micro, nano;
+
+  gst_version (&major, &minor, &micro, &nano);
+  for (int i = 0; i < 4; i++) {
+    const gboolean odd = i & 1, from_device = i >> 1;
+    g_autoptr (SepClip) clip =
+        sep_clip_new (sep_elements[__i__], GST_VIDEO_FORMAT_I420, 66, 38 + odd, 1, 0);
+    g_autoptr (GPtrArray) uploaded = sep_device_upload (context, clip);
+    g_autoptr (SepRig) rig = start_on_cpu (__i__, from_device ? SEP_MEMORY_DEVICE : SEP_MEMORY_HOST,
+        from_device ? SEP_MEMORY_HOST : SEP_MEMORY_DEVICE);
+    GstBuffer *input = gst_buffer_ref ((from_device ? uploaded : clip->inputs)->pdata[0]);
+
+    sep_rig_set_caps (rig, clip);
+    if (gst_harness_push (rig->harness, input) == GST_FLOW_OK) {
+      sep_rig_expect (rig, clip, 0);
+      continue;
+    }
+
+    g_autoptr (GPtrArray) errors = sep_rig_take_messages (rig, GST_MESSAGE_ERROR);
+
+    fail_unless (odd && minor < 24);
+    fail_unless (errors->len == 1 && strstr (errors->pdata[0], "at odd heights"));
+  }
+}
+GST_END_TEST
+
 int
 main (int argc, char **argv)
 {
@@ -222,5 +262,7 @@ main (int argc, char **argv)
   tcase_add_loop_test (tests, test_sigma_zero_only_moves_frames, 0, 4);
   tcase_add_loop_test (tests, test_memory_kinds_change_while_playing, 0, SEP_N_ELEMENTS);
   tcase_add_loop_test (tests, test_caps_query_follows_its_filter, 0, SEP_N_ELEMENTS);
+  tcase_add_loop_test (
+      tests, test_the_cpu_serves_neighbours_that_insist_on_the_device, 0, SEP_N_ELEMENTS);
   return gst_check_run_suite (suite, "cudamemory", __FILE__);
 }
