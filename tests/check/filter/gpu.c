@@ -12,6 +12,11 @@
 #define ARENA_BYTES ((gsize) (sep_test_is_quick () ? 8 : 72) << 20)
 #define PLANE_ALIGNMENT 512
 
+/* The least shared memory of any GPU, and the taps that each method must serve within it. */
+#define TURING_SHARED_BYTES (64 << 10)
+#define SURE_TENSOR_TAPS 257
+#define SURE_TILED_TAPS 17
+
 #define CUDA(name, ...) ck_assert (SEP_CUDA_CALL (NULL, name, __VA_ARGS__))
 
 static const char *const method_names[N_METHODS] = { "auto", "tensor", "tiled", "texture" };
@@ -196,6 +201,35 @@ check_step (const Slot *slot, gboolean succeeded, GError *const *error)
   ck_assert (succeeded);
 }
 
+static gboolean
+surely_serves (SepMethod method, const SepPatch *patch)
+{
+  int taps = patch->column_taps->count;
+
+  for (int c = 0; c < SEP_MAX_CHANNELS && patch->row_taps[c]; c++)
+    taps = MAX (taps, patch->row_taps[c]->count);
+  if (method == SEP_METHOD_TENSOR)
+    return patch->form == SEP_FORM_FIXED && taps <= SURE_TENSOR_TAPS;
+  if (method == SEP_METHOD_TILED)
+    return patch->form != SEP_FORM_WEIGHTED && taps <= SURE_TILED_TAPS;
+  return TRUE;
+}
+
+/* Every method gives the same bytes, so only this notices a needless turn to a slower one. */
+static gboolean
+fits_plan (SepMethod ran, const SepPlan *plan)
+{
+  const SepMethod wanted = plan->method == SEP_METHOD_AUTO ? SEP_METHOD_TENSOR : plan->method;
+
+  if (sep_plan_is_identity (plan))
+    return ran == SEP_METHOD_AUTO;
+  for (guint i = 0; i < plan->patches->len; i++) {
+    if (!surely_serves (wanted, &g_array_index (plan->patches, SepPatch, i)))
+      return ran != SEP_METHOD_AUTO;
+  }
+  return ran == wanted;
+}
+
 static void
 check_job (Slot *slot)
 {
@@ -206,7 +240,7 @@ check_job (Slot *slot)
     ran--;
   mirror (slot->output, &slot->output_arena, slot->job.output.memory, TRUE);
   fault = sep_picture_compare (&slot->test->layout, slot->expected, slot->output);
-  if (fault == NULL && (ran == SEP_METHOD_AUTO) != sep_plan_is_identity (slot->plan))
+  if (fault == NULL && !fits_plan (ran, slot->plan))
     fault = g_strdup ("that method does not fit the plan");
 
   bench.runs[ran]++;
@@ -335,6 +369,57 @@ GST_START_TEST (test_random_settings)
 
 GST_END_TEST;
 
+/* With less shared memory, methods give way sooner and the row pass holds one slab, not two. */
+GST_START_TEST (test_turing_shared_memory)
+{
+  static const int radii[] = { 8, 200, 15, 16, 40, 128, 380, 400 };
+  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_RGBA, GST_VIDEO_FORMAT_UYVY,
+    GST_VIDEO_FORMAT_RGB };
+  const gboolean quick = sep_test_is_quick ();
+  const int own_bytes = bench.context->max_shared_bytes;
+
+  bench.context->max_shared_bytes = TURING_SHARED_BYTES;
+  start (5);
+  for (guint r = 0; r < (quick ? 2 : G_N_ELEMENTS (radii)); r++) {
+    for (guint f = 0; f < (quick ? 1 : G_N_ELEMENTS (formats)); f++) {
+      set_blurs (
+          formats[f], quick ? 21 : 131, quick ? 9 : 50, SEP_SCAN_PROGRESSIVE, radii[r] / 4.0);
+      run_slots ();
+    }
+  }
+  bench.context->max_shared_bytes = own_bytes;
+  finish (8);
+}
+
+GST_END_TEST;
+
+/* A sigma for each box: their taps outgrow a slot's table while other slots are in flight. */
+GST_START_TEST (test_many_sigmas)
+{
+  static const double identity = 1;
+  const int n_boxes = sep_test_is_quick () ? 2 : 40;
+
+  start (6);
+  set_blurs (GST_VIDEO_FORMAT_I420, 2 * n_boxes + 1, 7, SEP_SCAN_PROGRESSIVE, 0);
+  for (int s = 0; s < N_SLOTS; s++) {
+    SepCase *test = bench.slots[s].test;
+
+    test->settings.area = SEP_AREA_INSIDE;
+    test->settings.regions = test->regions;
+    test->settings.n_regions = n_boxes;
+    test->settings.region_sigma = 0.01 + 0.12 * s;
+    test->settings.y = (SepAxisSettings){ .kernel = &identity, .kernel_size = 1 };
+    test->settings.feather = s;
+    /* Each reaches further into the picture than the larger ones before it. */
+    for (int i = 0, side = 400; i < n_boxes; i++, side--)
+      test->regions[i] = (SepRegion){ 2 * i + 1 - side, i % 3, side, side };
+  }
+  run_slots ();
+  finish (8);
+}
+
+GST_END_TEST;
+
 /* Large frames travel in bands, which borders, fields and boxes must cross. */
 GST_START_TEST (test_large_frames)
 {
@@ -390,6 +475,8 @@ filter_gpu_suite (void)
   tcase_add_test (tests, test_every_format);
   tcase_add_test (tests, test_radii);
   tcase_add_test (tests, test_random_settings);
+  tcase_add_test (tests, test_turing_shared_memory);
+  tcase_add_test (tests, test_many_sigmas);
   tcase_add_test (tests, test_large_frames);
   return suite;
 }
