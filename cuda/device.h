@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What the parts of the GPU backend share: the current context, kernels and frames on the device.
- */
+/* What the parts of the GPU backend share: the current context, memory, copies and launches. */
 #pragma once
 
 #include "cuda/context.h"

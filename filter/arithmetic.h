@@ -12,7 +12,8 @@
 typedef enum {
   /* 8-bit samples, 16-bit taps, 32-bit sums: sep_fixed_row (), then sep_fixed_level (). */
   SEP_FORM_FIXED,
-  /* Each pass starts at 0 and does sum = fmaf (tap, value, sum) from the first tap to the last. */
+  /* Each pass starts at 0 and does sum = fmaf (tap, value, sum) from the first tap to the last.
+   * Each step rounds, by up to 1/512 of a 16-bit level while the sum is within full scale. */
   SEP_FORM_FLOAT,
   /* The float form twice, on weight * level and on weight, then sep_unweight (). A colour sample's
    * weight is the mean of the alpha samples that it covers within its field, and 0 beyond a black

@@ -9,7 +9,7 @@ G_BEGIN_DECLS
 #define SEP_MAX_SIGMA 256
 #define SEP_MAX_RADIUS 1024
 #define SEP_MAX_TAPS (2 * SEP_MAX_RADIUS + 1)
-/* Keeps every float sum finite. */
+/* Keeps float sums finite, but for alpha-weighted 16-bit colour, which then saturates. */
 #define SEP_MAX_TAP_MAGNITUDE 1e12
 
 /* out[x] is the sum over k < count of tap[k] * in[x + k - before]. */

@@ -18,8 +18,7 @@ SepWorkers *sep_workers_new (guint count);
 void sep_workers_free (SepWorkers *workers);
 guint sep_workers_get_count (const SepWorkers *workers);
 
-/* Runs tasks 0 to n_tasks - 1 and returns when all are done. Several threads may call it at once.
- */
+/* Runs tasks 0 to n_tasks - 1 and returns when all are done. Calls may overlap. */
 void sep_workers_run (SepWorkers *workers, guint n_tasks, SepTaskFunc func, gpointer data);
 
 /* Copies rows [top, bottom) of one plane between host frames, in parallel where that pays. */
