@@ -106,8 +106,10 @@ sep_route_shared_bytes (const SepRoutedPatch *routed, const SepPlane *plane)
 
   const int values = SEP_TILED_ROWS * sep_tiled_input_pitch (plane, patch->row_taps) +
       (SEP_TILED_ROWS + patch->column_taps.count - 1) * SEP_TILED_MIDDLE_PITCH;
+  const int taps =
+      patch->column_taps.count + patch->row_taps[0].count + patch->row_taps[1].count + 1;
 
-  return values * sep_form_words (routed->variant) * (int) sizeof (guint32);
+  return (values * sep_form_words (routed->variant) + taps) * (int) sizeof (guint32);
 }
 
 static SepLaunchTaps

@@ -157,13 +157,10 @@ struct WeightedForm {
  * fetched once, and slides through the registers. */
 template <typename Form, int RUN, typename Fetch>
 DEVICE void
-convolve (const Segment &segment, const SepLaunchTaps &pass, Fetch fetch,
-    typename Form::Value (&sums)[RUN])
+convolve (const typename Form::Tap *taps, int count, Fetch fetch, typename Form::Value (&sums)[RUN])
 {
-  const auto *taps = segment.taps<typename Form::Tap> (pass);
-  const int count = pass.count;
   typename Form::Value window[RUN];
-  auto next_tap = __ldg (taps);
+  auto next_tap = taps[0];
 
 #pragma unroll
   for (int r = 0; r < RUN; r++) {
@@ -179,7 +176,7 @@ convolve (const Segment &segment, const SepLaunchTaps &pass, Fetch fetch,
 
       const auto tap = next_tap;
 
-      next_tap = __ldg (taps + first + k + 1);
+      next_tap = taps[first + k + 1];
       window[(k + RUN - 1) % RUN] = fetch (first + k + RUN - 1);
 #pragma unroll
       for (int r = 0; r < RUN; r++)
@@ -222,12 +219,13 @@ write_column (const Segment &segment, int i, int right, int y, const float (&lev
 /* Runs the column pass for RUN rows of column i, and writes them. */
 template <typename Form, int RUN, typename Fetch>
 DEVICE void
-finish_columns (const Segment &segment, int i, int right, int y, Fetch fetch)
+finish_columns (
+    const Segment &segment, const typename Form::Tap *taps, int i, int right, int y, Fetch fetch)
 {
   typename Form::Value sums[RUN];
   float levels[RUN];
 
-  convolve<Form> (segment, segment.patch.column_taps, fetch, sums);
+  convolve<Form> (taps, segment.patch.column_taps.count, fetch, sums);
 #pragma unroll
   for (int r = 0; r < RUN; r++)
     levels[r] = Form::finish_column (segment, sums[r], i, y + r);

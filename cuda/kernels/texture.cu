@@ -48,7 +48,7 @@ filter_rows (const SepLaunch &launch)
     Value sums[RUN];
 
     convolve<Form> (
-        segment, pass,
+        segment.taps<typename Form::Tap> (pass), pass.count,
         [&] (int k) {
           const int x = sep_border_index (launch.border, first_x + k, channel.width);
 
@@ -87,8 +87,9 @@ filter_columns (const SepLaunch &launch)
   if (left + warp_index () * SEP_WARP_SIZE >= segment.patch.right)
     return;
   for (int y = segment.top; y < segment.bottom; y += RUN)
-    finish_columns<Form, RUN> (
-        segment, left + threadIdx.x, left + strip_width (segment), y, [&] (int k) {
+    finish_columns<Form, RUN> (segment,
+        segment.taps<typename Form::Tap> (segment.patch.column_taps), left + threadIdx.x,
+        left + strip_width (segment), y, [&] (int k) {
           return fetch_middle<Value> (launch, scratch_row<Value> (segment, y + k), threadIdx.x);
         });
 }

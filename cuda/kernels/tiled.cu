@@ -3,6 +3,7 @@
  *
  * A block walks down its segment a tile at a time. The row pass appends to the intermediate, whose
  * last rows then move up to be the next tile's halo. */
+#include <cuda_pipeline.h>
 #include <type_traits>
 
 #include "cuda/kernels/forms.cuh"
@@ -102,22 +103,36 @@ struct Tile {
   }
 };
 
+/* Starts a pass's taps on their way to shared memory, and returns where they end. The cache answers
+ * in order, so a tap there would wait for other blocks' loads of the frame. */
+template <typename Tap>
+DEVICE Tap *
+request_taps (const Segment &segment, const SepLaunchTaps &pass, Tap *to)
+{
+#pragma unroll 1
+  for (int k = threadIdx.x; k < pass.count; k += SEP_TILED_THREADS)
+    __pipeline_memcpy_async (to + k, segment.taps<Tap> (pass) + k, sizeof (Tap));
+  __pipeline_commit ();
+  return to + pass.count;
+}
+
 /* Each warp takes one run, and each of its lanes a row. */
 template <typename Form, int STEP = 1, typename Value>
 DEVICE void
-filter_rows (const Segment &segment, const RowRun<RUN> &run, const Value *input, Value *middle)
+filter_rows (const Segment &segment, const RowRun<RUN> &run, const typename Form::Tap *taps,
+    const Value *input, Value *middle)
 {
   /* A constant step makes every address an immediate. */
   if constexpr (STEP < SEP_MAX_CHANNELS)
     if (run.step > STEP)
-      return filter_rows<Form, STEP + 1> (segment, run, input, middle);
+      return filter_rows<Form, STEP + 1> (segment, run, taps, input, middle);
 
   const SepLaunchTaps &pass = segment.patch.row_taps[run.channel % 2];
   const Value *window = input + run.first - pass.before * STEP;
   Value sums[RUN];
 
   convolve<Form> (
-      segment, pass, [&] (int k) { return window[k * STEP]; }, sums);
+      taps, pass.count, [&] (int k) { return window[k * STEP]; }, sums);
 #pragma unroll
   for (int r = 0; r < RUN; r++)
     middle[run.first + r * STEP] = Form::finish_row (sums[r], pass.bits);
@@ -145,16 +160,21 @@ filter_segment (const SepLaunch &launch)
   const int first_row = threadIdx.x / SEP_TILED_SAMPLES * RUN;
   Value *input = (Value *) shared;
   Value *middle = input + SEP_TILED_ROWS * input_pitch;
+  auto *column_taps = (typename Form::Tap *) (middle + (kept_rows + SEP_TILED_ROWS) * PITCH);
+  auto *even_taps = request_taps (segment, segment.patch.column_taps, column_taps);
+  auto *odd_taps = request_taps (segment, segment.patch.row_taps[0], even_taps);
 
+  request_taps (segment, segment.patch.row_taps[1], odd_taps);
   for (int y = segment.top - kept_rows; y < segment.bottom; y += SEP_TILED_ROWS) {
     Tile<Form>{ input, input_pitch, left - halo, y + lookahead }.load (segment, window);
+    __pipeline_wait_prior (0);
     __syncthreads ();
     if (run.first < width)
-      filter_rows<Form> (segment, run, input + lane_index () * input_pitch + halo,
-          middle + (kept_rows + lane_index ()) * PITCH);
+      filter_rows<Form> (segment, run, run.channel % 2 ? odd_taps : even_taps,
+          input + lane_index () * input_pitch + halo, middle + (kept_rows + lane_index ()) * PITCH);
     __syncthreads ();
     if (y + first_row + RUN > segment.top && y + first_row < segment.bottom && column < width)
-      finish_columns<Form, RUN> (segment, left + column, left + width, y + first_row,
+      finish_columns<Form, RUN> (segment, column_taps, left + column, left + width, y + first_row,
           [&] (int k) { return middle[(first_row + k) * PITCH + column]; });
 
     /* Up to RUN rows, a column's upper thread overwrites only what it alone has read. */
