@@ -39,11 +39,12 @@ static const struct {
       .rows = { "sep_tensor_rows", "sep_tensor_rows" },
       .last = { "sep_tensor_columns_plain", "sep_tensor_columns_combined" } },
   [SEP_ROUTE_TILED] = { "tiled", TILED,
-      .last = { "sep_tiled_fixed", "sep_tiled_float", "sep_tiled_weighted" } },
+      .last = { "sep_tiled_fixed", "sep_tiled_float", "sep_tiled_grouped", "sep_tiled_weighted" } },
   [SEP_ROUTE_TEXTURE] = { "texture", TEXTURE,
-      .rows = { "sep_texture_rows_fixed", "sep_texture_rows_float", "sep_texture_rows_weighted" },
+      .rows = { "sep_texture_rows_fixed", "sep_texture_rows_float", "sep_texture_rows_grouped",
+          "sep_texture_rows_weighted" },
       .last = { "sep_texture_columns_fixed", "sep_texture_columns_float",
-          "sep_texture_columns_weighted" } },
+          "sep_texture_columns_grouped", "sep_texture_columns_weighted" } },
 };
 
 /* Finding a kernel also loads it, so no frame waits for that. */

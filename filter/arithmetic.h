@@ -15,6 +15,9 @@ typedef enum {
   /* Each pass starts at 0 and does sum = fmaf (tap, value, sum) from the first tap to the last.
    * Each step rounds, by up to 1/512 of a 16-bit level while the sum is within full scale. */
   SEP_FORM_FLOAT,
+  /* For long filters at 16 bits, where those roundings could add up to levels: the float form on
+   * each SEP_GROUP_TAPS taps by themselves, and then those sums added in order. */
+  SEP_FORM_GROUPED,
   /* The float form twice, on weight * level and on weight, then sep_unweight (). A colour sample's
    * weight is the mean of the alpha samples that it covers within its field, and 0 beyond a black
    * border. Alpha itself has weight 1 everywhere. */
@@ -28,6 +31,8 @@ typedef enum {
   SEP_BORDER_WRAP,
   SEP_BORDER_BLACK,
 } SepBorder;
+
+#define SEP_GROUP_TAPS 32
 
 /* Fractional bits of the fixed form's 16-bit intermediate, and of its unrounded result. */
 #define SEP_ROW_FRACTION_BITS 6

@@ -108,6 +108,9 @@ choose_filter (const Builder *builder, SepPatch *patch, double min_sigma)
   else if (builder->layout->sample_bytes == 1 &&
       sep_taps_quantize_columns (columns, &range) <= allowed_error (settings, min_sigma))
     patch->form = SEP_FORM_FIXED;
+  else if (builder->layout->depth == 16 &&
+      MAX (columns->count, patch->row_taps[0]->count) > SEP_GROUP_TAPS)
+    patch->form = SEP_FORM_GROUPED;
   else
     patch->form = SEP_FORM_FLOAT;
   return changes;

@@ -5,7 +5,7 @@
 
 /* Memory bandwidth is used up by then, and other streams want the remaining cores. */
 #define MAX_AUTOMATIC_THREADS 8
-#define MAX_THREADS 256
+#define MAX_THREADS 1024
 
 /* A smaller copy is over before another thread has woken. */
 #define COPY_TASK_BYTES (256 * 1024)

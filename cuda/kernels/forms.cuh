@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The three forms of filter/arithmetic.h, for kernels that multiply one tap at a time. */
+/* The forms of filter/arithmetic.h, for kernels that multiply one tap at a time. */
 #pragma once
+
+#include <type_traits>
 
 #include "cuda/kernels/segment.cuh"
 
@@ -74,6 +76,9 @@ struct FloatForm : UnweightedForm<float> {
   {
     return sum;
   }
+};
+
+struct GroupedForm : FloatForm {
 };
 
 struct WeightedForm {
@@ -157,7 +162,7 @@ struct WeightedForm {
  * fetched once, and slides through the registers. */
 template <typename Form, int RUN, typename Fetch>
 DEVICE void
-convolve (const typename Form::Tap *taps, int count, Fetch fetch, typename Form::Value (&sums)[RUN])
+sum_taps (const typename Form::Tap *taps, int count, Fetch fetch, typename Form::Value (&sums)[RUN])
 {
   typename Form::Value window[RUN];
   auto next_tap = taps[0];
@@ -182,6 +187,28 @@ convolve (const typename Form::Tap *taps, int count, Fetch fetch, typename Form:
       for (int r = 0; r < RUN; r++)
         sums[r] = Form::add (sums[r], tap, window[(k + r) % RUN]);
     }
+  }
+}
+
+template <typename Form, int RUN, typename Fetch>
+DEVICE void
+convolve (const typename Form::Tap *taps, int count, Fetch fetch, typename Form::Value (&sums)[RUN])
+{
+  if constexpr (std::is_same_v<Form, GroupedForm>) {
+    for (float &sum : sums)
+      sum = 0;
+    for (int first = 0; first < count; first += SEP_GROUP_TAPS) {
+      float group[RUN];
+
+      sum_taps<Form> (
+          taps + first, min (count - first, SEP_GROUP_TAPS),
+          [&] (int k) { return fetch (first + k); }, group);
+#pragma unroll
+      for (int r = 0; r < RUN; r++)
+        sums[r] += group[r];
+    }
+  } else {
+    sum_taps<Form> (taps, count, fetch, sums);
   }
 }
 

@@ -110,6 +110,13 @@ __launch_bounds__ (SEP_TEXTURE_THREADS)
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_TEXTURE_THREADS)
+    sep_texture_rows_grouped (const __grid_constant__ SepLaunch launch)
+{
+  filter_rows<GroupedForm> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_TEXTURE_THREADS)
     sep_texture_rows_weighted (const __grid_constant__ SepLaunch launch)
 {
   filter_rows<WeightedForm> (launch);
@@ -127,6 +134,13 @@ __launch_bounds__ (SEP_TEXTURE_THREADS)
     sep_texture_columns_float (const __grid_constant__ SepLaunch launch)
 {
   filter_columns<FloatForm> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_TEXTURE_THREADS)
+    sep_texture_columns_grouped (const __grid_constant__ SepLaunch launch)
+{
+  filter_columns<GroupedForm> (launch);
 }
 
 extern "C" __global__ void

@@ -200,6 +200,13 @@ __launch_bounds__ (SEP_TILED_THREADS, 3) sep_tiled_float (const __grid_constant_
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_TILED_THREADS, 2)
+    sep_tiled_grouped (const __grid_constant__ SepLaunch launch)
+{
+  filter_segment<GroupedForm> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_TILED_THREADS, 2)
     sep_tiled_weighted (const __grid_constant__ SepLaunch launch)
 {
   filter_segment<WeightedForm> (launch);

@@ -45,6 +45,7 @@ struct SepSweep {
   ALIGNED guint8 couples[SEP_MAX_LINE * 8];
   ALIGNED float lines[N_SIGNALS][SEP_MAX_LINE];
   ALIGNED float results[N_SIGNALS][2][SEP_MAX_TILE_WIDTH];
+  ALIGNED float group_sums[2][SEP_MAX_TILE_WIDTH];
   ALIGNED guint8 rounded[2][SEP_MAX_TILE_WIDTH];
   ALIGNED guint8 ring[(sizeof (float[2][SEP_TILE_UNIT]) + CACHE_LINE) * MAX_PAIRS * N_SIGNALS];
 };
@@ -173,6 +174,52 @@ prepare_columns (SepSweep *sweep)
 }
 
 static void
+add_row (float *restrict sums, const float *restrict more, int n)
+{
+  for (int i = 0; i < sep_whole_blocks (n); i++)
+    sums[i] += more[i];
+}
+
+static void
+sum_row_groups (SepSweep *sweep, const float *in, float *out)
+{
+  const SepRowTaps *taps = &sweep->row_taps;
+  const int n = sweep->tile->width;
+
+  memset (out, 0, sep_whole_blocks (n) * sizeof (float));
+  for (int first = 0; first < taps->count; first += SEP_GROUP_TAPS) {
+    const SepRowTaps group = { .count = MIN (taps->count - first, SEP_GROUP_TAPS),
+      .step = taps->step,
+      .real = taps->real + first };
+
+    sweep->tile->functions->float_row (
+        &group, in + (ptrdiff_t) first * taps->step, sweep->group_sums[0], n);
+    add_row (out, sweep->group_sums[0], n);
+  }
+}
+
+static void
+sum_column_groups (SepSweep *sweep, void *const *pairs, float *const out[2])
+{
+  const SepTaps *taps = sweep->tile->patch->column_taps;
+  float *const sums[2] = { sweep->group_sums[0], sweep->group_sums[1] };
+  const int n = sweep->tile->width;
+
+  for (int r = 0; r < 2; r++)
+    memset (out[r], 0, sep_whole_blocks (n) * sizeof (float));
+  for (int first = 0; first < taps->count; first += SEP_GROUP_TAPS) {
+    const int count = MIN (taps->count - first, SEP_GROUP_TAPS);
+    float padded[SEP_GROUP_TAPS + 3] = { 0 };
+    const SepColumnTaps group = { .n_pairs = count / 2 + 1, .real = padded };
+
+    memcpy (padded + 1, taps->real + first, count * sizeof (float));
+    sweep->tile->functions->float_columns (&group, pairs + first / 2, sums, n);
+    for (int r = 0; r < 2; r++)
+      add_row (out[r], sums[r], n);
+  }
+}
+
+static void
 filter_float_row (SepSweep *sweep, int row, int slot, int offset)
 {
   const SepTile *tile = sweep->tile;
@@ -191,9 +238,14 @@ filter_float_row (SepSweep *sweep, int row, int slot, int offset)
       sep_source_read_weights (&sweep->source, row, weights);
     functions->weigh (levels, weights, length);
   }
-  for (int signal = 0; signal < count_signals (tile->patch); signal++)
-    functions->float_row (&sweep->row_taps, sweep->lines[signal],
-        (float *) sweep->pairs[signal][slot] + offset, tile->width);
+  for (int signal = 0; signal < count_signals (tile->patch); signal++) {
+    float *out = (float *) sweep->pairs[signal][slot] + offset;
+
+    if (tile->patch->form == SEP_FORM_GROUPED)
+      sum_row_groups (sweep, sweep->lines[signal], out);
+    else
+      functions->float_row (&sweep->row_taps, sweep->lines[signal], out, tile->width);
+  }
 }
 
 /* Runs the row pass on rows y and y + 1, into a slot of the ring. */
@@ -293,6 +345,8 @@ write_combined (SepSweep *sweep, int y, int oldest)
 
     if (tile->patch->form == SEP_FORM_FIXED)
       tile->functions->fixed_levels (&sweep->column_taps, pairs, out, tile->width);
+    else if (tile->patch->form == SEP_FORM_GROUPED)
+      sum_column_groups (sweep, pairs, out);
     else
       tile->functions->float_columns (&sweep->column_taps, pairs, out, tile->width);
   }

@@ -329,7 +329,8 @@ GST_START_TEST (test_radii)
     40, 47, 48, 49, 56, 57, 63, 64, 65, 80, 127, 128, 129, 200, 255, 256, 257, 512, 800, 1023,
     1024 };
   static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_RGBA, GST_VIDEO_FORMAT_NV12,
-    GST_VIDEO_FORMAT_RGB, GST_VIDEO_FORMAT_YUY2, GST_VIDEO_FORMAT_P010_10LE };
+    GST_VIDEO_FORMAT_RGB, GST_VIDEO_FORMAT_YUY2, GST_VIDEO_FORMAT_P010_10LE,
+    GST_VIDEO_FORMAT_P016_LE };
   const gboolean quick = sep_test_is_quick ();
 
   start (2);

@@ -273,6 +273,57 @@ GST_START_TEST (test_pictures_crafted_against_the_taps)
 
 GST_END_TEST;
 
+/* Bright samples under the taps, each chosen so that its step of a float sum rounds up the most.
+ * The sum starts afresh every `group` taps. */
+static void
+craft_line (guint16 *line, gsize step, const SepTaps *taps, int group, int darkest)
+{
+  float sum = 0;
+
+  for (int k = 0; k < taps->count; k++) {
+    double most = -1;
+
+    if (k % group == 0)
+      sum = 0;
+    for (int level = darkest; level < darkest + 400; level++) {
+      const double gain =
+          fmaf (taps->real[k], (float) level, sum) - (sum + (double) taps->real[k] * level);
+
+      if (gain > most) {
+        most = gain;
+        line[k * step] = level;
+      }
+    }
+    sum = fmaf (taps->real[k], line[k * step], sum);
+  }
+}
+
+GST_START_TEST (test_pictures_crafted_against_float_sums)
+{
+  static const double sigmas[] = { 3.8, 8, 20, 256 };
+  const double sigma = sigmas[__i__ / 2];
+  const gboolean down = __i__ % 2;
+  g_autofree SepTaps *taps = g_new (SepTaps, 1);
+
+  sep_taps_init_gaussian (taps, sigma, 0);
+
+  /* Many lines, so that some true results lie just short of rounding up. */
+  const int n_lines = sigma > 20 ? 4 : 48;
+  g_autofree SepCase *test = sep_case_new (GST_VIDEO_FORMAT_GRAY16_LE, down ? n_lines : taps->count,
+      down ? taps->count : n_lines, SEP_SCAN_PROGRESSIVE);
+  g_autoptr (SepPicture) input = sep_picture_new (test, SEP_PLACEMENT_TIGHT, 0);
+  guint16 *samples = (guint16 *) input->frame.data[0];
+
+  for (int i = 0; i < n_lines; i++)
+    craft_line (samples + (down ? i : i * taps->count), down ? n_lines : 1, taps,
+        i % 2 ? SEP_GROUP_TAPS : SEP_MAX_TAPS, 65000 - 97 * i);
+  test->settings.x.sigma = down ? 0 : sigma;
+  test->settings.y.sigma = down ? sigma : 0;
+  sep_picture_free (check_picture (test, input));
+}
+
+GST_END_TEST;
+
 GST_START_TEST (test_transparent_pixels_lend_no_colour)
 {
   static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_RGBA, GST_VIDEO_FORMAT_ARGB,
@@ -388,6 +439,7 @@ promises_suite (void)
   tcase_add_test (tests, test_flat_stays_flat);
   tcase_add_test (tests, test_sharpening_clamps);
   tcase_add_test (tests, test_pictures_crafted_against_the_taps);
+  tcase_add_loop_test (tests, test_pictures_crafted_against_float_sums, 0, 8);
   tcase_add_test (tests, test_transparent_pixels_lend_no_colour);
   tcase_add_test (tests, test_awkward_boxes);
   tcase_add_test (tests, test_feather_is_a_smooth_ramp);
