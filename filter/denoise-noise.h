@@ -92,6 +92,43 @@ typedef struct {
   float flicker; /* the sum of squared differences from the last field, in place */
 } SepProbeSums;
 
+/* The squared distance, in samples, by which sep_probe_past () misses the motion. */
+SEP_INLINE float
+sep_probe_slip (const SepDenoiseField *field, const SepDenoiseChannel *channel, SepOffset corner)
+{
+  const SepVector vector = sep_motion_at (field, channel, corner.x + SEP_CELL, corner.y + SEP_CELL);
+  const SepOffset whole = sep_vector_round (vector, channel->x_shift, channel->y_shift);
+  const int one = 256;
+  const int x = vector.x * (one >> (SEP_VECTOR_BITS + channel->x_shift)) - whole.x * one;
+  const int y = vector.y * (one >> (SEP_VECTOR_BITS + channel->y_shift)) - whole.y * one;
+
+  return (float) (x * x + y * y) * (1.0F / (float) (one * one));
+}
+
+/* The share of a difference that is noise. Detail that slipped leaks into it, and there looks as
+ * white as noise. The leak can be told from the detail in the first three bands. */
+SEP_INLINE float
+sep_probe_noise_share (const SepProbe *alone, const SepProbe *moved, float slip)
+{
+  float leak = 0, total = 1e-3F;
+
+  SEP_UNROLL
+  for (int band = 0; band < 3; band++) {
+    /* The factors are a quarter of the band's mean squared frequency, in radians per sample. */
+    const float lost = slip * (band == 0 ? 0.093F : band == 1 ? 0.38F : 0.86F);
+    const float detail = sep_max (alone->bands[band] - moved->bands[band], 0);
+
+    leak += sep_noise_band_size (band) * lost * (1 + 0.5F * lost) * detail;
+    total += sep_noise_band_size (band) * moved->bands[band];
+  }
+
+  /* Subtracting so rough a figure would often leave nothing, and the quietest probes decide. A leak
+   * far above the whole difference did not happen: the block has slipped along an edge. */
+  const float ratio = leak / total;
+
+  return ratio > 3 ? 1 : 1 / (1 + 2.7F * ratio * ratio);
+}
+
 SEP_INLINE SepProbe
 sep_probe_conclude (const SepDenoiseField *field, const SepDenoiseChannel *channel,
     SepOffset corner, const SepProbeSums *sums)
@@ -99,7 +136,9 @@ sep_probe_conclude (const SepDenoiseField *field, const SepDenoiseChannel *chann
   /* A difference holds the noise of two fields. */
   const SepProbe moved = sep_spectrum_energies (&sums->difference, 0.5F);
   const SepProbe alone = sep_spectrum_energies (&sums->block, 1);
-  SepProbe probe = moved;
+  const float share =
+      sep_probe_noise_share (&alone, &moved, sep_probe_slip (field, channel, corner));
+  SepProbe probe = sep_spectrum_energies (&sums->difference, 0.5F * share);
 
   /* Only a clear lead counts, or the choice itself would favour low readings. */
   if (!field->has_last || alone.energy < 0.5F * moved.energy)

@@ -73,6 +73,50 @@ GST_START_TEST (texture_is_not_taken_for_noise)
 }
 GST_END_TEST
 
+/* Covers the luma with waves of every direction and fineness, which follow the pan. */
+static void
+add_waves (const SepFilm *film, const SepPicture *picture)
+{
+  const SepSamples luma = sep_test_get_samples (&picture->video, 0);
+
+  for (int y = 0; y < luma.height; y++) {
+    for (int x = 0; x < luma.width; x++) {
+      const double across = x + film->index * film->shot.pan_x;
+      const double down = y + film->index * film->shot.pan_y;
+      double level = sep_samples_get (&luma, x, y);
+
+      for (int k = 0; k < 24; k++) {
+        const double frequency = 0.3 + 0.08 * k;
+
+        level += 2.5 / frequency * sin (frequency * (across * cos (k) + down * sin (k)) + k * k);
+      }
+      sep_samples_set (&luma, x, y, CLAMP ((int) lround (level), 0, 255));
+    }
+  }
+}
+
+GST_START_TEST (texture_that_moves_by_fractions_is_not_taken_for_noise)
+{
+  g_autoptr (SepFilm) film = new_film ((SepShot){ .noise = 3 * __i__, .pan_x = 1.5, .pan_y = 0.4 });
+
+  for (int i = 0; i < 6; i++) {
+    sep_film_draw (film);
+    add_waves (film, film->clean);
+    add_waves (film, film->input);
+    sep_film_filter (film);
+  }
+
+  const double reading = sep_film_reported_noise (film, 0);
+  const double error = sep_film_difference (film->output, film->clean, 0, NULL).rms;
+
+  if (film->shot.noise == 0)
+    ck_assert_msg (20 * log10 (255 / error) > 45, "Reads %.2f, and errs by %.2f", reading, error);
+  else
+    ck_assert_msg (fabs (reading / film->shot.noise - 1) < 0.2 && error < film->shot.noise,
+        "Reads %.2f, and errs by %.2f", reading, error);
+}
+GST_END_TEST
+
 GST_START_TEST (repeated_frames_change_neither_reading_nor_picture)
 {
   g_autoptr (SepFilm) film = new_film ((SepShot){ .noise = 10, .pan_x = 0.7 });
@@ -143,6 +187,7 @@ add_estimate_tests (TCase *tests)
   tcase_add_loop_test (
       tests, the_reading_is_right_from_the_start_and_steady, 0, G_N_ELEMENTS (shots));
   tcase_add_test (tests, texture_is_not_taken_for_noise);
+  tcase_add_loop_test (tests, texture_that_moves_by_fractions_is_not_taken_for_noise, 0, 3);
   tcase_add_loop_test (tests, repeated_frames_change_neither_reading_nor_picture, 0, 2);
   tcase_add_test (tests, cuts_do_not_move_the_reading);
   tcase_add_test (tests, the_reading_follows_the_cameras_gain);
