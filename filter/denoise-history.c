@@ -169,8 +169,9 @@ sep_denoise_history_init (
 
     for (int f = 0; f < n_fields; f++)
       place_field (&arena, layout, positions, n_positions, n_fields, f, &field);
-    history->size = MAX (history->size, arena.used);
+    history->series_size = MAX (history->series_size, arena.used);
   }
+  history->size = history->series_size * (layout->single_fields ? SEP_MAX_FIELDS : 1);
 }
 
 /* Returns those of `components` that the layout has. */
@@ -211,18 +212,23 @@ sep_denoise_history_advance (SepDenoiseHistory *history, const SepDenoiseSetting
   const guint components =
       mark_copies (layout, settings->noise != 0 ? settings->components & COLOURS : 0, work->copy);
   const int n_fields = settings->scan == SEP_SCAN_INTERLEAVED && layout->height > 1 ? 2 : 1;
-  const gboolean continues =
-      !settings->reset && n_fields == history->n_fields && components == history->components;
+  const int parity = layout->single_fields && settings->bottom_field;
+  SepDenoiseSeries *series = &history->series[parity];
   Arena arena = {
-    .base = history->memory, .side = history->side, .has_move_pass = history->has_move_pass
+    .base = history->memory + parity * history->series_size,
+    .side = series->side,
+    .has_move_pass = history->has_move_pass,
   };
   Position positions[SEP_DENOISE_CHANNELS];
   const int n_positions = find_channels (layout, components, positions);
 
+  if (settings->reset)
+    sep_denoise_history_drop (history);
+
+  const gboolean continues = n_fields == series->n_fields && components == series->components;
+
   work->n_fields = components ? n_fields : 0;
-  history->n_fields = work->n_fields;
-  history->components = components;
-  history->side ^= 1;
+  *series = (SepDenoiseSeries){ series->side ^ 1, work->n_fields, components };
 
   for (int f = 0; f < work->n_fields; f++) {
     SepDenoiseField *field = &work->fields[f];

@@ -10,6 +10,13 @@ G_BEGIN_DECLS
 
 #define SEP_MAX_FIELDS 2
 
+/* Buffers that continue one another: all of them, or the single fields of one parity. */
+typedef struct {
+  int side; /* which of each pair of buffers the next frame writes */
+  int n_fields; /* of the last frame; 0 if there is none to go by */
+  guint components;
+} SepDenoiseSeries;
+
 typedef struct {
   SepLayout layout;
   uint8_t *memory; /* the owner's: `size` bytes, 16-byte aligned, with any contents */
@@ -17,9 +24,8 @@ typedef struct {
   gboolean has_move_pass;
 
   /*< private >*/
-  int side; /* which of each pair of buffers the next frame writes */
-  int n_fields; /* of the last frame; 0 if there is none to go by */
-  guint components;
+  SepDenoiseSeries series[SEP_MAX_FIELDS];
+  size_t series_size;
 } SepDenoiseHistory;
 
 typedef struct {
@@ -37,11 +43,12 @@ void sep_denoise_history_init (
 void sep_denoise_history_advance (SepDenoiseHistory *history, const SepDenoiseSettings *settings,
     const SepFrame *input, const SepFrame *output, SepNoise *noise, SepDenoiseWork *work);
 
-/* For when a frame's work was not done after all. */
+/* Forgets all earlier frames. Call it when a frame's work was not done after all. */
 static inline void
 sep_denoise_history_drop (SepDenoiseHistory *history)
 {
-  history->n_fields = 0;
+  for (int i = 0; i < SEP_MAX_FIELDS; i++)
+    history->series[i].n_fields = 0;
 }
 
 /* Once the work is done, gives both luma channels of packed 4:2:2 the same noise. */

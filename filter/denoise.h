@@ -15,6 +15,7 @@ typedef struct {
   double temporal;
   guint components; /* SepComponent flags */
   SepScan scan;
+  gboolean bottom_field; /* read only where the layout has single fields */
   gboolean reset; /* earlier frames have nothing to do with this one */
 } SepDenoiseSettings;
 

@@ -48,7 +48,8 @@ typedef struct {
 
 typedef struct {
   int width;
-  int height; /* rows in a buffer: half the picture's where each buffer is one field */
+  int height; /* rows in a buffer: half the picture's with `single_fields` */
+  int single_fields; /* each buffer is one field, top or bottom */
   int sample_bytes; /* 1, or 2 for little-endian words */
   int depth; /* a sample's level is its word >> shift, from 0 to 2^depth - 1 */
   int shift;

@@ -66,6 +66,7 @@ prepare_job (GstCudaSepBase *base, const GstCudaSepInput *input, SepJob *job)
   GST_OBJECT_UNLOCK (self);
 
   settings->scan = input->scan;
+  settings->bottom_field = GST_VIDEO_BUFFER_IS_BOTTOM_FIELD (input->buffer);
   settings->reset = input->restart || self->was_idle;
   self->was_idle =
       settings->noise == 0 || (settings->components & colour_components (input->layout)) == 0;
@@ -80,8 +81,7 @@ note_job (GstCudaSepBase *base, const SepJob *job)
 
   self->noted_components = colour_components (layout);
   for (int p = 0; p < layout->n_planes; p++) {
-    /* Backwards, so that the first of packed 4:2:2's two luma channels counts. */
-    for (int c = layout->planes[p].n_channels - 1; c >= 0; c--) {
+    for (int c = 0; c < layout->planes[p].n_channels; c++) {
       const guint component = layout->planes[p].channels[c].component & self->noted_components;
 
       if (component != 0)

@@ -32,6 +32,7 @@ gst_cuda_sep_layout_from_info (SepLayout *layout, const GstVideoInfo *info)
   *layout = (SepLayout){
     .width = GST_VIDEO_INFO_WIDTH (info),
     .height = GST_VIDEO_INFO_FIELD_HEIGHT (info),
+    .single_fields = GST_VIDEO_INFO_INTERLACE_MODE (info) == GST_VIDEO_INTERLACE_MODE_ALTERNATE,
     .sample_bytes = sample_bytes,
     .depth = (int) format->depth[0],
     .shift = (int) format->shift[0],

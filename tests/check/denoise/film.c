@@ -104,7 +104,7 @@ draw_component (SepFilm *film, guint component)
   const GstVideoRectangle square = sep_film_square (film, film->index);
   Scene *scene = get_scene (shot->scene + 3 * component);
   const int pitch = clean.width + 1;
-  g_autofree float *white = g_new0 (float, pitch *(clean.height + 1));
+  g_autofree float *white = g_new0 (float, (gsize) pitch *(clean.height + 1));
 
   for (int i = 0; i < pitch * (clean.height + 1); i++)
     white[i] = shot->noise * next_normal (film);
@@ -182,6 +182,7 @@ sep_film_filter (SepFilm *film)
   GError *error = NULL;
 
   job.denoise = film->settings;
+  job.denoise.bottom_field = film->index % 2;
   if (film->backend->submit (film->backend, &job, &error))
     film->backend->wait (film->backend, &job, &error);
   g_assert_no_error (error);

@@ -84,6 +84,38 @@ GST_START_TEST (frames_in_flight_change_nothing)
 }
 GST_END_TEST
 
+#define FIELD_CAPS \
+  "video/x-raw(format:Interlaced),format=I420,width=96,height=128,framerate=25/1," \
+  "interlace-mode=alternate"
+
+/* A field has the size of a CAPS frame, and must come out as in a stream of its parity alone. */
+GST_START_TEST (alternate_fields_have_their_own_histories)
+{
+  g_autoptr (GstHarness) fields = harness_new ("cudasepdenoise", FIELD_CAPS);
+  g_autoptr (GstHarness) top = harness_new ("cudasepdenoise", CAPS);
+  g_autoptr (GstHarness) bottom = harness_new ("cudasepdenoise", CAPS);
+
+  for (guint i = 0; i < 12; i++) {
+    /* One field is lost, and a flush comes later. */
+    const gboolean is_bottom = (i + (i > 4)) % 2;
+    GstBuffer *field = noisy_frame (i);
+
+    if (i == 8) {
+      flush (fields);
+      flush (top);
+      flush (bottom);
+    }
+    GST_BUFFER_FLAG_SET (
+        field, is_bottom ? GST_VIDEO_BUFFER_FLAG_BOTTOM_FIELD : GST_VIDEO_BUFFER_FLAG_TOP_FIELD);
+
+    g_autoptr (GstBuffer) output = filter_frame (fields, field);
+    g_autoptr (GstBuffer) expected = filter_frame (is_bottom ? bottom : top, noisy_frame (i));
+
+    fail_unless (same_picture (CAPS, output, expected), "Field %u", i);
+  }
+}
+GST_END_TEST
+
 static void
 assert_noise (const GstStructure *stats, const char *field, double expected)
 {
@@ -113,5 +145,6 @@ add_denoise_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, an_interruption_drops_the_history, 0, G_N_ELEMENTS (interruptions));
   tcase_add_test (tests, frames_in_flight_change_nothing);
+  tcase_add_test (tests, alternate_fields_have_their_own_histories);
   tcase_add_test (tests, stats_show_the_noise_of_each_component);
 }
