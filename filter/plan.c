@@ -84,6 +84,7 @@ choose_filter (const Builder *builder, SepPatch *patch, double min_sigma)
       builder->scan == SEP_SCAN_PROGRESSIVE ? 1 : 2);
   gboolean changes = settings->offset != 0 || !sep_taps_is_identity (columns);
   SepRowRange range = { 0 };
+  int most_taps = columns->count;
 
   for (int c = 0; c < plane->n_channels; c++) {
     int twin = 0;
@@ -95,6 +96,7 @@ choose_filter (const Builder *builder, SepPatch *patch, double min_sigma)
 
       sep_taps_quantize_rows (rows, &range);
       patch->row_taps[c] = rows;
+      most_taps = MAX (most_taps, rows->count);
     } else {
       patch->row_taps[c] = patch->row_taps[twin];
     }
@@ -108,8 +110,7 @@ choose_filter (const Builder *builder, SepPatch *patch, double min_sigma)
   else if (builder->layout->sample_bytes == 1 &&
       sep_taps_quantize_columns (columns, &range) <= allowed_error (settings, min_sigma))
     patch->form = SEP_FORM_FIXED;
-  else if (builder->layout->depth == 16 &&
-      MAX (columns->count, patch->row_taps[0]->count) > SEP_GROUP_TAPS)
+  else if (builder->layout->depth == 16 && most_taps > SEP_GROUP_TAPS)
     patch->form = SEP_FORM_GROUPED;
   else
     patch->form = SEP_FORM_FLOAT;
