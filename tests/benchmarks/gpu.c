@@ -12,12 +12,6 @@
 #define HEAD_START_FILLS 8
 #define TRANSFER_ROUND_BYTES (1 << 30)
 
-static CUdeviceptr
-address (gconstpointer pointer)
-{
-  return (CUdeviceptr) (guintptr) pointer;
-}
-
 int
 sep_bench_gpu_attribute (const SepBenchGpu *gpu, CUdevice_attribute which)
 {
@@ -92,8 +86,8 @@ sep_bench_gpu_fill (const SepBenchGpu *gpu, const SepLayout *scene)
       sep_bench_frame_place (&frame, scene, data);
       sep_bench_fill_scene (scene, &frame, at / size);
     }
-    SEP_BENCH_CUDA (
-        cuMemcpyAsync, gpu->inputs + at, address (data), MIN (size, gpu->size - at), gpu->stream);
+    SEP_BENCH_CUDA (cuMemcpyAsync, gpu->inputs + at, sep_cuda_address (data),
+        MIN (size, gpu->size - at), gpu->stream);
     SEP_BENCH_CUDA (cuStreamSynchronize, gpu->stream);
   }
 }
@@ -165,8 +159,8 @@ launch_copy (gpointer data, const SepFrame *input, const SepFrame *output)
 {
   const Copy *copy = data;
 
-  SEP_BENCH_CUDA (cuMemcpyAsync, address (output->data[0]), address (input->data[0]), copy->bytes,
-      copy->stream);
+  SEP_BENCH_CUDA (cuMemcpyAsync, sep_cuda_address (output->data[0]),
+      sep_cuda_address (input->data[0]), copy->bytes, copy->stream);
 }
 
 double
@@ -193,8 +187,9 @@ sep_bench_gpu_transfer_time (const SepBench *bench, const SepBenchLoad *load)
     const double begin = sep_bench_now ();
 
     for (gsize i = 0; i < count; i++) {
-      SEP_BENCH_CUDA (cuMemcpyAsync, gpu->outputs, address (up), load->bytes, gpu->stream);
-      SEP_BENCH_CUDA (cuMemcpyAsync, address (down), gpu->inputs, load->bytes, gpu->download);
+      SEP_BENCH_CUDA (cuMemcpyAsync, gpu->outputs, sep_cuda_address (up), load->bytes, gpu->stream);
+      SEP_BENCH_CUDA (
+          cuMemcpyAsync, sep_cuda_address (down), gpu->inputs, load->bytes, gpu->download);
     }
     SEP_BENCH_CUDA (cuStreamSynchronize, gpu->stream);
     SEP_BENCH_CUDA (cuStreamSynchronize, gpu->download);
