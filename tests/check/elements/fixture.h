@@ -13,6 +13,7 @@
 void add_backend_tests (TCase *tests);
 void add_buffer_tests (TCase *tests);
 void add_caps_tests (TCase *tests);
+void add_checksum_tests (TCase *tests);
 void add_denoise_tests (TCase *tests);
 void add_flow_tests (TCase *tests);
 void add_pipeline_tests (TCase *tests);

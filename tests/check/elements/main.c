@@ -22,6 +22,7 @@ main (int argc, char **argv)
     { "backends", add_backend_tests },
     { "buffers", add_buffer_tests },
     { "caps", add_caps_tests },
+    { "checksums", add_checksum_tests },
     { "denoise", add_denoise_tests },
     { "flow", add_flow_tests },
     { "pipelines", add_pipeline_tests },
