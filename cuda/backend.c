@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Takes frames to the GPU and back. Upload, work and download each have a stream, so they overlap
  * between frames, and within a large frame between its bands. */
-#include "cuda/convolver.h"
-#include "cuda/denoiser.h"
+#include "cuda/convolve/convolver.h"
+#include "cuda/denoise/denoiser.h"
 #include "filter/workers.h"
 
 #define BAND_BYTES ((gsize) 4 << 20)

@@ -10,9 +10,26 @@ if have_cuda
 endif
 
 if have_cuda
-  subdir('kernels')
-  cuda_sources = kernel_images + files('backend.c', 'batch.c', 'context.c', 'convolver.c',
-    'denoiser.c', 'device.c', 'driver.c', 'routes.c', 'table.c')
+  cuda_sources = files('backend.c', 'context.c', 'device.c', 'driver.c')
+  kernel_sources = {}
+  subdir('toolkit')
+  subdir('convolve')
+  subdir('denoise')
+
+  # Each becomes a fatbin, embedded as sep_cuda_NAME_image.
+  foreach name, source : kernel_sources
+    fatbin = custom_target(name + '.fatbin',
+      input: source,
+      output: name + '.fatbin',
+      depfile: name + '.d',
+      command: [nvcc, nvcc_args, '-fatbin', '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@'])
+    cuda_sources += custom_target(name + '-image.c',
+      input: fatbin,
+      output: name + '-image.c',
+      capture: true,
+      command: [bin2c, '--const', '--type', 'longlong', '--name', 'sep_cuda_@0@_image'.format(name),
+        '@INPUT@'])
+  endforeach
   summary('GPU backend', 'CUDA @0@ for @1@'.format(nvcc_version, ' '.join(cuda_archs)))
 else
   cuda_headers_dep = declare_dependency()

@@ -2,8 +2,8 @@
 /* The asynchronous interface through which frames are filtered, on the CPU or on a GPU. */
 #pragma once
 
-#include "filter/denoise.h"
-#include "filter/plan.h"
+#include "filter/denoise/settings.h"
+#include "filter/convolve/plan.h"
 
 G_BEGIN_DECLS
 

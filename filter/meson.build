@@ -1,7 +1,13 @@
-filter_sources = files('backend.c', 'plan.c', 'taps.c', 'workers.c')
+filter_sources = files('backend.c', 'cpu/backend.c', 'cpu/instructions.c', 'workers.c')
 filter_libs = []
 
-subdir('cpu')
+# The compiler vectorizes the loops that work sample by sample. That takes -O3, and leave to compute
+# both sides of a condition; neither changes a result.
+vectorize_args = ['-fno-trapping-math']
+vectorize_options = get_option('optimization') in ['2', 's'] ? ['optimization=3'] : []
+
+subdir('convolve')
+subdir('denoise')
 
 filter_lib = static_library('sepfilter', filter_sources,
   include_directories: root_inc,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gst/gstcudasepvalues.h"
 
-#include "filter/plan.h"
+#include "filter/convolve/plan.h"
 
 #define BOX_NUMBERS 4
 /* Far outside any frame, and near enough for a box's size to fit an int. */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "filter/cpu/backend.h"
 
-#include "filter/cpu/convolver.h"
-#include "filter/cpu/denoiser.h"
-#include "filter/cpu/rows.h"
+#include "filter/convolve/cpu/convolver.h"
+#include "filter/denoise/cpu/denoiser.h"
+#include "filter/convolve/cpu/rows.h"
 
 typedef struct {
   SepBackend parent;

@@ -3,7 +3,7 @@
 #include "tests/benchmarks/benchmark.h"
 
 #ifdef HAVE_CUDA
-#include "cuda/denoiser.h"
+#include "cuda/denoise/denoiser.h"
 #include "tests/benchmarks/gpu.h"
 
 typedef struct {

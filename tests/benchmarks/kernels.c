@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The convolution kernels alone, on frames that are already on the device. */
-#include "cuda/convolver.h"
+#include "cuda/convolve/convolver.h"
 #include "tests/benchmarks/gpu.h"
 
 #define NPP_SPEEDUP 5

@@ -4,7 +4,7 @@ if not gst_check_dep.found()
 endif
 
 subdir('support')
-subdir('filter')
-subdir('elements')
+subdir('filter/convolve')
+subdir('filter/denoise')
+subdir('gst')
 subdir('cuda')
-subdir('denoise')

@@ -11,6 +11,8 @@ if not have_cuda
   subdir_done()
 endif
 
+subdir('convolve')
+subdir('denoise')
 subdir('stand-in')
 
 causes = {

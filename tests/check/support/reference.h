@@ -5,7 +5,7 @@
 
 #include <gst/video/video.h>
 
-#include "filter/plan.h"
+#include "filter/convolve/plan.h"
 
 G_BEGIN_DECLS
 

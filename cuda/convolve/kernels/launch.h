@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the host and the convolution kernels agree on: a launch's argument and its geometry.
+ *
+ * A launch cuts each patch into vertical strips and each strip into segments, one for each block.
+ */
+#pragma once
+
+#include <assert.h>
+
+#include "filter/convolve/combine.h"
+
+#define SEP_LAUNCH_MAX_PATCHES 32
+
+#define SEP_WARP_SIZE 32
+
+/* The tensor kernels walk down in slabs of rows, each warp on a few tiles of 16 x 16 samples. */
+#define SEP_TENSOR_TILE 16
+#define SEP_TENSOR_WARPS 4
+#define SEP_TENSOR_CHUNK 32 /* taps in one matrix product */
+#define SEP_TENSOR_TILE_WORDS 128 /* of the intermediate */
+#define SEP_TENSOR_MAX_FUSED_CHUNKS 2
+
+#define SEP_TILED_THREADS 256
+#define SEP_TILED_ROWS 32
+#define SEP_TILED_SAMPLES 128
+#define SEP_TILED_RUN 16 /* outputs of one thread */
+#define SEP_TILED_VECTOR 8 /* samples in one load */
+
+#define SEP_COPY_THREADS 128
+#define SEP_COPY_BYTES (16 * SEP_COPY_THREADS)
+#define SEP_COPY_ROWS 4
+
+#define SEP_TEXTURE_THREADS 256
+#define SEP_TEXTURE_RUN 8
+
+/* One pass's taps in the launch's table: `count` ints or floats, or SepTapQuads for `tensor`. */
+typedef struct {
+  uint32_t offset;
+  int16_t count;
+  int16_t before;
+  int16_t bits;
+  int16_t chunks; /* tensor only */
+  uint32_t scale; /* tensor only: takes a row's sum to the upper half of a word */
+} SepLaunchTaps;
+
+/* The high and low bytes of four consecutive taps. In quad j the first of them weighs the sample
+ * j - SEP_TENSOR_TILE - reach to the right of the output, or below it. */
+typedef struct {
+  uint32_t high, low;
+} SepTapQuad;
+
+typedef struct {
+  const uint8_t *input;
+  uint8_t *output;
+  int input_stride, output_stride;
+  uint64_t texture; /* the input again, for the texture kernels */
+  SepPlane layout;
+  SepCombine combine;
+} SepLaunchPlane;
+
+typedef struct {
+  int first_block;
+  int n_strips;
+  int origin; /* the first strip's first sample: `left`, rounded down to an aligned pixel */
+  int left, right, top, bottom;
+  int plane, field, group;
+  /* Where two-pass kernels keep the intermediate, and how much each strip has, in 32-bit words. */
+  uint32_t scratch_offset, scratch_pitch;
+  SepLaunchTaps row_taps[2]; /* for even and odd channels */
+  SepLaunchTaps column_taps;
+} SepLaunchPatch;
+
+typedef struct {
+  const uint8_t *table;
+  const SepBox *boxes;
+  uint32_t *scratch;
+  uint64_t scratch_texture;
+  int n_boxes;
+  int n_patches;
+  int segment_rows;
+  int n_fields;
+  int sample_bytes;
+  int alpha_plane, alpha_channel;
+  SepBorder border;
+  SepLaunchPlane planes[SEP_MAX_PLANES];
+  SepLaunchPatch patches[SEP_LAUNCH_MAX_PATCHES];
+} SepLaunch;
+
+static_assert (sizeof (SepLaunch) <= 4096, "every driver must take the argument");
+
+#ifdef __cplusplus
+#define SEP_CONSTEXPR SEP_INLINE constexpr
+#else
+#define SEP_CONSTEXPR SEP_INLINE
+#endif
+
+SEP_CONSTEXPR int
+sep_divide_up (int value, int divisor)
+{
+  return (value + divisor - 1) / divisor;
+}
+
+SEP_CONSTEXPR int
+sep_round_up (int value, int multiple)
+{
+  return sep_divide_up (value, multiple) * multiple;
+}
+
+SEP_INLINE int
+sep_launch_taps_radius (const SepLaunchTaps *taps)
+{
+  const int after = taps->count - 1 - taps->before;
+
+  return after > taps->before ? after : taps->before;
+}
+
+/* The most of `limit` samples that make whole runs for every channel. */
+SEP_CONSTEXPR int
+sep_strip_samples (int limit, int run, int n_channels)
+{
+  return limit - limit % (run * n_channels);
+}
+
+/* How far to each side of a tile its chunks of taps reach. */
+SEP_CONSTEXPR int
+sep_tensor_reach (int chunks)
+{
+  return (SEP_TENSOR_CHUNK * chunks - SEP_TENSOR_TILE) / 2;
+}
+
+SEP_CONSTEXPR int
+sep_tensor_warp_tiles (int n_channels)
+{
+  return n_channels == 3 ? 3 : 4;
+}
+
+SEP_CONSTEXPR int
+sep_tensor_halo (int n_channels, int chunks)
+{
+  return sep_round_up (sep_tensor_reach (chunks) * n_channels, 16);
+}
+
+/* Pads a row in shared memory so that the rows which a warp accesses at once miss each other's
+ * banks. Each lane takes four pixels, as one vector or, for three channels, as single words. */
+SEP_CONSTEXPR int
+sep_tensor_pitch (int n_channels, int bytes)
+{
+  const int unit = n_channels == 3 ? 16 : 16 * n_channels;
+
+  return (sep_divide_up (bytes, unit) | 1) * unit;
+}
+
+/* A strip's row and its halo. */
+SEP_CONSTEXPR int
+sep_tensor_window (int n_channels, int chunks)
+{
+  return SEP_TENSOR_WARPS * SEP_TENSOR_TILE * sep_tensor_warp_tiles (n_channels) +
+      2 * sep_tensor_halo (n_channels, chunks);
+}
+
+/* An int for each byte that can lie beyond the picture, and then so many slabs. */
+SEP_CONSTEXPR int
+sep_tensor_shared_bytes (int n_channels, int chunks, int slabs)
+{
+  return (2 * sep_tensor_halo (n_channels, chunks) + 4) * (int) sizeof (int) +
+      slabs * SEP_TENSOR_TILE *
+      sep_tensor_pitch (n_channels, sep_tensor_window (n_channels, chunks));
+}
+
+/* The samples that the row pass reads to the left or right of a strip, in whole vectors. */
+SEP_INLINE int
+sep_tiled_halo (const SepPlane *plane, const SepLaunchTaps *row_taps, int rightward)
+{
+  int halo = 0;
+
+  for (int c = 0; c < 2 && c < plane->n_channels; c++) {
+    const int taps = rightward ? row_taps[c].count - 1 - row_taps[c].before : row_taps[c].before;
+    const int samples = taps * plane->channels[c].step;
+
+    halo = samples > halo ? samples : halo;
+  }
+  return sep_round_up (halo, SEP_TILED_VECTOR);
+}
+
+/* Odd, so that a warp whose lanes are rows has no bank conflicts. */
+SEP_INLINE int
+sep_tiled_input_pitch (const SepPlane *plane, const SepLaunchTaps *row_taps)
+{
+  return (sep_tiled_halo (plane, row_taps, 0) + SEP_TILED_SAMPLES +
+             sep_tiled_halo (plane, row_taps, 1)) |
+      1;
+}
+
+#define SEP_TILED_MIDDLE_PITCH (SEP_TILED_SAMPLES + 1)

@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The `tiled` method: both passes in shared memory, for every form and for radii that fit.
+ *
+ * A block walks down its segment a tile at a time. The row pass appends to the intermediate, whose
+ * last rows then move up to be the next tile's halo. */
+#include <cuda_pipeline.h>
+#include <type_traits>
+
+#include "cuda/convolve/kernels/forms.cuh"
+
+constexpr int WARPS = SEP_TILED_THREADS / SEP_WARP_SIZE;
+constexpr int RUN = SEP_TILED_RUN;
+
+/* The window of input that a block holds in shared memory: SEP_TILED_ROWS rows from `top` down. */
+template <typename Form>
+struct Tile {
+  typename Form::Value *values;
+  int pitch;
+  int left, top;
+
+  /* Loads samples [first, end) one at a time, which serves every form and border. */
+  DEVICE void load_samples (const Segment &segment, int first, int end) const
+  {
+    constexpr int ROWS = SEP_TILED_ROWS / WARPS;
+    const SepPlane &layout = segment.plane.layout;
+    const auto memory = [&] (const SepLaunchPlane &plane, int i, int row) {
+      return load_word (segment.launch, plane.input + (ptrdiff_t) row * plane.input_stride, i);
+    };
+
+#pragma unroll 1
+    for (int i = first + lane_index (); i < end; i += SEP_WARP_SIZE) {
+      const int channel = channel_of (layout, i);
+      const int source = sep_border_sample (segment.launch.border, &layout.channels[channel], i);
+      typename Form::Value column[ROWS];
+
+#pragma unroll
+      for (int r = 0; r < ROWS; r++)
+        column[r] = Form::read (
+            segment, memory, channel, source, segment.source_row (top + warp_index () * ROWS + r));
+#pragma unroll
+      for (int r = 0; r < ROWS; r++)
+        values[(warp_index () * ROWS + r) * pitch + i - left] = column[r];
+    }
+  }
+
+  /* Loads samples [first, end), which are whole vectors within the picture's rows. */
+  template <typename Word>
+  DEVICE void load_vectors (const Segment &segment, int first, int end) const
+  {
+    using Vector = std::conditional_t<sizeof (Word) == 1, uint2, uint4>;
+    constexpr int STEP = SEP_TILED_THREADS / SEP_TILED_ROWS * SEP_TILED_VECTOR;
+    constexpr int AT_ONCE = SEP_TILED_SAMPLES / STEP + 1; /* a strip and a small halo */
+    /* A warp takes four vectors of eight rows, which spreads its stores over the banks. */
+    const int row = warp_index () % 4 * 8 + lane_index () / 4;
+    const Word *words = (const Word *) segment.input_row (segment.source_row (top + row));
+    const int shift = segment.plane.combine.shift;
+
+#pragma unroll 1
+    for (int i = first + (warp_index () / 4 * 4 + lane_index () % 4) * SEP_TILED_VECTOR; i < end;
+         i += AT_ONCE * STEP) {
+      Vector vectors[AT_ONCE];
+
+#pragma unroll
+      for (int v = 0; v < AT_ONCE; v++)
+        if (i + v * STEP < end)
+          vectors[v] = __ldg ((const Vector *) (words + i + v * STEP));
+#pragma unroll
+      for (int v = 0; v < AT_ONCE && i + v * STEP < end; v++) {
+        Word loaded[SEP_TILED_VECTOR];
+        int levels[SEP_TILED_VECTOR];
+
+        memcpy (loaded, &vectors[v], sizeof loaded);
+#pragma unroll
+        for (int k = 0; k < SEP_TILED_VECTOR; k++)
+          levels[k] = sizeof (Word) == 1 ? loaded[k] : loaded[k] >> shift;
+#pragma unroll
+        for (int k = 0; k < SEP_TILED_VECTOR; k++)
+          values[row * pitch + i - left + v * STEP + k] = Form::convert (segment, levels, k);
+      }
+    }
+  }
+
+  DEVICE void load (const Segment &segment, int width) const
+  {
+    const SepPlane &layout = segment.plane.layout;
+    const bool has_black_rows = segment.launch.border == SEP_BORDER_BLACK &&
+        (top < 0 || top + SEP_TILED_ROWS > segment.field_height);
+    /* Packed 4:2:2 of odd width ends on a spare luma sample, which is border too. */
+    const int real_samples = min (layout.channels[0].width * layout.channels[0].step,
+        layout.channels[layout.n_channels > 1].width * layout.channels[layout.n_channels > 1].step);
+    const int first = max (left, 0);
+    const int end = has_black_rows || !Form::converts (segment)
+        ? first
+        : sep_clamp (real_samples & -SEP_TILED_VECTOR, first, left + width);
+
+    if (segment.launch.sample_bytes == 1)
+      load_vectors<uint8_t> (segment, first, end);
+    else
+      load_vectors<uint16_t> (segment, first, end);
+#pragma unroll 1
+    for (int side = 0; side < 2 && end - first < width; side++)
+      load_samples (segment, side == 0 ? left : end, side == 0 ? first : left + width);
+  }
+};
+
+/* Starts a pass's taps on their way to shared memory, and returns where they end. The cache answers
+ * in order, so a tap there would wait for other blocks' loads of the frame. */
+template <typename Tap>
+DEVICE Tap *
+request_taps (const Segment &segment, const SepLaunchTaps &pass, Tap *to)
+{
+#pragma unroll 1
+  for (int k = threadIdx.x; k < pass.count; k += SEP_TILED_THREADS)
+    __pipeline_memcpy_async (to + k, segment.taps<Tap> (pass) + k, sizeof (Tap));
+  __pipeline_commit ();
+  return to + pass.count;
+}
+
+/* Each warp takes one run, and each of its lanes a row. */
+template <typename Form, int STEP = 1, typename Value>
+DEVICE void
+filter_rows (const Segment &segment, const RowRun<RUN> &run, const typename Form::Tap *taps,
+    const Value *input, Value *middle)
+{
+  /* A constant step makes every address an immediate. */
+  if constexpr (STEP < SEP_MAX_CHANNELS)
+    if (run.step > STEP)
+      return filter_rows<Form, STEP + 1> (segment, run, taps, input, middle);
+
+  const SepLaunchTaps &pass = segment.patch.row_taps[run.channel % 2];
+  const Value *window = input + run.first - pass.before * STEP;
+  Value sums[RUN];
+
+  convolve<Form> (
+      taps, pass.count, [&] (int k) { return window[k * STEP]; }, sums);
+#pragma unroll
+  for (int r = 0; r < RUN; r++)
+    middle[run.first + r * STEP] = Form::finish_row (sums[r], pass.bits);
+}
+
+template <typename Form>
+DEVICE void
+filter_segment (const SepLaunch &launch)
+{
+  using Value = typename Form::Value;
+  constexpr int PITCH = SEP_TILED_MIDDLE_PITCH;
+  extern __shared__ uint4 shared[];
+
+  const Segment segment (launch);
+  const SepPlane &layout = segment.plane.layout;
+  const int width = sep_strip_samples (SEP_TILED_SAMPLES, RUN, layout.n_channels);
+  const int left = segment.patch.origin + segment.strip * width;
+  const int halo = sep_tiled_halo (&layout, segment.patch.row_taps, 0);
+  const int window = halo + width + sep_tiled_halo (&layout, segment.patch.row_taps, 1);
+  const int input_pitch = sep_tiled_input_pitch (&layout, segment.patch.row_taps);
+  const int kept_rows = segment.patch.column_taps.count - 1;
+  const int lookahead = kept_rows - segment.patch.column_taps.before;
+  const RowRun<RUN> run (layout, warp_index ());
+  const int column = threadIdx.x % SEP_TILED_SAMPLES;
+  const int first_row = threadIdx.x / SEP_TILED_SAMPLES * RUN;
+  Value *input = (Value *) shared;
+  Value *middle = input + SEP_TILED_ROWS * input_pitch;
+  auto *column_taps = (typename Form::Tap *) (middle + (kept_rows + SEP_TILED_ROWS) * PITCH);
+  auto *even_taps = request_taps (segment, segment.patch.column_taps, column_taps);
+  auto *odd_taps = request_taps (segment, segment.patch.row_taps[0], even_taps);
+
+  request_taps (segment, segment.patch.row_taps[1], odd_taps);
+  for (int y = segment.top - kept_rows; y < segment.bottom; y += SEP_TILED_ROWS) {
+    Tile<Form>{ input, input_pitch, left - halo, y + lookahead }.load (segment, window);
+    __pipeline_wait_prior (0);
+    __syncthreads ();
+    if (run.first < width)
+      filter_rows<Form> (segment, run, run.channel % 2 ? odd_taps : even_taps,
+          input + lane_index () * input_pitch + halo, middle + (kept_rows + lane_index ()) * PITCH);
+    __syncthreads ();
+    if (y + first_row + RUN > segment.top && y + first_row < segment.bottom && column < width)
+      finish_columns<Form, RUN> (segment, column_taps, left + column, left + width, y + first_row,
+          [&] (int k) { return middle[(first_row + k) * PITCH + column]; });
+
+    /* Up to RUN rows, a column's upper thread overwrites only what it alone has read. */
+    if (kept_rows > RUN)
+      __syncthreads ();
+    if (first_row == 0 && y + SEP_TILED_ROWS < segment.bottom)
+      for (int row = 0; row < kept_rows; row++)
+        middle[row * PITCH + column] = middle[(row + SEP_TILED_ROWS) * PITCH + column];
+  }
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_TILED_THREADS, 3) sep_tiled_fixed (const __grid_constant__ SepLaunch launch)
+{
+  filter_segment<FixedForm> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_TILED_THREADS, 3) sep_tiled_float (const __grid_constant__ SepLaunch launch)
+{
+  filter_segment<FloatForm> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_TILED_THREADS, 2)
+    sep_tiled_grouped (const __grid_constant__ SepLaunch launch)
+{
+  filter_segment<GroupedForm> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_TILED_THREADS, 2)
+    sep_tiled_weighted (const __grid_constant__ SepLaunch launch)
+{
+  filter_segment<WeightedForm> (launch);
+}

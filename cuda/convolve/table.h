@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What a frame's kernels look up in device memory: its boxes, then its taps. */
+#pragma once
+
+#include "cuda/convolve/routes.h"
+
+G_BEGIN_DECLS
+
+/* One slot's table. It is sent only when it changes. */
+typedef struct {
+  guint8 *pinned;
+  guint8 *device;
+  gsize capacity;
+  gsize size; /* of what both hold */
+} SepTable;
+
+/* Makes room for any frame without boxes. Takes a zeroed table. */
+gboolean sep_table_init (SepTable *table, GError **error);
+void sep_table_clear (SepTable *table);
+
+/* Appends taps to a draft, as the patch's route reads them, and sets where they lie. */
+void sep_table_append_taps (
+    GByteArray *draft, const SepRoutedPatch *routed, const SepTaps *taps, SepLaunchTaps *pass);
+
+/* Queues the draft's upload. No work that reads the table is in flight. */
+gboolean sep_table_send (SepTable *table, const GByteArray *draft, CUstream stream, GError **error);
+
+G_END_DECLS

@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Queues the passes of filter/denoise/field.h. The noise model stays on the device with the rest of
+ * the history, so the host never waits for a result. */
+#include "cuda/denoise/denoiser.h"
+
+#include "cuda/denoise/kernels/denoise.h"
+#include "filter/denoise/history.h"
+
+extern const unsigned long long sep_cuda_denoise_image[];
+
+/* A pass's thread blocks over one of the field's channels. */
+typedef SepGrid (*GridFunc) (const SepDenoiseField *field, int channel);
+
+static SepGrid
+cell_grid (int width, int height)
+{
+  return (SepGrid){ sep_divide_up (width, SEP_CELL_COLUMNS * SEP_CELL),
+    sep_divide_up (height, SEP_CELL_ROWS * SEP_CELL) };
+}
+
+static SepGrid
+unpack_grid (const SepDenoiseField *field, int channel)
+{
+  const int width = channel == 0 ? field->guide_pitch : field->channels[channel].width;
+  const int height = channel == 0 ? field->coarse_rows * SEP_COARSE_BLOCK + 2 * SEP_GUIDE_MARGIN
+                                  : field->channels[channel].height;
+
+  return cell_grid (width, height);
+}
+
+static SepGrid
+search_grid (const SepDenoiseField *field, int channel)
+{
+  return (SepGrid){ sep_divide_up (field->coarse_columns * field->coarse_rows, SEP_SEARCH_BLOCKS),
+    channel == 0 && field->has_last };
+}
+
+static SepGrid
+refine_grid (const SepDenoiseField *field, int channel)
+{
+  return (SepGrid){ sep_divide_up (4 * field->coarse_columns * field->coarse_rows, SEP_TEAMS),
+    channel == 0 && field->has_last };
+}
+
+static SepGrid
+probe_grid (const SepDenoiseField *field, int channel)
+{
+  const int n_probes = field->channels[channel].probe_columns * field->channels[channel].probe_rows;
+
+  return (SepGrid){ sep_divide_up (n_probes, SEP_TEAMS), 1 };
+}
+
+static SepGrid
+estimate_grid (G_GNUC_UNUSED const SepDenoiseField *field, G_GNUC_UNUSED int channel)
+{
+  return (SepGrid){ 1, 1 };
+}
+
+static SepGrid
+move_grid (const SepDenoiseField *field, int channel)
+{
+  const int height = sep_denoise_wants_past (field) ? field->channels[channel].height : 0;
+
+  return cell_grid (field->channels[channel].width, height);
+}
+
+static SepGrid
+filter_grid (const SepDenoiseField *field, int channel)
+{
+  return (SepGrid){
+    sep_divide_up (field->channels[channel].width, (SEP_FILTER_COLUMNS - 1) * SEP_CELL),
+    sep_divide_up (field->channels[channel].height, (SEP_FILTER_ROWS - 1) * SEP_CELL),
+  };
+}
+
+static const struct {
+  const char *kernel;
+  guint threads;
+  GridFunc grid;
+} passes[] = {
+  { "sep_denoise_unpack", SEP_CELL_THREADS, unpack_grid },
+  { "sep_denoise_search", SEP_SEARCH_THREADS, search_grid },
+  { "sep_denoise_refine", SEP_TEAM_THREADS, refine_grid },
+  { "sep_denoise_probe", SEP_TEAM_THREADS, probe_grid },
+  { "sep_denoise_estimate", SEP_MAX_PROBES, estimate_grid },
+  { "sep_denoise_move", SEP_CELL_THREADS, move_grid },
+  { "sep_denoise_filter", SEP_FILTER_THREADS, filter_grid },
+};
+
+struct SepCudaDenoiser {
+  CUstream stream;
+  CUmodule module;
+  CUfunction kernels[G_N_ELEMENTS (passes)];
+  int architecture; /* that the kernels were compiled for, such as 90 */
+  SepNoise *noise; /* for each slot; pinned, so that the kernels write it directly */
+  SepDenoiseHistory history;
+};
+
+SepCudaDenoiser *
+sep_cuda_denoiser_new (
+    G_GNUC_UNUSED SepCudaContext *context, CUstream stream, guint n_slots, GError **error)
+{
+  SepCudaDenoiser *denoiser = g_new0 (SepCudaDenoiser, 1);
+  gboolean ok =
+      SEP_CUDA_CALL (error, cuModuleLoadData, &denoiser->module, sep_cuda_denoise_image) &&
+      SEP_CUDA_CALL (error, cuMemHostAlloc, (void **) &denoiser->noise, n_slots * sizeof (SepNoise),
+          CU_MEMHOSTALLOC_DEVICEMAP);
+
+  denoiser->stream = stream;
+  for (guint i = 0; ok && i < G_N_ELEMENTS (passes); i++)
+    ok = SEP_CUDA_CALL (
+        error, cuModuleGetFunction, &denoiser->kernels[i], denoiser->module, passes[i].kernel);
+  ok = ok &&
+      SEP_CUDA_CALL (error, cuFuncGetAttribute, &denoiser->architecture,
+          CU_FUNC_ATTRIBUTE_PTX_VERSION, denoiser->kernels[0]);
+  if (!ok)
+    g_clear_pointer (&denoiser, sep_cuda_denoiser_free);
+  return denoiser;
+}
+
+static void
+free_history (SepCudaDenoiser *denoiser)
+{
+  if (denoiser->history.memory)
+    SEP_CUDA_CALL (NULL, cuMemFree, (guintptr) g_steal_pointer (&denoiser->history.memory));
+}
+
+void
+sep_cuda_denoiser_free (SepCudaDenoiser *denoiser)
+{
+  free_history (denoiser);
+  if (denoiser->noise)
+    SEP_CUDA_CALL (NULL, cuMemFreeHost, denoiser->noise);
+  if (denoiser->module)
+    SEP_CUDA_CALL (NULL, cuModuleUnload, denoiser->module);
+  g_free (denoiser);
+}
+
+gboolean
+sep_cuda_denoiser_configure (SepCudaDenoiser *denoiser, const SepLayout *layout, GError **error)
+{
+  CUdeviceptr memory = 0;
+
+  free_history (denoiser);
+  sep_denoise_history_init (&denoiser->history, layout, TRUE);
+  if (!SEP_CUDA_CALL (error, cuMemAlloc, &memory, denoiser->history.size))
+    return FALSE;
+  denoiser->history.memory = GSIZE_TO_POINTER (memory);
+  return TRUE;
+}
+
+/* Where it can, a kernel starts while the one before still runs, and itself waits for what it
+ * needs. The first one follows other people's work, and starts as usual. */
+static gboolean
+queue_pass (SepCudaDenoiser *denoiser, guint pass, guint blocks, gpointer argument, GError **error)
+{
+  CUlaunchAttribute early = {
+    .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+    .value.programmaticStreamSerializationAllowed = 1,
+  };
+  const CUlaunchConfig config = {
+    .gridDimX = blocks,
+    .gridDimY = 1,
+    .gridDimZ = 1,
+    .blockDimX = passes[pass].threads,
+    .blockDimY = 1,
+    .blockDimZ = 1,
+    .hStream = denoiser->stream,
+    .attrs = &early,
+    .numAttrs = 1,
+  };
+
+  if (pass > 0 && denoiser->architecture >= SEP_EARLY_START_ARCH)
+    return SEP_CUDA_CALL (
+        error, cuLaunchKernelEx, &config, denoiser->kernels[pass], &argument, NULL);
+  return sep_cuda_launch (
+      denoiser->kernels[pass], blocks, passes[pass].threads, 0, argument, denoiser->stream, error);
+}
+
+static gboolean
+queue_field (SepCudaDenoiser *denoiser, const SepDenoiseField *field, GError **error)
+{
+  SepDenoiseLaunch launch = { .field = *field };
+
+  if (!field->has_last &&
+      !SEP_CUDA_CALL (error, cuMemsetD8Async, (guintptr) field->motion, 0, sep_motion_bytes (field),
+          denoiser->stream))
+    return FALSE;
+
+  for (guint i = 0; i < G_N_ELEMENTS (passes); i++) {
+    guint blocks = 0;
+
+    for (int c = 0; c < field->n_channels; c++) {
+      launch.grids[c] = passes[i].grid (field, c);
+      blocks += launch.grids[c].columns * launch.grids[c].rows;
+    }
+    if (blocks > 0 && !queue_pass (denoiser, i, blocks, &launch, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
+sep_cuda_denoiser_run (SepCudaDenoiser *denoiser, SepJob *job, const SepFrame *input,
+    const SepFrame *output, GError **error)
+{
+  const SepLayout *layout = &denoiser->history.layout;
+  SepNoise *noise = &denoiser->noise[job->slot];
+  SepDenoiseWork work;
+  gboolean ok = TRUE;
+
+  job->method = "tiled";
+  *noise = (SepNoise){ 0 };
+  sep_denoise_history_advance (&denoiser->history, &job->denoise, input, output, noise, &work);
+  for (int p = 0; ok && p < layout->n_planes; p++)
+    if (work.copy[p])
+      ok = sep_cuda_copy_rows (
+          layout, p, input, output, 0, layout->planes[p].height, denoiser->stream, error);
+  for (int f = 0; ok && f < work.n_fields; f++)
+    ok = queue_field (denoiser, &work.fields[f], error);
+  if (!ok)
+    sep_denoise_history_drop (&denoiser->history);
+  return ok;
+}
+
+void
+sep_cuda_denoiser_collect (const SepCudaDenoiser *denoiser, SepJob *job)
+{
+  job->noise = denoiser->noise[job->slot];
+  sep_denoise_complete_noise (&denoiser->history.layout, &job->noise);
+}

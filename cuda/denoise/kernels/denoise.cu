@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The passes of filter/denoise/field.h, one kernel each. */
+#include "cuda/denoise/kernels/filter.cuh"
+#include "cuda/denoise/kernels/motion.cuh"
+#include "cuda/denoise/kernels/noise.cuh"
+#include "cuda/denoise/kernels/unpack.cuh"
+
+#define KERNEL(name, ...) \
+  extern "C" __global__ void __launch_bounds__ (__VA_ARGS__) \
+      name (const __grid_constant__ SepDenoiseLaunch launch)
+
+KERNEL (sep_denoise_unpack, SEP_CELL_THREADS)
+{
+  unpack (launch.field, find_place (launch));
+}
+
+KERNEL (sep_denoise_search, SEP_SEARCH_THREADS)
+{
+  wait_for_last_kernel ();
+  search (launch.field);
+}
+
+KERNEL (sep_denoise_refine, SEP_TEAM_THREADS, 4)
+{
+  wait_for_last_kernel ();
+  refine (launch.field);
+}
+
+KERNEL (sep_denoise_probe, SEP_TEAM_THREADS)
+{
+  wait_for_last_kernel ();
+  let_next_kernel_start ();
+  probe (launch.field, find_place (launch));
+}
+
+/* This pass and the one before leave most of the GPU idle, so the move pass runs beside them. */
+KERNEL (sep_denoise_estimate, SEP_MAX_PROBES)
+{
+  let_next_kernel_start ();
+  wait_for_last_kernel ();
+  estimate (launch.field, launch.field.channels[blockIdx.x]);
+}
+
+/* Starts once the probe pass has waited for the motion, and must not end before the estimate. The
+ * filter is not let in early, because its registers would crowd this pass out. */
+KERNEL (sep_denoise_move, SEP_CELL_THREADS)
+{
+  move (launch.field, find_place (launch));
+  if (blockIdx.x == 0)
+    wait_for_last_kernel ();
+}
+
+/* A thread holds two blocks of 64 floats, so 384 threads fill a multiprocessor's registers. */
+KERNEL (sep_denoise_filter, SEP_FILTER_THREADS, 384 / SEP_FILTER_THREADS)
+{
+  wait_for_last_kernel ();
+  filter (launch.field, find_place (launch));
+}

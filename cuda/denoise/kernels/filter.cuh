@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The filter pass. A thread block loads a tile into shared memory, each thread filters one
+ * block in its registers, and the four blocks over each cell add up. */
+#pragma once
+
+#include "cuda/denoise/kernels/threads.cuh"
+#include "filter/denoise/block.h"
+
+/* The samples under a tile's blocks, from one cell above and to the left of the tile. */
+constexpr int REGION_COLUMNS = SEP_FILTER_COLUMNS + 1, REGION_ROWS = SEP_FILTER_ROWS + 1;
+constexpr int REGION_WIDTH = REGION_COLUMNS * SEP_CELL, REGION_HEIGHT = REGION_ROWS * SEP_CELL;
+
+struct alignas (16) Region {
+  float now[REGION_HEIGHT][REGION_WIDTH], past[REGION_HEIGHT][REGION_WIDTH];
+};
+
+/* The lower cells of all blocks, on their way to the threads below. */
+struct Overlap {
+  Quad output[SEP_CELL][SEP_FILTER_THREADS], mean[SEP_CELL][SEP_FILTER_THREADS];
+};
+
+union Tile {
+  Region region;
+  Overlap overlap;
+};
+
+struct alignas (16) Scales {
+  float whiten[SEP_BLOCK_AREA], colour[SEP_BLOCK_AREA];
+};
+
+/* Fills the region wherever it lies in the picture. `origin` is its first sample. */
+static DEVICE void
+load_region (const SepDenoiseChannel &channel, SepOffset origin, bool has_past, Region &region)
+{
+  constexpr int CELLS = REGION_COLUMNS * REGION_ROWS;
+  constexpr int ROUNDS = (CELLS + SEP_FILTER_THREADS - 1) / SEP_FILTER_THREADS;
+  uint2 pairs[ROUNDS][SEP_CELL];
+  Quad past[ROUNDS][SEP_CELL];
+
+  /* Nothing here waits for a load, not even for `has_past`, so that all are under way at once. */
+#pragma unroll
+  for (int round = 0; round < ROUNDS; round++) {
+    const unsigned cell = round * SEP_FILTER_THREADS + threadIdx.x;
+    const int left =
+        sep_clamp (origin.x + cell % REGION_COLUMNS * SEP_CELL, 0, channel.pitch - SEP_CELL);
+    const int top = origin.y + cell / REGION_COLUMNS * SEP_CELL;
+
+#pragma unroll
+    for (int y = 0; y < SEP_CELL && cell < CELLS; y++) {
+      const int at = max (min (top + y, channel.height - 1), 0) * channel.pitch + left;
+
+      pairs[round][y] = *reinterpret_cast<const uint2 *> (channel.samples + at);
+      past[round][y] = quad_at (channel.past + at);
+    }
+  }
+
+#pragma unroll
+  for (int round = 0; round < ROUNDS; round++) {
+    const unsigned cell = round * SEP_FILTER_THREADS + threadIdx.x;
+    const int left = cell % REGION_COLUMNS * SEP_CELL, top = cell / REGION_COLUMNS * SEP_CELL;
+
+#pragma unroll
+    for (int y = 0; y < SEP_CELL && cell < CELLS; y++) {
+      const uint2 pair = pairs[round][y];
+      const Quad now = { { (pair.x & 0xFFFF) * SEP_SAMPLE_UNIT, (pair.x >> 16) * SEP_SAMPLE_UNIT,
+          (pair.y & 0xFFFF) * SEP_SAMPLE_UNIT, (pair.y >> 16) * SEP_SAMPLE_UNIT } };
+
+      quad_at (&region.now[top + y][left]) = now;
+      /* Without a past, the input stands in for it. */
+      if (has_past)
+        quad_at (&region.past[top + y][left]) = past[round][y];
+      else
+        quad_at (&region.past[top + y][left]) = now;
+    }
+  }
+}
+
+/* Fills the region's columns beside the picture, and then its rows above and below. */
+static DEVICE void
+mirror_region (const SepDenoiseChannel &channel, SepOffset origin, Region &region)
+{
+  /* Blocks reach one cell before the picture, and less than two beyond it. */
+  constexpr int BAND = 3 * SEP_CELL;
+  const auto outside = [] (int i, int size) { return i - SEP_CELL + (i < SEP_CELL ? 0 : size); };
+
+  if (origin.x < 0 || origin.x + REGION_WIDTH > channel.width) {
+#pragma unroll 1
+    for (unsigned i = threadIdx.x; i < BAND * REGION_HEIGHT; i += SEP_FILTER_THREADS) {
+      const int x = outside (i % BAND, channel.width) - origin.x, y = i / BAND;
+      const int source = sep_block_mirror (origin.x + x, channel.width) - origin.x;
+
+      if (x >= 0 && x < REGION_WIDTH) {
+        region.now[y][x] = region.now[y][source];
+        region.past[y][x] = region.past[y][source];
+      }
+    }
+    __syncthreads ();
+  }
+  if (origin.y < 0 || origin.y + REGION_HEIGHT > channel.height) {
+#pragma unroll 1
+    for (unsigned i = threadIdx.x; i < BAND * REGION_COLUMNS; i += SEP_FILTER_THREADS) {
+      const int x = i % REGION_COLUMNS * SEP_CELL;
+      const int y = outside (i / REGION_COLUMNS, channel.height) - origin.y;
+      const int source = sep_block_mirror (origin.y + y, channel.height) - origin.y;
+
+      if (y >= 0 && y < REGION_HEIGHT) {
+        quad_at (&region.now[y][x]) = quad_at (&region.now[source][x]);
+        quad_at (&region.past[y][x]) = quad_at (&region.past[source][x]);
+      }
+    }
+    __syncthreads ();
+  }
+}
+
+static DEVICE void
+load_block (float (&block)[SEP_BLOCK_AREA], float (*rows)[REGION_WIDTH], int left)
+{
+#pragma unroll
+  for (int i = 0; i < SEP_BLOCK_AREA; i += SEP_CELL) {
+    const Quad quad = quad_at (&rows[i / SEP_BLOCK][left + i % SEP_BLOCK]);
+
+#pragma unroll
+    for (int x = 0; x < SEP_CELL; x++)
+      block[i + x] = quad.at[x];
+  }
+}
+
+/* Adds row y of the next thread's block and of this one's, where they overlap. */
+static DEVICE Quad
+overlap_across (Quad sum, const float (&block)[SEP_BLOCK_AREA], int y)
+{
+#pragma unroll
+  for (int x = 0; x < SEP_CELL; x++) {
+    const float *own = &block[y * SEP_BLOCK + x];
+
+    sum.at[x] = sep_block_overlap (sum.at[x], __shfl_down_sync (ALL_LANES, own[0], 1), x, y);
+    sum.at[x] = sep_block_overlap (sum.at[x], own[SEP_CELL], SEP_CELL + x, y);
+  }
+  return sum;
+}
+
+/* Stores the part of a cell that lies in the picture. Each case has a loop of its own, which keeps
+ * the tests out of the rows. */
+static DEVICE void
+store_output (const SepDenoiseField &field, const SepDenoiseChannel &channel, int left, int top,
+    const Quad (&levels)[SEP_CELL])
+{
+  const int width = channel.width - left, height = channel.height - top;
+  int bytes[SEP_CELL][SEP_CELL];
+
+  FOR_CELL (x, y)
+    bytes[y][x] = sep_denoise_word (levels[y].at[x], 8, 0);
+  /* The margins take what lies beyond the picture, until the next unpack pass fills them. */
+  if (&channel == field.channels) {
+    uint8_t *reference = field.reference + top * field.guide_pitch + left;
+
+#pragma unroll
+    for (int y = 0; y < SEP_CELL; y++)
+      *reinterpret_cast<unsigned *> (reference + y * field.guide_pitch) = pack_bytes (bytes[y]);
+  }
+  if (!channel.output)
+    return;
+
+  uint8_t *to = channel.output + top * channel.output_stride + left * channel.step;
+
+  if (channel.step == 1 && width >= SEP_CELL && height >= SEP_CELL) {
+#pragma unroll
+    for (int y = 0; y < SEP_CELL; y++)
+      *reinterpret_cast<unsigned *> (to + y * channel.output_stride) = pack_bytes (bytes[y]);
+  } else if (field.sample_bytes == 1) {
+    FOR_CELL (x, y)
+      if (x < width && y < height)
+        to[y * channel.output_stride + x * channel.step] = bytes[y][x];
+  } else {
+    FOR_CELL (x, y)
+      if (x < width && y < height)
+        *reinterpret_cast<uint16_t *> (to + y * channel.output_stride + x * channel.step) =
+            sep_denoise_word (levels[y].at[x], field.depth, field.shift);
+  }
+}
+
+/* Each thread completes and stores the cell under the upper right quarter of its block. */
+static DEVICE void
+finish_cells (const SepDenoiseField &field, const SepDenoiseChannel &channel, int column, int row,
+    const float (&output)[SEP_BLOCK_AREA], const float (&mean)[SEP_BLOCK_AREA], Overlap &overlap)
+{
+  const int left = column * SEP_CELL, top = (row - 1) * SEP_CELL;
+  const int above = (threadIdx.x + SEP_FILTER_THREADS - SEP_FILTER_COLUMNS) % SEP_FILTER_THREADS;
+  const bool is_complete = threadIdx.x >= SEP_FILTER_COLUMNS &&
+      threadIdx.x % SEP_FILTER_COLUMNS < SEP_FILTER_COLUMNS - 1;
+  Quad outputs[SEP_CELL], means[SEP_CELL];
+
+#pragma unroll
+  for (int y = 0; y < SEP_CELL; y++) {
+    overlap.output[y][threadIdx.x] = overlap_across ({}, output, SEP_CELL + y);
+    overlap.mean[y][threadIdx.x] = overlap_across ({}, mean, SEP_CELL + y);
+  }
+  __syncthreads ();
+#pragma unroll
+  for (int y = 0; y < SEP_CELL; y++) {
+    outputs[y] = overlap_across (overlap.output[y][above], output, y);
+    means[y] = overlap_across (overlap.mean[y][above], mean, y);
+  }
+
+  if (!is_complete || left >= channel.width || top >= channel.height)
+    return;
+  FOR_CELL (x, y)
+    means[y].at[x] = sep_denoise_mean (means[y].at[x]);
+#pragma unroll
+  for (int y = 0; y < SEP_CELL; y++)
+    if (top + y < channel.height)
+      quad_at (channel.mean + (top + y) * channel.pitch + left) = means[y];
+  store_output (field, channel, left, top, outputs);
+}
+
+static DEVICE void
+filter (const SepDenoiseField &field, Place place)
+{
+  __shared__ Tile tile;
+  __shared__ Scales scales;
+  const SepDenoiseChannel &channel = field.channels[place.channel];
+  const int x = threadIdx.x % SEP_FILTER_COLUMNS, y = threadIdx.x / SEP_FILTER_COLUMNS;
+  const int column = place.column * (SEP_FILTER_COLUMNS - 1) + x;
+  const int row = place.row * (SEP_FILTER_ROWS - 1) + y;
+  const SepOffset origin = { (column - x - 1) * SEP_CELL, (row - y - 1) * SEP_CELL };
+  const bool has_past = sep_denoise_has_past (&field);
+  const SepVector motion = sep_motion_at (&field, &channel, column * SEP_CELL, row * SEP_CELL);
+  const int brightness =
+      sep_denoise_brightness (&field, &channel, column * SEP_CELL, row * SEP_CELL);
+  const int coefficient = threadIdx.x % SEP_BLOCK_AREA;
+  SepBlockRule rule = sep_block_rule (&field, channel.model, has_past);
+  const float whiten = rule.whiten[coefficient], colour = rule.colour[coefficient];
+  float now[SEP_BLOCK_AREA], past[SEP_BLOCK_AREA];
+
+  load_region (channel, origin, has_past, tile.region);
+  if (threadIdx.x < SEP_BLOCK_AREA) {
+    scales.whiten[coefficient] = whiten;
+    scales.colour[coefficient] = colour;
+  }
+  rule.whiten = scales.whiten;
+  rule.colour = scales.colour;
+
+  const SepBlockState state = sep_block_past (&channel, has_past, motion, column, row);
+  SepBlocks blocks = { sep_block_noise (channel.model, brightness), state.variance, state.drift };
+
+  __syncthreads ();
+  mirror_region (channel, origin, tile.region);
+  load_block (now, &tile.region.now[y * SEP_CELL], x * SEP_CELL);
+  load_block (past, &tile.region.past[y * SEP_CELL], x * SEP_CELL);
+  __syncthreads ();
+
+  /* A block beyond the picture works on leftovers, and reaches no sample that is stored. */
+  sep_block_filter (&rule, &blocks, now, past);
+
+  /* A block that two tiles share is stored by the later one. */
+  if (column < channel.block_columns && row < channel.block_rows &&
+      (x < SEP_FILTER_COLUMNS - 1 || column == channel.block_columns - 1) &&
+      (y < SEP_FILTER_ROWS - 1 || row == channel.block_rows - 1))
+    channel.states[row * channel.block_columns + column] = { blocks.variance, blocks.drift };
+
+  finish_cells (field, channel, column, row, past, now, tile.overlap);
+}

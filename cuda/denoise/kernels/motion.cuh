@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The search and refine passes, on four pixels in each word, and the move pass. */
+#pragma once
+
+#include <limits.h>
+
+#include "cuda/denoise/kernels/threads.cuh"
+
+/* Reads rows of words at any alignment, and up to one word beyond them. */
+struct Window {
+  const unsigned *words;
+  int pitch, shift;
+
+  /* `corner` is aligned. */
+  DEVICE Window (const uint8_t *corner, int byte_pitch, int x, int y)
+      : words (reinterpret_cast<const unsigned *> (corner) + y * (byte_pitch / 4) + (x >> 2)),
+        pitch (byte_pitch / 4), shift (8 * (x & 3))
+  {
+  }
+
+  DEVICE unsigned aligned (int word, int y) const
+  {
+    return (words + y * pitch)[word];
+  }
+
+  DEVICE unsigned at (int word, int y) const
+  {
+    return __funnelshift_r (aligned (word, y), aligned (word + 1, y), shift);
+  }
+
+  /* The word that begins `x` bytes into the row, for x up to 4. */
+  DEVICE unsigned slide (int x, int y) const
+  {
+    return x == 4 ? at (1, y) : __funnelshift_r (at (0, y), at (1, y), 8 * x);
+  }
+};
+
+static DEVICE unsigned
+search_column (const SepDenoiseField &field, int block, int x)
+{
+  const int pitch = field.thumbnail_pitch;
+  const int corner =
+      (block / field.coarse_columns * pitch + block % field.coarse_columns) * SEP_COARSE_SIDE;
+  const Window now (field.thumbnail + corner, pitch, 0, 0);
+  const Window last (field.last_thumbnail + corner, pitch, x - SEP_COARSE_RANGE, -SEP_COARSE_RANGE);
+  unsigned sums[SEP_COARSE_SPAN] = {}, best = UINT_MAX;
+
+#pragma unroll 1
+  for (int word = 0; word < SEP_COARSE_SIDE / 4; word++) {
+#pragma unroll
+    for (int y = 0; y < SEP_COARSE_SPAN; y++)
+#pragma unroll
+      for (int row = 0; row < SEP_COARSE_SIDE; row++)
+        sums[y] += __vsadu4 (now.aligned (word, row), last.at (word, y + row));
+  }
+#pragma unroll
+  for (int y = 0; y < SEP_COARSE_SPAN; y++)
+    best = min (best, sep_coarse_key (sums[y], { x - SEP_COARSE_RANGE, y - SEP_COARSE_RANGE }));
+  return best;
+}
+
+static DEVICE void
+search (const SepDenoiseField &field)
+{
+  __shared__ unsigned keys[SEP_SEARCH_THREADS];
+  const int block = blockIdx.x * SEP_SEARCH_BLOCKS + threadIdx.x / SEP_COARSE_SPAN;
+  const int x = threadIdx.x % SEP_COARSE_SPAN;
+  const bool exists = block < field.coarse_columns * field.coarse_rows;
+  unsigned best = exists ? search_column (field, block, x) : 0;
+
+  keys[threadIdx.x] = best;
+  __syncthreads ();
+  if (!exists || x > 0)
+    return;
+#pragma unroll
+  for (int i = 1; i < SEP_COARSE_SPAN; i++)
+    best = min (best, keys[threadIdx.x + i]);
+  field.coarse_motion[block] = sep_coarse_vector (best);
+}
+
+/* A thread's share of a motion block: one word of several rows. Neighbouring threads then read
+ * neighbouring words, also across blocks that move alike. */
+constexpr int STRIP_COLUMNS = SEP_MOTION_BLOCK / 4;
+constexpr int STRIP_ROWS = SEP_MOTION_BLOCK * STRIP_COLUMNS / SEP_TEAM_SIZE;
+
+struct Strip {
+  unsigned guide[STRIP_ROWS];
+  const uint8_t *reference;
+  int pitch;
+
+  DEVICE Window window (int x, int y) const
+  {
+    return Window (reference, pitch, x, y);
+  }
+};
+
+static DEVICE unsigned
+add_squared_differences (unsigned a, unsigned b, unsigned sum)
+{
+  const unsigned differences = __vabsdiffu4 (a, b);
+
+  return __dp4a (differences, differences, sum);
+}
+
+/* Adds (a - b) . (c - d). The differences do not fit bytes, but the four products are exact. */
+static DEVICE int
+add_product (unsigned a, unsigned b, unsigned c, unsigned d, int sum)
+{
+  return __dp4a (a, c, __dp4a (b, d, unsigned (sum))) - __dp4a (a, d, __dp4a (b, c, 0U));
+}
+
+static DEVICE SepOffset
+from_member (SepOffset offset, int member)
+{
+  return { __shfl_sync (ALL_LANES, offset.x, member, SEP_TEAM_SIZE),
+    __shfl_sync (ALL_LANES, offset.y, member, SEP_TEAM_SIZE) };
+}
+
+/* Each member of the team proposes one. */
+static DEVICE SepOffset
+best_candidate (const Strip &strip, SepOffset proposal)
+{
+  static_assert (SEP_N_CANDIDATES == SEP_TEAM_SIZE);
+  unsigned best = UINT_MAX;
+
+#pragma unroll
+  for (int i = 0; i < SEP_N_CANDIDATES; i++) {
+    const SepOffset candidate = from_member (proposal, i);
+    const Window moved = strip.window (candidate.x, candidate.y);
+    unsigned sum = 0;
+
+#pragma unroll
+    for (int y = 0; y < STRIP_ROWS; y++)
+      sum = add_squared_differences (strip.guide[y], moved.at (0, y), sum);
+    best = min (best, sep_candidate_key (team_sum (sum), candidate, i));
+  }
+  return from_member (proposal, sep_motion_key_index (best));
+}
+
+static DEVICE SepOffset
+best_step (const Strip &strip, SepOffset start)
+{
+  const Window around = strip.window (start.x - SEP_STEP_RANGE, start.y - SEP_STEP_RANGE);
+  unsigned sums[SEP_STEP_SPAN * SEP_STEP_SPAN] = {}, best = UINT_MAX;
+
+#pragma unroll
+  for (int i = 0; i < SEP_STEP_SPAN * SEP_STEP_SPAN; i++)
+#pragma unroll
+    for (int y = 0; y < STRIP_ROWS; y++)
+      sums[i] = add_squared_differences (
+          strip.guide[y], around.slide (i % SEP_STEP_SPAN, y + i / SEP_STEP_SPAN), sums[i]);
+#pragma unroll
+  for (int i = 0; i < SEP_STEP_SPAN * SEP_STEP_SPAN; i++)
+    best = min (best, sep_step_key (team_sum (sums[i]), i));
+
+  const SepOffset step = sep_search_offset (sep_motion_key_index (best), SEP_STEP_RANGE);
+
+  return { start.x + step.x, start.y + step.y };
+}
+
+static DEVICE SepGradients
+sum_gradients (const Strip &strip, SepOffset offset)
+{
+  const Window around = strip.window (offset.x - 1, offset.y - 1);
+  SepGradients sums = {};
+
+#pragma unroll
+  for (int y = 0; y < STRIP_ROWS; y++) {
+    const unsigned left = around.slide (0, y + 1), right = around.slide (2, y + 1);
+    const unsigned above = around.slide (1, y), below = around.slide (1, y + 2);
+    const unsigned middle = around.slide (1, y + 1), guide = strip.guide[y];
+
+    sums.xx = add_squared_differences (right, left, sums.xx);
+    sums.xy = add_product (right, left, below, above, sums.xy);
+    sums.yy = add_squared_differences (below, above, sums.yy);
+    sums.xd = add_product (right, left, guide, middle, sums.xd);
+    sums.yd = add_product (below, above, guide, middle, sums.yd);
+    sums.dd = add_squared_differences (guide, middle, sums.dd);
+  }
+  return { team_sum (sums.xx), team_sum (sums.xy), team_sum (sums.yy), team_sum (sums.xd),
+    team_sum (sums.yd), team_sum (sums.dd) };
+}
+
+static DEVICE void
+refine (const SepDenoiseField &field)
+{
+  const int columns = 2 * field.coarse_columns, n_blocks = columns * 2 * field.coarse_rows;
+  const int team = blockIdx.x * SEP_TEAMS + threadIdx.x / SEP_TEAM_SIZE;
+  const int member = threadIdx.x % SEP_TEAM_SIZE;
+  /* Spare teams repeat the last block, so that every shuffle finds its whole warp. */
+  const int block = min (team, n_blocks - 1), column = block % columns, row = block / columns;
+  const int corner =
+      (row * SEP_MOTION_BLOCK + member / STRIP_COLUMNS * STRIP_ROWS) * field.guide_pitch +
+      column * SEP_MOTION_BLOCK + member % STRIP_COLUMNS * 4;
+  const Window guide (field.guide + corner, field.guide_pitch, 0, 0);
+  Strip strip = { {}, field.reference + corner, field.guide_pitch };
+
+#pragma unroll
+  for (int y = 0; y < STRIP_ROWS; y++)
+    strip.guide[y] = guide.aligned (0, y);
+
+  const SepOffset start =
+      best_candidate (strip, sep_motion_candidate (&field, column, row, member));
+  const SepOffset offset = best_step (strip, start);
+  const SepGradients sums = sum_gradients (strip, offset);
+
+  if (team < n_blocks && member == 0)
+    field.motion[block] = sep_motion_vector (offset, &sums);
+}
+
+static DEVICE void
+move (const SepDenoiseField &field, Place place)
+{
+  constexpr int SIDE = SEP_CELL + SEP_SHIFT_TAPS - 1;
+  const SepDenoiseChannel &channel = field.channels[place.channel];
+  const SepOffset cell = find_cell (place);
+
+  if (cell.x >= channel.width || cell.y >= channel.height)
+    return;
+
+  const SepVector vector = sep_motion_at (&field, &channel, cell.x, cell.y);
+  const SepShift across = sep_shift_for (vector.x, channel.x_shift);
+  const SepShift down = sep_shift_for (vector.y, channel.y_shift);
+  float rows[SIDE][SEP_CELL];
+  Quad moved[SEP_CELL];
+
+#pragma unroll
+  for (int y = 0; y < SIDE; y++) {
+    const int row = max (min (cell.y + down.first + y, channel.height - 1), 0) * channel.pitch;
+    float at[SIDE];
+
+#pragma unroll
+    for (int x = 0; x < SIDE; x++)
+      at[x] = channel.last_mean[unsigned (
+          row + max (min (cell.x + across.first + x, channel.width - 1), 0))];
+#pragma unroll
+    for (int x = 0; x < SEP_CELL; x++)
+      rows[y][x] = sep_shift_apply (&across, at[x], at[x + 1], at[x + 2], at[x + 3]);
+  }
+  FOR_CELL (x, y)
+    moved[y].at[x] =
+        sep_shift_apply (&down, rows[y][x], rows[y + 1][x], rows[y + 2][x], rows[y + 3][x]);
+#pragma unroll
+  for (int y = 0; y < SEP_CELL; y++)
+    if (cell.y + y < channel.height)
+      quad_at (channel.past + (cell.y + y) * channel.pitch + cell.x) = moved[y];
+}

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The row functions that work sample by sample. Each table's file includes them, and the compiler
+ * vectorizes them for that instruction set, so the arithmetic stays defined in one place. */
+#pragma once
+
+#include <endian.h>
+#include <string.h>
+
+#include "filter/convolve/cpu/rows.h"
+
+static inline bool
+has_wide_words (const SepCombine *combine)
+{
+  return combine->max_level > UINT8_MAX;
+}
+
+static inline int
+load_word (const uint8_t *words, ptrdiff_t i, bool wide)
+{
+  uint16_t word;
+
+  if (!wide)
+    return words[i];
+  memcpy (&word, words + 2 * i, sizeof word);
+  return le16toh (word);
+}
+
+static inline void
+store_word (uint8_t *words, ptrdiff_t i, bool wide, int value)
+{
+  const uint16_t word = htole16 (value);
+
+  if (wide)
+    memcpy (words + 2 * i, &word, sizeof word);
+  else
+    words[i] = (uint8_t) value;
+}
+
+/* These work on a copy of the rule, which no store can change, so its tests leave the loops. */
+
+static void
+unpack (const SepCombine *combine, const uint8_t *restrict words, float *restrict levels, int n)
+{
+  const SepCombine rule = *combine;
+
+  for (int i = 0; i < n; i++)
+    levels[i] = (float) (load_word (words, i, has_wide_words (&rule)) >> rule.shift);
+}
+
+static void
+pack (const SepCombine *combine, const float *restrict levels, uint8_t *restrict words, int n)
+{
+  const SepCombine rule = *combine;
+
+  for (int i = 0; i < n; i++)
+    store_word (
+        words, i, has_wide_words (&rule), sep_round (levels[i], rule.max_level) << rule.shift);
+}
+
+static inline void
+combine_words (SepCombine rule, bool wide, const uint8_t *restrict input,
+    const float *restrict filtered, const float *restrict coverage, uint8_t *restrict output, int n)
+{
+  for (int i = 0; i < n; i++)
+    store_word (
+        output, i, wide, sep_combine (&rule, load_word (input, i, wide), filtered[i], coverage[i]));
+}
+
+static void
+combine_row (const SepCombine *combine, const uint8_t *input, const float *filtered,
+    const float *coverage, uint8_t *output, int n)
+{
+  if (has_wide_words (combine))
+    combine_words (*combine, true, input, filtered, coverage, output, n);
+  else
+    combine_words (*combine, false, input, filtered, coverage, output, n);
+}
+
+static void
+spread_alpha (const float *restrict levels, int alpha_channel, float *restrict weights, int n)
+{
+  for (int i = 0; i < n; i += 4) {
+    const float alpha = levels[i + alpha_channel];
+
+    for (int c = 0; c < 4; c++)
+      weights[i + c] = c == alpha_channel ? 1 : alpha;
+  }
+}
+
+static void
+weigh (float *restrict levels, const float *restrict weights, int n)
+{
+  for (int i = 0; i < n; i++)
+    levels[i] *= weights[i];
+}
+
+static void
+unweigh (const SepCombine *combine, const uint8_t *restrict input, const float *restrict weights,
+    int alpha_channel, float *restrict levels, int n)
+{
+  const SepCombine rule = *combine;
+
+  for (int i = 0; i < n; i++) {
+    const float level = (float) (load_word (input, i, has_wide_words (&rule)) >> rule.shift);
+    const float colour = sep_unweight (levels[i], weights[i], level);
+
+    levels[i] = (i & 3) == alpha_channel ? levels[i] : colour;
+  }
+}
+
+static void
+approach (const SepCombine *combine, const SepBox *box, int y, const SepNearest *nearest, int first,
+    int end)
+{
+  const SepCombine rule = *combine;
+  const SepBox in_pixels = *box;
+  const SepNearest row = *nearest;
+
+  for (int i = first; i < end; i++) {
+    const SepBox on_grid = sep_box_on_grid (in_pixels, &rule, row.x_shift[i]);
+    const int distance = sep_box_distance (&on_grid, &rule, row.x_shift[i], row.x[i], y);
+    const int best = row.distance[i];
+    const int group = row.group[i];
+
+    row.distance[i] = distance < best ? distance : best;
+    row.group[i] = distance < best ? in_pixels.group : group;
+  }
+}
+
+static void
+cover (const SepCombine *combine, const int *restrict distance, const float *restrict selected,
+    float *restrict coverage, int n)
+{
+  const SepCombine rule = *combine;
+
+  for (int i = 0; i < n; i++)
+    coverage[i] = selected[i] * sep_coverage (&rule, distance[i]);
+}
+
+/* The table, of the functions above and of the passes that the including file has defined. */
+#define SEP_ROW_FUNCTIONS(table_name) \
+  { \
+    .name = (table_name), .fixed_rows = fixed_rows, .fixed_columns = fixed_columns, \
+    .fixed_levels = fixed_levels, .float_row = float_row, .float_columns = float_columns, \
+    .unpack = unpack, .pack = pack, .combine = combine_row, .spread_alpha = spread_alpha, \
+    .weigh = weigh, .unweigh = unweigh, .approach = approach, .cover = cover, \
+  }

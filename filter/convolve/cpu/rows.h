@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The functions that touch samples, in one table for each instruction set. They know nothing of
+ * borders or frames, and are free of GLib so that they can be tested with a bare cross compiler. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "filter/convolve/combine.h"
+#include "filter/cpu/instructions.h"
+
+/* The passes may round their `n` up to a multiple of this, and read as many samples beyond that. */
+#define SEP_BLOCK 64
+
+/* The taps of the row pass: out[i] is the sum over k < count of tap k * in[i + k * step]. Under an
+ * even step, even and odd samples may differ, which lets the luma and chroma of YUY2 share a pass.
+ */
+typedef struct {
+  int count;
+  int step; /* 1 to 4 */
+  int bits[2]; /* [i % 2] */
+  int16_t (*fixed)[2][2]; /* [k / 2][i % 2][k % 2], filled up with 0 to count / 2 + 1 couples */
+  int16_t (*late)[2][2]; /* the same, with each tap at k + 1 */
+  float (*real)[2]; /* [k][i % 2] */
+} SepRowTaps;
+
+/* The taps of the column pass, which makes two rows from n_pairs pairs of rows. Row r weighs
+ * tap[r + 1] in the upper and tap[r] in the lower, so the lists begin and end with 0. */
+typedef struct {
+  int n_pairs;
+  int bits;
+  int16_t *fixed; /* 2 * n_pairs + 1 */
+  float *real;
+} SepColumnTaps;
+
+/* What lies nearest to each sample of a row. */
+typedef struct {
+  int *x, *x_shift; /* the sample's place on its channel's grid */
+  int *distance; /* squared */
+  int *group;
+} SepNearest;
+
+/* Two rows for the fixed row pass. */
+typedef struct {
+  const uint8_t *lines[2];
+  const uint8_t *next[2]; /* will be read next, and are worth fetching into the cache meanwhile */
+} SepLinePair;
+
+typedef struct {
+  const char *name;
+
+  /* Filters two rows into a pair of 2 * n intermediates, in an order that only this table's column
+   * functions know. `scratch` holds 8 bytes for each sample that may be read from one row. */
+  void (*fixed_rows) (
+      const SepRowTaps *taps, const SepLinePair *in, void *scratch, int16_t *pair, int n);
+  /* Gives rounded samples. */
+  void (*fixed_columns) (
+      const SepColumnTaps *taps, void *const *pairs, uint8_t *const out[2], int n);
+  /* Gives sep_fixed_level (). */
+  void (*fixed_levels) (const SepColumnTaps *taps, void *const *pairs, float *const out[2], int n);
+  void (*float_row) (const SepRowTaps *taps, const float *in, float *out, int n);
+  /* A pair's lower row begins sep_whole_blocks (n) floats after its upper row. */
+  void (*float_columns) (const SepColumnTaps *taps, void *const *pairs, float *const out[2], int n);
+
+  /* The rest work sample by sample, on exactly n. Words are 16 bits where max_level exceeds 255. */
+  void (*unpack) (const SepCombine *combine, const uint8_t *words, float *levels, int n);
+  void (*pack) (const SepCombine *combine, const float *levels, uint8_t *words, int n);
+  void (*combine) (const SepCombine *combine, const uint8_t *input, const float *filtered,
+      const float *coverage, uint8_t *output, int n);
+  /* The weights of pixels of four channels, from their own alpha. */
+  void (*spread_alpha) (const float *levels, int alpha_channel, float *weights, int n);
+  void (*weigh) (float *levels, const float *weights, int n);
+  /* Leaves alpha as it was filtered; its channel is -1 in planes that have none. */
+  void (*unweigh) (const SepCombine *combine, const uint8_t *input, const float *weights,
+      int alpha_channel, float *levels, int n);
+  /* Notes a box for those of samples [first, end) in row y to which it is the nearest yet. */
+  void (*approach) (const SepCombine *combine, const SepBox *box, int y, const SepNearest *nearest,
+      int first, int end);
+  /* sep_coverage (), times each sample's `selected`. */
+  void (*cover) (const SepCombine *combine, const int *distance, const float *selected,
+      float *coverage, int n);
+} SepRowFunctions;
+
+extern const SepRowFunctions sep_rows_c, sep_rows_avx2, sep_rows_avx512, sep_rows_neon;
+
+/* The fastest table for these instruction sets, which the processor must have. */
+const SepRowFunctions *sep_rows_select (SepCpuFeatures features);
+
+static inline void
+sep_row_taps_set_fixed (const SepRowTaps *taps, int k, int parity, int16_t tap)
+{
+  taps->fixed[k / 2][parity][k % 2] = tap;
+  taps->late[(k + 1) / 2][parity][(k + 1) % 2] = tap;
+}
+
+static inline int
+sep_whole_blocks (int n)
+{
+  return (n + SEP_BLOCK - 1) / SEP_BLOCK * SEP_BLOCK;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Filters a tile from top to bottom, two rows at a time. The results of the row pass wait for the
+ * column pass in a ring that stays in the cache. */
+#pragma once
+
+#include "filter/convolve/cpu/tile.h"
+
+G_BEGIN_DECLS
+
+/* One thread's working memory. It serves any frame and radius; only what a tile needs is touched.
+ */
+typedef struct SepSweep SepSweep;
+
+/* NULL if memory runs out. */
+SepSweep *sep_sweep_new (void);
+void sep_sweep_free (SepSweep *sweep);
+
+/* The widest tile for this patch, a multiple of SEP_TILE_UNIT. */
+int sep_sweep_get_max_width (const SepPatch *patch);
+
+void sep_sweep_run (SepSweep *sweep, const SepTile *tile);
+
+G_END_DECLS

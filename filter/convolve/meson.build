@@ -1,0 +1,3 @@
+filter_sources += files('plan.c', 'taps.c')
+
+subdir('cpu')

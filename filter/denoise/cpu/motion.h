@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The search and refine passes, in loops that the compiler vectorizes. Included once per
+ * instruction set. */
+#pragma once
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "filter/denoise/cpu/passes.h"
+
+/* Blocks are copied into consecutive bytes, so that each sum is one long loop. */
+static inline void
+gather (uint8_t *to, const uint8_t *from, ptrdiff_t pitch, ptrdiff_t width, int height)
+{
+  for (int y = 0; y < height; y++)
+    memcpy (to + y * width, from + y * pitch, width);
+}
+
+static inline unsigned
+least_key (unsigned a, unsigned b)
+{
+  return a < b ? a : b;
+}
+
+static SepVector
+search_block (const uint8_t *now, const uint8_t *last, ptrdiff_t pitch)
+{
+  uint8_t block[SEP_COARSE_SIDE * SEP_COARSE_SIDE];
+  uint8_t strips[SEP_COARSE_SPAN][(SEP_COARSE_SIDE + 2 * SEP_COARSE_RANGE) * SEP_COARSE_SIDE];
+  unsigned best = UINT_MAX;
+
+  gather (block, now, pitch, SEP_COARSE_SIDE, SEP_COARSE_SIDE);
+  for (int x = 0; x < SEP_COARSE_SPAN; x++)
+    gather (strips[x], last - SEP_COARSE_RANGE * (pitch + 1) + x, pitch, SEP_COARSE_SIDE,
+        SEP_COARSE_SIDE + 2 * SEP_COARSE_RANGE);
+
+  for (int y = 0; y < SEP_COARSE_SPAN; y++) {
+    for (int x = 0; x < SEP_COARSE_SPAN; x++) {
+      int sum = 0;
+
+      for (int i = 0; i < SEP_COARSE_SIDE * SEP_COARSE_SIDE; i++)
+        sum += abs (block[i] - strips[x][y * SEP_COARSE_SIDE + i]);
+      best = least_key (
+          best, sep_coarse_key (sum, (SepOffset){ x - SEP_COARSE_RANGE, y - SEP_COARSE_RANGE }));
+    }
+  }
+  return sep_coarse_vector (best);
+}
+
+static void
+search_row (const SepDenoiseField *field, int row)
+{
+  const ptrdiff_t pitch = field->thumbnail_pitch;
+
+  for (int column = 0; column < field->coarse_columns; column++) {
+    const ptrdiff_t corner = (row * pitch + column) * SEP_COARSE_SIDE;
+
+    field->coarse_motion[row * field->coarse_columns + column] =
+        search_block (field->thumbnail + corner, field->last_thumbnail + corner, pitch);
+  }
+}
+
+static inline int
+squared_difference (const uint8_t *a, const uint8_t *b)
+{
+  int sum = 0;
+
+  for (int i = 0; i < SEP_MOTION_AREA; i++) {
+    const int16_t difference = (int16_t) (a[i] - b[i]);
+
+    sum += difference * difference;
+  }
+  return sum;
+}
+
+static SepOffset
+best_candidate (const SepDenoiseField *field, const uint8_t *block, const uint8_t *reference,
+    int column, int row)
+{
+  const ptrdiff_t pitch = field->guide_pitch;
+  SepOffset candidates[SEP_N_CANDIDATES];
+  uint8_t moved[SEP_MOTION_AREA];
+  unsigned best = UINT_MAX;
+
+  for (int i = 0; i < SEP_N_CANDIDATES; i++) {
+    const SepOffset candidate = candidates[i] = sep_motion_candidate (field, column, row, i);
+
+    if (i > 0 && candidate.x == candidates[i - 1].x && candidate.y == candidates[i - 1].y)
+      continue;
+    gather (moved, reference + candidate.y * pitch + candidate.x, pitch, SEP_MOTION_BLOCK,
+        SEP_MOTION_BLOCK);
+    best = least_key (best, sep_candidate_key (squared_difference (block, moved), candidate, i));
+  }
+  return candidates[sep_motion_key_index (best)];
+}
+
+static SepOffset
+best_step (const uint8_t *block, const uint8_t *reference, ptrdiff_t pitch)
+{
+  uint8_t strip[SEP_MOTION_BLOCK + 2 * SEP_STEP_RANGE][SEP_MOTION_BLOCK];
+  unsigned best = UINT_MAX;
+
+  for (int x = 0; x < SEP_STEP_SPAN; x++) {
+    gather ((uint8_t *) strip, reference - SEP_STEP_RANGE * (pitch + 1) + x, pitch,
+        SEP_MOTION_BLOCK, SEP_MOTION_BLOCK + 2 * SEP_STEP_RANGE);
+    for (ptrdiff_t y = 0; y < SEP_STEP_SPAN; y++) {
+      const int sum = squared_difference (block, (uint8_t *) strip + y * SEP_MOTION_BLOCK);
+
+      best = least_key (best, sep_step_key (sum, (int) y * SEP_STEP_SPAN + x));
+    }
+  }
+  return sep_search_offset (sep_motion_key_index (best), SEP_STEP_RANGE);
+}
+
+static SepGradients
+sum_gradients (const uint8_t *block, const uint8_t *reference, ptrdiff_t pitch)
+{
+  uint8_t left[SEP_MOTION_AREA], right[SEP_MOTION_AREA];
+  uint8_t middle[SEP_MOTION_AREA + 2 * SEP_MOTION_BLOCK];
+  SepGradients sums = { 0 };
+
+  gather (left, reference - 1, pitch, SEP_MOTION_BLOCK, SEP_MOTION_BLOCK);
+  gather (right, reference + 1, pitch, SEP_MOTION_BLOCK, SEP_MOTION_BLOCK);
+  gather (middle, reference - pitch, pitch, SEP_MOTION_BLOCK, SEP_MOTION_BLOCK + 2);
+  for (int i = 0; i < SEP_MOTION_AREA; i++) {
+    const int16_t x = (int16_t) (right[i] - left[i]);
+    const int16_t y = (int16_t) (middle[i + 2 * SEP_MOTION_BLOCK] - middle[i]);
+    const int16_t d = (int16_t) (block[i] - middle[i + SEP_MOTION_BLOCK]);
+
+    sums.xx += x * x;
+    sums.xy += x * y;
+    sums.yy += y * y;
+    sums.xd += x * d;
+    sums.yd += y * d;
+    sums.dd += d * d;
+  }
+  return sums;
+}
+
+static void
+refine_row (const SepDenoiseField *field, int row)
+{
+  const ptrdiff_t pitch = field->guide_pitch;
+  const int columns = 2 * field->coarse_columns;
+
+  for (int column = 0; column < columns; column++) {
+    const ptrdiff_t corner = (row * pitch + column) * SEP_MOTION_BLOCK;
+    const uint8_t *reference = field->reference + corner;
+    uint8_t block[SEP_MOTION_AREA];
+
+    gather (block, field->guide + corner, pitch, SEP_MOTION_BLOCK, SEP_MOTION_BLOCK);
+
+    const SepOffset start = best_candidate (field, block, reference, column, row);
+    const SepOffset step = best_step (block, reference + start.y * pitch + start.x, pitch);
+    const SepOffset offset = { start.x + step.x, start.y + step.y };
+    const SepGradients sums = sum_gradients (block, reference + offset.y * pitch + offset.x, pitch);
+
+    field->motion[row * columns + column] = sep_motion_vector (offset, &sums);
+  }
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#define SEP_DENOISE_AVX2
+
+#include "filter/denoise/cpu/motion.h"
+#include "filter/denoise/cpu/probe.h"
+#include "filter/denoise/cpu/tile.h"
+#include "filter/denoise/cpu/unpack.h"
+
+const SepDenoisePasses sep_denoise_passes_avx2 = {
+  .unpack = unpack_rows,
+  .search = search_row,
+  .refine = refine_row,
+  .probe = probe_channel,
+  .filter = filter_tile,
+};

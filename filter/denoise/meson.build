@@ -1,0 +1,3 @@
+filter_sources += files('history.c')
+
+subdir('cpu')

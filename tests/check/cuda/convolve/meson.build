@@ -1,0 +1,4 @@
+test('filter-gpu',
+  executable('test-filter-gpu', 'bytes.c', dependencies: [check_support_dep, cuda_headers_dep]),
+  suite: 'gpu',
+  timeout: 300)

@@ -1,0 +1,253 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Compares a table of row functions with plain C on seeded data. It needs only the C library, so
+ * that .ci/run can build it on SIMDe for instructions that this processor lacks.
+ *
+ * Tests the fastest table that the processor has, or the one that -DTABLE= names. */
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "filter/convolve/cpu/rows.h"
+
+#ifndef TABLE
+#define TABLE *sep_rows_select (sep_cpu_get_features ())
+#endif
+
+#define N_CASES 1500
+#define MAX_WIDTH (4 * SEP_BLOCK)
+#define MAX_TAPS 48
+#define MAX_PAIRS (MAX_TAPS / 2)
+#define LINE (MAX_WIDTH + 4 * MAX_TAPS + SEP_BLOCK)
+#define EXIT_SKIPPED 77
+
+/* All that one case computes. Only the first n samples of each are compared. */
+typedef struct {
+  uint8_t rounded[2][MAX_WIDTH];
+  float fixed_levels[2][MAX_WIDTH];
+  float float_levels[2][MAX_WIDTH];
+  float coverage[MAX_WIDTH];
+  int group[MAX_WIDTH];
+  uint16_t packed[MAX_WIDTH], combined[MAX_WIDTH];
+} Results;
+
+typedef struct {
+  const SepRowFunctions *functions;
+  unsigned short state[3];
+  int n;
+  Results results;
+} Run;
+
+static int
+draw (Run *run, int low, int high)
+{
+  return low + (int) (nrand48 (run->state) % (high - low + 1));
+}
+
+/* Noise, or only the extremes, which drive the sums furthest. */
+static void
+draw_bytes (Run *run, uint8_t *bytes, int n)
+{
+  const int extremes = draw (run, 0, 1);
+
+  for (int i = 0; i < n; i++)
+    bytes[i] = extremes ? draw (run, 0, 1) * UINT8_MAX : draw (run, 0, UINT8_MAX);
+}
+
+/* The magnitudes of `count` such taps sum to at most 1.9, which the fixed form has room for. */
+static int16_t
+draw_tap (Run *run, int bits, int count)
+{
+  const int limit = sep_clamp ((int) (1.9 * (1 << bits) / count), 0, INT16_MAX);
+
+  return (int16_t) draw (run, -limit / 3, limit);
+}
+
+static void
+run_fixed (Run *run)
+{
+  int16_t row_list[MAX_TAPS / 2 + 1][2][2] = { 0 };
+  int16_t late_list[MAX_TAPS / 2 + 1][2][2] = { 0 };
+  int16_t column_list[MAX_TAPS + 1] = { 0 };
+  SepRowTaps rows = { .fixed = row_list, .late = late_list };
+  SepColumnTaps columns = { .fixed = column_list };
+  alignas (64) int16_t ring[MAX_PAIRS][2 * MAX_WIDTH];
+  void *pairs[MAX_PAIRS];
+  Results *results = &run->results;
+
+  rows.count = draw (run, 1, MAX_TAPS);
+  rows.step = draw (run, 1, 4);
+  for (int parity = 0; parity < 2; parity++) {
+    const bool own = parity == 0 || rows.step % 2 == 0;
+
+    rows.bits[parity] = own ? draw (run, 8, 22) : rows.bits[0];
+    for (int k = 0; k < rows.count; k++) {
+      const int tap =
+          own ? draw_tap (run, rows.bits[parity], rows.count) : row_list[k / 2][0][k % 2];
+
+      sep_row_taps_set_fixed (&rows, k, parity, (int16_t) tap);
+    }
+  }
+  columns.n_pairs = draw (run, 1, MAX_PAIRS);
+  columns.bits = draw (run, 8, 15);
+  for (int k = 1; k < 2 * columns.n_pairs; k++)
+    column_list[k] = draw_tap (run, columns.bits, 2 * columns.n_pairs - 1);
+
+  /* No more than the row pass may touch, so that AddressSanitizer sees the rest. */
+  const int length = sep_whole_blocks (run->n) + (rows.count - 1) * rows.step + SEP_BLOCK;
+  uint8_t *lines[2] = { malloc (length), malloc (length) };
+  void *scratch = calloc (length, 8);
+  const SepLinePair in = { { lines[0], lines[1] }, { lines[0], lines[1] } };
+
+  for (int j = 0; j < columns.n_pairs; j++) {
+    draw_bytes (run, lines[0], length);
+    draw_bytes (run, lines[1], length);
+    pairs[j] = ring[j];
+    run->functions->fixed_rows (&rows, &in, scratch, ring[j], run->n);
+  }
+  free (scratch);
+  free (lines[0]);
+  free (lines[1]);
+  run->functions->fixed_columns (
+      &columns, pairs, (uint8_t *[]){ results->rounded[0], results->rounded[1] }, run->n);
+  run->functions->fixed_levels (
+      &columns, pairs, (float *[]){ results->fixed_levels[0], results->fixed_levels[1] }, run->n);
+}
+
+static void
+run_float (Run *run, const SepCombine *combine)
+{
+  float row_list[MAX_TAPS][2];
+  float column_list[MAX_TAPS + 1] = { 0 };
+  SepRowTaps rows = { .real = row_list };
+  SepColumnTaps columns = { .real = column_list };
+  float ring[MAX_PAIRS][2 * MAX_WIDTH];
+  float levels[LINE];
+  float weights[LINE];
+  uint8_t words[2 * LINE];
+  void *pairs[MAX_PAIRS];
+  Results *results = &run->results;
+
+  rows.count = draw (run, 1, MAX_TAPS / 4);
+  rows.step = draw (run, 1, 4);
+  for (int k = 0; k < 2 * rows.count; k++)
+    row_list[k / 2][k % 2] = (float) draw (run, -300, 1300) / 500 / (float) rows.count;
+  columns.n_pairs = draw (run, 1, MAX_PAIRS / 4);
+  for (int k = 1; k < 2 * columns.n_pairs; k++)
+    column_list[k] = (float) draw (run, -300, 1300) / 1000 / (float) columns.n_pairs;
+
+  for (int r = 0; r < 2 * columns.n_pairs; r++) {
+    draw_bytes (run, words, sizeof words);
+    run->functions->unpack (combine, words, levels, LINE);
+    if (draw (run, 0, 9) == 0) {
+      run->functions->spread_alpha (levels, draw (run, 0, 3), weights, LINE);
+      run->functions->weigh (levels, weights, LINE);
+    }
+    pairs[r / 2] = ring[r / 2];
+    run->functions->float_row (
+        &rows, levels, ring[r / 2] + r % 2 * sep_whole_blocks (run->n), run->n);
+  }
+  run->functions->float_columns (
+      &columns, pairs, (float *[]){ results->float_levels[0], results->float_levels[1] }, run->n);
+  run->functions->unweigh (combine, words, results->fixed_levels[0], draw (run, -1, 3),
+      results->float_levels[1], run->n);
+}
+
+static void
+run_combine (Run *run, const SepCombine *combine)
+{
+  int x[MAX_WIDTH];
+  int x_shift[MAX_WIDTH];
+  int distance[MAX_WIDTH];
+  float selected[MAX_WIDTH];
+  uint8_t words[2 * MAX_WIDTH];
+  Results *results = &run->results;
+  const SepNearest nearest = { x, x_shift, distance, results->group };
+
+  for (int i = 0; i < run->n; i++) {
+    x_shift[i] = i % 2;
+    x[i] = i >> x_shift[i];
+    distance[i] = combine->ramp_end;
+    selected[i] = draw (run, 0, 5) > 0;
+  }
+  for (int group = 1; group <= 3; group++) {
+    SepBox box = { .top = 10 * group, .bottom = 40, .group = group };
+
+    box.left = draw (run, 0, run->n);
+    box.right = box.left + draw (run, 0, 50);
+    run->functions->approach (combine, &box, draw (run, 0, 50), &nearest, box.left / 2, run->n);
+  }
+  run->functions->cover (combine, distance, selected, results->coverage, run->n);
+
+  draw_bytes (run, words, sizeof words);
+  run->functions->pack (combine, results->float_levels[0], (uint8_t *) results->packed, run->n);
+  run->functions->combine (combine, words, results->float_levels[0], results->coverage,
+      (uint8_t *) results->combined, run->n);
+}
+
+static void
+run_case (Run *run, const SepRowFunctions *functions, int seed)
+{
+  static const SepCombine depths[] = { { .max_level = 255 }, { .max_level = 1023, .shift = 6 },
+    { .max_level = 65535 } };
+  SepCombine combine = depths[seed % 3];
+
+  *run = (Run){ .functions = functions, .state = { 0x330E, seed, seed * 40503 } };
+  run->n = draw (run, 1, MAX_WIDTH);
+  combine.area = draw (run, SEP_AREA_WHOLE, SEP_AREA_OUTSIDE);
+  combine.ramp_end = draw (run, 1, 900);
+  combine.sharpen = seed % 2 ? 0 : (float) draw (run, 1, 300) / 100;
+  combine.threshold = (float) draw (run, 0, combine.max_level / 4);
+  combine.offset = (float) draw (run, -200, 200) / 10;
+
+  run_fixed (run);
+  run_float (run, &combine);
+  run_combine (run, &combine);
+}
+
+#define SAME(member) \
+  (memcmp (expected->member, actual->member, n * sizeof (expected->member[0])) == 0)
+
+static const char *
+find_difference (const Results *expected, const Results *actual, int n)
+{
+  /* NOLINTBEGIN(bugprone-suspicious-memory-comparison): floats must match bit for bit */
+  if (!SAME (rounded[0]) || !SAME (rounded[1]))
+    return "the fixed form's samples";
+  if (!SAME (fixed_levels[0]) || !SAME (fixed_levels[1]))
+    return "the fixed form's levels";
+  if (!SAME (float_levels[0]) || !SAME (float_levels[1]))
+    return "the float form's levels";
+  if (!SAME (coverage) || !SAME (group))
+    return "the boxes' ramps";
+  if (!SAME (packed) || !SAME (combined))
+    return "the output words";
+  /* NOLINTEND(bugprone-suspicious-memory-comparison) */
+  return NULL;
+}
+
+int
+main (void)
+{
+  const SepRowFunctions *tested = &TABLE;
+
+  if (tested == &sep_rows_c) {
+    puts ("Skipped, this processor runs only plain C");
+    return EXIT_SKIPPED;
+  }
+  for (int seed = 0; seed < N_CASES; seed++) {
+    Run expected;
+    Run actual;
+    const char *difference;
+
+    run_case (&expected, &sep_rows_c, seed);
+    run_case (&actual, tested, seed);
+    difference = find_difference (&expected.results, &actual.results, expected.n);
+    if (difference != NULL) {
+      printf ("%s, seed %d, %d samples: %s differ\n", tested->name, seed, expected.n, difference);
+      return EXIT_FAILURE;
+    }
+  }
+  printf ("%s equals plain C in %d cases\n", tested->name, N_CASES);
+  return EXIT_SUCCESS;
+}

@@ -1,0 +1,8 @@
+behaviour_lib = static_library('sepbehaviour', 'estimate.c', 'film.c', 'picture.c',
+  dependencies: check_support_dep)
+
+test('denoise-cpu',
+  executable('test-denoise-cpu', 'cpu.c', link_with: behaviour_lib, dependencies: check_support_dep),
+  env: ['CK_FORK=no'],
+  suite: 'denoise',
+  timeout: 300)

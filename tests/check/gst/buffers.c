@@ -1,0 +1,254 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Buffers of every shape: odd layouts, broken ones, their metas, and those passed on. */
+#include "gst/gstcudasepformat.h"
+#include "tests/check/gst/fixture.h"
+
+#define CAPS(format) "video/x-raw,format=" format ",width=17,height=13,framerate=25/1"
+
+typedef struct {
+  int padding; /* after each row */
+  int gap; /* before each plane */
+  gboolean bottom_up;
+  int memories_per_plane; /* 0 is one for the whole frame */
+  guint oversize; /* of the meta */
+} Shape;
+
+static const Shape shapes[] = {
+  { .padding = 0 }, /* smaller than the caps' size */
+  { .padding = 64 },
+  { .padding = 3, .gap = 1 },
+  { .padding = 2, .gap = 5, .bottom_up = TRUE },
+  { .padding = 4, .memories_per_plane = 1 },
+  { .gap = 3, .memories_per_plane = 2 },
+  { .bottom_up = TRUE, .memories_per_plane = 3 },
+  { .padding = 32, .oversize = 3 },
+};
+
+static const char *const shaped_caps[] = { CAPS ("GRAY8"), CAPS ("RGB"), CAPS ("RGBA"),
+  CAPS ("YUY2"), CAPS ("I420"), CAPS ("NV12"), CAPS ("P010_10LE") };
+
+static void
+append_in_pieces (GstBuffer *buffer, const guint8 *bytes, gsize size, int n_pieces)
+{
+  for (int i = 0; i < n_pieces; i++) {
+    const gsize begin = size * i / n_pieces;
+    const gsize end = size * (i + 1) / n_pieces;
+    GstMemory *memory = gst_allocator_alloc (NULL, end - begin, NULL);
+
+    gst_buffer_append_memory (buffer, memory);
+    gst_buffer_fill (
+        buffer, gst_buffer_get_size (buffer) - memory->size, bytes + begin, memory->size);
+  }
+}
+
+/* The same picture amid 0xFF, in memory that ends with its last sample. */
+static GstBuffer *
+reshape (const char *caps, GstBuffer *packed, const Shape *shape)
+{
+  const GstVideoInfo info = parse_info (caps);
+  GstBuffer *buffer = gst_buffer_new ();
+  gsize offsets[GST_VIDEO_MAX_PLANES] = { 0 };
+  int strides[GST_VIDEO_MAX_PLANES] = { 0 };
+  SepLayout layout;
+
+  gst_cuda_sep_layout_from_info (&layout, &info);
+  for (int p = 0; p < layout.n_planes; p++) {
+    const int row_bytes = (int) sep_layout_row_bytes (&layout, p);
+    const int pitch = row_bytes + shape->padding;
+    const int last_row = shape->gap + (layout.planes[p].height - 1) * pitch;
+    const int top_row = shape->bottom_up ? last_row : shape->gap;
+    g_autofree guint8 *bytes = memset (g_malloc (last_row + row_bytes), 0xff, last_row + row_bytes);
+
+    strides[p] = shape->bottom_up ? -pitch : pitch;
+    offsets[p] = gst_buffer_get_size (buffer) + top_row;
+    for (int y = 0; y < layout.planes[p].height; y++)
+      gst_buffer_extract (
+          packed, info.offset[p] + y * info.stride[p], bytes + top_row + y * strides[p], row_bytes);
+    append_in_pieces (buffer, bytes, last_row + row_bytes, MAX (shape->memories_per_plane, 1));
+  }
+  if (shape->memories_per_plane == 0)
+    gst_buffer_replace_all_memory (buffer, gst_buffer_get_all_memory (buffer));
+  gst_buffer_add_video_meta_full (buffer, GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_INFO_FORMAT (&info),
+      info.width + shape->oversize, info.height + shape->oversize, layout.n_planes, offsets,
+      strides);
+  return buffer;
+}
+
+/* With sigma 0 too, because this downstream cannot read such layouts. */
+GST_START_TEST (the_layout_changes_nothing)
+{
+  static const char *const filters[] = { "cudasepconv", "cudasepconv sigma=0",
+    "cudasepconv regions=<<3,3,6,5>>", "cudasepdenoise noise=20 temporal=0",
+    "cudasepdenoise noise=0" };
+  const char *caps = shaped_caps[__i__];
+  g_autoptr (GstBuffer) packed = random_frame (caps, __i__);
+
+  for (guint f = 0; f < G_N_ELEMENTS (filters); f++) {
+    g_autoptr (GstHarness) harness = harness_new (filters[f], caps);
+    g_autoptr (GstBuffer) expected = filter_frame (harness, gst_buffer_ref (packed));
+
+    for (guint s = 0; s < G_N_ELEMENTS (shapes); s++) {
+      g_autoptr (GstBuffer) output = filter_frame (harness, reshape (caps, packed, &shapes[s]));
+      /* What an element sees that ignores the meta. */
+      g_autoptr (GstBuffer) bare = gst_buffer_copy_region (output, GST_BUFFER_COPY_MEMORY, 0, -1);
+
+      fail_unless (same_picture (caps, bare, expected), "%s, %s, shape %u", filters[f], caps, s);
+    }
+  }
+}
+GST_END_TEST
+
+static const char *const idle_filters[] = { "cudasepconv sigma=0",
+  "cudasepconv kernel-x=<0,5,0> sigma-y=0", "cudasepconv components=r+g+b",
+  "cudasepconv area=inside", "cudasepconv roi-type=face", "cudasepconv regions=<<100,100,5,5>>",
+  "cudasepdenoise noise=0", "cudasepdenoise components=a" };
+
+GST_START_TEST (idle_settings_pass_the_buffer_on)
+{
+  g_autoptr (GstHarness) harness = harness_new (idle_filters[__i__], CAPS ("NV12"));
+  g_autoptr (GstBuffer) input = random_frame (CAPS ("NV12"), 1);
+  g_autoptr (GstBuffer) output = filter_frame (harness, gst_buffer_ref (input));
+
+  fail_unless (output == input);
+  assert_stats_string (harness->element, "method", "passthrough");
+  assert_equals_uint64 (get_count (harness->element, "host-transfers"), 0);
+}
+GST_END_TEST
+
+GST_START_TEST (any_layout_is_passed_on_to_a_reader_of_metas)
+{
+  g_autoptr (GstHarness) harness = harness_new ("cudasepconv sigma=0", NULL);
+  g_autoptr (GstBuffer) packed = random_frame (CAPS ("I420"), 1);
+  g_autoptr (GstBuffer) input = reshape (CAPS ("I420"), packed, &shapes[1]);
+
+  gst_harness_add_propose_allocation_meta (harness, GST_VIDEO_META_API_TYPE, NULL);
+  gst_harness_set_src_caps_str (harness, CAPS ("I420"));
+
+  g_autoptr (GstBuffer) output = filter_frame (harness, gst_buffer_ref (input));
+
+  fail_unless (output == input);
+}
+GST_END_TEST
+
+static const struct {
+  gsize size;
+  GstVideoFormat format; /* of the meta; unknown is none */
+  guint width;
+  gsize offset;
+  int stride;
+  const char *complaint;
+} broken[] = {
+  { .size = 767, .complaint = "has 767 bytes, but its caps need 768" },
+  { .size = 0, .complaint = "has 0 bytes" },
+  { 768, GST_VIDEO_FORMAT_GRAY8, 32, 1, 32, "offset 1 with stride 32, reaches outside" },
+  { 768, GST_VIDEO_FORMAT_GRAY8, 32, G_MAXSIZE - 8, 32, "reaches outside" },
+  { 768, GST_VIDEO_FORMAT_GRAY8, 32, 0, 33, "stride 33, reaches outside" },
+  { 768, GST_VIDEO_FORMAT_GRAY8, 32, 0, G_MAXINT, "reaches outside" },
+  { 768, GST_VIDEO_FORMAT_GRAY8, 32, 735, -32, "stride -32, reaches outside" },
+  { 768, GST_VIDEO_FORMAT_GRAY8, 32, 0, G_MININT, "reaches outside" },
+  { 768, GST_VIDEO_FORMAT_GRAY8, 32, 0, 31, "stride of 31, but rows of 32" },
+  { 768, GST_VIDEO_FORMAT_GRAY8, 16, 0, 32, "says GRAY8 16x24" },
+  { 4096, GST_VIDEO_FORMAT_RGBA, 32, 0, 128, "says RGBA 32x24" },
+};
+
+GST_START_TEST (a_broken_buffer_is_named)
+{
+  g_autoptr (GstHarness) harness = harness_new ("cudasepconv max-in-flight=4", GRAY_CAPS);
+  GstBuffer *buffer = gst_buffer_new_allocate (NULL, broken[__i__].size, NULL);
+  gsize offsets[GST_VIDEO_MAX_PLANES] = { broken[__i__].offset };
+  int strides[GST_VIDEO_MAX_PLANES] = { broken[__i__].stride };
+
+  if (broken[__i__].format != GST_VIDEO_FORMAT_UNKNOWN)
+    gst_buffer_add_video_meta_full (buffer, GST_VIDEO_FRAME_FLAG_NONE, broken[__i__].format,
+        broken[__i__].width, GRAY_HEIGHT, 1, offsets, strides);
+  slow_down (harness);
+  push_numbered (harness, 0, 3);
+  assert_equals_int (gst_harness_push (harness, buffer), GST_FLOW_ERROR);
+  assert_one_message (harness->element, GST_MESSAGE_ERROR, broken[__i__].complaint);
+  push_numbered (harness, 3, 5);
+  pull_numbered (harness, 0, 5);
+}
+GST_END_TEST
+
+GST_START_TEST (times_flags_and_metas_are_kept)
+{
+  static const guint8 caption[] = { 0xfc, 0x80, 0x80 };
+  g_autoptr (GstHarness) harness = harness_new ("cudasepconv", GRAY_CAPS);
+  g_autoptr (GstCaps) clock = gst_caps_new_empty_simple ("timestamp/x-ntp");
+
+  /* Enough frames for the output buffers to come round again. */
+  for (guint i = 0; i < 8; i++) {
+    GstBuffer *input = numbered_frame (i);
+
+    GST_BUFFER_DTS (input) = 5;
+    GST_BUFFER_OFFSET (input) = i;
+    GST_BUFFER_FLAG_SET (input, GST_BUFFER_FLAG_MARKER);
+    gst_buffer_add_reference_timestamp_meta (input, clock, 77, GST_CLOCK_TIME_NONE);
+    gst_buffer_add_video_caption_meta (input, GST_VIDEO_CAPTION_TYPE_CEA708_RAW, caption, 3);
+    gst_buffer_add_video_region_of_interest_meta (input, "face", i, 2, 3, 4);
+
+    g_autoptr (GstBuffer) output = filter_frame (harness, input);
+
+    assert_equals_uint64 (GST_BUFFER_PTS (output), i * FRAME_DURATION);
+    assert_equals_uint64 (GST_BUFFER_DURATION (output), FRAME_DURATION);
+    assert_equals_uint64 (GST_BUFFER_DTS (output), 5);
+    assert_equals_uint64 (GST_BUFFER_OFFSET (output), i);
+    fail_unless (GST_BUFFER_FLAG_IS_SET (output, GST_BUFFER_FLAG_MARKER));
+    assert_equals_uint64 (gst_buffer_get_reference_timestamp_meta (output, clock)->timestamp, 77);
+    assert_equals_int (gst_buffer_get_n_meta (output, GST_VIDEO_CAPTION_META_API_TYPE), 1);
+    assert_equals_int (
+        gst_buffer_get_n_meta (output, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE), 1);
+    assert_equals_int (gst_buffer_get_video_region_of_interest_meta_id (output, 0)->x, i);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (mixed_video_follows_each_buffers_flag)
+{
+  g_autoptr (GstHarness) harness =
+      harness_new ("cudasepconv max-in-flight=1", GRAY_CAPS ",interlace-mode=mixed");
+  g_autoptr (GstBuffer) input = random_frame (GRAY_CAPS, 1);
+  g_autoptr (GstBuffer) progressive = filter_alone ("cudasepconv", GRAY_CAPS, input);
+  g_autoptr (GstBuffer) interleaved =
+      filter_alone ("cudasepconv", GRAY_CAPS ",interlace-mode=interleaved", input);
+
+  fail_if (same_picture (GRAY_CAPS, progressive, interleaved));
+  for (guint i = 0; i < 4; i++) {
+    GstBuffer *flagged = gst_buffer_copy (input);
+
+    if (i % 2)
+      GST_BUFFER_FLAG_SET (flagged, GST_VIDEO_BUFFER_FLAG_INTERLACED);
+
+    g_autoptr (GstBuffer) output = filter_frame (harness, flagged);
+
+    fail_unless (same_picture (GRAY_CAPS, output, i % 2 ? interleaved : progressive));
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (a_single_field_gets_half_the_vertical_sigma)
+{
+  g_autoptr (GstBuffer) input = random_frame (GRAY_CAPS, 1);
+  g_autoptr (GstBuffer) expected =
+      filter_alone ("cudasepconv sigma-x=3 sigma-y=1.5", GRAY_CAPS, input);
+  g_autoptr (GstBuffer) output = filter_alone ("cudasepconv sigma=3",
+      "video/x-raw(format:Interlaced),format=GRAY8,width=32,height=48,framerate=25/1,"
+      "interlace-mode=alternate",
+      input);
+
+  assert_equals_int (gst_buffer_get_size (output), gst_buffer_get_size (input));
+  fail_unless (same_picture (GRAY_CAPS, output, expected));
+}
+GST_END_TEST
+
+void
+add_buffer_tests (TCase *tests)
+{
+  tcase_add_loop_test (tests, the_layout_changes_nothing, 0, G_N_ELEMENTS (shaped_caps));
+  tcase_add_loop_test (tests, idle_settings_pass_the_buffer_on, 0, G_N_ELEMENTS (idle_filters));
+  tcase_add_test (tests, any_layout_is_passed_on_to_a_reader_of_metas);
+  tcase_add_loop_test (tests, a_broken_buffer_is_named, 0, G_N_ELEMENTS (broken));
+  tcase_add_test (tests, times_flags_and_metas_are_kept);
+  tcase_add_test (tests, mixed_video_follows_each_buffers_flag);
+  tcase_add_test (tests, a_single_field_gets_half_the_vertical_sigma);
+}

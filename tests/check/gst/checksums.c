@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Pins the elements' bytes, on every machine and backend. A sum changes only in a commit that means
+ * to change that arithmetic. */
+#include "tests/check/gst/fixture.h"
+#include "tests/check/support/frames.h"
+
+#define BOXES "regions=<<3,1,29,18>,<25,11,60,25>,<50,40,9,9>>"
+#define N_FRAMES 3
+
+static const struct {
+  const char *element;
+  const char *sum;
+} pins[] = {
+  { "cudasepconv", "c091a983fe1b" },
+  { "cudasepconv sigma-x=3 sigma-y=0 border=reflect", "565ba28f1288" },
+  { "cudasepconv sigma=-1 border=reflect-101", "d3213c9c714f" },
+  { "cudasepconv sigma=20 radius=45 border=black", "05e210e459f6" },
+  { "cudasepconv kernel-x=<1,4,6,4,1> kernel-y=<-0.5,0.5> offset=0.5 border=wrap", "89d6c02d3b48" },
+  { "cudasepconv sharpen=2 sharpen-threshold=0.1 components=y+v+g", "b1d953f608fb" },
+  { "cudasepconv alpha-weighted=true", "f410a48385c1" },
+  { "cudasepconv " BOXES " feather=3", "9f55f3828bf6" },
+  { "cudasepconv " BOXES " area=outside feather=9", "76d432ceabc0" },
+  { "cudasepconv " BOXES " region-sigma=0.4", "374fd4242a05" },
+  { "cudasepconv sigma=9", "a409803d629c" },
+  { "cudasepconv sigma=40 border=reflect alpha-weighted=true", "ac0a8449d06a" },
+  { "cudasepdenoise", "3e1d81f14599" },
+  { "cudasepdenoise noise=12 spatial=2 temporal=0.5", "3f2a29982922" },
+};
+
+static const char *const formats[] = { "GRAY8", "GRAY16_LE", "RGBA", "BGR", "RGBA64_LE", "GBRA",
+  "AYUV", "YUY2", "I420", "A420", "I422_10LE", "NV12", "P010_10LE" };
+static const char *const geometries[] = { "width=97,height=63",
+  "width=80,height=52,interlace-mode=interleaved" };
+
+/* Still blocks under noise, which both a blur and a denoiser change. */
+static GstBuffer *
+noisy_frame (const GstVideoInfo *info, GRand *rand)
+{
+  GstBuffer *buffer = sep_test_buffer_new (info, SEP_PATTERN_BLOCKS, 1);
+  GstVideoFrame frame;
+
+  fail_unless (gst_video_frame_map (&frame, info, buffer, GST_MAP_READWRITE));
+  for (guint c = 0; c < GST_VIDEO_FRAME_N_COMPONENTS (&frame); c++) {
+    const SepSamples samples = sep_test_get_samples (&frame, c);
+
+    for (int y = 0; y < samples.height; y++)
+      for (int x = 0; x < samples.width; x++)
+        sep_samples_set (&samples, x, y,
+            sep_samples_get (&samples, x, y) * 7 / 8 +
+                g_rand_int_range (rand, 0, samples.max_level / 8));
+  }
+  gst_video_frame_unmap (&frame);
+  return buffer;
+}
+
+static void
+add_levels (GChecksum *checksum, const GstVideoInfo *info, GstBuffer *buffer)
+{
+  GstVideoFrame frame;
+
+  fail_unless (gst_video_frame_map (&frame, info, buffer, GST_MAP_READ));
+  for (guint c = 0; c < GST_VIDEO_FRAME_N_COMPONENTS (&frame); c++) {
+    const SepSamples samples = sep_test_get_samples (&frame, c);
+
+    for (int i = 0; i < samples.width * samples.height; i++) {
+      const guint16 level =
+          GUINT16_TO_LE (sep_samples_get (&samples, i % samples.width, i / samples.width));
+
+      g_checksum_update (checksum, (const guchar *) &level, sizeof level);
+    }
+  }
+  gst_video_frame_unmap (&frame);
+}
+
+GST_START_TEST (output_has_its_pinned_sum)
+{
+  g_autoptr (GstHarness) harness = harness_new (pins[__i__].element, NULL);
+  g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_MD5);
+  g_autoptr (GRand) rand = g_rand_new_with_seed (1);
+
+  for (guint i = 0; i < G_N_ELEMENTS (formats) * G_N_ELEMENTS (geometries); i++) {
+    g_autofree char *caps = g_strdup_printf ("video/x-raw,format=%s,%s,framerate=25/1",
+        formats[i / G_N_ELEMENTS (geometries)], geometries[i % G_N_ELEMENTS (geometries)]);
+    const GstVideoInfo info = parse_info (caps);
+
+    gst_harness_set_src_caps_str (harness, caps);
+    for (int n = 0; n < N_FRAMES; n++) {
+      g_autoptr (GstBuffer) output = filter_frame (harness, noisy_frame (&info, rand));
+
+      add_levels (checksum, &info, output);
+    }
+  }
+  fail_unless (g_str_has_prefix (g_checksum_get_string (checksum), pins[__i__].sum),
+      "\"%s\" gives %.12s", pins[__i__].element, g_checksum_get_string (checksum));
+}
+GST_END_TEST
+
+void
+add_checksum_tests (TCase *tests)
+{
+  tcase_add_loop_test (tests, output_has_its_pinned_sum, 0, G_N_ELEMENTS (pins));
+}
