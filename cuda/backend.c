@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Takes frames to the GPU and back. Upload, work and download each have a stream, so they overlap
  * between frames, and within a large frame between its bands. */
-#include "cuda/convolve/convolver.h"
-#include "cuda/denoise/denoiser.h"
+#include "cuda/operation.h"
 #include "filter/workers.h"
 
 #define BAND_BYTES ((gsize) 4 << 20)
 #define MAX_BANDS 8
 #define BAND_ALIGNMENT 4
+
+static const SepCudaOperation *const operations[] = {
+  [SEP_OPERATION_CONVOLVE] = &sep_cuda_convolve,
+  [SEP_OPERATION_DENOISE] = &sep_cuda_denoise,
+};
 
 enum {
   UPLOAD,
@@ -29,8 +33,8 @@ typedef struct {
   SepWorkers *workers;
   CUstream streams[N_STREAMS];
   CUevent handover; /* a wait takes what was last recorded, so one event serves them all */
-  SepCudaConvolver *convolver; /* or else */
-  SepCudaDenoiser *denoiser;
+  const SepCudaOperation *operation;
+  gpointer state; /* the operation's */
   SepLayout layout;
   guint n_slots;
   Slot slots[SEP_MAX_IN_FLIGHT];
@@ -140,14 +144,6 @@ upload (const CudaBackend *self, const Path *path, int top, int bottom, GError *
 }
 
 static gboolean
-work (const CudaBackend *self, SepJob *job, const Path *path, int top, int bottom, GError **error)
-{
-  if (self->denoiser)
-    return sep_cuda_denoiser_run (self->denoiser, job, path->input, path->output, error);
-  return sep_cuda_convolver_run (self->convolver, path->input, path->output, top, bottom, error);
-}
-
-static gboolean
 download (const CudaBackend *self, const Path *path, int top, int bottom, GError **error)
 {
   return path->output == path->download ||
@@ -169,7 +165,8 @@ count_bands (const CudaBackend *self, const SepJob *job)
 }
 
 static gboolean
-queue_bands (const CudaBackend *self, SepJob *job, const Path *path, int reach, GError **error)
+queue_bands (
+    const CudaBackend *self, const SepJob *job, const Path *path, int reach, GError **error)
 {
   const int height = self->layout.height;
   const int n_bands = count_bands (self, job);
@@ -186,7 +183,7 @@ queue_bands (const CudaBackend *self, SepJob *job, const Path *path, int reach, 
     /* A band that is thin beside its halo waits for the next. */
     if (ready < height && ready - filtered <= reach)
       continue;
-    if (!work (self, job, path, filtered, ready, error) ||
+    if (!self->operation->run (self->state, path->input, path->output, filtered, ready, error) ||
         !download (self, path, filtered, ready, error))
       return FALSE;
     filtered = ready;
@@ -200,7 +197,7 @@ queue_job (CudaBackend *self, SepJob *job, GError **error)
   Slot *slot = &self->slots[job->slot];
   const Path path = find_path (self, job);
   CUstream last_stream = self->streams[path.output == path.download ? WORK : DOWNLOAD];
-  int reach = self->layout.height;
+  int reach = 0;
 
   job->staged = path.source != path.upload;
   if (!provide_path (self, slot, &path, error))
@@ -210,7 +207,7 @@ queue_job (CudaBackend *self, SepJob *job, GError **error)
   if ((job->input.memory == SEP_MEMORY_DEVICE || job->output.memory == SEP_MEMORY_DEVICE) &&
       !hand_over (self, NULL, self->streams[path.upload == path.input ? WORK : UPLOAD], error))
     return FALSE;
-  if (self->convolver && !sep_cuda_convolver_prepare (self->convolver, job, &reach, error))
+  if (!self->operation->prepare (self->state, job, &reach, error))
     return FALSE;
   return queue_bands (self, job, &path, reach, error) &&
       SEP_CUDA_CALL (error, cuEventRecord, slot->done, last_stream);
@@ -256,8 +253,8 @@ cuda_wait (SepBackend *backend, SepJob *job, GError **error)
     return FALSE;
 
   copy_on_host (self, find_path (self, job).download, &job->output, 0, self->layout.height);
-  if (self->denoiser)
-    sep_cuda_denoiser_collect (self->denoiser, job);
+  if (self->operation->collect)
+    self->operation->collect (self->state, job);
   return TRUE;
 }
 
@@ -282,9 +279,7 @@ cuda_configure (SepBackend *backend, const SepLayout *layout, GError **error)
   release_frames (self);
   self->layout = *layout;
 
-  const gboolean allocated = self->denoiser
-      ? sep_cuda_denoiser_configure (self->denoiser, layout, error)
-      : sep_cuda_convolver_configure (self->convolver, layout, error);
+  const gboolean allocated = self->operation->configure (self->state, layout, error);
 
   sep_cuda_context_pop ();
   return allocated;
@@ -325,8 +320,7 @@ cuda_free (SepBackend *backend)
   CudaBackend *self = (CudaBackend *) backend;
   const gboolean pushed = sep_cuda_context_push (self->context, NULL);
 
-  g_clear_pointer (&self->convolver, sep_cuda_convolver_free);
-  g_clear_pointer (&self->denoiser, sep_cuda_denoiser_free);
+  g_clear_pointer (&self->state, self->operation->free);
   release_frames (self);
   for (guint i = 0; i < self->n_slots; i++)
     destroy_event (self->slots[i].done);
@@ -342,7 +336,7 @@ cuda_free (SepBackend *backend)
 }
 
 static gboolean
-start (CudaBackend *self, SepOperation operation, GError **error)
+start (CudaBackend *self, GError **error)
 {
   for (int s = 0; s < N_STREAMS; s++) {
     if (!SEP_CUDA_CALL (error, cuStreamCreate, &self->streams[s], CU_STREAM_NON_BLOCKING))
@@ -356,13 +350,8 @@ start (CudaBackend *self, SepOperation operation, GError **error)
   if (!SEP_CUDA_CALL (error, cuEventCreate, &self->handover, CU_EVENT_DISABLE_TIMING))
     return FALSE;
 
-  if (operation == SEP_OPERATION_DENOISE)
-    self->denoiser =
-        sep_cuda_denoiser_new (self->context, self->streams[WORK], self->n_slots, error);
-  else
-    self->convolver =
-        sep_cuda_convolver_new (self->context, self->streams[WORK], self->n_slots, error);
-  return self->denoiser || self->convolver;
+  self->state = self->operation->create (self->context, self->streams[WORK], self->n_slots, error);
+  return self->state != NULL;
 }
 
 SepBackend *
@@ -384,9 +373,10 @@ sep_cuda_backend_new (SepCudaContext *context, const SepBackendOptions *options,
   };
   self->context = sep_cuda_context_ref (context);
   self->workers = sep_workers_new (options->n_threads);
+  self->operation = operations[options->operation];
   self->n_slots = options->n_slots;
 
-  const gboolean started = start (self, options->operation, error);
+  const gboolean started = start (self, error);
 
   sep_cuda_context_pop ();
   if (started)

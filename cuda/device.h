@@ -20,7 +20,7 @@ struct SepCudaContext {
   GDestroyNotify release;
 };
 
-/* Everything below, and in convolver.h and denoiser.h, needs the context pushed. */
+/* Everything below, and in operation.h, needs the context pushed. */
 gboolean sep_cuda_context_push (SepCudaContext *context, GError **error);
 void sep_cuda_context_pop (void);
 

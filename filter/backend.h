@@ -8,6 +8,7 @@
 G_BEGIN_DECLS
 
 #define SEP_MAX_IN_FLIGHT 8
+#define SEP_MAX_THREADS 1024
 
 #define SEP_ERROR (sep_error_quark ())
 GQuark sep_error_quark (void);

@@ -11,6 +11,12 @@
 #define SEP_INLINE static inline
 #endif
 
+#ifdef __cplusplus
+#define SEP_CONSTEXPR SEP_INLINE constexpr
+#else
+#define SEP_CONSTEXPR SEP_INLINE
+#endif
+
 #define SEP_MAX_PLANES 4
 #define SEP_MAX_CHANNELS 4
 #define SEP_MAX_DIMENSION 16384
@@ -77,6 +83,30 @@ typedef struct {
   uint8_t *data[SEP_MAX_PLANES];
   ptrdiff_t stride[SEP_MAX_PLANES];
 } SepFrame;
+
+SEP_CONSTEXPR int
+sep_divide_up (int value, int divisor)
+{
+  return (value + divisor - 1) / divisor;
+}
+
+SEP_CONSTEXPR int
+sep_round_up (int value, int multiple)
+{
+  return sep_divide_up (value, multiple) * multiple;
+}
+
+/* The samples of a row that all belong to the picture. Packed 4:2:2 of odd width ends on a spare
+ * luma sample, which is border. */
+SEP_INLINE int
+sep_plane_real_samples (const SepPlane *plane)
+{
+  const SepChannel *even = &plane->channels[0];
+  const SepChannel *odd = &plane->channels[plane->n_channels > 1];
+
+  return even->width * even->step < odd->width * odd->step ? even->width * even->step
+                                                           : odd->width * odd->step;
+}
 
 SEP_INLINE size_t
 sep_layout_row_bytes (const SepLayout *layout, int plane)

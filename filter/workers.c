@@ -5,7 +5,6 @@
 
 /* Memory bandwidth is used up by then, and other streams want the remaining cores. */
 #define MAX_AUTOMATIC_THREADS 8
-#define MAX_THREADS 1024
 
 /* A smaller copy is over before another thread has woken. */
 #define COPY_TASK_BYTES (256 * 1024)
@@ -53,8 +52,8 @@ sep_workers_new (guint count)
 {
   SepWorkers *workers = g_new0 (SepWorkers, 1);
 
-  workers->count =
-      count > 0 ? MIN (count, MAX_THREADS) : MIN (g_get_num_processors (), MAX_AUTOMATIC_THREADS);
+  workers->count = count > 0 ? MIN (count, SEP_MAX_THREADS)
+                             : MIN (g_get_num_processors (), MAX_AUTOMATIC_THREADS);
   g_mutex_init (&workers->lock);
   g_cond_init (&workers->helper_left);
   workers->pool = g_thread_pool_new (help, workers, (gint) workers->count - 1, TRUE, NULL);

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "filter/layout.h"
+#include "filter/backend.h"
 
 G_BEGIN_DECLS
 

@@ -10,7 +10,6 @@ GST_DEBUG_CATEGORY (gst_cuda_sep_debug);
 GST_DEBUG_CATEGORY (gst_cuda_sep_timing_debug);
 
 #define DEFAULT_MAX_IN_FLIGHT 2
-#define MAX_THREADS 1024
 #define PARAM_AT_START (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY)
 
 enum {
@@ -425,7 +424,7 @@ install_properties (GObjectClass *klass)
   g_object_class_install_property (klass, PROP_N_THREADS,
       g_param_spec_uint ("n-threads", "Threads",
           "CPU threads for filtering and for copies into pinned memory (0 = automatic)", 0,
-          MAX_THREADS, 0, PARAM_AT_START));
+          SEP_MAX_THREADS, 0, PARAM_AT_START));
   g_object_class_install_property (klass, PROP_COMPONENTS,
       g_param_spec_flags ("components", "Components", "What is filtered; the rest passes unchanged",
           gst_cuda_sep_components_get_type (), SEP_COMPONENT_ALL, GST_CUDA_SEP_PARAM_LIVE));

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "cuda/convolve/convolver.h"
-
+/* Runs plans on frames that are on the device. */
 #include <string.h>
 
 #include "cuda/convolve/batch.h"
 #include "cuda/convolve/table.h"
+#include "cuda/operation.h"
 
-struct SepCudaConvolver {
+typedef struct {
   SepKernels kernels;
   SepBatch batch;
   SepTable tables[SEP_MAX_IN_FLIGHT];
@@ -18,26 +18,7 @@ struct SepCudaConvolver {
 
   const SepPlan *plan;
   GArray *routed; /* the plan's patches as SepRoutedPatch, by route */
-};
-
-SepCudaConvolver *
-sep_cuda_convolver_new (SepCudaContext *context, CUstream stream, guint n_slots, GError **error)
-{
-  SepCudaConvolver *convolver = g_new0 (SepCudaConvolver, 1);
-  gboolean ok = sep_kernels_load (&convolver->kernels, context, error);
-
-  convolver->batch.context = context;
-  convolver->batch.kernels = &convolver->kernels;
-  convolver->batch.stream = stream;
-  convolver->draft = g_byte_array_new ();
-  convolver->routed = g_array_new (FALSE, FALSE, sizeof (SepRoutedPatch));
-  for (guint slot = 0; ok && slot < n_slots; slot++)
-    ok = sep_table_init (&convolver->tables[slot], error);
-
-  if (!ok)
-    g_clear_pointer (&convolver, sep_cuda_convolver_free);
-  return convolver;
-}
+} Convolver;
 
 static void
 destroy_texture (guint64 texture)
@@ -47,7 +28,7 @@ destroy_texture (guint64 texture)
 }
 
 static void
-release_frames (SepCudaConvolver *convolver)
+release_frames (Convolver *convolver)
 {
   SepLaunch *launch = &convolver->batch.launch;
 
@@ -59,9 +40,11 @@ release_frames (SepCudaConvolver *convolver)
   memset (launch, 0, sizeof *launch);
 }
 
-void
-sep_cuda_convolver_free (SepCudaConvolver *convolver)
+static void
+convolver_free (gpointer state)
 {
+  Convolver *convolver = state;
+
   release_frames (convolver);
   for (int slot = 0; slot < SEP_MAX_IN_FLIGHT; slot++)
     sep_table_clear (&convolver->tables[slot]);
@@ -69,6 +52,25 @@ sep_cuda_convolver_free (SepCudaConvolver *convolver)
   g_byte_array_unref (convolver->draft);
   g_array_unref (convolver->routed);
   g_free (convolver);
+}
+
+static gpointer
+convolver_new (SepCudaContext *context, CUstream stream, guint n_slots, GError **error)
+{
+  Convolver *convolver = g_new0 (Convolver, 1);
+  gboolean ok = sep_kernels_load (&convolver->kernels, context, error);
+
+  convolver->batch.context = context;
+  convolver->batch.kernels = &convolver->kernels;
+  convolver->batch.stream = stream;
+  convolver->draft = g_byte_array_new ();
+  convolver->routed = g_array_new (FALSE, FALSE, sizeof (SepRoutedPatch));
+  for (guint slot = 0; ok && slot < n_slots; slot++)
+    ok = sep_table_init (&convolver->tables[slot], error);
+
+  if (!ok)
+    g_clear_pointer (&convolver, convolver_free);
+  return convolver;
 }
 
 static gboolean
@@ -86,7 +88,7 @@ create_texture (guint64 *texture, const CUDA_RESOURCE_DESC *resource, GError **e
 }
 
 static gboolean
-create_plane_texture (SepCudaConvolver *convolver, int p, GError **error)
+create_plane_texture (Convolver *convolver, int p, GError **error)
 {
   const SepLayout *layout = &convolver->layout;
   const CUDA_RESOURCE_DESC resource = {
@@ -124,9 +126,10 @@ create_scratch (SepBatch *batch, GError **error)
   return batch->launch.scratch && create_texture (&batch->launch.scratch_texture, &resource, error);
 }
 
-gboolean
-sep_cuda_convolver_configure (SepCudaConvolver *convolver, const SepLayout *layout, GError **error)
+static gboolean
+convolver_configure (gpointer state, const SepLayout *layout, GError **error)
 {
+  Convolver *convolver = state;
   SepBatch *batch = &convolver->batch;
 
   release_frames (convolver);
@@ -146,7 +149,7 @@ sep_cuda_convolver_configure (SepCudaConvolver *convolver, const SepLayout *layo
 
 /* Routes the plan's patches, and drafts the table with each set of taps once. */
 static void
-route_patches (SepCudaConvolver *convolver)
+route_patches (Convolver *convolver)
 {
   const SepPlan *plan = convolver->plan;
   GByteArray *draft = convolver->draft;
@@ -177,7 +180,7 @@ route_patches (SepCudaConvolver *convolver)
 }
 
 static void
-route_copies (SepCudaConvolver *convolver)
+route_copies (Convolver *convolver)
 {
   const SepLayout *layout = &convolver->layout;
 
@@ -207,13 +210,13 @@ compare_routes (gconstpointer first, gconstpointer second)
 
 /* The last of the routes is the slowest, and stands for the frame. */
 static SepRoute
-get_last_route (const SepCudaConvolver *convolver)
+get_last_route (const Convolver *convolver)
 {
   return g_array_index (convolver->routed, SepRoutedPatch, convolver->routed->len - 1).route;
 }
 
 static int
-find_reach (const SepCudaConvolver *convolver)
+find_reach (const Convolver *convolver)
 {
   int reach = 0;
 
@@ -228,9 +231,10 @@ find_reach (const SepCudaConvolver *convolver)
   return reach;
 }
 
-gboolean
-sep_cuda_convolver_prepare (SepCudaConvolver *convolver, SepJob *job, int *reach, GError **error)
+static gboolean
+convolver_prepare (gpointer state, SepJob *job, int *reach, GError **error)
 {
+  Convolver *convolver = state;
   const SepPlan *plan = convolver->plan = job->plan;
   SepLaunch *launch = &convolver->batch.launch;
   SepTable *table = &convolver->tables[job->slot];
@@ -258,16 +262,18 @@ sep_cuda_convolver_prepare (SepCudaConvolver *convolver, SepJob *job, int *reach
 
 /* The row of the patch's field at which row y of the frame begins. */
 static int
-field_row (const SepCudaConvolver *convolver, const SepLaunchPatch *patch, int y)
+field_row (const Convolver *convolver, const SepLaunchPatch *patch, int y)
 {
   return sep_field_height (sep_plane_row (&convolver->layout.planes[patch->plane], y),
       convolver->plan->n_fields, patch->field);
 }
 
-gboolean
-sep_cuda_convolver_run (SepCudaConvolver *convolver, const SepFrame *input, const SepFrame *output,
-    int top, int bottom, GError **error)
+static gboolean
+convolver_run (gpointer state, const SepFrame *input, const SepFrame *output, int top, int bottom,
+    GError **error)
 {
+  Convolver *convolver = state;
+
   for (int p = 0; p < convolver->layout.n_planes; p++) {
     SepLaunchPlane *plane = &convolver->batch.launch.planes[p];
 
@@ -292,3 +298,11 @@ sep_cuda_convolver_run (SepCudaConvolver *convolver, const SepFrame *input, cons
   }
   return sep_batch_flush (&convolver->batch, error);
 }
+
+const SepCudaOperation sep_cuda_convolve = {
+  .create = convolver_new,
+  .configure = convolver_configure,
+  .prepare = convolver_prepare,
+  .run = convolver_run,
+  .free = convolver_free,
+};

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Queues the passes of filter/denoise/field.h. The noise model stays on the device with the rest of
  * the history, so the host never waits for a result. */
-#include "cuda/denoise/denoiser.h"
-
 #include "cuda/denoise/kernels/denoise.h"
+#include "cuda/operation.h"
 #include "filter/denoise/history.h"
 
 extern const unsigned long long sep_cuda_denoise_image[];
@@ -87,20 +86,32 @@ static const struct {
   { "sep_denoise_filter", SEP_FILTER_THREADS, filter_grid },
 };
 
-struct SepCudaDenoiser {
+typedef struct {
   CUstream stream;
   CUmodule module;
   CUfunction kernels[G_N_ELEMENTS (passes)];
   int architecture; /* that the kernels were compiled for, such as 90 */
   SepNoise *noise; /* for each slot; pinned, so that the kernels write it directly */
   SepDenoiseHistory history;
-};
+  const SepJob *job; /* last prepared */
+} Denoiser;
 
-SepCudaDenoiser *
-sep_cuda_denoiser_new (
-    G_GNUC_UNUSED SepCudaContext *context, CUstream stream, guint n_slots, GError **error)
+static void
+denoiser_free (gpointer state)
 {
-  SepCudaDenoiser *denoiser = g_new0 (SepCudaDenoiser, 1);
+  Denoiser *denoiser = state;
+
+  sep_cuda_free (SEP_MEMORY_DEVICE, denoiser->history.memory);
+  sep_cuda_free (SEP_MEMORY_PINNED, denoiser->noise);
+  if (denoiser->module)
+    SEP_CUDA_CALL (NULL, cuModuleUnload, denoiser->module);
+  g_free (denoiser);
+}
+
+static gpointer
+denoiser_new (G_GNUC_UNUSED SepCudaContext *context, CUstream stream, guint n_slots, GError **error)
+{
+  Denoiser *denoiser = g_new0 (Denoiser, 1);
   gboolean ok =
       SEP_CUDA_CALL (error, cuModuleLoadData, &denoiser->module, sep_cuda_denoise_image) &&
       SEP_CUDA_CALL (error, cuMemHostAlloc, (void **) &denoiser->noise, n_slots * sizeof (SepNoise),
@@ -114,45 +125,25 @@ sep_cuda_denoiser_new (
       SEP_CUDA_CALL (error, cuFuncGetAttribute, &denoiser->architecture,
           CU_FUNC_ATTRIBUTE_PTX_VERSION, denoiser->kernels[0]);
   if (!ok)
-    g_clear_pointer (&denoiser, sep_cuda_denoiser_free);
+    g_clear_pointer (&denoiser, denoiser_free);
   return denoiser;
 }
 
-static void
-free_history (SepCudaDenoiser *denoiser)
+static gboolean
+denoiser_configure (gpointer state, const SepLayout *layout, GError **error)
 {
-  if (denoiser->history.memory)
-    SEP_CUDA_CALL (NULL, cuMemFree, (guintptr) g_steal_pointer (&denoiser->history.memory));
-}
+  Denoiser *denoiser = state;
 
-void
-sep_cuda_denoiser_free (SepCudaDenoiser *denoiser)
-{
-  free_history (denoiser);
-  if (denoiser->noise)
-    SEP_CUDA_CALL (NULL, cuMemFreeHost, denoiser->noise);
-  if (denoiser->module)
-    SEP_CUDA_CALL (NULL, cuModuleUnload, denoiser->module);
-  g_free (denoiser);
-}
-
-gboolean
-sep_cuda_denoiser_configure (SepCudaDenoiser *denoiser, const SepLayout *layout, GError **error)
-{
-  CUdeviceptr memory = 0;
-
-  free_history (denoiser);
+  sep_cuda_free (SEP_MEMORY_DEVICE, denoiser->history.memory);
   sep_denoise_history_init (&denoiser->history, layout, TRUE);
-  if (!SEP_CUDA_CALL (error, cuMemAlloc, &memory, denoiser->history.size))
-    return FALSE;
-  denoiser->history.memory = GSIZE_TO_POINTER (memory);
-  return TRUE;
+  denoiser->history.memory = sep_cuda_alloc (SEP_MEMORY_DEVICE, denoiser->history.size, error);
+  return denoiser->history.memory != NULL;
 }
 
 /* Where it can, a kernel starts while the one before still runs, and itself waits for what it
  * needs. The first one follows other people's work, and starts as usual. */
 static gboolean
-queue_pass (SepCudaDenoiser *denoiser, guint pass, guint blocks, gpointer argument, GError **error)
+queue_pass (Denoiser *denoiser, guint pass, guint blocks, gpointer argument, GError **error)
 {
   CUlaunchAttribute early = {
     .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
@@ -178,7 +169,7 @@ queue_pass (SepCudaDenoiser *denoiser, guint pass, guint blocks, gpointer argume
 }
 
 static gboolean
-queue_field (SepCudaDenoiser *denoiser, const SepDenoiseField *field, GError **error)
+queue_field (Denoiser *denoiser, const SepDenoiseField *field, GError **error)
 {
   SepDenoiseLaunch launch = { .field = *field };
 
@@ -200,16 +191,28 @@ queue_field (SepCudaDenoiser *denoiser, const SepDenoiseField *field, GError **e
   return TRUE;
 }
 
-gboolean
-sep_cuda_denoiser_run (SepCudaDenoiser *denoiser, SepJob *job, const SepFrame *input,
-    const SepFrame *output, GError **error)
+static gboolean
+denoiser_prepare (gpointer state, SepJob *job, int *reach, G_GNUC_UNUSED GError **error)
 {
+  Denoiser *denoiser = state;
+
+  denoiser->job = job;
+  job->method = "tiled";
+  *reach = denoiser->history.layout.height;
+  return TRUE;
+}
+
+static gboolean
+denoiser_run (gpointer state, const SepFrame *input, const SepFrame *output, G_GNUC_UNUSED int top,
+    G_GNUC_UNUSED int bottom, GError **error)
+{
+  Denoiser *denoiser = state;
+  const SepJob *job = denoiser->job;
   const SepLayout *layout = &denoiser->history.layout;
   SepNoise *noise = &denoiser->noise[job->slot];
   SepDenoiseWork work;
   gboolean ok = TRUE;
 
-  job->method = "tiled";
   *noise = (SepNoise){ 0 };
   sep_denoise_history_advance (&denoiser->history, &job->denoise, input, output, noise, &work);
   for (int p = 0; ok && p < layout->n_planes; p++)
@@ -223,9 +226,20 @@ sep_cuda_denoiser_run (SepCudaDenoiser *denoiser, SepJob *job, const SepFrame *i
   return ok;
 }
 
-void
-sep_cuda_denoiser_collect (const SepCudaDenoiser *denoiser, SepJob *job)
+static void
+denoiser_collect (gpointer state, SepJob *job)
 {
+  const Denoiser *denoiser = state;
+
   job->noise = denoiser->noise[job->slot];
   sep_denoise_complete_noise (&denoiser->history.layout, &job->noise);
 }
+
+const SepCudaOperation sep_cuda_denoise = {
+  .create = denoiser_new,
+  .configure = denoiser_configure,
+  .prepare = denoiser_prepare,
+  .run = denoiser_run,
+  .collect = denoiser_collect,
+  .free = denoiser_free,
+};

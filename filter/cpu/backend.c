@@ -1,19 +1,20 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "filter/cpu/backend.h"
 
-#include "filter/convolve/cpu/convolver.h"
-#include "filter/denoise/cpu/denoiser.h"
-#include "filter/convolve/cpu/rows.h"
+#include "filter/cpu/operation.h"
+
+static const SepCpuOperation *const operations[] = {
+  [SEP_OPERATION_CONVOLVE] = &sep_cpu_convolve,
+  [SEP_OPERATION_DENOISE] = &sep_cpu_denoise,
+};
 
 typedef struct {
   SepBackend parent;
-  SepOperation operation;
+  const SepCpuOperation *operation;
+  gpointer state; /* the operation's, once configured */
   SepCpuFeatures features;
   SepWorkers *workers;
   char *description;
-  SepLayout layout;
-  SepCpuConvolver *convolver;
-  SepCpuDenoiser *denoiser;
 } CpuBackend;
 
 static gboolean
@@ -21,15 +22,9 @@ cpu_configure (SepBackend *backend, const SepLayout *layout, GError **error)
 {
   CpuBackend *self = (CpuBackend *) backend;
 
-  self->layout = *layout;
-  if (self->operation == SEP_OPERATION_DENOISE) {
-    g_clear_pointer (&self->denoiser, sep_cpu_denoiser_free);
-    self->denoiser = sep_cpu_denoiser_new (&self->layout, self->workers, self->features, error);
-    return self->denoiser != NULL;
-  }
-  if (self->convolver == NULL)
-    self->convolver = sep_cpu_convolver_new (self->workers, self->features, error);
-  return self->convolver != NULL;
+  g_clear_pointer (&self->state, self->operation->free);
+  self->state = self->operation->create (layout, self->workers, self->features, error);
+  return self->state != NULL;
 }
 
 /* The work is done in wait, so that the submitting thread is free to fetch the next frame. */
@@ -43,17 +38,11 @@ cpu_submit (G_GNUC_UNUSED SepBackend *backend, SepJob *job, G_GNUC_UNUSED GError
 }
 
 static gboolean
-cpu_wait (SepBackend *backend, SepJob *job, G_GNUC_UNUSED GError **error)
+cpu_wait (SepBackend *backend, SepJob *job, GError **error)
 {
-  CpuBackend *self = (CpuBackend *) backend;
+  const CpuBackend *self = (CpuBackend *) backend;
 
-  if (self->operation == SEP_OPERATION_DENOISE) {
-    job->method = sep_rows_select (self->features)->name;
-    sep_cpu_denoiser_run (self->denoiser, job);
-  } else {
-    sep_cpu_convolver_run (self->convolver, &self->layout, job);
-  }
-  return TRUE;
+  return self->operation->run (self->state, job, error);
 }
 
 static void
@@ -61,8 +50,7 @@ cpu_free (SepBackend *backend)
 {
   CpuBackend *self = (CpuBackend *) backend;
 
-  g_clear_pointer (&self->convolver, sep_cpu_convolver_free);
-  g_clear_pointer (&self->denoiser, sep_cpu_denoiser_free);
+  g_clear_pointer (&self->state, self->operation->free);
   sep_workers_free (self->workers);
   g_free (self->description);
   g_free (self);
@@ -74,7 +62,7 @@ sep_cpu_backend_new (const SepBackendOptions *options, SepCpuFeatures allowed)
   CpuBackend *self = g_new0 (CpuBackend, 1);
   guint n_threads;
 
-  self->operation = options->operation;
+  self->operation = operations[options->operation];
   self->features = sep_cpu_get_features () & allowed;
   self->workers = sep_workers_new (options->n_threads);
   n_threads = sep_workers_get_count (self->workers);

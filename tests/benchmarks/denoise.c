@@ -3,11 +3,11 @@
 #include "tests/benchmarks/benchmark.h"
 
 #ifdef HAVE_CUDA
-#include "cuda/denoise/denoiser.h"
+#include "cuda/operation.h"
 #include "tests/benchmarks/gpu.h"
 
 typedef struct {
-  SepCudaDenoiser *denoiser;
+  gpointer denoiser;
   SepJob job;
 } Denoising;
 
@@ -16,8 +16,10 @@ launch_denoising (gpointer data, const SepFrame *input, const SepFrame *output)
 {
   Denoising *denoising = data;
   GError *error = NULL;
+  int height = 0;
 
-  sep_cuda_denoiser_run (denoising->denoiser, &denoising->job, input, output, &error);
+  if (sep_cuda_denoise.prepare (denoising->denoiser, &denoising->job, &height, &error))
+    sep_cuda_denoise.run (denoising->denoiser, input, output, 0, height, &error);
   sep_bench_check (error);
 }
 
@@ -31,13 +33,13 @@ run_on_gpu (const SepBench *bench, const SepBenchCase *what, double target)
   if (!bench->gpu || !sep_bench_load_init (&load, bench, what, "GPU"))
     return;
   sep_bench_gpu_fill (bench->gpu, &load.layout);
-  denoising.denoiser = sep_cuda_denoiser_new (bench->gpu->context, bench->gpu->stream, 1, &error);
+  denoising.denoiser = sep_cuda_denoise.create (bench->gpu->context, bench->gpu->stream, 1, &error);
   if (denoising.denoiser)
-    sep_cuda_denoiser_configure (denoising.denoiser, &load.layout, &error);
+    sep_cuda_denoise.configure (denoising.denoiser, &load.layout, &error);
   sep_bench_check (error);
   sep_bench_print_row (&(SepBenchRow){ load.name,
       sep_bench_gpu_time (bench, &load, launch_denoising, &denoising), .target = target });
-  sep_cuda_denoiser_free (denoising.denoiser);
+  sep_cuda_denoise.free (denoising.denoiser);
 }
 #endif
 

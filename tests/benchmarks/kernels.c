@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The convolution kernels alone, on frames that are already on the device. */
-#include "cuda/convolve/convolver.h"
+#include "cuda/operation.h"
 #include "tests/benchmarks/gpu.h"
 
 #define NPP_SPEEDUP 5
@@ -56,7 +56,7 @@ static const KernelCase cases[] = {
 };
 
 typedef struct {
-  SepCudaConvolver *convolver;
+  gpointer convolver;
   int height;
 } Convolution;
 
@@ -66,7 +66,7 @@ launch_convolution (gpointer data, const SepFrame *input, const SepFrame *output
   const Convolution *convolution = data;
   GError *error = NULL;
 
-  sep_cuda_convolver_run (convolution->convolver, input, output, 0, convolution->height, &error);
+  sep_cuda_convolve.run (convolution->convolver, input, output, 0, convolution->height, &error);
   sep_bench_check (error);
 }
 
@@ -78,20 +78,20 @@ run_case (const SepBench *bench, const SepBenchLoad *load, const KernelCase *ker
   SepJob job = { .plan = plan };
   GError *error = NULL;
   int reach;
-  Convolution convolution = {
-    sep_cuda_convolver_new (bench->gpu->context, bench->gpu->stream, 1, &error), load->layout.height
-  };
+  Convolution convolution = { sep_cuda_convolve.create (
+                                  bench->gpu->context, bench->gpu->stream, 1, &error),
+    load->layout.height };
 
   if (convolution.convolver &&
-      sep_cuda_convolver_configure (convolution.convolver, &load->layout, &error))
-    sep_cuda_convolver_prepare (convolution.convolver, &job, &reach, &error);
+      sep_cuda_convolve.configure (convolution.convolver, &load->layout, &error))
+    sep_cuda_convolve.prepare (convolution.convolver, &job, &reach, &error);
   sep_bench_check (error);
 
   const double time = sep_bench_gpu_time (bench, load, launch_convolution, &convolution);
   g_autofree char *note =
       g_strdup_printf ("%s, %.0f MB", job.method, sep_bench_gpu_memory () - memory_before);
 
-  sep_cuda_convolver_free (convolution.convolver);
+  sep_cuda_convolve.free (convolution.convolver);
   sep_bench_print_row (&(SepBenchRow){ load->name, time, "device copy",
       sep_bench_gpu_copy_time (bench, load), .target = kernel->copies, .note = note });
 

@@ -88,24 +88,6 @@ typedef struct {
 
 static_assert (sizeof (SepLaunch) <= 4096, "every driver must take the argument");
 
-#ifdef __cplusplus
-#define SEP_CONSTEXPR SEP_INLINE constexpr
-#else
-#define SEP_CONSTEXPR SEP_INLINE
-#endif
-
-SEP_CONSTEXPR int
-sep_divide_up (int value, int divisor)
-{
-  return (value + divisor - 1) / divisor;
-}
-
-SEP_CONSTEXPR int
-sep_round_up (int value, int multiple)
-{
-  return sep_divide_up (value, multiple) * multiple;
-}
-
 SEP_INLINE int
 sep_launch_taps_radius (const SepLaunchTaps *taps)
 {

@@ -85,9 +85,7 @@ struct Tile {
     const SepPlane &layout = segment.plane.layout;
     const bool has_black_rows = segment.launch.border == SEP_BORDER_BLACK &&
         (top < 0 || top + SEP_TILED_ROWS > segment.field_height);
-    /* Packed 4:2:2 of odd width ends on a spare luma sample, which is border too. */
-    const int real_samples = min (layout.channels[0].width * layout.channels[0].step,
-        layout.channels[layout.n_channels > 1].width * layout.channels[layout.n_channels > 1].step);
+    const int real_samples = sep_plane_real_samples (&layout);
     const int first = max (left, 0);
     const int end = has_black_rows || !Form::converts (segment)
         ? first

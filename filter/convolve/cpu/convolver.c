@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "filter/convolve/cpu/convolver.h"
-
+/* Runs plans on the CPU: cuts their patches into tiles and shares those among threads. */
 #include "filter/convolve/cpu/sweep.h"
+#include "filter/cpu/operation.h"
 
 /* Spare tiles let the other threads make up for one that starts late. */
 #define TILES_PER_THREAD 4
@@ -9,18 +9,31 @@
 #define MIN_BAND_REACHES 4
 #define MIN_BAND_ROWS 32
 
-struct SepCpuConvolver {
+typedef struct {
+  SepLayout layout;
   SepWorkers *workers;
   const SepRowFunctions *functions;
   GPtrArray *sweeps; /* one for each worker */
   GArray *tiles;
-};
+} Convolver;
 
-SepCpuConvolver *
-sep_cpu_convolver_new (SepWorkers *workers, SepCpuFeatures features, GError **error)
+static void
+convolver_free (gpointer state)
 {
-  SepCpuConvolver *convolver = g_new0 (SepCpuConvolver, 1);
+  Convolver *convolver = state;
 
+  g_array_unref (convolver->tiles);
+  g_ptr_array_unref (convolver->sweeps);
+  g_free (convolver);
+}
+
+static gpointer
+convolver_new (
+    const SepLayout *layout, SepWorkers *workers, SepCpuFeatures features, GError **error)
+{
+  Convolver *convolver = g_new0 (Convolver, 1);
+
+  convolver->layout = *layout;
   convolver->workers = workers;
   convolver->functions = sep_rows_select (features);
   convolver->sweeps = g_ptr_array_new_with_free_func ((GDestroyNotify) sep_sweep_free);
@@ -32,26 +45,12 @@ sep_cpu_convolver_new (SepWorkers *workers, SepCpuFeatures features, GError **er
     if (sweep == NULL) {
       g_set_error (error, SEP_ERROR, SEP_ERROR_NO_MEMORY,
           "Not enough memory to filter on %u threads", sep_workers_get_count (workers));
-      sep_cpu_convolver_free (convolver);
+      convolver_free (convolver);
       return NULL;
     }
     g_ptr_array_add (convolver->sweeps, sweep);
   }
   return convolver;
-}
-
-void
-sep_cpu_convolver_free (SepCpuConvolver *convolver)
-{
-  g_array_unref (convolver->tiles);
-  g_ptr_array_unref (convolver->sweeps);
-  g_free (convolver);
-}
-
-static int
-divide_up (int dividend, int divisor)
-{
-  return (dividend + divisor - 1) / divisor;
 }
 
 static double
@@ -63,17 +62,17 @@ get_area (const SepPatch *patch)
 /* Cuts a patch into about `wanted` tiles, or into more where the cache asks for narrower strips.
  * Bands come first, since they read memory in longer runs. */
 static void
-add_tiles (SepCpuConvolver *convolver, SepTile tile, int wanted)
+add_tiles (Convolver *convolver, SepTile tile, int wanted)
 {
   const SepPatch *patch = tile.patch;
   const int width = patch->right - patch->left;
   const int height = patch->bottom - patch->top;
-  const int min_strips = divide_up (width, sep_sweep_get_max_width (patch));
+  const int min_strips = sep_divide_up (width, sep_sweep_get_max_width (patch));
   const int max_bands = height / MAX (MIN_BAND_ROWS, MIN_BAND_REACHES * patch->column_taps->count);
-  const int n_bands = CLAMP (max_bands, 1, divide_up (wanted, min_strips));
+  const int n_bands = CLAMP (max_bands, 1, sep_divide_up (wanted, min_strips));
   const int n_strips = MAX (min_strips, wanted / n_bands);
-  const int strip_width = divide_up (width, n_strips * SEP_TILE_UNIT) * SEP_TILE_UNIT;
-  const int band_height = divide_up (height, n_bands * 2) * 2;
+  const int strip_width = sep_divide_up (width, n_strips * SEP_TILE_UNIT) * SEP_TILE_UNIT;
+  const int band_height = sep_divide_up (height, n_bands * 2) * 2;
 
   for (tile.top = patch->top; tile.top < patch->bottom; tile.top += band_height) {
     tile.bottom = MIN (tile.top + band_height, patch->bottom);
@@ -87,15 +86,17 @@ add_tiles (SepCpuConvolver *convolver, SepTile tile, int wanted)
 static void
 run_tile (gpointer data, guint task, guint worker)
 {
-  const SepCpuConvolver *convolver = data;
+  const Convolver *convolver = data;
 
   sep_sweep_run (g_ptr_array_index (convolver->sweeps, worker),
       &g_array_index (convolver->tiles, SepTile, task));
 }
 
-void
-sep_cpu_convolver_run (SepCpuConvolver *convolver, const SepLayout *layout, SepJob *job)
+static gboolean
+convolver_run (gpointer state, SepJob *job, G_GNUC_UNUSED GError **error)
 {
+  Convolver *convolver = state;
+  const SepLayout *layout = &convolver->layout;
   const GArray *patches = job->plan->patches;
   const guint n_threads = sep_workers_get_count (convolver->workers);
   const guint wanted = n_threads == 1 ? 1 : n_threads * TILES_PER_THREAD;
@@ -117,4 +118,11 @@ sep_cpu_convolver_run (SepCpuConvolver *convolver, const SepLayout *layout, SepJ
   }
   sep_workers_run (convolver->workers, convolver->tiles->len, run_tile, convolver);
   job->method = convolver->functions->name;
+  return TRUE;
 }
+
+const SepCpuOperation sep_cpu_convolve = {
+  .create = convolver_new,
+  .run = convolver_run,
+  .free = convolver_free,
+};

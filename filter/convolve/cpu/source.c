@@ -44,12 +44,7 @@ fill_black (SepSource *source)
 void
 sep_source_init (SepSource *source, const SepTile *tile, int before, int after)
 {
-  const SepPlane *plane = get_plane (tile);
-  int row_end = plane->row_samples;
-
-  /* The spare luma sample of packed 4:2:2 is no part of the picture. */
-  for (int c = 0; c < plane->n_channels; c++)
-    row_end = MIN (row_end, plane->channels[c].width * plane->channels[c].step);
+  const int row_end = sep_plane_real_samples (get_plane (tile));
 
   source->tile = tile;
   source->first = tile->left - before;

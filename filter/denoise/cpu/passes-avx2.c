@@ -7,6 +7,7 @@
 #include "filter/denoise/cpu/unpack.h"
 
 const SepDenoisePasses sep_denoise_passes_avx2 = {
+  .name = "avx2",
   .unpack = unpack_rows,
   .search = search_row,
   .refine = refine_row,

@@ -5,6 +5,7 @@
 #include "filter/denoise/cpu/unpack.h"
 
 const SepDenoisePasses sep_denoise_passes_c = {
+  .name = "c",
   .unpack = unpack_rows,
   .search = search_row,
   .refine = refine_row,

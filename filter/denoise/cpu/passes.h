@@ -28,6 +28,8 @@ typedef struct {
 } SepTileScratch;
 
 typedef struct {
+  const char *name;
+
   /* Unpacks the rows that belong to one row of coarse blocks. */
   void (*unpack) (const SepDenoiseField *field, int coarse_row);
   void (*search) (const SepDenoiseField *field, int coarse_row);
