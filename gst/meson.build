@@ -15,6 +15,7 @@ summary('CUDAMemory', have_cuda_memory, bool_yn: true)
 
 elements_sources = files(
   'gstcudasepallocation.c',
+  'gstcudasepattach.c',
   'gstcudasepbase.c',
   'gstcudasepcaps.c',
   'gstcudasepconv.c',
@@ -28,11 +29,16 @@ elements_sources = files(
   'gstcudaseppinned.c',
   'gstcudasepplanner.c',
   'gstcudasepqueue.c',
+  'gstcudasepredact.c',
   'gstcudasepstats.c',
   'gstcudasepvalues.c',
   'plugin.c')
 
 elements_deps = [cuda_dep, gst_dep, gst_base_dep, gst_video_dep, gst_cuda_dep]
+
+subdir('boxes')
+subdir('branches')
+
 plugins_install_dir = get_option('libdir') / 'gstreamer-1.0'
 install_static_plugin = get_option('default_library') != 'shared'
 

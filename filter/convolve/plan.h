@@ -14,6 +14,25 @@ typedef enum {
   SEP_METHOD_TEXTURE,
 } SepMethod;
 
+/* What takes the place of the samples that are filtered. */
+typedef enum {
+  SEP_FILL_TAPS,
+  SEP_FILL_CELLS, /* the means of square cells, whose side is what the sigma would have been */
+  SEP_FILL_COLOUR,
+} SepFill;
+
+typedef enum {
+  SEP_SHAPE_BOX,
+  SEP_SHAPE_ELLIPSE, /* inscribed in the region */
+} SepShape;
+
+/* GRAY8, from 1 to SEP_MAX_DIMENSION on a side. White is inside. */
+typedef struct {
+  const guint8 *data; /* NULL for no mask */
+  gssize stride;
+  int width, height;
+} SepMask;
+
 /* In pixels of the full-size picture. May be empty, or lie partly or wholly outside it. */
 typedef struct {
   gint64 x, y, width, height;
@@ -25,7 +44,8 @@ typedef struct {
   int kernel_size;
 } SepAxisSettings;
 
-/* The properties of cudasepconv, within their documented ranges. The arrays are borrowed. */
+/* The properties of cudasepconv and cudasepredact, within their documented ranges. The arrays and
+ * the mask are borrowed until sep_plan_build () returns. */
 typedef struct {
   SepAxisSettings x, y;
   int radius;
@@ -41,6 +61,10 @@ typedef struct {
   guint n_regions;
   int feather;
   double region_sigma;
+  SepShape shape;
+  SepFill fill;
+  int colour[3]; /* for SEP_FILL_COLOUR: Y, U and V, or R, G and B, in levels */
+  SepMask mask; /* needs a side: SEP_AREA_INSIDE or SEP_AREA_OUTSIDE */
   SepMethod method;
 } SepConvSettings;
 
