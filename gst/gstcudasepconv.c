@@ -131,6 +131,19 @@ set_list_property (GstCudaSepConv *self, guint id, const GValue *value, const GP
     post_refusals (self);
 }
 
+/* `sigma` writes both axes and reads the first, so a binding to any of the three must hear of it.
+ */
+static void
+notify_aliases (GObject *object, guint id)
+{
+  if (id == PROP_SIGMA) {
+    g_object_notify (object, "sigma-x");
+    g_object_notify (object, "sigma-y");
+  } else if (id == PROP_SIGMA_X) {
+    g_object_notify (object, "sigma");
+  }
+}
+
 static void
 set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
@@ -197,6 +210,7 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
   }
   GST_OBJECT_UNLOCK (self);
+  notify_aliases (object, id);
 }
 
 static void

@@ -88,6 +88,30 @@ GST_START_TEST (sigma_sets_both_axes_and_reads_the_first)
 }
 GST_END_TEST
 
+static void
+note_name (G_GNUC_UNUSED GObject *object, GParamSpec *spec, GPtrArray *names)
+{
+  g_ptr_array_add (names, (gpointer) spec->name);
+}
+
+GST_START_TEST (setting_a_sigma_notifies_all_that_it_changes)
+{
+  /* The property that is set comes first. */
+  static const char *const changed[][4] = { { "sigma", "sigma-x", "sigma-y" },
+    { "sigma-x", "sigma" }, { "sigma-y" } };
+  g_autoptr (GPtrArray) names = g_ptr_array_new ();
+  g_autoptr (GstElement) element = element_new ("cudasepconv");
+  guint count = 0;
+
+  g_signal_connect (element, "notify", G_CALLBACK (note_name), names);
+  g_object_set (element, changed[__i__][0], 7.0, NULL);
+  for (; changed[__i__][count]; count++)
+    fail_unless (g_ptr_array_find_with_equal_func (names, changed[__i__][count], g_str_equal, NULL),
+        "%s was not notified", changed[__i__][count]);
+  assert_equals_int (names->len, count);
+}
+GST_END_TEST
+
 static const struct {
   const char *name, *typed, *meaning;
 } spellings[] = {
@@ -337,6 +361,7 @@ add_property_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, defaults_and_round_trips, 0, G_N_ELEMENTS (properties));
   tcase_add_test (tests, sigma_sets_both_axes_and_reads_the_first);
+  tcase_add_loop_test (tests, setting_a_sigma_notifies_all_that_it_changes, 0, 3);
   tcase_add_loop_test (tests, lists_take_what_people_type, 0, G_N_ELEMENTS (spellings));
   tcase_add_loop_test (
       tests, a_refused_list_is_named_and_the_last_stays, 0, G_N_ELEMENTS (refusals));
