@@ -1,0 +1,10 @@
+gst_analytics_dep = dependency('gstreamer-analytics-1.0', version: '>= 1.24', required: false)
+summary('GstAnalytics', gst_analytics_dep.found(), bool_yn: true)
+if gst_analytics_dep.found()
+  elements_deps += declare_dependency(
+    compile_args: ['-DHAVE_ANALYTICS', '-DGST_USE_UNSTABLE_API'],
+    dependencies: gst_analytics_dep)
+endif
+
+elements_sources += files(
+  'detections.c')
