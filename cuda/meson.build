@@ -16,19 +16,9 @@ if have_cuda
   subdir('convolve')
   subdir('denoise')
 
-  # Each becomes a fatbin, embedded as sep_cuda_NAME_image.
   foreach name, source : kernel_sources
-    fatbin = custom_target(name + '.fatbin',
-      input: source,
-      output: name + '.fatbin',
-      depfile: name + '.d',
-      command: [nvcc, nvcc_args, '-fatbin', '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@'])
-    cuda_sources += custom_target(name + '-image.c',
-      input: fatbin,
-      output: name + '-image.c',
-      capture: true,
-      command: [bin2c, '--const', '--type', 'longlong', '--name', 'sep_cuda_@0@_image'.format(name),
-        '@INPUT@'])
+    fatbin = custom_target(name + '.fatbin', input: source, kwargs: compile_kernel)
+    cuda_sources += custom_target(name + '-image.c', input: fatbin, kwargs: embed_fatbin)
   endforeach
   summary('GPU backend', 'CUDA @0@ for @1@'.format(nvcc_version, ' '.join(cuda_archs)))
 else

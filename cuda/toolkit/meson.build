@@ -34,3 +34,15 @@ foreach arch : cuda_archs
   endif
   nvcc_args += '-gencode=arch=compute_@0@,code=@1@'.format(parts[1], arch)
 endforeach
+
+# Arguments of custom_target that turn NAME.cu into a fatbin, and that into sep_cuda_NAME_image.
+compile_kernel = {
+  'output': '@BASENAME@.fatbin',
+  'depfile': '@BASENAME@.d',
+  'command': [nvcc, nvcc_args, '-fatbin', '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@'],
+}
+embed_fatbin = {
+  'output': '@BASENAME@-image.c',
+  'capture': true,
+  'command': [bin2c, '--const', '--type', 'longlong', '--name', 'sep_cuda_@BASENAME@_image', '@INPUT@'],
+}

@@ -5,7 +5,10 @@
 #include "tests/benchmarks/opencv.h"
 
 #define CLIP_FRAMES 8
+#define CLIP_BYTES (64 << 20) /* more than a processor's cache holds */
+#define CASE_TIME 300000 /* after which no round begins */
 #define OPENCV_SPEEDUP 2
+#define MANY_BOXES_FRAMES 25
 
 typedef void (*Filter) (gpointer data, const SepFrame *input, const SepFrame *output);
 
@@ -22,30 +25,39 @@ time_filter (const SepBench *bench, const SepLayout *layout, const Subject *subj
 {
   SepFrame frames[CLIP_FRAMES + 1] = { 0 };
   const gsize size = sep_bench_frame_place (&frames[0], layout, NULL);
-  g_autofree guint8 *memory = g_malloc (size * G_N_ELEMENTS (frames));
+  const int n_inputs = subject->scene
+      ? CLIP_FRAMES
+      : (int) MIN (CLIP_BYTES / size + 1, bench->quick ? 2 : CLIP_FRAMES);
+  g_autofree guint8 *memory = g_malloc (size * (n_inputs + 1));
+  /* A denoiser's first frames cost less than later ones, so a clip is never cut short. */
+  const double budget = subject->scene ? G_MAXDOUBLE : CASE_TIME;
   double best = G_MAXDOUBLE;
+  double total = 0;
 
-  sep_bench_fill_random (memory, size * G_N_ELEMENTS (frames));
-  for (guint i = 0; i < G_N_ELEMENTS (frames); i++) {
+  sep_bench_fill_random (memory, size * (n_inputs + 1));
+  for (int i = 0; i <= n_inputs; i++) {
     sep_bench_frame_place (&frames[i], layout, memory + i * size);
     if (subject->scene)
       sep_bench_fill_scene (layout, &frames[i], i);
   }
-  for (int round = 0; round < (bench->quick ? 1 : SEP_BENCH_ROUNDS); round++) {
+  for (int round = 0; round < (bench->quick ? 1 : SEP_BENCH_ROUNDS) && total <= budget; round++) {
     const double begin = subject->clock ();
+    double time = 0;
+    int count = 0;
 
-    for (int i = 0; i < CLIP_FRAMES; i++)
-      subject->filter (subject->data, &frames[i], &frames[CLIP_FRAMES]);
-
-    const double time = (subject->clock () - begin) / CLIP_FRAMES;
-
-    best = MIN (best, time);
+    while (count < n_inputs && time <= budget) {
+      subject->filter (subject->data, &frames[count++], &frames[n_inputs]);
+      time = subject->clock () - begin;
+    }
+    best = MIN (best, time / count);
+    total += time;
   }
   return best;
 }
 
 typedef struct {
   SepBackend *backend;
+  SepBenchPlanner *planner; /* NULL to denoise */
   SepJob job;
 } Ours;
 
@@ -55,6 +67,8 @@ filter_with_backend (gpointer data, const SepFrame *input, const SepFrame *outpu
   Ours *ours = data;
   GError *error = NULL;
 
+  if (ours->planner)
+    ours->job.plan = sep_bench_planner_next (ours->planner);
   ours->job.input = *input;
   ours->job.output = *output;
   if (ours->backend->submit (ours->backend, &ours->job, &error))
@@ -64,19 +78,20 @@ filter_with_backend (gpointer data, const SepFrame *input, const SepFrame *outpu
 
 double
 sep_bench_cpu_time (
-    const SepBench *bench, const SepBenchLoad *load, const SepPlan *plan, guint n_threads)
+    const SepBench *bench, const SepBenchLoad *load, SepOperation operation, guint n_threads)
 {
-  const SepBackendOptions options = { plan ? SEP_OPERATION_CONVOLVE : SEP_OPERATION_DENOISE,
-    .n_slots = 1, .n_threads = n_threads };
+  const gboolean denoise = operation == SEP_OPERATION_DENOISE;
+  const SepBackendOptions options = { operation, .n_slots = 1, .n_threads = n_threads };
+  g_autoptr (SepBenchPlanner) planner = denoise ? NULL : sep_bench_planner_new (load);
   g_autoptr (SepBackend) backend = sep_cpu_backend_new (&options, SEP_CPU_ALL);
-  Ours ours = { backend, { .plan = plan, .denoise = SEP_BENCH_DENOISE_DEFAULTS } };
+  Ours ours = { backend, planner, { .denoise = SEP_BENCH_DENOISE_DEFAULTS } };
   GError *error = NULL;
 
   backend->configure (backend, &load->layout, &error);
   sep_bench_check (error);
   return time_filter (bench, &load->layout,
       &(Subject){ filter_with_backend, &ours,
-          n_threads == 1 ? sep_bench_process_time : sep_bench_now, .scene = !plan });
+          n_threads == 1 ? sep_bench_process_time : sep_bench_now, .scene = denoise });
 }
 
 static double
@@ -85,10 +100,7 @@ time_case (const SepBench *bench, const SepBenchCase *what)
   SepBenchLoad load;
 
   sep_bench_load_init (&load, bench, what, NULL);
-
-  g_autoptr (SepPlan) plan = sep_bench_plan_new (&load, what);
-
-  return sep_bench_cpu_time (bench, &load, plan, 1);
+  return sep_bench_cpu_time (bench, &load, SEP_OPERATION_CONVOLVE, 1);
 }
 
 #ifdef HAVE_OPENCV
@@ -139,23 +151,71 @@ run_alone (const SepBench *bench, const SepBenchCase *what, double target)
     sep_bench_print_row (&(SepBenchRow){ load.name, time_case (bench, what), .target = target });
 }
 
+/* What other cases are multiples of. It is timed once, and only if one of them runs. */
+typedef struct {
+  const char *name;
+  SepBenchCase what;
+  double time;
+} Baseline;
+
+static void
+run_beside (const SepBench *bench, const SepBenchCase *what, Baseline *baseline, double target)
+{
+  SepBenchLoad load;
+
+  if (!sep_bench_load_init (&load, bench, what, NULL))
+    return;
+  if (baseline->time == 0)
+    baseline->time = time_case (bench, &baseline->what);
+  sep_bench_print_row (&(SepBenchRow){
+      load.name, time_case (bench, what), baseline->name, baseline->time, .target = target });
+}
+
+static void
+run_sweep (const SepBench *bench, SepBenchCase what)
+{
+  static const struct {
+    double sigma, target;
+  } sweep[] = { { 5, 0 }, { 6.5, 0 }, { 8, 3 }, { 12, 0 }, { 16, 0 }, { 20, 2 }, { 50, 2 },
+    { 100, 2 }, { 256, 2 } };
+  Baseline narrow = { .name = "sigma=1.5", .what = what };
+
+  narrow.what.sigma = 1.5;
+  for (guint i = 0; i < G_N_ELEMENTS (sweep); i++) {
+    what.sigma = sweep[i].sigma;
+    run_beside (bench, &what, &narrow, sweep[i].target);
+  }
+}
+
 static void
 run_boxes (const SepBench *bench)
 {
-  const SepBenchCase whole = { SEP_BENCH_4K (NV12), .sigma = 20 };
-  const SepBenchCase boxes = { SEP_BENCH_4K (NV12), .sigma = 20, .boxes = TRUE };
-  SepBenchLoad load;
+  static const SepBenchCase hidings[] = {
+    { SEP_BENCH_HIDING (FACES, 16) },
+    { SEP_BENCH_HIDING (FACES, 16), .fill = SEP_FILL_CELLS },
+    { SEP_BENCH_HIDING (FACES, 16), .fill = SEP_FILL_COLOUR },
+    { SEP_BENCH_HIDING (PILED, 300) },
+    { SEP_BENCH_HIDING (SCATTERED, 300) },
+    { SEP_BENCH_HIDING (SCATTERED, 1000) },
+    { SEP_BENCH_HIDING (SCATTERED, 1000), .feather = 256 },
+  };
+  Baseline whole = { "whole frame", .what = { SEP_BENCH_4K (NV12), .sigma = 20 } };
+  Baseline narrow = { "sigma=1.5", .what = { SEP_BENCH_1080P (NV12), .sigma = 1.5 } };
 
-  if (sep_bench_load_init (&load, bench, &boxes, NULL))
-    sep_bench_print_row (&(SepBenchRow){ load.name, time_case (bench, &boxes), "whole frame",
-        time_case (bench, &whole), .target = 1.0 / 3 });
+  run_beside (bench,
+      &(SepBenchCase){ SEP_BENCH_4K (NV12), .sigma = 20, .area = SEP_BENCH_FACES, .n_boxes = 16 },
+      &whole, 0);
+  for (guint i = 0; i < G_N_ELEMENTS (hidings); i++)
+    run_beside (
+        bench, &hidings[i], &narrow, hidings[i].area == SEP_BENCH_FACES ? 0 : MANY_BOXES_FRAMES);
 }
 
 void
 sep_bench_run_cpu (const SepBench *bench)
 {
   sep_bench_print_heading ("cpu",
-      "One thread's CPU time per frame, the best of 5 rounds over 8 random frames. OpenCV runs "
+      "One thread's CPU time per frame, planning included: the best of up to 5 rounds over random "
+      "frames. OpenCV runs "
       "GaussianBlur with the same taps and border.");
   run_beside_opencv (bench, &(SepBenchCase){ SEP_BENCH_1080P (RGBA), .sigma = 1.5 });
   run_beside_opencv (bench, &(SepBenchCase){ SEP_BENCH_1080P (RGBA), .sigma = 5 });
@@ -163,5 +223,9 @@ sep_bench_run_cpu (const SepBench *bench)
   run_beside_opencv (bench, &(SepBenchCase){ SEP_BENCH_1080P (GRAY8), .sigma = 5 });
   run_alone (bench, &(SepBenchCase){ SEP_BENCH_1080P (NV12), .sigma = 1.5 }, 1e6 / 200);
   run_alone (bench, &(SepBenchCase){ SEP_BENCH_1080P (P010_10LE), .sigma = 1.5 }, 0);
+  run_alone (bench, &(SepBenchCase){ SEP_BENCH_1080P (P010_10LE), .sigma = 20 }, 0);
+  run_alone (bench, &(SepBenchCase){ SEP_BENCH_720P (NV12), SEP_BENCH_BACKGROUND_BLUR }, 1e6 / 60);
+  run_sweep (bench, (SepBenchCase){ .format = SEP_BENCH_4K (NV12) });
+  run_sweep (bench, (SepBenchCase){ .format = SEP_BENCH_4K (RGBA) });
   run_boxes (bench);
 }

@@ -49,8 +49,8 @@ run_on_cpu (const SepBench *bench, const SepBenchCase *what, guint n_threads, do
   SepBenchLoad load;
 
   if (sep_bench_load_init (&load, bench, what, n_threads == 1 ? "CPU, 1 thread" : "CPU, 2 threads"))
-    sep_bench_print_row (&(SepBenchRow){
-        load.name, sep_bench_cpu_time (bench, &load, NULL, n_threads), .target = target });
+    sep_bench_print_row (&(SepBenchRow){ load.name,
+        sep_bench_cpu_time (bench, &load, SEP_OPERATION_DENOISE, n_threads), .target = target });
 }
 
 void
@@ -63,7 +63,7 @@ sep_bench_run_denoise (const SepBench *bench)
   run_on_gpu (bench, &(SepBenchCase){ .format = SEP_BENCH_1080P (NV12) }, 100);
   run_on_gpu (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (NV12) }, 0);
 #endif
-  run_on_cpu (bench, &(SepBenchCase){ .format = GST_VIDEO_FORMAT_NV12, 1280, 720 }, 1, 0);
-  run_on_cpu (bench, &(SepBenchCase){ .format = GST_VIDEO_FORMAT_NV12, 1280, 720 }, 2, 1e6 / 30);
+  run_on_cpu (bench, &(SepBenchCase){ .format = SEP_BENCH_720P (NV12) }, 1, 0);
+  run_on_cpu (bench, &(SepBenchCase){ .format = SEP_BENCH_720P (NV12) }, 2, 1e6 / 30);
   run_on_cpu (bench, &(SepBenchCase){ .format = SEP_BENCH_1080P (NV12) }, 2, 0);
 }

@@ -5,7 +5,8 @@
 
 #define DEFAULT_DEPTH 2
 #define CUDA_MEMORY_DEPTH 8 /* what the manual recommends */
-#define FIRST_FRAME_EXTRA 20000
+#define START_TIME 30000
+#define STARTS 3
 #define N_STREAMS 32
 #define FRAMES_PER_STREAM 40
 #define TRANSFER "two-way transfer"
@@ -110,8 +111,6 @@ run_latency (const SepBench *bench)
 {
   GError *error = NULL;
   SepBenchLoad load;
-  double first;
-  double negotiation;
 
   if (!sep_bench_load_init (&load, bench, &rgba_4k, "pinned, one frame alone"))
     return;
@@ -120,16 +119,35 @@ run_latency (const SepBench *bench)
       start_element (&load, SEP_BENCH_PROPOSED, DEFAULT_DEPTH, &error);
 
   sep_bench_check (error);
-  sep_bench_stream_get_start (stream, &first, &negotiation);
+  sep_bench_print_row (&(SepBenchRow){ load.name, sep_bench_stream_latency (bench, stream),
+      TRANSFER, sep_bench_gpu_transfer_time (bench, &load), .target = 1.6 });
+}
 
-  const double latency = sep_bench_stream_latency (bench, stream);
-  g_autofree char *note = g_strdup_printf ("after %.0f ms of negotiation", negotiation / 1000);
+/* A live source sends its caps with its first frame, which then waits for all that they set off. */
+static void
+run_start (const SepBench *bench, const SepBenchCase *what, SepBenchMemory memory)
+{
+  const SepBenchStreamOptions options = { "cudasepconv backend=cuda sigma=1.5", memory, 1 };
+  const guint count = bench->quick ? 1 : STARTS;
+  double starts[STARTS];
+  SepBenchLoad load;
+
+  if (!sep_bench_load_init (&load, bench, what,
+          memory == SEP_BENCH_PAGEABLE ? "pageable, caps to first output"
+                                       : "pinned, caps to first output"))
+    return;
+  for (guint i = 0; i < count; i++) {
+    GError *error = NULL;
+    g_autoptr (SepBenchStream) stream = sep_bench_stream_new (&load, &options, &error);
+
+    sep_bench_check (error);
+    starts[i] = sep_bench_stream_get_start_time (stream);
+  }
+
+  g_autofree char *note = g_strdup_printf ("%.0f us the first time", starts[0]);
 
   sep_bench_print_row (&(SepBenchRow){
-      load.name, latency, TRANSFER, sep_bench_gpu_transfer_time (bench, &load), .target = 1.6 });
-  sep_bench_load_init (&load, bench, &rgba_4k, "pinned, first frame");
-  sep_bench_print_row (
-      &(SepBenchRow){ load.name, first, .target = latency + FIRST_FRAME_EXTRA, .note = note });
+      load.name, sep_bench_median (starts, count), .target = START_TIME, .note = note });
 }
 
 static void
@@ -182,6 +200,9 @@ sep_bench_run_element (const SepBench *bench)
       "Time between outputs, the median of 5 rounds, from a source that hands out filled buffers. "
       "Device memory includes the buffer pools.");
   sep_bench_gpu_fill (bench->gpu, NULL);
+  run_start (bench, &rgba_4k, SEP_BENCH_PROPOSED);
+  run_start (bench, &rgba_4k, SEP_BENCH_PAGEABLE);
+  run_start (bench, &(SepBenchCase){ SEP_BENCH_4K (NV12), .sigma = 1.5 }, SEP_BENCH_PROPOSED);
   run_latency (bench);
   run_pinned (bench, &rgba_4k, 1, 0);
   run_pinned (bench, &rgba_4k, 2, 1.1);

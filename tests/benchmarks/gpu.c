@@ -7,10 +7,15 @@
 #define MIN_FRAMES 2
 #define LARGEST_FRAME ((gsize) 7680 * 4320 * 4)
 #define RANDOM_BYTES (16 << 20)
-#define ROUND_TIME 8000
+#define ROUND_TIME 2500
+#define SLOW_TIME 5000 /* one such frame says enough */
 #define MAX_LAUNCHES 100
 #define HEAD_START_FILLS 8
-#define TRANSFER_ROUND_BYTES (1 << 30)
+#define TRANSFER_ROUND_BYTES (1 << 28)
+#define COPY_THREADS 256
+#define COPY_VECTOR_BYTES 16
+
+extern const long long sep_cuda_plain_copy_image[];
 
 int
 sep_bench_gpu_attribute (const SepBenchGpu *gpu, CUdevice_attribute which)
@@ -56,12 +61,15 @@ sep_bench_gpu_new (GError **error)
   SEP_BENCH_CUDA (cuStreamCreate, &gpu->download, CU_STREAM_NON_BLOCKING);
   SEP_BENCH_CUDA (cuEventCreate, &gpu->begin, CU_EVENT_DEFAULT);
   SEP_BENCH_CUDA (cuEventCreate, &gpu->end, CU_EVENT_DEFAULT);
+  SEP_BENCH_CUDA (cuModuleLoadData, &gpu->copy_module, sep_cuda_plain_copy_image);
+  SEP_BENCH_CUDA (cuModuleGetFunction, &gpu->copy_kernel, gpu->copy_module, "sep_plain_copy");
   return gpu;
 }
 
 void
 sep_bench_gpu_free (SepBenchGpu *gpu)
 {
+  SEP_BENCH_CUDA (cuModuleUnload, gpu->copy_module);
   SEP_BENCH_CUDA (cuEventDestroy, gpu->begin);
   SEP_BENCH_CUDA (cuEventDestroy, gpu->end);
   SEP_BENCH_CUDA (cuStreamDestroy, gpu->stream);
@@ -98,6 +106,8 @@ typedef struct {
   SepBenchLaunch launch;
   gpointer data;
   gsize offset; /* of the next frame */
+  /* Keeps the GPU busy while the host queues the work, or short kernels would time the host. */
+  gboolean head_start;
 } Timer;
 
 static double
@@ -110,8 +120,7 @@ time_launches (Timer *timer, guint count)
   GError *error = NULL;
   float milliseconds = 0;
 
-  /* Keep the GPU busy while the host queues the work, or short kernels would time the host. */
-  for (int i = 0; count > 1 && i < HEAD_START_FILLS; i++)
+  for (int i = 0; timer->head_start && i < HEAD_START_FILLS; i++)
     SEP_BENCH_CUDA (cuMemsetD8Async, gpu->outputs, 0, gpu->size, gpu->stream);
 
   SEP_BENCH_CUDA (cuEventRecord, gpu->begin, gpu->stream);
@@ -134,7 +143,7 @@ double
 sep_bench_gpu_time (
     const SepBench *bench, const SepBenchLoad *load, SepBenchLaunch launch, gpointer data)
 {
-  Timer timer = { bench->gpu, &load->layout, launch, data, 0 };
+  Timer timer = { bench->gpu, &load->layout, launch, data, 0, FALSE };
   double rounds[SEP_BENCH_ROUNDS];
   /* The first launch also loads the kernel. */
   const double first = time_launches (&timer, 1);
@@ -142,33 +151,65 @@ sep_bench_gpu_time (
   if (bench->quick)
     return first;
 
-  const double fitting = ROUND_TIME / time_launches (&timer, 1);
+  const double second = time_launches (&timer, 1);
+  const double fitting = ROUND_TIME / second;
 
+  if (second > SLOW_TIME)
+    return MIN (first, second);
+  /* What moves is planned for each frame, and there the host's time counts. */
+  timer.head_start = !load->what.moving;
   for (guint i = 0; i < SEP_BENCH_ROUNDS; i++)
     rounds[i] = time_launches (&timer, (guint) CLAMP (fitting, MIN_FRAMES, MAX_LAUNCHES));
   return sep_bench_median (rounds, SEP_BENCH_ROUNDS);
 }
 
 typedef struct {
-  CUstream stream;
+  const SepBenchGpu *gpu;
   gsize bytes;
+  guint vectors_per_thread;
 } Copy;
 
 static void
-launch_copy (gpointer data, const SepFrame *input, const SepFrame *output)
+launch_driver_copy (gpointer data, const SepFrame *input, const SepFrame *output)
 {
   const Copy *copy = data;
 
   SEP_BENCH_CUDA (cuMemcpyAsync, sep_cuda_address (output->data[0]),
-      sep_cuda_address (input->data[0]), copy->bytes, copy->stream);
+      sep_cuda_address (input->data[0]), copy->bytes, copy->gpu->stream);
+}
+
+static void
+launch_copy_kernel (gpointer data, const SepFrame *input, const SepFrame *output)
+{
+  const Copy *copy = data;
+  CUdeviceptr from = sep_cuda_address (input->data[0]);
+  CUdeviceptr to = sep_cuda_address (output->data[0]);
+  int count = sep_divide_up ((int) copy->bytes, COPY_VECTOR_BYTES);
+  void *arguments[] = { &from, &to, &count };
+
+  SEP_BENCH_CUDA (cuLaunchKernel, copy->gpu->copy_kernel,
+      sep_divide_up (count, (int) copy->vectors_per_thread * COPY_THREADS), 1, 1, COPY_THREADS, 1,
+      1, 0, copy->gpu->stream, arguments, NULL);
 }
 
 double
 sep_bench_gpu_copy_time (const SepBench *bench, const SepBenchLoad *load)
 {
-  Copy copy = { bench->gpu->stream, load->bytes };
+  SepBenchGpu *gpu = bench->gpu;
+  Copy copy = { .gpu = gpu, .bytes = load->bytes };
 
-  return sep_bench_gpu_time (bench, load, launch_copy, &copy);
+  if (gpu->copied_bytes == load->bytes)
+    return gpu->copy_time;
+
+  gpu->copied_bytes = load->bytes;
+  gpu->copy_time = sep_bench_gpu_time (bench, load, launch_driver_copy, &copy);
+  /* Which grid is fastest depends on the frame's size and on the card. */
+  for (copy.vectors_per_thread = 1; copy.vectors_per_thread <= 4; copy.vectors_per_thread *= 2) {
+    const double time = sep_bench_gpu_time (bench, load, launch_copy_kernel, &copy);
+
+    gpu->copy_time = MIN (gpu->copy_time, time);
+  }
+  return gpu->copy_time;
 }
 
 double

@@ -17,6 +17,10 @@ struct SepBenchGpu {
   /*< private >*/
   CUstream download;
   CUevent begin, end;
+  CUmodule copy_module;
+  CUfunction copy_kernel;
+  gsize copied_bytes; /* of the copy last timed */
+  double copy_time;
   CUresult (*elapsed_time) (float *milliseconds, CUevent begin, CUevent end);
 };
 
@@ -42,12 +46,12 @@ void sep_bench_gpu_fill (const SepBenchGpu *gpu, const SepLayout *scene);
 /* Queues one frame's work on the stream. */
 typedef void (*SepBenchLaunch) (gpointer data, const SepFrame *input, const SepFrame *output);
 
-/* The median time per frame. */
+/* The median time per frame, or the better of two frames where they are slow. */
 double sep_bench_gpu_time (
     const SepBench *bench, const SepBenchLoad *load, SepBenchLaunch launch, gpointer data);
 
-/* The limits: one contiguous device copy of the frame's bytes, and a pinned upload and download of
- * them at once. */
+/* The limits: one contiguous copy of the frame's bytes on the device, by the driver or a plain
+ * kernel, whichever is faster; and a pinned upload and download of them at once. */
 double sep_bench_gpu_copy_time (const SepBench *bench, const SepBenchLoad *load);
 double sep_bench_gpu_transfer_time (const SepBench *bench, const SepBenchLoad *load);
 

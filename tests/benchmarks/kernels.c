@@ -4,6 +4,8 @@
 #include "tests/benchmarks/gpu.h"
 
 #define NPP_SPEEDUP 5
+#define WIDE_SIGMA 16
+#define MANY_BOXES_TIME 500
 
 /* clang-format off */
 #define UNALIGNED(format) GST_VIDEO_FORMAT_##format, 3838, 2158
@@ -12,26 +14,23 @@
 typedef struct {
   SepBenchCase what;
   double copies; /* the target */
-  gboolean npp;
+  double most_time; /* the target instead */
 } KernelCase;
 
-static const KernelCase cases[] = {
-  { { SEP_BENCH_4K (RGBA), .sigma = 1.5 }, .copies = 1.25, .npp = TRUE },
-  { { SEP_BENCH_4K (RGBA), .sigma = 5 }, .copies = 1.8, .npp = TRUE },
-  { { SEP_BENCH_4K (RGBA), .sigma = 10 }, .npp = TRUE },
-  { { SEP_BENCH_4K (RGBA), .sigma = 20 }, .copies = 5, .npp = TRUE },
-  { { SEP_BENCH_4K (RGBA), .sigma = 50 }, .npp = TRUE },
-  { { SEP_BENCH_4K (GRAY8), .sigma = 1.5 }, .copies = 1.6, .npp = TRUE },
-  { { SEP_BENCH_4K (GRAY8), .sigma = 5 }, .npp = TRUE },
-  { { SEP_BENCH_4K (GRAY8), .sigma = 10 }, .npp = TRUE },
-  { { SEP_BENCH_4K (GRAY8), .sigma = 20 }, .npp = TRUE },
-  { { SEP_BENCH_4K (GRAY8), .sigma = 50 }, .npp = TRUE },
+static const double sweep[] = { 0.5, 1, 1.5, 2, 3, 4, 5, 6, 6.5, 8, 10, 12, 14, 16, 20, 25, 32, 50,
+  64, 100, 128, 184, 256 };
 
-  { { SEP_BENCH_4K (NV12), .sigma = 1.5 }, .copies = 1.6 },
+static const KernelCase cases[] = {
   { { SEP_BENCH_4K (I420), .sigma = 1.5 }, .copies = 1.6 },
   { { SEP_BENCH_4K (RGB), .sigma = 1.5 }, .copies = 1.6 },
   { { SEP_BENCH_4K (YUY2), .sigma = 1.5 }, .copies = 1.6 },
-  { { SEP_BENCH_4K (P010_10LE), .sigma = 1.5 }, .copies = 2.5 },
+  { { SEP_BENCH_4K (P010_10LE), .sigma = 1.5 }, .copies = 1.8 },
+  { .what = { SEP_BENCH_4K (P010_10LE), .sigma = 5 } },
+  { .what = { SEP_BENCH_4K (P010_10LE), .sigma = 10 } },
+  { { SEP_BENCH_4K (P010_10LE), .sigma = 16 }, .copies = 3 },
+  { { SEP_BENCH_4K (P010_10LE), .sigma = 20 }, .copies = 3 },
+  { { SEP_BENCH_4K (P010_10LE), .sigma = 50 }, .copies = 3 },
+  { { SEP_BENCH_4K (P010_10LE), .sigma = 256 }, .copies = 3 },
   { { UNALIGNED (GRAY8), .sigma = 1.5 }, .copies = 1.6 },
   { { UNALIGNED (NV12), .sigma = 1.5 }, .copies = 1.6 },
   { { UNALIGNED (I420), .sigma = 1.5 }, .copies = 1.6 },
@@ -49,73 +48,194 @@ static const KernelCase cases[] = {
   { .what = { SEP_BENCH_4K (RGBA), .sigma = 5, .method = SEP_METHOD_TILED } },
   { .what = { SEP_BENCH_4K (RGBA), .sigma = 5, .method = SEP_METHOD_TEXTURE } },
 
-  { .what = { SEP_BENCH_4K (RGBA), .sigma = 1.5, .sharpen = TRUE } },
-  { .what = { SEP_BENCH_4K (RGBA), .sigma = 1.5, .alpha_weighted = TRUE } },
-  { .what = { SEP_BENCH_4K (NV12), .sigma = 20 } },
-  { { SEP_BENCH_4K (NV12), .sigma = 20, .boxes = TRUE }, .copies = 3 },
+  { { SEP_BENCH_4K (RGBA), .sigma = 1.5, .sharpen = TRUE }, .copies = 1.8 },
+  { .what = { SEP_BENCH_4K (RGBA), .sigma = 20, .sharpen = TRUE } },
+  { { SEP_BENCH_4K (RGBA), .sigma = 1.5, .alpha_weighted = TRUE }, .copies = 4 },
+  { { SEP_BENCH_4K (RGBA), .sigma = 20, .alpha_weighted = TRUE }, .copies = 4 },
+
+  { { SEP_BENCH_4K (NV12), .sigma = 20, .area = SEP_BENCH_FACES, .n_boxes = 16 }, .copies = 3 },
+  { { SEP_BENCH_4K (NV12), SEP_BENCH_BACKGROUND_BLUR }, .copies = 4 },
+  { { SEP_BENCH_1080P (NV12), SEP_BENCH_BACKGROUND_BLUR }, .copies = 4 },
+  { { SEP_BENCH_HIDING (FACES, 16) }, .copies = 3 },
+  { { SEP_BENCH_HIDING (FACES, 16), .fill = SEP_FILL_CELLS }, .copies = 3 },
+  { { SEP_BENCH_HIDING (FACES, 16), .fill = SEP_FILL_COLOUR }, .copies = 3 },
+  { .what = { SEP_BENCH_HIDING (FACES, 16), .shape = SEP_SHAPE_ELLIPSE, .feather = 16 } },
+  { { SEP_BENCH_HIDING (PILED, 300) }, .most_time = MANY_BOXES_TIME },
+  { { SEP_BENCH_HIDING (SCATTERED, 300) }, .most_time = MANY_BOXES_TIME },
+  { { SEP_BENCH_HIDING (SCATTERED, 1000) }, .most_time = MANY_BOXES_TIME },
+  { { SEP_BENCH_HIDING (SCATTERED, 1000), .feather = 256 }, .most_time = MANY_BOXES_TIME },
 };
 
 typedef struct {
+  const SepBenchLoad *load;
+  CUstream stream;
   gpointer convolver;
-  int height;
+  SepBenchPlanner *planner;
+  SepJob job;
+  CUevent slot_free[SEP_MAX_IN_FLIGHT];
+  double host_time; /* the least that planning and queueing a frame took */
 } Convolution;
 
 static void
-launch_convolution (gpointer data, const SepFrame *input, const SepFrame *output)
+prepare_frame (Convolution *convolution)
 {
-  const Convolution *convolution = data;
   GError *error = NULL;
+  int reach;
 
-  sep_cuda_convolve.run (convolution->convolver, input, output, 0, convolution->height, &error);
+  convolution->job.plan = sep_bench_planner_next (convolution->planner);
+  sep_cuda_convolve.prepare (convolution->convolver, &convolution->job, &reach, &error);
   sep_bench_check (error);
 }
 
 static void
-run_case (const SepBench *bench, const SepBenchLoad *load, const KernelCase *kernel)
+launch_prepared (gpointer data, const SepFrame *input, const SepFrame *output)
 {
-  g_autoptr (SepPlan) plan = sep_bench_plan_new (load, &kernel->what);
-  const double memory_before = sep_bench_gpu_memory ();
-  SepJob job = { .plan = plan };
+  const Convolution *convolution = data;
   GError *error = NULL;
-  int reach;
-  Convolution convolution = { sep_cuda_convolve.create (
-                                  bench->gpu->context, bench->gpu->stream, 1, &error),
-    load->layout.height };
 
-  if (convolution.convolver &&
-      sep_cuda_convolve.configure (convolution.convolver, &load->layout, &error))
-    sep_cuda_convolve.prepare (convolution.convolver, &job, &reach, &error);
+  sep_cuda_convolve.run (
+      convolution->convolver, input, output, 0, convolution->load->layout.height, &error);
   sep_bench_check (error);
+}
 
-  const double time = sep_bench_gpu_time (bench, load, launch_convolution, &convolution);
-  g_autofree char *note =
-      g_strdup_printf ("%s, %.0f MB", job.method, sep_bench_gpu_memory () - memory_before);
+/* A slot's pinned table is the GPU's until its frame is done, so the slots take turns. */
+static void
+prepare_and_launch (gpointer data, const SepFrame *input, const SepFrame *output)
+{
+  Convolution *convolution = data;
+  const guint slot = convolution->job.slot = (convolution->job.slot + 1) % SEP_MAX_IN_FLIGHT;
+
+  SEP_BENCH_CUDA (cuEventSynchronize, convolution->slot_free[slot]);
+
+  const double begin = sep_bench_now ();
+
+  prepare_frame (convolution);
+  launch_prepared (convolution, input, output);
+
+  const double host_time = sep_bench_now () - begin;
+
+  convolution->host_time = MIN (convolution->host_time, host_time);
+  SEP_BENCH_CUDA (cuEventRecord, convolution->slot_free[slot], convolution->stream);
+}
+
+/* Also notes how the time divides between the host and the kernels, which work side by side. */
+static double
+time_moving (const SepBench *bench, Convolution *convolution, GString *note)
+{
+  SepBenchLoad still = *convolution->load;
+
+  for (int slot = 0; slot < SEP_MAX_IN_FLIGHT; slot++)
+    SEP_BENCH_CUDA (cuEventCreate, &convolution->slot_free[slot], CU_EVENT_DISABLE_TIMING);
+  convolution->host_time = G_MAXDOUBLE;
+
+  const double time =
+      sep_bench_gpu_time (bench, convolution->load, prepare_and_launch, convolution);
+
+  still.what.moving = FALSE;
+  g_string_append_printf (note, "; host %.1f us, kernels %.1f us", convolution->host_time,
+      sep_bench_gpu_time (bench, &still, launch_prepared, convolution));
+  for (int slot = 0; slot < SEP_MAX_IN_FLIGHT; slot++)
+    SEP_BENCH_CUDA (cuEventDestroy, convolution->slot_free[slot]);
+  return time;
+}
+
+static double
+time_case (const SepBench *bench, const SepBenchLoad *load, GString *note)
+{
+  g_autoptr (SepBenchPlanner) planner = sep_bench_planner_new (load);
+  const double memory_before = sep_bench_gpu_memory ();
+  const gboolean moving = load->what.moving;
+  Convolution convolution = { load, bench->gpu->stream, .planner = planner };
+  GError *error = NULL;
+
+  convolution.convolver = sep_cuda_convolve.create (
+      bench->gpu->context, convolution.stream, moving ? SEP_MAX_IN_FLIGHT : 1, &error);
+  if (convolution.convolver)
+    sep_cuda_convolve.configure (convolution.convolver, &load->layout, &error);
+  sep_bench_check (error);
+  prepare_frame (&convolution);
+  SEP_BENCH_CUDA (cuStreamSynchronize, convolution.stream);
+  g_string_printf (
+      note, "%s, %.0f MB", convolution.job.method, sep_bench_gpu_memory () - memory_before);
+
+  const double time = moving ? time_moving (bench, &convolution, note)
+                             : sep_bench_gpu_time (bench, load, launch_prepared, &convolution);
 
   sep_cuda_convolve.free (convolution.convolver);
-  sep_bench_print_row (&(SepBenchRow){ load->name, time, "device copy",
-      sep_bench_gpu_copy_time (bench, load), .target = kernel->copies, .note = note });
+  return time;
+}
+
+/* Returns the time, or 0 if the filter leaves the case out. */
+static double
+run_case (const SepBench *bench, const KernelCase *kernel)
+{
+  g_autoptr (GString) note = g_string_new (NULL);
+  SepBenchLoad load;
+
+  if (!sep_bench_load_init (&load, bench, &kernel->what, NULL))
+    return 0;
+
+  SepBenchRow row = { load.name, time_case (bench, &load, note), .target = kernel->most_time };
+
+  row.note = note->str;
+  if (kernel->most_time == 0) {
+    load.what.moving = FALSE;
+    row.reference = "device copy";
+    row.reference_time = sep_bench_gpu_copy_time (bench, &load);
+    row.target = kernel->copies;
+  }
+  sep_bench_print_row (&row);
+  return row.time;
+}
 
 #ifdef HAVE_NPP
-  if (kernel->npp) {
-    SepBenchRow row = { load->name, time, "NPP", .speedup = TRUE, .target = NPP_SPEEDUP };
+static void
+run_beside_npp (const SepBench *bench, const SepBenchCase *what, double time)
+{
+  static const double sigmas[] = { 0.5, 1.5, 5, 10, 20, 50, 100, 256 };
+  SepBenchLoad load;
+  SepBenchRow row = { load.name, time, "NPP", .speedup = TRUE, .target = NPP_SPEEDUP };
 
-    row.reference_time = sep_bench_npp_time (bench, load, kernel->what.sigma, &row.note);
-    sep_bench_print_row (&row);
+  sep_bench_load_init (&load, bench, what, NULL);
+  for (guint i = 0; i < G_N_ELEMENTS (sigmas); i++) {
+    if (sigmas[i] == what->sigma && load.layout.n_planes == 1) {
+      row.reference_time = sep_bench_npp_time (bench, &load, what->sigma, &row.note);
+      sep_bench_print_row (&row);
+    }
   }
+}
 #endif
+
+/* `copies` is the target, and `wide_copies` that from WIDE_SIGMA on. */
+static void
+run_sweep (const SepBench *bench, const SepBenchCase *frame, double copies, double wide_copies)
+{
+  for (guint i = 0; i < G_N_ELEMENTS (sweep); i++) {
+    KernelCase kernel = { *frame, .copies = sweep[i] < WIDE_SIGMA ? copies : wide_copies };
+
+    kernel.what.sigma = sweep[i];
+
+    G_GNUC_UNUSED const double time = run_case (bench, &kernel);
+
+#ifdef HAVE_NPP
+    if (time > 0)
+      run_beside_npp (bench, &kernel.what, time);
+#endif
+  }
 }
 
 void
 sep_bench_run_kernels (const SepBench *bench)
 {
   sep_bench_print_heading ("kernels",
-      "GPU time per frame, the median of 5 rounds; random frames rotate through at least 5 times "
-      "the L2. Notes give the method and its own device memory, or NPP's fastest route.");
+      "Time per frame, the median of 5 rounds; random frames rotate through at least 5 times the "
+      "L2. What moves is planned and uploaded for every frame, within that time. The device copy "
+      "is the faster of the driver's and a plain kernel's. Notes give the method and its own "
+      "device memory, or NPP's fastest route.");
   sep_bench_gpu_fill (bench->gpu, NULL);
-  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
-    SepBenchLoad load;
-
-    if (sep_bench_load_init (&load, bench, &cases[i].what, NULL))
-      run_case (bench, &load, &cases[i]);
-  }
+  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (RGBA) }, 2.5, 1.8);
+  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (NV12) }, 2.6, 2.6);
+  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (GRAY8) }, 0, 0);
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
+    run_case (bench, &cases[i]);
 }

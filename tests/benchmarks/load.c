@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The frames and plans that cases work on. */
+/* The names of cases, and the frames that they work on. */
 #include "tests/benchmarks/benchmark.h"
 
 #include <string.h>
@@ -7,61 +7,67 @@
 #include "gst/gstcudasepformat.h"
 
 #define QUICK_DIVISOR 30
-#define BOXES_PER_SIDE 4
-#define BOX_SIZE 200
 #define PITCH_ALIGNMENT 512
 
-gboolean
-sep_bench_load_init (
-    SepBenchLoad *load, const SepBench *bench, const SepBenchCase *what, const char *variant)
+static void
+append_settings (GString *name, const SepBenchCase *what)
 {
   static const char *const methods[] = { [SEP_METHOD_AUTO] = "",
     [SEP_METHOD_TENSOR] = " tensor",
     [SEP_METHOD_TILED] = " tiled",
     [SEP_METHOD_TEXTURE] = " texture" };
+  static const char *const fills[] = {
+    [SEP_FILL_TAPS] = "", [SEP_FILL_CELLS] = " pixelate", [SEP_FILL_COLOUR] = " solid"
+  };
+
+  if (what->region_sigma > 0)
+    g_string_append_printf (name, " region-sigma=%g", what->region_sigma);
+  else if (what->sigma > 0)
+    g_string_append_printf (name, " sigma=%g", what->sigma);
+  if (what->feather > 0)
+    g_string_append_printf (name, " feather=%d", what->feather);
+  g_string_append_printf (name, "%s%s%s%s%s", methods[what->method], fills[what->fill],
+      what->shape == SEP_SHAPE_ELLIPSE ? " ellipse" : "", what->sharpen ? " sharpen" : "",
+      what->alpha_weighted ? " alpha-weighted" : "");
+}
+
+static void
+append_area (GString *name, const SepBenchCase *what)
+{
+  static const char *const areas[] = { [SEP_BENCH_WHOLE] = "",
+    [SEP_BENCH_FACES] = " faces",
+    [SEP_BENCH_PILED] = " piled boxes",
+    [SEP_BENCH_SCATTERED] = " scattered boxes",
+    [SEP_BENCH_BACKGROUND] = " mask" };
+
+  if (what->n_boxes > 0)
+    g_string_append_printf (name, " %u", what->n_boxes);
+  g_string_append_printf (name, "%s%s", what->moving ? " moving" : "", areas[what->area]);
+}
+
+gboolean
+sep_bench_load_init (
+    SepBenchLoad *load, const SepBench *bench, const SepBenchCase *what, const char *variant)
+{
   const int divisor = bench->quick ? QUICK_DIVISOR : 1;
   const int width = what->width / divisor;
   const int height = what->height / divisor;
-  char sigma[32] = "";
+  g_autoptr (GString) name = g_string_new (gst_video_format_to_string (what->format));
 
-  if (what->sigma > 0)
-    g_snprintf (sigma, sizeof sigma, " sigma=%g", what->sigma);
-  g_snprintf (load->name, sizeof load->name, "%s %dx%d%s%s%s%s%s%s%s",
-      gst_video_format_to_string (what->format), width, height, sigma, methods[what->method],
-      what->sharpen ? " sharpen" : "", what->alpha_weighted ? " alpha-weighted" : "",
-      what->boxes ? " 16 boxes" : "", variant ? " " : "", variant ? variant : "");
+  g_string_append_printf (name, " %dx%d", width, height);
+  append_settings (name, what);
+  append_area (name, what);
+  if (variant)
+    g_string_append_printf (name, " %s", variant);
+  g_strlcpy (load->name, name->str, sizeof load->name);
 
+  load->what = *what;
   gst_video_info_set_format (&load->info, what->format, width, height);
   gst_cuda_sep_layout_from_info (&load->layout, &load->info);
   load->bytes = 0;
   for (int plane = 0; plane < load->layout.n_planes; plane++)
     load->bytes += sep_layout_row_bytes (&load->layout, plane) * load->layout.planes[plane].height;
   return g_regex_match (bench->filter, load->name, 0, NULL);
-}
-
-SepPlan *
-sep_bench_plan_new (const SepBenchLoad *load, const SepBenchCase *what)
-{
-  SepRegion boxes[BOXES_PER_SIDE * BOXES_PER_SIDE];
-  const SepConvSettings settings = { .x.sigma = what->sigma,
-    .y.sigma = what->sigma,
-    .components = SEP_COMPONENT_ALL,
-    .sharpen = what->sharpen ? 1 : 0,
-    .alpha_weighted = what->alpha_weighted,
-    .area = what->boxes ? SEP_AREA_INSIDE : SEP_AREA_WHOLE,
-    .regions = boxes,
-    .n_regions = what->boxes ? G_N_ELEMENTS (boxes) : 0,
-    .method = what->method };
-  SepPlan *plan = sep_plan_new ();
-
-  /* A detector's boxes are aligned to nothing. */
-  for (int i = 0; i < (int) G_N_ELEMENTS (boxes); i++)
-    boxes[i] = (SepRegion){ .x = i % BOXES_PER_SIDE * load->layout.width / BOXES_PER_SIDE + 7 * i,
-      .y = i / BOXES_PER_SIDE * load->layout.height / BOXES_PER_SIDE + 3 * i,
-      .width = BOX_SIZE,
-      .height = BOX_SIZE };
-  sep_plan_build (plan, &load->layout, SEP_SCAN_PROGRESSIVE, &settings);
-  return plan;
 }
 
 /* Xorshift, because GRand would take seconds over the gigabytes that a run fills. */

@@ -24,12 +24,13 @@ typedef struct {
 static const Section sections[] = {
   { "kernels", WITH_CUDA (sep_bench_run_kernels), .needs_gpu = TRUE },
   { "element", WITH_CUDA (sep_bench_run_element), .needs_gpu = TRUE },
+  { "nvdec", WITH_CUDA (sep_bench_run_nvdec), .needs_gpu = TRUE },
   { "denoise", .run = sep_bench_run_denoise },
   { "cpu", .run = sep_bench_run_cpu },
   { "peers", .run = sep_bench_run_peers },
 };
 
-#define SECTION_NAMES "kernels, element, denoise, cpu and peers"
+#define SECTION_NAMES "kernels, element, nvdec, denoise, cpu and peers"
 
 static const Section *
 find_section (const char *name)
@@ -106,6 +107,8 @@ main (int argc, char **argv)
   GError *error = NULL;
   const GOptionEntry entries[] = {
     { "filter", 'f', 0, G_OPTION_ARG_STRING, &filter, "Only cases whose name matches", "REGEX" },
+    { "clip", 'c', 0, G_OPTION_ARG_FILENAME, &bench.clip, "An H.264 file for the section nvdec",
+        "FILE" },
     { "quick", 'q', 0, G_OPTION_ARG_NONE, &bench.quick,
         "Try every case on tiny frames; the times mean nothing", NULL },
     { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_STRING_ARRAY, &names, NULL, NULL },
@@ -132,5 +135,6 @@ main (int argc, char **argv)
   g_clear_pointer (&bench.gpu, sep_bench_gpu_free);
 #endif
   g_regex_unref (bench.filter);
+  g_free (bench.clip);
   return complete ? EXIT_SUCCESS : EXIT_FAILURE;
 }

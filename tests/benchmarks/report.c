@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define ROW_FORMAT "| %-52s | %9s | %-16s | %9s | %-13s | %-21s | %s |\n"
+#define ROW_FORMAT "| %-72s | %9s | %-16s | %9s | %-13s | %-21s | %s |\n"
 
 double
 sep_bench_now (void)

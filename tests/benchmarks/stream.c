@@ -13,7 +13,8 @@ struct SepBenchStream {
   GstBufferPool *pool;
   GPtrArray *inputs;
   guint next_input;
-  double negotiation, first_frame;
+  double start_time;
+  double drawing_time;
 
   GMutex lock;
   GCond done;
@@ -112,7 +113,6 @@ static gboolean
 negotiate (SepBenchStream *stream, GstCaps *caps, guint size, GError **error)
 {
   g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
-  const double begin = sep_bench_now ();
   GstSegment segment;
 
   gst_segment_init (&segment, GST_FORMAT_TIME);
@@ -120,7 +120,6 @@ negotiate (SepBenchStream *stream, GstCaps *caps, guint size, GError **error)
   gst_pad_push_event (stream->source, gst_event_new_caps (caps));
   gst_pad_push_event (stream->source, gst_event_new_segment (&segment));
   gst_pad_peer_query (stream->source, query);
-  stream->negotiation = sep_bench_now () - begin;
 
   if (stream->memory == SEP_BENCH_PAGEABLE)
     stream->pool = gst_video_buffer_pool_new ();
@@ -149,19 +148,21 @@ fill_inputs (SepBenchStream *stream, guint count, GError **error)
     if (gst_buffer_pool_acquire_buffer (stream->pool, &buffer, NULL) != GST_FLOW_OK)
       return fail (stream, "The pool gives no buffer", error);
     g_ptr_array_add (stream->inputs, buffer);
+
+    const double begin = sep_bench_now ();
+
     if (!gst_buffer_map (buffer, &map, GST_MAP_WRITE))
       return fail (stream, "A buffer cannot be written", error);
     sep_bench_fill_random (map.data, map.size);
     gst_buffer_unmap (buffer, &map);
+    stream->drawing_time += sep_bench_now () - begin;
   }
   return TRUE;
 }
 
 static gboolean
-push_frames (SepBenchStream *stream, guint count, double *time, GError **error)
+push_frames (SepBenchStream *stream, guint count, GError **error)
 {
-  const double begin = sep_bench_now ();
-
   stream->awaited = count;
   stream->first_out = 0;
   for (guint i = 0; i < count; i++) {
@@ -180,7 +181,6 @@ push_frames (SepBenchStream *stream, guint count, double *time, GError **error)
     if (!g_cond_wait_until (&stream->done, &stream->lock, deadline))
       return fail (stream, "A frame did not come out", error);
   }
-  *time = stream->last_out - begin;
   return TRUE;
 }
 
@@ -204,10 +204,15 @@ sep_bench_stream_new (
   g_mutex_init (&stream->lock);
   g_cond_init (&stream->done);
 
-  if (!start (stream, bin, caps, error) || !negotiate (stream, caps, load->info.size, error) ||
-      !fill_inputs (stream, options->n_inputs, error) ||
-      !push_frames (stream, 1, &stream->first_frame, error))
+  if (!start (stream, bin, caps, error))
     return NULL;
+
+  const double begin = sep_bench_now ();
+
+  if (!negotiate (stream, caps, load->info.size, error) ||
+      !fill_inputs (stream, options->n_inputs, error) || !push_frames (stream, 1, error))
+    return NULL;
+  stream->start_time = stream->last_out - begin - stream->drawing_time;
   return g_steal_pointer (&stream);
 }
 
@@ -228,22 +233,21 @@ sep_bench_stream_free (SepBenchStream *stream)
   g_free (stream);
 }
 
-void
-sep_bench_stream_get_start (const SepBenchStream *stream, double *first_frame, double *negotiation)
+double
+sep_bench_stream_get_start_time (const SepBenchStream *stream)
 {
-  *first_frame = stream->first_frame;
-  *negotiation = stream->negotiation;
+  return stream->start_time;
 }
 
 double
 sep_bench_stream_run (SepBenchStream *stream, guint count)
 {
+  const double begin = sep_bench_now ();
   GError *error = NULL;
-  double time = 0;
 
-  push_frames (stream, count, &time, &error);
+  push_frames (stream, count, &error);
   sep_bench_check (error);
-  return time;
+  return stream->last_out - begin;
 }
 
 /* Leaves out the time that the first frame needs to get through. */

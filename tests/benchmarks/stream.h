@@ -26,9 +26,9 @@ SepBenchStream *sep_bench_stream_new (
     const SepBenchLoad *load, const SepBenchStreamOptions *options, GError **error);
 void sep_bench_stream_free (SepBenchStream *stream);
 
-/* How long the first frame took, and the caps and allocation query before it. */
-void sep_bench_stream_get_start (
-    const SepBenchStream *stream, double *first_frame, double *negotiation);
+/* The time from the caps to the first output. It includes starting the proposed pool and taking
+ * buffers from it, but not drawing the frames. */
+double sep_bench_stream_get_start_time (const SepBenchStream *stream);
 
 /* Pushes frames as fast as they are taken. Returns once all are out, with the time for all. */
 double sep_bench_stream_run (SepBenchStream *stream, guint count);
