@@ -1,82 +1,165 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "cuda/convolve/batch.h"
 
-#define TENSOR_THREADS (SEP_TENSOR_WARPS * SEP_WARP_SIZE)
+#include <string.h>
+
+#include "cuda/convolve/table.h"
+
 #define MAX_WAVES 4
 #define MAX_SCRATCH_WORDS ((gsize) 24 << 20)
 
-/* One kernel's launch. A segment is best a whole number of steps, less the lead. */
-typedef struct {
-  CUfunction kernel;
-  int threads;
-  int shared_bytes;
-  int step_rows;
-  int lead_rows;
-  int max_rows;
-  int start_rows; /* a block's start-up and halo take as long as so many rows */
-} Pass;
+static SepLaunchTaps
+describe_taps (const SepTaps *taps)
+{
+  return (SepLaunchTaps){
+    .count = (gint16) taps->count,
+    .before = (gint16) taps->before,
+    .bits = (gint16) taps->bits,
+  };
+}
+
+SepLaunchPatch
+sep_batch_describe (const SepWork *work, const SepPatch *patch)
+{
+  const int n_channels = work->layout->planes[patch->plane].n_channels;
+  const int alignment = SEP_CUDA_ALIGNMENT * (n_channels == 3 ? 3 : 1);
+
+  return (SepLaunchPatch){
+    .origin = patch->left - patch->left % alignment,
+    .left = patch->left,
+    .right = patch->right,
+    .top = patch->top,
+    .bottom = patch->bottom,
+    .plane = patch->plane,
+    .field = patch->field,
+    .group = patch->group,
+    .row_taps = { describe_taps (patch->row_taps[0]),
+        describe_taps (patch->row_taps[1 % n_channels]) },
+    .column_taps = describe_taps (patch->column_taps),
+  };
+}
+
+void
+sep_batch_write_taps (GByteArray *draft, SepForm form, const SepTaps *taps, SepLaunchTaps *pass)
+{
+  /* The kernels load one tap ahead. */
+  gint32 *words = sep_table_extend (draft, (taps->count + 1) * sizeof *words, &pass->offset);
+
+  if (form != SEP_FORM_FIXED) {
+    memcpy (words, taps->real, taps->count * sizeof (float));
+    return;
+  }
+  for (int k = 0; k < taps->count; k++)
+    words[k] = taps->fixed[k];
+}
+
+static void
+write_patch_taps (
+    const SepBatchRules *rules, GByteArray *draft, const SepPatch *patch, SepLaunchPatch *described)
+{
+  rules->write_taps (draft, patch->form, patch->column_taps, &described->column_taps);
+  rules->write_taps (draft, patch->form, patch->row_taps[0], &described->row_taps[0]);
+  if (patch->row_taps[1] && patch->row_taps[1] != patch->row_taps[0])
+    rules->write_taps (draft, patch->form, patch->row_taps[1], &described->row_taps[1]);
+  else
+    described->row_taps[1] = described->row_taps[0];
+}
 
 static int
-strip_samples (SepRoute route, int n_channels)
+compare_variants (gconstpointer a, gconstpointer b)
 {
-  if (sep_route_is_tensor (route))
-    return SEP_TENSOR_WARPS * SEP_TENSOR_TILE * sep_tensor_warp_tiles (n_channels);
-  if (route == SEP_ROUTE_COPY)
-    return SEP_COPY_BYTES;
-  if (route == SEP_ROUTE_TILED)
-    return sep_strip_samples (SEP_TILED_SAMPLES, SEP_TILED_RUN, n_channels);
-  return sep_strip_samples (SEP_TEXTURE_THREADS, SEP_TEXTURE_RUN, n_channels);
+  return ((const SepBatchPatch *) a)->variant - ((const SepBatchPatch *) b)->variant;
 }
 
-/* Grows a patch to the rows of the intermediate that its column pass reads. */
-static void
-extend_for_row_pass (SepRoute route, SepLaunchPatch *patch)
+static int
+count_strips (const SepBatchPatch *described, int origin)
 {
-  const SepLaunchTaps *taps = &patch->column_taps;
+  return sep_divide_up (described->patch.right - origin, described->strip_samples);
+}
 
-  if (route == SEP_ROUTE_TEXTURE) {
-    patch->top -= taps->before;
-    patch->bottom += taps->count - 1 - taps->before;
-  } else {
-    const int rows = sep_round_up (patch->bottom - patch->top, SEP_TENSOR_TILE);
+/* Enough for all patches in one launch, within a limit that still holds the largest strip. */
+static gsize
+find_scratch_words (const SepRunner *runner, const GArray *patches)
+{
+  const SepLayout *layout = runner->work->layout;
+  gsize samples = 0, all = 0, largest = 0;
 
-    patch->bottom = patch->top + rows + sep_tensor_reach (taps->chunks);
-    patch->top -= sep_tensor_reach (taps->chunks);
+  for (guint i = 0; runner->route->rules->strip_words && i < patches->len; i++) {
+    const SepBatchPatch *described = &g_array_index (patches, SepBatchPatch, i);
+    const gsize words = runner->route->rules->strip_words (described);
+
+    all += words * count_strips (described, described->patch.origin);
+    largest = MAX (largest, words);
   }
-}
-
-static gsize
-texture_strip_words (int rows, int form)
-{
-  /* A last run of outputs reads on past the patch. */
-  return (gsize) (rows + SEP_TEXTURE_RUN) * SEP_TEXTURE_THREADS * sep_form_words (form);
-}
-
-/* The scratch that one strip needs. */
-static gsize
-strip_words (const SepRoutedPatch *routed, int n_channels)
-{
-  SepLaunchPatch patch = routed->patch;
-
-  extend_for_row_pass (routed->route, &patch);
-  if (routed->route == SEP_ROUTE_TEXTURE)
-    return texture_strip_words (patch.bottom - patch.top, routed->variant);
-  if (routed->route == SEP_ROUTE_TENSOR_PASSES)
-    return (gsize) (patch.bottom - patch.top) * strip_samples (routed->route, n_channels) / 2;
-  return 0;
-}
-
-gsize
-sep_batch_scratch_words (const SepLayout *layout)
-{
-  const gsize largest_strip =
-      texture_strip_words (layout->height + SEP_MAX_TAPS, SEP_FORM_WEIGHTED);
-  gsize samples = 0;
-
   for (int p = 0; p < layout->n_planes; p++)
     samples += (gsize) layout->planes[p].row_samples * layout->planes[p].height;
-  /* Two samples to a word, and half as much again for the halos. */
-  return MAX (largest_strip, MIN (samples * 3 / 4, MAX_SCRATCH_WORDS));
+
+  /* A frame at two samples to a word, and half as much again for the halos. */
+  const gsize limit = MIN (samples * 3 / 4, MAX_SCRATCH_WORDS);
+
+  return MAX (largest, MIN (all, limit));
+}
+
+static int
+find_reach (const SepWork *work, const GArray *patches)
+{
+  int reach = 0;
+
+  if (work->plan->border == SEP_BORDER_WRAP)
+    return work->layout->height;
+  for (guint i = 0; i < patches->len; i++) {
+    const SepLaunchPatch *patch = &g_array_index (patches, SepBatchPatch, i).patch;
+    const int rows = (sep_launch_taps_radius (&patch->column_taps) + 1) * work->plan->n_fields;
+
+    reach = MAX (reach, rows << work->layout->planes[patch->plane].y_shift);
+  }
+  return reach;
+}
+
+GArray *
+sep_batch_start (SepBatch *batch)
+{
+  if (!batch->patches)
+    batch->patches = g_array_new (FALSE, FALSE, sizeof (SepBatchPatch));
+  return g_array_set_size (batch->patches, 0);
+}
+
+void
+sep_batch_clear (gpointer state)
+{
+  g_clear_pointer (&((SepBatch *) state)->patches, g_array_unref);
+}
+
+SepRouteNeeds
+sep_batch_draft (SepRunner *runner, GByteArray *draft)
+{
+  const SepBatchRules *rules = runner->route->rules;
+  SepBatch *batch = runner->state;
+  GArray *patches = sep_batch_start (batch);
+  const SepTaps *last_taps = NULL;
+  SepLaunchPatch last = { 0 };
+
+  for (guint i = 0; i < runner->patches->len; i++) {
+    const SepPatch *patch = g_ptr_array_index (runner->patches, i);
+    SepBatchPatch described = rules->describe (runner->work, patch);
+
+    /* Patches with the same taps are adjacent, and share them in the table. */
+    if (patch->column_taps == last_taps) {
+      memcpy (described.patch.row_taps, last.row_taps, sizeof last.row_taps);
+      described.patch.column_taps = last.column_taps;
+    } else {
+      write_patch_taps (rules, draft, patch, &described.patch);
+    }
+    last_taps = patch->column_taps;
+    last = described.patch;
+    g_array_append_val (patches, described);
+  }
+  g_array_sort (patches, compare_variants);
+  batch->scratch_words = find_scratch_words (runner, patches);
+  return (SepRouteNeeds){
+    .scratch_bytes = batch->scratch_words * sizeof (guint32),
+    .reach = find_reach (runner->work, patches),
+  };
 }
 
 /* Gives each patch its blocks, and returns how many there are. */
@@ -96,7 +179,7 @@ deal_blocks (SepLaunch *launch)
 
 /* Makes segments as short as they can be in so many blocks, and returns how many there are. */
 static int
-fit_blocks (SepLaunch *launch, const Pass *pass, int max_blocks)
+fit_blocks (SepLaunch *launch, const SepPass *pass, int max_blocks)
 {
   gint64 strip_rows = 0;
   int tallest = 0;
@@ -107,7 +190,8 @@ fit_blocks (SepLaunch *launch, const Pass *pass, int max_blocks)
     strip_rows += (gint64) rows * launch->patches[i].n_strips;
     tallest = MAX (tallest, rows);
   }
-  tallest = MIN (tallest, pass->max_rows);
+  if (pass->max_rows > 0)
+    tallest = MIN (tallest, pass->max_rows);
 
   const int even_share = (int) CLAMP (strip_rows / max_blocks, 1, tallest);
 
@@ -121,7 +205,7 @@ fit_blocks (SepLaunch *launch, const Pass *pass, int max_blocks)
 /* Blocks come in whole waves that fill the GPU. More waves share the rows out more evenly, but
  * each block has its start-up: this picks what leaves the busiest multiprocessor the least. */
 static int
-shape_launch (SepLaunch *launch, const Pass *pass, int n_multiprocessors, int resident)
+shape_launch (SepLaunch *launch, const SepPass *pass, int n_multiprocessors, int resident)
 {
   const int wave = n_multiprocessors * resident;
   int least = G_MAXINT;
@@ -139,94 +223,27 @@ shape_launch (SepLaunch *launch, const Pass *pass, int n_multiprocessors, int re
   return fit_blocks (launch, pass, best * wave);
 }
 
-static gboolean
-run_pass (const SepBatch *batch, SepLaunch *launch, const Pass *pass, GError **error)
+gboolean
+sep_batch_run_pass (SepRunner *runner, SepLaunch *launch, const SepPass *pass, GError **error)
 {
-  int resident = 0;
+  const int resident = sep_runner_count_resident (runner, pass->kernel, pass->shared_bytes, error);
 
-  if (!SEP_CUDA_CALL (error, cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, pass->kernel,
-          pass->threads, pass->shared_bytes))
+  if (resident == 0)
     return FALSE;
 
   const int blocks =
-      shape_launch (launch, pass, batch->context->n_multiprocessors, MAX (resident, 1));
+      shape_launch (launch, pass, runner->work->context->n_multiprocessors, resident);
 
-  return sep_cuda_launch (
-      pass->kernel, blocks, pass->threads, pass->shared_bytes, launch, batch->stream, error);
+  return sep_runner_launch (runner, pass->kernel, blocks, pass->shared_bytes, launch, error);
 }
 
-static Pass
-describe_pass (const SepBatch *batch, CUfunction kernel)
-{
-  static const Pass passes[SEP_N_ROUTES] = {
-    [SEP_ROUTE_COPY] = { .threads = SEP_COPY_THREADS, .step_rows = SEP_COPY_ROWS, .start_rows = 2 },
-    [SEP_ROUTE_TENSOR_NARROW] = { .threads = TENSOR_THREADS,
-        .step_rows = SEP_TENSOR_TILE,
-        .start_rows = 12 },
-    [SEP_ROUTE_TENSOR_WIDE] = { .threads = TENSOR_THREADS,
-        .step_rows = SEP_TENSOR_TILE,
-        .start_rows = 28 },
-    [SEP_ROUTE_TENSOR_PASSES] = { .threads = TENSOR_THREADS,
-        .step_rows = SEP_TENSOR_TILE,
-        .start_rows = 8 },
-    [SEP_ROUTE_TILED] = { .threads = SEP_TILED_THREADS, .step_rows = SEP_TILED_ROWS },
-    [SEP_ROUTE_TEXTURE] = { .threads = SEP_TEXTURE_THREADS, .step_rows = SEP_TEXTURE_RUN },
-  };
-  Pass pass = passes[batch->route];
-
-  pass.kernel = kernel;
-  pass.max_rows = G_MAXINT;
-  if (batch->route == SEP_ROUTE_TILED) {
-    pass.shared_bytes = batch->shared_bytes;
-    pass.lead_rows = batch->launch.patches[0].column_taps.count - 1;
-    pass.start_rows = pass.lead_rows / 2; /* those need the row pass only */
-  }
-  return pass;
-}
-
+/* Launches what has gathered. The batch is empty afterwards, also after a failure. */
 static gboolean
-run_row_pass (const SepBatch *batch, CUfunction kernel, GError **error)
+flush (SepRunner *runner, GError **error)
 {
-  SepLaunch launch = batch->launch;
-  Pass pass = describe_pass (batch, kernel);
-
-  for (int i = 0; i < launch.n_patches; i++)
-    extend_for_row_pass (batch->route, &launch.patches[i]);
-
-  /* One slab arrives while the last is filtered; where two do not fit, a block does only one. */
-  pass.shared_bytes = 2 * batch->shared_bytes;
-  if (pass.shared_bytes > batch->context->max_shared_bytes) {
-    pass.shared_bytes = batch->shared_bytes;
-    pass.max_rows = SEP_TENSOR_TILE;
-  }
-  return run_pass (batch, &launch, &pass, error);
-}
-
-static gboolean
-run_last_pass (SepBatch *batch, GError **error)
-{
-  SepLaunch *launch = &batch->launch;
-  Pass pass = describe_pass (batch, batch->kernels->last[batch->route][batch->variant]);
-
-  if (batch->route == SEP_ROUTE_TENSOR_PASSES) {
-    pass.step_rows *= SEP_TENSOR_WARPS;
-    for (SepLaunchPatch *patch = launch->patches; patch < launch->patches + launch->n_patches;
-         patch++) {
-      const int width =
-          strip_samples (batch->route, launch->planes[patch->plane].layout.n_channels);
-
-      patch->n_strips = sep_divide_up (patch->right - patch->origin, width / SEP_TENSOR_WARPS);
-    }
-  }
-  return run_pass (batch, launch, &pass, error);
-}
-
-gboolean
-sep_batch_flush (SepBatch *batch, GError **error)
-{
-  CUfunction rows = batch->kernels->rows[batch->route][batch->variant];
-  const gboolean launched = batch->launch.n_patches == 0 ||
-      ((!rows || run_row_pass (batch, rows, error)) && run_last_pass (batch, error));
+  SepBatch *batch = runner->state;
+  const gboolean launched =
+      batch->launch.n_patches == 0 || runner->route->rules->launch (runner, batch, error);
 
   batch->launch.n_patches = 0;
   batch->shared_bytes = 0;
@@ -234,39 +251,92 @@ sep_batch_flush (SepBatch *batch, GError **error)
   return launched;
 }
 
-gboolean
-sep_batch_add (SepBatch *batch, const SepRoutedPatch *routed, GError **error)
+/* Launches what has gathered whenever the patch cannot join it. */
+static gboolean
+add (SepRunner *runner, const SepBatchPatch *described, GError **error)
 {
-  const SepPlane *plane = &batch->launch.planes[routed->patch.plane].layout;
-  const int width = strip_samples (routed->route, plane->n_channels);
-  const gsize words = strip_words (routed, plane->n_channels);
+  const SepBatchRules *rules = runner->route->rules;
+  const gsize words = rules->strip_words ? rules->strip_words (described) : 0;
+  SepBatch *batch = runner->state;
 
   /* A patch that outgrows the scratch goes a few strips at a time. */
-  for (int origin = routed->patch.origin; origin < routed->patch.right;) {
-    if ((routed->route != batch->route || routed->variant != batch->variant ||
+  for (int origin = described->patch.origin; origin < described->patch.right;) {
+    if ((described->variant != batch->variant ||
             batch->launch.n_patches == SEP_LAUNCH_MAX_PATCHES ||
             batch->scratch_used + words > batch->scratch_words) &&
-        !sep_batch_flush (batch, error))
+        !flush (runner, error))
       return FALSE;
 
     SepLaunchPatch *part = &batch->launch.patches[batch->launch.n_patches++];
 
-    *part = routed->patch;
-    part->n_strips = sep_divide_up (part->right - origin, width);
+    *part = described->patch;
+    part->n_strips = count_strips (described, origin);
     if (words > 0)
       part->n_strips =
           MIN (part->n_strips, (int) ((batch->scratch_words - batch->scratch_used) / words));
     part->origin = origin;
     part->left = MAX (part->left, origin);
-    origin += part->n_strips * width;
+    origin += part->n_strips * described->strip_samples;
     part->right = MIN (part->right, origin);
     part->scratch_offset = batch->scratch_used;
-    part->scratch_pitch = sep_route_is_tensor (routed->route) ? words / SEP_TENSOR_WARPS : words;
+    part->scratch_pitch = words;
 
-    batch->route = routed->route;
-    batch->variant = routed->variant;
-    batch->shared_bytes = MAX (batch->shared_bytes, sep_route_shared_bytes (routed, plane));
+    batch->variant = described->variant;
+    batch->shared_bytes = MAX (batch->shared_bytes, described->shared_bytes);
     batch->scratch_used += part->n_strips * words;
   }
   return TRUE;
+}
+
+/* Sets what all patches of a launch have in common. */
+static void
+describe_work (SepLaunch *launch, const SepWork *work)
+{
+  const SepPlan *plan = work->plan;
+
+  launch->table = work->table;
+  launch->boxes = (const SepBox *) work->table;
+  launch->scratch = (guint32 *) work->scratch;
+  launch->n_boxes = (int) plan->boxes->len;
+  launch->n_fields = plan->n_fields;
+  launch->sample_bytes = work->layout->sample_bytes;
+  launch->alpha_plane = plan->alpha_plane;
+  launch->alpha_channel = plan->alpha_channel;
+  launch->border = plan->border;
+  for (int p = 0; p < work->layout->n_planes; p++) {
+    SepLaunchPlane *plane = &launch->planes[p];
+
+    plane->input = work->input->data[p];
+    plane->output = work->output->data[p];
+    plane->input_stride = (int) work->input->stride[p];
+    plane->output_stride = (int) work->output->stride[p];
+    plane->layout = work->layout->planes[p];
+    plane->combine = plan->combine[p];
+  }
+}
+
+/* The row of the patch's field at which row y of the frame begins. */
+static int
+field_row (const SepWork *work, const SepLaunchPatch *patch, int y)
+{
+  return sep_field_height (
+      sep_plane_row (&work->layout->planes[patch->plane], y), work->plan->n_fields, patch->field);
+}
+
+gboolean
+sep_batch_run (SepRunner *runner, int top, int bottom, GError **error)
+{
+  SepBatch *batch = runner->state;
+
+  describe_work (&batch->launch, runner->work);
+  for (guint i = 0; i < batch->patches->len; i++) {
+    SepBatchPatch described = g_array_index (batch->patches, SepBatchPatch, i);
+    SepLaunchPatch *patch = &described.patch;
+
+    patch->top = MAX (patch->top, field_row (runner->work, patch, top));
+    patch->bottom = MIN (patch->bottom, field_row (runner->work, patch, bottom));
+    if (patch->top < patch->bottom && !add (runner, &described, error))
+      return FALSE;
+  }
+  return flush (runner, error);
 }

@@ -1,32 +1,85 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Gathers patches of one route into launches, and shapes each launch to fill the GPU. */
+/* What the direct routes share, which are those whose kernels take a SepLaunch and apply every tap
+ * to every sample. It gathers their patches into launches, and shapes each to fill the GPU. */
 #pragma once
 
-#include "cuda/convolve/routes.h"
+#include "cuda/convolve/kernels/launch.h"
+#include "cuda/convolve/route.h"
 
 G_BEGIN_DECLS
 
+/* A patch as a direct route will run it. */
 typedef struct {
-  const SepCudaContext *context;
-  const SepKernels *kernels;
-  CUstream stream;
-  gsize scratch_words;
-  SepLaunch launch; /* the owner sets all but its patches and segment_rows */
+  SepLaunchPatch patch;
+  int variant; /* the route's choice of kernels; a launch holds patches of one variant */
+  int strip_samples;
+  int shared_bytes; /* the dynamic shared memory that a block cannot do without */
+} SepBatchPatch;
 
-  /*< private >*/
-  SepRoute route;
+/* The state of a direct route, or its first member. */
+typedef struct {
+  GArray *patches; /* the job's SepBatchPatches, by variant */
+  gsize scratch_words; /* that the job may use */
+
+  /* What has gathered. */
+  SepLaunch launch;
   int variant;
   int shared_bytes;
   gsize scratch_used;
 } SepBatch;
 
-/* How much scratch serves every patch of this layout, the usual ones in one go. */
-gsize sep_batch_scratch_words (const SepLayout *layout);
+struct SepBatchRules {
+  /* Fills in what sep_batch_describe () leaves to the route. */
+  SepBatchPatch (*describe) (const SepWork *work, const SepPatch *patch);
+  /* Appends taps to the draft as the kernels read them, and sets the pass's offset. */
+  void (*write_taps) (GByteArray *draft, SepForm form, const SepTaps *taps, SepLaunchTaps *pass);
+  /* Optional: the 32-bit words of scratch that one strip needs. */
+  gsize (*strip_words) (const SepBatchPatch *patch);
+  /* Queues the passes over what has gathered, and may change the launch's patches for that. */
+  gboolean (*launch) (SepRunner *runner, SepBatch *batch, GError **error);
+};
 
-/* Launches what has gathered whenever the patch cannot join it. */
-gboolean sep_batch_add (SepBatch *batch, const SepRoutedPatch *routed, GError **error);
+/* One kernel's launch. A segment is best a whole number of steps, less the lead. */
+typedef struct {
+  int kernel;
+  int shared_bytes;
+  int step_rows;
+  int lead_rows; /* that a block reads before its first row comes out */
+  int max_rows; /* of a segment, or 0 for no limit */
+  int start_rows; /* a block's start-up and halo take as long as so many rows */
+} SepPass;
 
-/* Launches what has gathered. The batch is empty afterwards, also after a failure. */
-gboolean sep_batch_flush (SepBatch *batch, GError **error);
+static inline gboolean
+sep_form_is_direct (SepForm form)
+{
+  return form == SEP_FORM_FIXED || form == SEP_FORM_FLOAT || form == SEP_FORM_GROUPED ||
+      form == SEP_FORM_WEIGHTED;
+}
+
+/* The 32-bit words in one value of a direct form's intermediate. */
+static inline int
+sep_form_words (SepForm form)
+{
+  return form == SEP_FORM_WEIGHTED ? 2 : 1;
+}
+
+/* The patch's place and the lengths of its taps. */
+SepLaunchPatch sep_batch_describe (const SepWork *work, const SepPatch *patch);
+
+/* A write_taps () for kernels that read one 32-bit int or float for each tap. */
+void sep_batch_write_taps (
+    GByteArray *draft, SepForm form, const SepTaps *taps, SepLaunchTaps *pass);
+
+/* These three serve as the functions of a SepRoute that has `rules`. */
+SepRouteNeeds sep_batch_draft (SepRunner *runner, GByteArray *draft);
+gboolean sep_batch_run (SepRunner *runner, int top, int bottom, GError **error);
+void sep_batch_clear (gpointer state);
+
+/* Empties the batch's list of patches, and returns it. */
+GArray *sep_batch_start (SepBatch *batch);
+
+/* Cuts the launch's strips into segments, and queues the pass. */
+gboolean sep_batch_run_pass (
+    SepRunner *runner, SepLaunch *launch, const SepPass *pass, GError **error);
 
 G_END_DECLS

@@ -29,52 +29,15 @@ sep_table_clear (SepTable *table)
   *table = (SepTable){ 0 };
 }
 
-/* Zeroed room for the pass's taps. */
-static gpointer
-extend (GByteArray *draft, SepLaunchTaps *pass, gsize size)
+gpointer
+sep_table_extend (GByteArray *draft, gsize size, guint32 *offset)
 {
   const guint end = draft->len;
 
-  pass->offset = sep_round_up ((int) end, sizeof (SepTapQuad));
-  g_byte_array_set_size (draft, pass->offset + size);
+  *offset = sep_round_up ((int) end, SEP_CUDA_ALIGNMENT);
+  g_byte_array_set_size (draft, *offset + size);
   memset (draft->data + end, 0, draft->len - end);
-  return draft->data + pass->offset;
-}
-
-static void
-append_quads (GByteArray *draft, const SepTaps *taps, SepLaunchTaps *pass)
-{
-  const int count = SEP_TENSOR_CHUNK * pass->chunks + SEP_TENSOR_TILE;
-  const int first = SEP_TENSOR_TILE + sep_tensor_reach (pass->chunks) - taps->before;
-  SepTapQuad *quads = extend (draft, pass, count * sizeof (SepTapQuad));
-
-  for (int k = 0; k < taps->count; k++) {
-    const guint32 tap = (guint16) taps->fixed[k];
-
-    for (int byte = 0; byte < 4; byte++) {
-      quads[first + k - byte].high |= tap >> 8 << 8 * byte;
-      quads[first + k - byte].low |= (tap & 0xFF) << 8 * byte;
-    }
-  }
-}
-
-void
-sep_table_append_taps (
-    GByteArray *draft, const SepRoutedPatch *routed, const SepTaps *taps, SepLaunchTaps *pass)
-{
-  /* The kernels load one tap ahead. */
-  const gsize size = (taps->count + 1) * sizeof (guint32);
-
-  if (sep_route_is_tensor (routed->route)) {
-    append_quads (draft, taps, pass);
-  } else if (routed->variant == SEP_FORM_FIXED) {
-    gint32 *widened = extend (draft, pass, size);
-
-    for (int k = 0; k < taps->count; k++)
-      widened[k] = taps->fixed[k];
-  } else {
-    memcpy (extend (draft, pass, size), taps->real, taps->count * sizeof (float));
-  }
+  return draft->data + *offset;
 }
 
 gboolean

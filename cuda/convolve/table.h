@@ -2,7 +2,7 @@
 /* What a frame's kernels look up in device memory: its boxes, then its taps. */
 #pragma once
 
-#include "cuda/convolve/routes.h"
+#include "cuda/device.h"
 
 G_BEGIN_DECLS
 
@@ -18,9 +18,9 @@ typedef struct {
 gboolean sep_table_init (SepTable *table, GError **error);
 void sep_table_clear (SepTable *table);
 
-/* Appends taps to a draft, as the patch's route reads them, and sets where they lie. */
-void sep_table_append_taps (
-    GByteArray *draft, const SepRoutedPatch *routed, const SepTaps *taps, SepLaunchTaps *pass);
+/* Appends zeroed room to a draft, aligned for any vector, and sets where it lies in the table. The
+ * pointer is valid until the draft grows again. */
+gpointer sep_table_extend (GByteArray *draft, gsize size, guint32 *offset);
 
 /* Queues the draft's upload. No work that reads the table is in flight. */
 gboolean sep_table_send (SepTable *table, const GByteArray *draft, CUstream stream, GError **error);

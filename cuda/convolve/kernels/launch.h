@@ -16,6 +16,7 @@
 /* The tensor kernels walk down in slabs of rows, each warp on a few tiles of 16 x 16 samples. */
 #define SEP_TENSOR_TILE 16
 #define SEP_TENSOR_WARPS 4
+#define SEP_TENSOR_THREADS (SEP_TENSOR_WARPS * SEP_WARP_SIZE)
 #define SEP_TENSOR_CHUNK 32 /* taps in one matrix product */
 #define SEP_TENSOR_TILE_WORDS 128 /* of the intermediate */
 #define SEP_TENSOR_MAX_FUSED_CHUNKS 2
@@ -96,7 +97,8 @@ sep_launch_taps_radius (const SepLaunchTaps *taps)
   return after > taps->before ? after : taps->before;
 }
 
-/* The most of `limit` samples that make whole runs for every channel. */
+/* The width of a strip: the most samples, up to `limit`, that split into whole runs of each
+ * channel. */
 SEP_CONSTEXPR int
 sep_strip_samples (int limit, int run, int n_channels)
 {
@@ -132,7 +134,7 @@ sep_tensor_pitch (int n_channels, int bytes)
   return (sep_divide_up (bytes, unit) | 1) * unit;
 }
 
-/* A strip's row and its halo. */
+/* The bytes of a row that a block reads: its strip, and the halo on both sides. */
 SEP_CONSTEXPR int
 sep_tensor_window (int n_channels, int chunks)
 {
@@ -140,7 +142,8 @@ sep_tensor_window (int n_channels, int chunks)
       2 * sep_tensor_halo (n_channels, chunks);
 }
 
-/* An int for each byte that can lie beyond the picture, and then so many slabs. */
+/* A block's shared memory holds so many slabs, after a list that says where each byte of the halo
+ * comes from if it lies beyond the picture. */
 SEP_CONSTEXPR int
 sep_tensor_shared_bytes (int n_channels, int chunks, int slabs)
 {
@@ -164,7 +167,8 @@ sep_tiled_halo (const SepPlane *plane, const SepLaunchTaps *row_taps, int rightw
   return sep_round_up (halo, SEP_TILED_VECTOR);
 }
 
-/* Odd, so that a warp whose lanes are rows has no bank conflicts. */
+/* The values from one row of the input in shared memory to the next. Each lane of a warp reads
+ * another row, and an odd pitch puts those reads in different banks. */
 SEP_INLINE int
 sep_tiled_input_pitch (const SepPlane *plane, const SepLaunchTaps *row_taps)
 {

@@ -92,28 +92,28 @@ filter (const SepLaunch &launch)
 }
 
 extern "C" __global__ void
-__launch_bounds__ (TENSOR_THREADS, 4)
+__launch_bounds__ (SEP_TENSOR_THREADS, 4)
     sep_tensor_narrow_plain (const __grid_constant__ SepLaunch launch)
 {
   filter<1, PlainOutput> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (TENSOR_THREADS, 3)
+__launch_bounds__ (SEP_TENSOR_THREADS, 3)
     sep_tensor_narrow_combined (const __grid_constant__ SepLaunch launch)
 {
   filter<1, CombinedOutput> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (TENSOR_THREADS, 2)
+__launch_bounds__ (SEP_TENSOR_THREADS, 2)
     sep_tensor_wide_plain (const __grid_constant__ SepLaunch launch)
 {
   filter<SEP_TENSOR_MAX_FUSED_CHUNKS, PlainOutput> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (TENSOR_THREADS, 2)
+__launch_bounds__ (SEP_TENSOR_THREADS, 2)
     sep_tensor_wide_combined (const __grid_constant__ SepLaunch launch)
 {
   filter<SEP_TENSOR_MAX_FUSED_CHUNKS, CombinedOutput> (launch);

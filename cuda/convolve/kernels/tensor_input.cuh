@@ -6,7 +6,6 @@
 
 #include "cuda/convolve/kernels/tensor_tiles.cuh"
 
-constexpr int TENSOR_THREADS = SEP_TENSOR_WARPS * SEP_WARP_SIZE;
 constexpr int VECTOR = sizeof (uint4);
 
 /* STAGES slabs are in shared memory or on their way there. The window is the bytes of a row that a
@@ -43,10 +42,9 @@ class SlabReader
   const uint8_t *lane_pixels; /* in the slab last returned */
   int stage = STAGES - 1;
 
-  /* Packed 4:2:2 of odd width ends on a spare luma sample, which is border too. */
   DEVICE int right_border () const
   {
-    return segment.plane.layout.row_samples - (P::TAP_SETS == 2 ? 2 : 0);
+    return sep_plane_real_samples (&segment.plane.layout);
   }
 
   DEVICE int beyond (int index) const
@@ -89,7 +87,7 @@ class SlabReader
   DEVICE void find_sources () const
   {
 #pragma unroll 1
-    for (int index = threadIdx.x; index < n_beyond; index += TENSOR_THREADS) {
+    for (int index = threadIdx.x; index < n_beyond; index += SEP_TENSOR_THREADS) {
       const int c = channel_at (beyond (index));
       const SepChannel channel = { .step = P::step (c),
         .width = segment.plane.layout.channels[c].width };

@@ -121,7 +121,7 @@ filter_columns (const SepLaunch &launch)
 }
 
 extern "C" __global__ void
-__launch_bounds__ (TENSOR_THREADS, 3) sep_tensor_rows (const __grid_constant__ SepLaunch launch)
+__launch_bounds__ (SEP_TENSOR_THREADS, 3) sep_tensor_rows (const __grid_constant__ SepLaunch launch)
 {
   extern __shared__ uint4 shared[];
   const Segment segment (launch);
@@ -131,14 +131,14 @@ __launch_bounds__ (TENSOR_THREADS, 3) sep_tensor_rows (const __grid_constant__ S
 }
 
 extern "C" __global__ void
-__launch_bounds__ (TENSOR_THREADS, 3)
+__launch_bounds__ (SEP_TENSOR_THREADS, 3)
     sep_tensor_columns_plain (const __grid_constant__ SepLaunch launch)
 {
   filter_columns<PlainOutput> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (TENSOR_THREADS, 3)
+__launch_bounds__ (SEP_TENSOR_THREADS, 3)
     sep_tensor_columns_combined (const __grid_constant__ SepLaunch launch)
 {
   filter_columns<CombinedOutput> (launch);

@@ -2,3 +2,8 @@ test('filter-gpu',
   executable('test-filter-gpu', 'bytes.c', dependencies: [check_support_dep, cuda_headers_dep]),
   suite: 'gpu',
   timeout: 300)
+
+test('scratch',
+  executable('test-scratch', 'scratch.c', '..' / 'ledger.c',
+    dependencies: [check_support_dep, cuda_headers_dep]),
+  suite: 'gpu')

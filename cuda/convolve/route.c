@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "cuda/convolve/route.h"
+
+#include <string.h>
+
+void
+sep_runner_init (SepRunner *runner, const SepRoute *route, const SepWork *work)
+{
+  *runner = (SepRunner){
+    .route = route,
+    .work = work,
+    .patches = g_ptr_array_new (),
+    .state = g_malloc0 (route->state_size),
+  };
+}
+
+void
+sep_runner_reset (SepRunner *runner)
+{
+  if (runner->route->clear)
+    runner->route->clear (runner->state);
+  if (runner->state)
+    memset (runner->state, 0, runner->route->state_size);
+}
+
+void
+sep_runner_clear (SepRunner *runner)
+{
+  sep_runner_reset (runner);
+  if (runner->module)
+    SEP_CUDA_CALL (NULL, cuModuleUnload, runner->module);
+  g_ptr_array_unref (runner->patches);
+  g_free (runner->state);
+}
+
+gboolean
+sep_runner_load (SepRunner *runner, GError **error)
+{
+  return runner->module ||
+      SEP_CUDA_CALL (error, cuModuleLoadData, &runner->module, runner->route->image);
+}
+
+/* Makes a kernel ready for launches with so much dynamic shared memory. */
+static SepLoadedKernel *
+find_kernel (SepRunner *runner, int index, int shared_bytes, GError **error)
+{
+  SepLoadedKernel *kernel = &runner->kernels[index];
+
+  if (!kernel->function &&
+      !(sep_runner_load (runner, error) &&
+          SEP_CUDA_CALL (error, cuModuleGetFunction, &kernel->function, runner->module,
+              runner->route->kernels[index].name)))
+    return NULL;
+  if (shared_bytes > kernel->allowed_shared_bytes) {
+    if (!SEP_CUDA_CALL (error, cuFuncSetAttribute, kernel->function,
+            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes))
+      return NULL;
+    kernel->allowed_shared_bytes = shared_bytes;
+  }
+  return kernel;
+}
+
+int
+sep_runner_count_resident (SepRunner *runner, int kernel, int shared_bytes, GError **error)
+{
+  SepLoadedKernel *loaded = find_kernel (runner, kernel, shared_bytes, error);
+  int resident = 0;
+
+  if (!loaded)
+    return 0;
+  if (loaded->resident_blocks == 0 || loaded->shared_bytes != shared_bytes) {
+    if (!SEP_CUDA_CALL (error, cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident,
+            loaded->function, runner->route->kernels[kernel].threads, shared_bytes))
+      return 0;
+    loaded->shared_bytes = shared_bytes;
+    loaded->resident_blocks = MAX (resident, 1);
+  }
+  return loaded->resident_blocks;
+}
+
+gboolean
+sep_runner_launch (
+    SepRunner *runner, int kernel, int blocks, int shared_bytes, gpointer argument, GError **error)
+{
+  const SepLoadedKernel *loaded = find_kernel (runner, kernel, shared_bytes, error);
+
+  return loaded &&
+      sep_cuda_launch (loaded->function, blocks, runner->route->kernels[kernel].threads,
+          shared_bytes, argument, runner->work->stream, error);
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A route is one way to filter patches on the GPU. Each is a table in a file of routes/, and a row
+ * in convolver.c. */
+#pragma once
+
+#include "cuda/device.h"
+
+G_BEGIN_DECLS
+
+#define SEP_ROUTE_MAX_KERNELS 32
+
+typedef struct SepRoute SepRoute;
+typedef struct SepBatchRules SepBatchRules;
+
+/* The job as all routes see it. */
+typedef struct {
+  const SepCudaContext *context;
+  CUstream stream;
+  const SepLayout *layout;
+  const SepPlan *plan;
+
+  /* These are valid only in run (), and the pointers are the device's. */
+  const SepFrame *input, *output;
+  const guint8 *table; /* the draft, which begins with the plan's boxes */
+  guint8 *scratch; /* shared by all routes, so nothing in it outlasts a call to run () */
+  gsize scratch_bytes; /* never shrinks within a layout, and the scratch moves only as it grows */
+} SepWork;
+
+typedef struct {
+  CUfunction function;
+  int allowed_shared_bytes;
+  int shared_bytes, resident_blocks; /* the last question about occupancy, and its answer */
+} SepLoadedKernel;
+
+/* A route within one convolver. */
+typedef struct {
+  const SepRoute *route;
+  const SepWork *work;
+  GPtrArray *patches; /* the SepPatches of the job that take this route, in the plan's order */
+  gpointer state; /* the route's own, zeroed for each layout */
+
+  /*< private >*/
+  CUmodule module;
+  SepLoadedKernel kernels[SEP_ROUTE_MAX_KERNELS];
+} SepRunner;
+
+typedef struct {
+  gsize scratch_bytes;
+  int reach; /* as in SepCudaOperation.prepare; the frame's height asks for it in one band */
+} SepRouteNeeds;
+
+typedef struct {
+  const char *name;
+  int threads;
+} SepKernel;
+
+struct SepRoute {
+  const char *name; /* what `stats.method` says */
+  SepMethod method; /* the `method` that prefers this route, or SEP_METHOD_AUTO for none */
+  const void *image; /* the build makes it from a file in kernels/ */
+  SepKernel kernels[SEP_ROUTE_MAX_KERNELS];
+  gsize state_size;
+  const SepBatchRules *rules; /* only for the routes that use batch.h */
+
+  /* NULL for a route that takes no patches, and has a part in every job instead. */
+  gboolean (*serves) (const SepWork *work, const SepPatch *patch);
+  /* Called once for each job in which the route has a part. Appends what its kernels look up to the
+   * table's draft. */
+  SepRouteNeeds (*draft) (SepRunner *runner, GByteArray *draft);
+  /* Then called for each band, to queue what writes rows [top, bottom) of the frame. */
+  gboolean (*run) (SepRunner *runner, int top, int bottom, GError **error);
+  /* Optional: frees what the state holds, which may be nothing. No work is in flight. */
+  void (*clear) (gpointer state);
+};
+
+extern const SepRoute sep_route_copy, sep_route_tensor_fused, sep_route_tensor_passes,
+    sep_route_tiled, sep_route_texture;
+
+void sep_runner_init (SepRunner *runner, const SepRoute *route, const SepWork *work);
+void sep_runner_clear (SepRunner *runner);
+/* Clears and zeroes the route's state. */
+void sep_runner_reset (SepRunner *runner);
+
+/* Loads the route's image, unless it is loaded. The next two functions do so when they need it,
+ * which spares a stream the time and memory of all the kernels that it never runs. */
+gboolean sep_runner_load (SepRunner *runner, GError **error);
+
+/* How many blocks of one of the route's kernels fit a multiprocessor at once: at least 1, or 0
+ * after a failure. */
+int sep_runner_count_resident (SepRunner *runner, int kernel, int shared_bytes, GError **error);
+
+/* Queues one of the route's kernels, which takes one struct by value. */
+gboolean sep_runner_launch (
+    SepRunner *runner, int kernel, int blocks, int shared_bytes, gpointer argument, GError **error);
+
+G_END_DECLS
