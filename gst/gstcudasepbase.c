@@ -3,7 +3,6 @@
 
 #include "gst/gstcudasepdebug.h"
 #include "gst/gstcudasepenums.h"
-#include "gst/gstcudasepflight.h"
 #include "gst/gstcudasepformat.h"
 
 GST_DEBUG_CATEGORY (gst_cuda_sep_debug);
@@ -115,6 +114,70 @@ get_offer (GstCudaSepBase *self)
   return offer;
 }
 
+static SepScan
+get_scan (const GstVideoInfo *info, const GstBuffer *buffer)
+{
+  switch (GST_VIDEO_INFO_INTERLACE_MODE (info)) {
+    case GST_VIDEO_INTERLACE_MODE_INTERLEAVED:
+      return SEP_SCAN_INTERLEAVED;
+    case GST_VIDEO_INTERLACE_MODE_ALTERNATE:
+      return SEP_SCAN_SINGLE_FIELD;
+    case GST_VIDEO_INTERLACE_MODE_MIXED:
+      return GST_BUFFER_FLAG_IS_SET (buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED)
+          ? SEP_SCAN_INTERLEAVED
+          : SEP_SCAN_PROGRESSIVE;
+    default:
+      return SEP_SCAN_PROGRESSIVE;
+  }
+}
+
+static gboolean
+prepare_frame (GstBaseTransform *trans, GstBuffer *buffer, gboolean restart, SepJob *job)
+{
+  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
+  const GstCudaSepInput input = {
+    .buffer = buffer,
+    .layout = &self->layout,
+    .scan = get_scan (&self->info, buffer),
+    .restart = restart,
+  };
+
+  return GST_CUDA_SEP_BASE_GET_CLASS (self)->prepare_job (self, &input, job);
+}
+
+static void
+note_backend (GstBaseTransform *trans)
+{
+  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
+
+  GST_OBJECT_LOCK (self);
+  gst_cuda_sep_stats_set_backend (&self->stats, self->device.backend);
+  gst_cuda_sep_stats_forget_work (&self->stats);
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+note_frame (GstBaseTransform *trans, const SepJob *job, const GstCudaSepFrameCost *cost)
+{
+  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
+  const GstCudaSepBaseClass *klass = GST_CUDA_SEP_BASE_GET_CLASS (self);
+
+  GST_OBJECT_LOCK (self);
+  const gboolean announce = gst_cuda_sep_stats_add (&self->stats, cost) && self->live;
+  if (klass->note_job)
+    klass->note_job (self, job);
+  GST_OBJECT_UNLOCK (self);
+
+  if (announce)
+    gst_element_post_message (GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
+}
+
+static const GstCudaSepFlightHooks flight_hooks = {
+  .configured = note_backend,
+  .prepare = prepare_frame,
+  .finished = note_frame,
+};
+
 static gboolean
 start (GstBaseTransform *trans)
 {
@@ -130,14 +193,12 @@ start (GstBaseTransform *trans)
 
   request.options.operation = GST_CUDA_SEP_BASE_GET_CLASS (self)->operation;
   if (!gst_cuda_sep_device_open (device, GST_ELEMENT (self), &request, &error)) {
-    gst_cuda_sep_post_error (self, error);
+    gst_cuda_sep_post_error (trans, error);
     return FALSE;
   }
   GST_INFO_OBJECT (self, "filtering on %s (%s)", device->backend->name, device->backend->device);
 
-  self->configured = self->discont = FALSE;
-  self->queue = gst_cuda_sep_queue_new (
-      GST_ELEMENT (self), request.options.n_slots, gst_cuda_sep_flight_finish);
+  self->flight = gst_cuda_sep_flight_new (trans, &flight_hooks, device, &self->output);
 
   GST_OBJECT_LOCK (self);
   self->started = TRUE;
@@ -152,9 +213,7 @@ stop (GstBaseTransform *trans)
 {
   GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
 
-  /* The thread may still use self->queue, so it is cleared only after the join. */
-  gst_cuda_sep_queue_free (self->queue);
-  self->queue = NULL;
+  g_clear_pointer (&self->flight, gst_cuda_sep_flight_free);
   gst_clear_caps (&self->refused_caps);
   gst_cuda_sep_output_clear (&self->output);
   gst_cuda_sep_device_close (&self->device);
@@ -207,26 +266,20 @@ set_caps (GstBaseTransform *trans, GstCaps *input, GstCaps *output)
   GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
   g_autoptr (GError) error = NULL;
   GstVideoInfo info;
-  SepLayout layout;
 
-  gst_cuda_sep_queue_drain (self->queue);
+  gst_cuda_sep_flight_drain (self->flight);
   if (!gst_cuda_sep_caps_parse (input, &info, &error)) {
     /* GStreamer offers refused caps again with every event and buffer. */
     if (!self->refused_caps || !gst_caps_is_equal (self->refused_caps, input))
-      gst_cuda_sep_post_error (self, error);
+      gst_cuda_sep_post_error (trans, error);
     gst_caps_replace (&self->refused_caps, input);
     return FALSE;
   }
   gst_clear_caps (&self->refused_caps);
-  gst_cuda_sep_layout_from_info (&layout, &info);
-  self->cuda_input = gst_cuda_sep_caps_are_cuda (input);
-  self->cuda_output = gst_cuda_sep_caps_are_cuda (output);
-  if (!gst_cuda_sep_flight_configure (self, &layout))
-    return FALSE;
-
   self->info = info;
-  self->layout = layout;
-  return TRUE;
+  gst_cuda_sep_layout_from_info (&self->layout, &info);
+  return gst_cuda_sep_flight_configure (
+      self->flight, &info, gst_cuda_sep_caps_are_cuda (input), gst_cuda_sep_caps_are_cuda (output));
 }
 
 static gboolean
@@ -235,10 +288,10 @@ decide_allocation (GstBaseTransform *trans, GstQuery *query)
   GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
   g_autoptr (GError) error = NULL;
 
-  gst_cuda_sep_queue_drain (self->queue);
+  gst_cuda_sep_flight_drain (self->flight);
   if (gst_cuda_sep_output_decide (&self->output, &self->device, query, &error))
     return TRUE;
-  gst_cuda_sep_fail (self, error);
+  gst_cuda_sep_flight_fail (self->flight, error);
   return FALSE;
 }
 
@@ -282,14 +335,13 @@ submit_input_buffer (GstBaseTransform *trans, gboolean is_discont, GstBuffer *bu
 {
   GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
 
-  /* is_discont is of no use: only a push by GstBaseTransform itself would clear it. */
-  self->discont |= GST_BUFFER_IS_DISCONT (buffer);
   if (gst_pad_needs_reconfigure (trans->srcpad))
-    gst_cuda_sep_queue_drain (self->queue);
+    gst_cuda_sep_flight_drain (self->flight);
 
   const GstFlowReturn flow = PARENT_CLASS->submit_input_buffer (trans, is_discont, buffer);
 
-  self->discont |= flow != GST_FLOW_OK;
+  if (flow != GST_FLOW_OK)
+    gst_cuda_sep_flight_skip (self->flight);
   return flow;
 }
 
@@ -298,7 +350,7 @@ generate_output (GstBaseTransform *trans, GstBuffer **output)
 {
   *output = NULL;
   return gst_cuda_sep_flight_begin (
-      GST_CUDA_SEP_BASE (trans), g_steal_pointer (&trans->queued_buf));
+      GST_CUDA_SEP_BASE (trans)->flight, g_steal_pointer (&trans->queued_buf));
 }
 
 /* Never called, but without it GstBaseTransform works in place and skips the allocation query. */
@@ -315,21 +367,7 @@ sink_event (GstBaseTransform *trans, GstEvent *event)
   GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
 
   if (GST_EVENT_IS_SERIALIZED (event))
-    gst_cuda_sep_queue_drain (self->queue);
-
-  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP) {
-    gst_cuda_sep_queue_reset (self->queue);
-    self->discont = FALSE;
-    self->restart = TRUE;
-  } else if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
-    self->restart = TRUE;
-  } else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS) {
-    const GstFlowReturn flow = gst_cuda_sep_queue_take_unreported (self->queue);
-
-    /* No buffer is left to carry it upstream. */
-    if (flow != GST_FLOW_OK)
-      GST_ELEMENT_FLOW_ERROR (self, flow);
-  }
+    gst_cuda_sep_flight_meet_event (self->flight, event);
   return PARENT_CLASS->sink_event (trans, event);
 }
 
@@ -369,10 +407,10 @@ handle_query (GstBaseTransform *trans, GstPadDirection direction, GstQuery *quer
 
   if (direction == GST_PAD_SINK) {
     if (GST_QUERY_IS_SERIALIZED (query)) {
-      /* Queries also reach an inactive pad, and a stopped element has no queue or device. */
+      /* Queries also reach an inactive pad, and a stopped element has no flight or device. */
       if (GST_PAD_IS_FLUSHING (trans->sinkpad))
         return FALSE;
-      gst_cuda_sep_queue_drain (self->queue);
+      gst_cuda_sep_flight_drain (self->flight);
     }
   } else if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY) {
     return query_latency (self, query);

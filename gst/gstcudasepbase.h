@@ -1,15 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The base of both elements: a video filter with several frames in flight on one backend.
+/* The base of the filters: a video filter with several frames in flight on one backend.
  * A subclass only turns its properties into a job. */
 #pragma once
 
-#include <gst/base/gstbasetransform.h>
-
-#include "gst/gstcudasepallocation.h"
 #include "gst/gstcudasepcaps.h"
-#include "gst/gstcudasepmapping.h"
-#include "gst/gstcudasepqueue.h"
-#include "gst/gstcudasepstats.h"
+#include "gst/gstcudasepflight.h"
 
 G_BEGIN_DECLS
 
@@ -26,16 +21,6 @@ G_BEGIN_DECLS
   (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING)
 #define GST_CUDA_SEP_PARAM_CONTROLLABLE (GST_CUDA_SEP_PARAM_LIVE | GST_PARAM_CONTROLLABLE)
 
-/* One frame in flight. The streaming thread fills it, then the queue's thread empties it. */
-typedef struct {
-  GstCudaSepMapping input;
-  GstCudaSepMapping output; /* without a buffer where the input is passed on */
-  SepJob job;
-  gboolean discont;
-  GstClockTime entered;
-  GstClockTime submitted;
-} GstCudaSepSlot;
-
 typedef struct {
   GstBaseTransform parent;
 
@@ -49,19 +34,11 @@ typedef struct {
 
   /* Under the sink pad's stream lock, and changed only with no frame in flight. */
   GstCudaSepDevice device;
-  GstCudaSepQueue *queue;
+  GstCudaSepFlight *flight; /* while started */
   GstCudaSepOutput output;
   GstCaps *refused_caps; /* the last input caps, if they were */
   GstVideoInfo info;
   SepLayout layout;
-  gboolean configured; /* the backend is ready for the layout */
-  gboolean cuda_input, cuda_output; /* by the caps */
-
-  /* Under the sink pad's stream lock, for the next frame. */
-  gboolean discont;
-  gboolean restart;
-
-  GstCudaSepSlot slots[SEP_MAX_IN_FLIGHT];
 } GstCudaSepBase;
 
 typedef struct {

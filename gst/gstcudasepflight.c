@@ -2,10 +2,43 @@
 #include "gst/gstcudasepflight.h"
 
 #include "gst/gstcudasepdebug.h"
+#include "gst/gstcudasepformat.h"
 #include "gst/gstcudasepinterop.h"
+#include "gst/gstcudasepmapping.h"
+#include "gst/gstcudasepqueue.h"
+
+/* One frame in flight. The streaming thread fills it, then the queue's thread empties it. */
+typedef struct {
+  GstCudaSepMapping input;
+  GstCudaSepMapping output; /* without a buffer where the input is passed on */
+  SepJob job;
+  gboolean discont;
+  GstClockTime entered;
+  GstClockTime submitted;
+} Slot;
+
+struct GstCudaSepFlight {
+  GstBaseTransform *element;
+  const GstCudaSepFlightHooks *hooks;
+  GstCudaSepDevice *device;
+  GstCudaSepOutput *output;
+  GstCudaSepQueue *queue;
+
+  /* Changed only with no frame in flight. */
+  GstVideoInfo info;
+  SepLayout layout;
+  gboolean cuda_input, cuda_output; /* by the caps */
+  gboolean configured; /* the backend is ready for all that */
+
+  /* For the next frame. */
+  gboolean discont;
+  gboolean restart;
+
+  Slot slots[SEP_MAX_IN_FLIGHT];
+};
 
 void
-gst_cuda_sep_post_error (GstCudaSepBase *self, const GError *error)
+gst_cuda_sep_post_error (GstBaseTransform *element, const GError *error)
 {
   static const GstResourceError resource_codes[] = {
     [SEP_ERROR_UNAVAILABLE] = GST_RESOURCE_ERROR_NOT_FOUND,
@@ -14,103 +47,93 @@ gst_cuda_sep_post_error (GstCudaSepBase *self, const GError *error)
   };
   const gboolean ours = error->domain == SEP_ERROR;
 
-  GST_WARNING_OBJECT (self, "error: %s", error->message);
-  gst_element_message_full (GST_ELEMENT (self), GST_MESSAGE_ERROR,
+  GST_WARNING_OBJECT (element, "error: %s", error->message);
+  gst_element_message_full (GST_ELEMENT (element), GST_MESSAGE_ERROR,
       ours ? GST_RESOURCE_ERROR : error->domain,
       ours ? (int) resource_codes[error->code] : error->code, g_strdup (error->message), NULL,
       __FILE__, GST_FUNCTION, __LINE__);
 }
 
 void
-gst_cuda_sep_fail (GstCudaSepBase *self, const GError *error)
+gst_cuda_sep_flight_fail (GstCudaSepFlight *self, const GError *error)
 {
   if (gst_cuda_sep_queue_fail (self->queue))
-    gst_cuda_sep_post_error (self, error);
+    gst_cuda_sep_post_error (self->element, error);
 }
 
-gboolean
-gst_cuda_sep_flight_configure (GstCudaSepBase *self, const SepLayout *layout)
+static gboolean
+configure (GstCudaSepFlight *self)
 {
-  SepBackend *backend = self->device.backend;
+  SepBackend *backend = self->device->backend;
   g_autoptr (GError) error = NULL;
 
   self->restart = TRUE;
-  self->configured = backend->configure (backend, layout, &error) &&
+  self->configured = backend->configure (backend, &self->layout, &error) &&
       (!backend->reserve ||
           backend->reserve (backend, self->cuda_input ? SEP_MEMORY_DEVICE : SEP_MEMORY_HOST,
               self->cuda_output ? SEP_MEMORY_DEVICE : SEP_MEMORY_PINNED, &error));
   if (!self->configured)
-    gst_cuda_sep_fail (self, error);
-
-  GST_OBJECT_LOCK (self);
-  gst_cuda_sep_stats_set_backend (&self->stats, backend);
-  gst_cuda_sep_stats_forget_work (&self->stats);
-  GST_OBJECT_UNLOCK (self);
+    gst_cuda_sep_flight_fail (self, error);
+  self->hooks->configured (self->element);
   return self->configured;
+}
+
+gboolean
+gst_cuda_sep_flight_configure (
+    GstCudaSepFlight *self, const GstVideoInfo *info, gboolean cuda_input, gboolean cuda_output)
+{
+  self->info = *info;
+  gst_cuda_sep_layout_from_info (&self->layout, info);
+  self->cuda_input = cuda_input;
+  self->cuda_output = cuda_output;
+  return configure (self);
 }
 
 /* Rebuilds the backend and the output pool in the context that the input has moved to. */
 static GstFlowReturn
-follow_context (GstCudaSepBase *self, GstObject *shared, GError **error)
+follow_context (GstCudaSepFlight *self, GstObject *shared, GError **error)
 {
-  GstBaseTransform *trans = GST_BASE_TRANSFORM (self);
+  GstBaseTransform *trans = self->element;
 
   gst_cuda_sep_queue_drain (self->queue);
-  if (!gst_cuda_sep_device_move (&self->device, shared, error))
+  if (!gst_cuda_sep_device_move (self->device, shared, error))
     return GST_FLOW_ERROR;
   self->configured = FALSE;
   if (!self->cuda_output)
     return GST_FLOW_OK;
 
-  gst_cuda_sep_output_clear (&self->output);
+  gst_cuda_sep_output_clear (self->output);
   gst_base_transform_reconfigure_src (trans);
   if (gst_base_transform_reconfigure (trans))
     return GST_FLOW_OK;
   return GST_PAD_IS_FLUSHING (trans->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
 }
 
-static SepScan
-get_scan (const GstVideoInfo *info, const GstBuffer *buffer)
-{
-  switch (GST_VIDEO_INFO_INTERLACE_MODE (info)) {
-    case GST_VIDEO_INTERLACE_MODE_INTERLEAVED:
-      return SEP_SCAN_INTERLEAVED;
-    case GST_VIDEO_INTERLACE_MODE_ALTERNATE:
-      return SEP_SCAN_SINGLE_FIELD;
-    case GST_VIDEO_INTERLACE_MODE_MIXED:
-      return GST_BUFFER_FLAG_IS_SET (buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED)
-          ? SEP_SCAN_INTERLEAVED
-          : SEP_SCAN_PROGRESSIVE;
-    default:
-      return SEP_SCAN_PROGRESSIVE;
-  }
-}
-
 static gboolean
-can_pass_on (const GstCudaSepBase *self, const GstCudaSepMapping *input)
+can_pass_on (const GstCudaSepFlight *self, const GstCudaSepMapping *input)
 {
   return self->cuda_input == self->cuda_output &&
-      (self->cuda_output || self->output.demand.video_meta ||
+      (self->cuda_output || self->output->demand.video_meta ||
           gst_cuda_sep_mapping_is_default (input, &self->info));
 }
 
 /* CUDAMemory that the backend cannot reach is transferred by GStreamer, as for any CPU element. */
 static gboolean
-map_frame (const GstCudaSepBase *self, GstCudaSepMapping *mapping, GstMapFlags flags,
+map_frame (const GstCudaSepFlight *self, GstCudaSepMapping *mapping, GstMapFlags flags,
     SepFrame *frame, GError **error)
 {
-  if (gst_cuda_sep_device_can_reach (&self->device, gst_cuda_sep_mapping_get_context (mapping)))
+  if (gst_cuda_sep_device_can_reach (self->device, gst_cuda_sep_mapping_get_context (mapping)))
     flags |= GST_CUDA_SEP_MAP_DEVICE;
   return gst_cuda_sep_mapping_map (mapping, flags, frame, error);
 }
 
 static GstFlowReturn
-submit (GstCudaSepBase *self, GstCudaSepSlot *slot, GError **error)
+submit (GstCudaSepFlight *self, Slot *slot, GError **error)
 {
-  GstBaseTransform *trans = GST_BASE_TRANSFORM (self);
-  SepBackend *backend = self->device.backend;
+  GstBaseTransform *trans = self->element;
+  SepBackend *backend = self->device->backend;
   GstBuffer *output = NULL;
-  const GstFlowReturn flow = gst_buffer_pool_acquire_buffer (self->output.pool, &output, NULL);
+  const GstFlowReturn flow = gst_buffer_pool_acquire_buffer (self->output->pool, &output, NULL);
 
   if (flow == GST_FLOW_ERROR)
     g_set_error_literal (
@@ -129,44 +152,37 @@ submit (GstCudaSepBase *self, GstCudaSepSlot *slot, GError **error)
 
 /* Takes the buffer into the slot. Sets `error` unless the failure is posted already, or is none. */
 static GstFlowReturn
-fill_slot (GstCudaSepBase *self, guint index, GstBuffer *buffer, GError **error)
+fill_slot (GstCudaSepFlight *self, guint index, GstBuffer *buffer, GError **error)
 {
-  GstCudaSepSlot *slot = &self->slots[index];
+  Slot *slot = &self->slots[index];
 
   if (!gst_cuda_sep_mapping_init (&slot->input, buffer, &self->info, &self->layout, error))
     return GST_FLOW_ERROR;
 
   GstObject *shared = gst_cuda_sep_mapping_get_context (&slot->input);
-  const GstFlowReturn flow = gst_cuda_sep_device_should_move (&self->device, shared)
+  const GstFlowReturn flow = gst_cuda_sep_device_should_move (self->device, shared)
       ? follow_context (self, shared, error)
       : GST_FLOW_OK;
 
   if (flow != GST_FLOW_OK)
     return flow;
-  if (!self->configured && !gst_cuda_sep_flight_configure (self, &self->layout))
+  if (!self->configured && !configure (self))
     return GST_FLOW_ERROR;
 
-  const GstCudaSepInput input = {
-    .buffer = buffer,
-    .layout = &self->layout,
-    .scan = get_scan (&self->info, buffer),
-    .restart = self->restart,
-  };
-
   slot->job = (SepJob){ .slot = index };
-  if (!GST_CUDA_SEP_BASE_GET_CLASS (self)->prepare_job (self, &input, &slot->job) &&
+  if (!self->hooks->prepare (self->element, buffer, self->restart, &slot->job) &&
       can_pass_on (self, &slot->input))
     return GST_FLOW_OK;
   return submit (self, slot, error);
 }
 
 GstFlowReturn
-gst_cuda_sep_flight_begin (GstCudaSepBase *self, GstBuffer *buffer)
+gst_cuda_sep_flight_begin (GstCudaSepFlight *self, GstBuffer *buffer)
 {
   g_autoptr (GError) error = NULL;
   guint index = 0;
   GstFlowReturn flow = gst_cuda_sep_queue_reserve (self->queue, &index);
-  GstCudaSepSlot *slot = &self->slots[index];
+  Slot *slot = &self->slots[index];
 
   if (flow != GST_FLOW_OK) {
     gst_buffer_unref (buffer);
@@ -191,24 +207,23 @@ gst_cuda_sep_flight_begin (GstCudaSepBase *self, GstBuffer *buffer)
   /* The frames before this one are good. A bad buffer is no reason to refuse the next, either. */
   gst_cuda_sep_queue_drain (self->queue);
   if (error->domain == SEP_ERROR)
-    gst_cuda_sep_fail (self, error);
+    gst_cuda_sep_flight_fail (self, error);
   else
-    gst_cuda_sep_post_error (self, error);
+    gst_cuda_sep_post_error (self->element, error);
   return flow;
 }
 
 static guint
-count_transfers (const GstCudaSepBase *self, const GstCudaSepMapping *mapping, SepMemory memory)
+count_transfers (const GstCudaSepFlight *self, const GstCudaSepMapping *mapping, SepMemory memory)
 {
   if (memory == SEP_MEMORY_DEVICE)
     return 0;
-  return (self->device.on_gpu ? 1 : 0) + (gst_cuda_sep_mapping_get_context (mapping) ? 1 : 0);
+  return (self->device->on_gpu ? 1 : 0) + (gst_cuda_sep_mapping_get_context (mapping) ? 1 : 0);
 }
 
 static void
-account (GstCudaSepBase *self, const GstCudaSepSlot *slot, GstClockTime turn, GstClockTime done)
+account (GstCudaSepFlight *self, const Slot *slot, GstClockTime turn, GstClockTime done)
 {
-  const GstCudaSepBaseClass *klass = GST_CUDA_SEP_BASE_GET_CLASS (self);
   GstCudaSepFrameCost cost = {
     .method = "passthrough",
     .latency = done - slot->entered,
@@ -222,33 +237,26 @@ account (GstCudaSepBase *self, const GstCudaSepSlot *slot, GstClockTime turn, Gs
         count_transfers (self, &slot->output, slot->job.output.memory);
   }
 
-  GST_OBJECT_LOCK (self);
-  const gboolean announce = gst_cuda_sep_stats_add (&self->stats, &cost) && self->live;
-  if (klass->note_job)
-    klass->note_job (self, &slot->job);
-  GST_OBJECT_UNLOCK (self);
-
-  GST_CAT_DEBUG_OBJECT (gst_cuda_sep_timing_debug, self,
+  GST_CAT_DEBUG_OBJECT (gst_cuda_sep_timing_debug, self->element,
       "%" GST_TIME_FORMAT " %s%s: submit %" G_GUINT64_FORMAT " us, queued %" G_GUINT64_FORMAT
       " us, wait %" G_GUINT64_FORMAT " us",
       GST_TIME_ARGS (GST_BUFFER_PTS (slot->input.buffer)), cost.method,
       cost.staged ? " (staged)" : "", GST_TIME_AS_USECONDS (slot->submitted - slot->entered),
       GST_TIME_AS_USECONDS (turn - slot->submitted), GST_TIME_AS_USECONDS (done - turn));
-  if (announce)
-    gst_element_post_message (GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
+  self->hooks->finished (self->element, &slot->job, &cost);
 }
 
-GstFlowReturn
-gst_cuda_sep_flight_finish (GstElement *element, guint index, gboolean push)
+static GstFlowReturn
+finish (gpointer data, guint index, gboolean push)
 {
-  GstCudaSepBase *self = GST_CUDA_SEP_BASE (element);
-  GstCudaSepSlot *slot = &self->slots[index];
-  SepBackend *backend = self->device.backend;
+  GstCudaSepFlight *self = data;
+  Slot *slot = &self->slots[index];
+  SepBackend *backend = self->device->backend;
   const GstClockTime turn = gst_util_get_timestamp ();
   g_autoptr (GError) error = NULL;
 
   if (slot->output.buffer && !backend->wait (backend, &slot->job, &error)) {
-    gst_cuda_sep_fail (self, error);
+    gst_cuda_sep_flight_fail (self, error);
     push = FALSE;
   }
 
@@ -271,9 +279,62 @@ gst_cuda_sep_flight_finish (GstElement *element, guint index, gboolean push)
     GST_BUFFER_FLAG_SET (buffer, GST_BUFFER_FLAG_DISCONT);
   }
 
-  const GstFlowReturn flow = gst_pad_push (GST_BASE_TRANSFORM_SRC_PAD (self), buffer);
+  const GstFlowReturn flow = gst_pad_push (self->element->srcpad, buffer);
 
-  GST_CAT_DEBUG_OBJECT (gst_cuda_sep_timing_debug, self, "push %" G_GUINT64_FORMAT " us: %s",
-      GST_TIME_AS_USECONDS (gst_util_get_timestamp () - done), gst_flow_get_name (flow));
+  GST_CAT_DEBUG_OBJECT (gst_cuda_sep_timing_debug, self->element,
+      "push %" G_GUINT64_FORMAT " us: %s", GST_TIME_AS_USECONDS (gst_util_get_timestamp () - done),
+      gst_flow_get_name (flow));
   return flow;
+}
+
+void
+gst_cuda_sep_flight_skip (GstCudaSepFlight *self)
+{
+  self->discont = TRUE;
+}
+
+void
+gst_cuda_sep_flight_drain (GstCudaSepFlight *self)
+{
+  gst_cuda_sep_queue_drain (self->queue);
+}
+
+void
+gst_cuda_sep_flight_meet_event (GstCudaSepFlight *self, const GstEvent *event)
+{
+  gst_cuda_sep_queue_drain (self->queue);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP) {
+    gst_cuda_sep_queue_reset (self->queue);
+    self->discont = FALSE;
+    self->restart = TRUE;
+  } else if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
+    self->restart = TRUE;
+  } else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS) {
+    const GstFlowReturn flow = gst_cuda_sep_queue_take_unreported (self->queue);
+
+    /* No buffer is left to carry it upstream. */
+    if (flow != GST_FLOW_OK)
+      GST_ELEMENT_FLOW_ERROR (self->element, flow);
+  }
+}
+
+GstCudaSepFlight *
+gst_cuda_sep_flight_new (GstBaseTransform *element, const GstCudaSepFlightHooks *hooks,
+    GstCudaSepDevice *device, GstCudaSepOutput *output)
+{
+  GstCudaSepFlight *self = g_new0 (GstCudaSepFlight, 1);
+
+  self->element = element;
+  self->hooks = hooks;
+  self->device = device;
+  self->output = output;
+  self->queue = gst_cuda_sep_queue_new (device->request.options.n_slots, finish, self);
+  return self;
+}
+
+void
+gst_cuda_sep_flight_free (GstCudaSepFlight *self)
+{
+  gst_cuda_sep_queue_free (self->queue);
+  g_free (self);
 }

@@ -1,24 +1,52 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A frame's way through the base class: into a slot and the backend on the streaming thread, out
- * of them and downstream on the queue's thread. */
+/* The frames between an element's pads: into a slot and the backend on the streaming thread, out of
+ * them and downstream on the queue's thread.
+ *
+ * All functions are for the thread that holds the sink pad's stream lock. */
 #pragma once
 
-#include "gst/gstcudasepbase.h"
+#include <gst/base/gstbasetransform.h>
+
+#include "gst/gstcudasepallocation.h"
+#include "gst/gstcudasepstats.h"
 
 G_BEGIN_DECLS
 
-/* Readies the backend for a layout, with no frame in flight. Posts its own error. */
-gboolean gst_cuda_sep_flight_configure (GstCudaSepBase *self, const SepLayout *layout);
+typedef struct GstCudaSepFlight GstCudaSepFlight;
+
+/* What the element does for its flight. No lock is held but the stream lock. */
+typedef struct {
+  /* The backend has been readied for new caps, or replaced. */
+  void (*configured) (GstBaseTransform *element);
+  /* Sets the operation's part of a job. Returns FALSE if the job would only copy the frame. */
+  gboolean (*prepare) (GstBaseTransform *element, GstBuffer *buffer, gboolean restart, SepJob *job);
+  /* On the thread that is about to push the frame. */
+  void (*finished) (GstBaseTransform *element, const SepJob *job, const GstCudaSepFrameCost *cost);
+} GstCudaSepFlightHooks;
+
+/* Borrows all four. The device is open, and may be moved to the context of the input. */
+GstCudaSepFlight *gst_cuda_sep_flight_new (GstBaseTransform *element,
+    const GstCudaSepFlightHooks *hooks, GstCudaSepDevice *device, GstCudaSepOutput *output);
+/* Finishes what is left first. */
+void gst_cuda_sep_flight_free (GstCudaSepFlight *self);
+
+/* Readies the backend for new caps, with no frame in flight. Posts its own error. */
+gboolean gst_cuda_sep_flight_configure (
+    GstCudaSepFlight *self, const GstVideoInfo *info, gboolean cuda_input, gboolean cuda_output);
 
 /* Takes the buffer, and returns the result for upstream. */
-GstFlowReturn gst_cuda_sep_flight_begin (GstCudaSepBase *self, GstBuffer *buffer);
+GstFlowReturn gst_cuda_sep_flight_begin (GstCudaSepFlight *self, GstBuffer *buffer);
+/* A buffer was dropped, so the next frame is a discontinuity. */
+void gst_cuda_sep_flight_skip (GstCudaSepFlight *self);
 
-/* The queue's GstCudaSepFinishFunc. */
-GstFlowReturn gst_cuda_sep_flight_finish (GstElement *element, guint index, gboolean push);
+/* Waits until no frame is in flight. */
+void gst_cuda_sep_flight_drain (GstCudaSepFlight *self);
+/* Call it before a serialized event is forwarded, so that it keeps its place among the frames. */
+void gst_cuda_sep_flight_meet_event (GstCudaSepFlight *self, const GstEvent *event);
 
-/* Posts an error of GStreamer's domains or of SEP_ERROR. */
-void gst_cuda_sep_post_error (GstCudaSepBase *self, const GError *error);
 /* Stops the stream until a flush or a restart, and posts the error if it is the first. */
-void gst_cuda_sep_fail (GstCudaSepBase *self, const GError *error);
+void gst_cuda_sep_flight_fail (GstCudaSepFlight *self, const GError *error);
+/* Posts an error of GStreamer's domains or of SEP_ERROR. */
+void gst_cuda_sep_post_error (GstBaseTransform *element, const GError *error);
 
 G_END_DECLS

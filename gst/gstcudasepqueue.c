@@ -2,8 +2,8 @@
 #include "gst/gstcudasepqueue.h"
 
 struct GstCudaSepQueue {
-  GstElement *element;
   GstCudaSepFinishFunc finish;
+  gpointer data;
   guint n_slots;
   GThread *thread;
 
@@ -39,7 +39,7 @@ finish_frames (gpointer data)
     const gboolean push = !is_fatal (queue->flow);
 
     g_mutex_unlock (&queue->lock);
-    const GstFlowReturn flow = queue->finish (queue->element, slot, push);
+    const GstFlowReturn flow = queue->finish (queue->data, slot, push);
     g_mutex_lock (&queue->lock);
 
     if (!is_fatal (queue->flow)) {
@@ -55,12 +55,12 @@ finish_frames (gpointer data)
 }
 
 GstCudaSepQueue *
-gst_cuda_sep_queue_new (GstElement *element, guint n_slots, GstCudaSepFinishFunc finish)
+gst_cuda_sep_queue_new (guint n_slots, GstCudaSepFinishFunc finish, gpointer data)
 {
   GstCudaSepQueue *queue = g_new0 (GstCudaSepQueue, 1);
 
-  queue->element = element;
   queue->finish = finish;
+  queue->data = data;
   queue->n_slots = n_slots;
   g_mutex_init (&queue->lock);
   g_cond_init (&queue->filled);

@@ -13,11 +13,9 @@ typedef struct GstCudaSepQueue GstCudaSepQueue;
 
 /* Called on the queue's thread, without locks, for each slot in order. Awaits the slot's frame,
  * then pushes it and returns the result, or drops it if `push` is FALSE. */
-typedef GstFlowReturn (*GstCudaSepFinishFunc) (GstElement *element, guint slot, gboolean push);
+typedef GstFlowReturn (*GstCudaSepFinishFunc) (gpointer data, guint slot, gboolean push);
 
-/* Borrows the element. */
-GstCudaSepQueue *gst_cuda_sep_queue_new (
-    GstElement *element, guint n_slots, GstCudaSepFinishFunc finish);
+GstCudaSepQueue *gst_cuda_sep_queue_new (guint n_slots, GstCudaSepFinishFunc finish, gpointer data);
 /* Finishes what is left first. */
 void gst_cuda_sep_queue_free (GstCudaSepQueue *queue);
 
