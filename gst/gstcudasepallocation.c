@@ -101,9 +101,9 @@ static gboolean
 is_same_demand (const GstCudaSepDemand *a, const GstCudaSepDemand *b)
 {
   return gst_caps_is_equal (a->caps, b->caps) && a->n_held == b->n_held &&
-      a->video_meta == b->video_meta && a->params.flags == b->params.flags &&
-      a->params.align == b->params.align && a->params.prefix == b->params.prefix &&
-      a->params.padding == b->params.padding;
+      a->announced == b->announced && a->video_meta == b->video_meta &&
+      a->params.flags == b->params.flags && a->params.align == b->params.align &&
+      a->params.prefix == b->params.prefix && a->params.padding == b->params.padding;
 }
 
 /* Returns downstream's pool, if it has one without a cap. `demand` borrows the query's caps. */
@@ -119,7 +119,8 @@ take_demand (GstQuery *query, GstCudaSepDemand *demand, guint *size)
     gst_query_parse_nth_allocation_param (query, 0, NULL, &demand->params);
   demand->params.align |= CACHE_LINE_MASK;
 
-  if (gst_query_get_n_allocation_pools (query) > 0)
+  demand->announced = gst_query_get_n_allocation_pools (query) > 0;
+  if (demand->announced)
     gst_query_parse_nth_allocation_pool (query, 0, &pool, size, &demand->n_held, &max_buffers);
   while (gst_query_get_n_allocation_pools (query) > 0)
     gst_query_remove_nth_allocation_pool (query, 0);

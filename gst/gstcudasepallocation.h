@@ -13,6 +13,7 @@ typedef struct {
   GstCaps *caps;
   GstAllocationParams params;
   guint n_held; /* buffers that it keeps */
+  gboolean announced; /* it has stated that number */
   gboolean video_meta;
 } GstCudaSepDemand;
 

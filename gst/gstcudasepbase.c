@@ -4,6 +4,7 @@
 #include "gst/gstcudasepdebug.h"
 #include "gst/gstcudasepenums.h"
 #include "gst/gstcudasepformat.h"
+#include "gst/gstcudasepmapping.h"
 
 GST_DEBUG_CATEGORY (gst_cuda_sep_debug);
 GST_DEBUG_CATEGORY (gst_cuda_sep_timing_debug);
@@ -131,17 +132,29 @@ get_scan (const GstVideoInfo *info, const GstBuffer *buffer)
   }
 }
 
+static GstCudaSepInput
+describe_input (const GstCudaSepBase *self, GstBuffer *buffer)
+{
+  const GstSegment *segment = &self->parent.segment;
+
+  return (GstCudaSepInput){
+    .buffer = buffer,
+    .info = &self->info,
+    .layout = &self->layout,
+    .scan = get_scan (&self->info, buffer),
+    .running_time = segment->format == GST_FORMAT_TIME
+        ? gst_segment_to_running_time (segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer))
+        : GST_CLOCK_TIME_NONE,
+  };
+}
+
 static gboolean
 prepare_frame (GstBaseTransform *trans, GstBuffer *buffer, gboolean restart, SepJob *job)
 {
   GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
-  const GstCudaSepInput input = {
-    .buffer = buffer,
-    .layout = &self->layout,
-    .scan = get_scan (&self->info, buffer),
-    .restart = restart,
-  };
+  GstCudaSepInput input = describe_input (self, buffer);
 
+  input.restart = restart;
   return GST_CUDA_SEP_BASE_GET_CLASS (self)->prepare_job (self, &input, job);
 }
 
@@ -182,6 +195,7 @@ static gboolean
 start (GstBaseTransform *trans)
 {
   GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
+  const GstCudaSepBaseClass *klass = GST_CUDA_SEP_BASE_GET_CLASS (self);
   GstCudaSepDevice *device = &self->device;
   g_autoptr (GError) error = NULL;
 
@@ -191,7 +205,7 @@ start (GstBaseTransform *trans)
   self->live = FALSE;
   GST_OBJECT_UNLOCK (self);
 
-  request.options.operation = GST_CUDA_SEP_BASE_GET_CLASS (self)->operation;
+  request.options.operation = klass->operation;
   if (!gst_cuda_sep_device_open (device, GST_ELEMENT (self), &request, &error)) {
     gst_cuda_sep_post_error (trans, error);
     return FALSE;
@@ -199,6 +213,9 @@ start (GstBaseTransform *trans)
   GST_INFO_OBJECT (self, "filtering on %s (%s)", device->backend->name, device->backend->device);
 
   self->flight = gst_cuda_sep_flight_new (trans, &flight_hooks, device, &self->output);
+  self->warned_of_no_frame = FALSE;
+  if (klass->forget)
+    klass->forget (self);
 
   GST_OBJECT_LOCK (self);
   self->started = TRUE;
@@ -330,6 +347,17 @@ before_transform (GstBaseTransform *trans, GstBuffer *buffer)
     gst_object_sync_values (GST_OBJECT (trans), time);
 }
 
+static void
+drop (GstCudaSepBase *self, GstBuffer *buffer)
+{
+  const GstCudaSepBaseClass *klass = GST_CUDA_SEP_BASE_GET_CLASS (self);
+  const GstCudaSepInput input = describe_input (self, buffer);
+
+  gst_cuda_sep_flight_skip (self->flight);
+  if (klass->note_dropped)
+    klass->note_dropped (self, &input);
+}
+
 static GstFlowReturn
 submit_input_buffer (GstBaseTransform *trans, gboolean is_discont, GstBuffer *buffer)
 {
@@ -338,19 +366,49 @@ submit_input_buffer (GstBaseTransform *trans, gboolean is_discont, GstBuffer *bu
   if (gst_pad_needs_reconfigure (trans->srcpad))
     gst_cuda_sep_flight_drain (self->flight);
 
-  const GstFlowReturn flow = PARENT_CLASS->submit_input_buffer (trans, is_discont, buffer);
+  const GstFlowReturn flow =
+      PARENT_CLASS->submit_input_buffer (trans, is_discont, gst_buffer_ref (buffer));
 
-  if (flow != GST_FLOW_OK)
+  if (flow == GST_BASE_TRANSFORM_FLOW_DROPPED)
+    drop (self, buffer);
+  else if (flow != GST_FLOW_OK)
     gst_cuda_sep_flight_skip (self->flight);
+  gst_buffer_unref (buffer);
   return flow;
+}
+
+/* Cameras and screen casts send such buffers in place of a frame that they lost. */
+static gboolean
+holds_no_frame (const GstCudaSepBase *self, GstBuffer *buffer)
+{
+  GstCudaSepMapping mapping = { 0 };
+
+  return gst_buffer_get_size (buffer) == 0 ||
+      ((GST_BUFFER_FLAGS (buffer) & (GST_BUFFER_FLAG_CORRUPTED | GST_BUFFER_FLAG_GAP)) &&
+          !gst_cuda_sep_mapping_init (&mapping, buffer, &self->info, &self->layout, NULL));
 }
 
 static GstFlowReturn
 generate_output (GstBaseTransform *trans, GstBuffer **output)
 {
+  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
+  g_autoptr (GstBuffer) buffer = g_steal_pointer (&trans->queued_buf);
+
   *output = NULL;
-  return gst_cuda_sep_flight_begin (
-      GST_CUDA_SEP_BASE (trans)->flight, g_steal_pointer (&trans->queued_buf));
+  if (!buffer)
+    return GST_FLOW_OK;
+  if (!holds_no_frame (self, buffer))
+    return gst_cuda_sep_flight_begin (self->flight, g_steal_pointer (&buffer), output);
+
+  drop (self, buffer);
+  if (!self->warned_of_no_frame) {
+    self->warned_of_no_frame = TRUE;
+    GST_ELEMENT_WARNING (self, STREAM, FORMAT,
+        ("Dropped a buffer of %" G_GSIZE_FORMAT " bytes, which holds no whole frame",
+            gst_buffer_get_size (buffer)),
+        ("Further ones are dropped without a warning."));
+  }
+  return GST_FLOW_OK;
 }
 
 /* Never called, but without it GstBaseTransform works in place and skips the allocation query. */
@@ -365,9 +423,14 @@ static gboolean
 sink_event (GstBaseTransform *trans, GstEvent *event)
 {
   GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
+  const GstCudaSepBaseClass *klass = GST_CUDA_SEP_BASE_GET_CLASS (self);
 
   if (GST_EVENT_IS_SERIALIZED (event))
     gst_cuda_sep_flight_meet_event (self->flight, event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP && klass->forget)
+    klass->forget (self);
+  else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && klass->end_stream)
+    klass->end_stream (self);
   return PARENT_CLASS->sink_event (trans, event);
 }
 
@@ -445,6 +508,14 @@ activate_src_mode (G_GNUC_UNUSED GstPad *pad, G_GNUC_UNUSED GstObject *parent, G
   return mode == GST_PAD_MODE_PUSH;
 }
 
+GParamSpec *
+gst_cuda_sep_components_param_spec (void)
+{
+  return g_param_spec_flags ("components", "Components",
+      "What is filtered; the rest passes unchanged", gst_cuda_sep_components_get_type (),
+      SEP_COMPONENT_ALL, GST_CUDA_SEP_PARAM_LIVE);
+}
+
 static void
 install_properties (GObjectClass *klass)
 {
@@ -457,15 +528,14 @@ install_properties (GObjectClass *klass)
           PARAM_AT_START));
   g_object_class_install_property (klass, PROP_MAX_IN_FLIGHT,
       g_param_spec_uint ("max-in-flight", "Maximum in flight",
-          "Frames between input and output, the one being pushed included", 1, SEP_MAX_IN_FLIGHT,
-          DEFAULT_MAX_IN_FLIGHT, PARAM_AT_START));
+          "Frames between input and output, the one being pushed included (1 = no thread of its "
+          "own)",
+          1, SEP_MAX_IN_FLIGHT, DEFAULT_MAX_IN_FLIGHT, PARAM_AT_START));
   g_object_class_install_property (klass, PROP_N_THREADS,
       g_param_spec_uint ("n-threads", "Threads",
           "CPU threads for filtering and for copies into pinned memory (0 = automatic)", 0,
           SEP_MAX_THREADS, 0, PARAM_AT_START));
-  g_object_class_install_property (klass, PROP_COMPONENTS,
-      g_param_spec_flags ("components", "Components", "What is filtered; the rest passes unchanged",
-          gst_cuda_sep_components_get_type (), SEP_COMPONENT_ALL, GST_CUDA_SEP_PARAM_LIVE));
+  g_object_class_install_property (klass, PROP_COMPONENTS, gst_cuda_sep_components_param_spec ());
   g_object_class_install_property (klass, PROP_STATS,
       g_param_spec_boxed ("stats", "Statistics", "What has run since the last start, and how fast",
           GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));

@@ -39,12 +39,17 @@ typedef struct {
   GstCaps *refused_caps; /* the last input caps, if they were */
   GstVideoInfo info;
   SepLayout layout;
+
+  gboolean warned_of_no_frame; /* under the sink pad's stream lock */
 } GstCudaSepBase;
 
+/* A frame on its way in. It is the picture that the caps describe, whatever a crop meta says. */
 typedef struct {
   GstBuffer *buffer;
+  const GstVideoInfo *info;
   const SepLayout *layout;
   SepScan scan;
+  GstClockTime running_time; /* NONE without a timestamp in a segment of time */
   gboolean restart; /* the first frame after a start, a flush, a segment or new caps */
 } GstCudaSepInput;
 
@@ -57,6 +62,14 @@ typedef struct {
    * snapshot of the settings. Returns FALSE if the job would only copy the frame. */
   gboolean (*prepare_job) (GstCudaSepBase *base, const GstCudaSepInput *input, SepJob *job);
 
+  /* Optional, all three called under the stream lock. The first sees a buffer that gets no job,
+   * because it is late or empty, and may read its metas but no pixels. */
+  void (*note_dropped) (GstCudaSepBase *base, const GstCudaSepInput *input);
+  /* At each start and after each flush, but not for a segment or caps. */
+  void (*forget) (GstCudaSepBase *base);
+  /* After the last frame has left, and before the EOS does. */
+  void (*end_stream) (GstCudaSepBase *base);
+
   /* Optional, both called under the object lock: notes a finished job's results, which are zero
    * for a frame passed on, and adds them to `stats`. */
   void (*note_job) (GstCudaSepBase *base, const SepJob *job);
@@ -64,6 +77,9 @@ typedef struct {
 } GstCudaSepBaseClass;
 
 GType gst_cuda_sep_base_get_type (void);
+
+/* The `components` property, for a subclass that has it: SepComponent flags, all by default. */
+GParamSpec *gst_cuda_sep_components_param_spec (void);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCudaSepBase, gst_object_unref)
 

@@ -109,10 +109,27 @@ follow_context (GstCudaSepFlight *self, GstObject *shared, GError **error)
   return GST_PAD_IS_FLUSHING (trans->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
 }
 
+/* A camera has few buffers. It copies them when they run out, but only if nobody has told it how
+ * many are held downstream, and we have, whether downstream told us or not. */
+static gboolean
+would_starve_source (const GstCudaSepFlight *self, const GstBuffer *buffer)
+{
+  guint max_buffers = 0;
+
+  if (self->output->demand.announced || !buffer->pool)
+    return FALSE;
+
+  g_autoptr (GstStructure) config = gst_buffer_pool_get_config (buffer->pool);
+
+  gst_buffer_pool_config_get_params (config, NULL, NULL, NULL, &max_buffers);
+  return max_buffers != 0;
+}
+
 static gboolean
 can_pass_on (const GstCudaSepFlight *self, const GstCudaSepMapping *input)
 {
-  return self->cuda_input == self->cuda_output &&
+  return self->cuda_input == self->cuda_output && !input->stale_crop &&
+      !would_starve_source (self, input->buffer) &&
       (self->cuda_output || self->output->demand.video_meta ||
           gst_cuda_sep_mapping_is_default (input, &self->info));
 }
@@ -125,6 +142,14 @@ map_frame (const GstCudaSepFlight *self, GstCudaSepMapping *mapping, GstMapFlags
   if (gst_cuda_sep_device_can_reach (self->device, gst_cuda_sep_mapping_get_context (mapping)))
     flags |= GST_CUDA_SEP_MAP_DEVICE;
   return gst_cuda_sep_mapping_map (mapping, flags, frame, error);
+}
+
+static gboolean
+remove_crop (G_GNUC_UNUSED GstBuffer *buffer, GstMeta **meta, G_GNUC_UNUSED gpointer data)
+{
+  if ((*meta)->info->api == GST_VIDEO_CROP_META_API_TYPE)
+    *meta = NULL;
+  return TRUE;
 }
 
 static GstFlowReturn
@@ -142,6 +167,8 @@ submit (GstCudaSepFlight *self, Slot *slot, GError **error)
     return flow;
 
   GST_BASE_TRANSFORM_GET_CLASS (trans)->copy_metadata (trans, slot->input.buffer, output);
+  if (slot->input.stale_crop)
+    gst_buffer_foreach_meta (output, remove_crop, NULL);
   if (gst_cuda_sep_mapping_init (&slot->output, output, &self->info, &self->layout, error) &&
       map_frame (self, &slot->input, GST_MAP_READ, &slot->job.input, error) &&
       map_frame (self, &slot->output, GST_MAP_WRITE, &slot->job.output, error) &&
@@ -174,43 +201,6 @@ fill_slot (GstCudaSepFlight *self, guint index, GstBuffer *buffer, GError **erro
       can_pass_on (self, &slot->input))
     return GST_FLOW_OK;
   return submit (self, slot, error);
-}
-
-GstFlowReturn
-gst_cuda_sep_flight_begin (GstCudaSepFlight *self, GstBuffer *buffer)
-{
-  g_autoptr (GError) error = NULL;
-  guint index = 0;
-  GstFlowReturn flow = gst_cuda_sep_queue_reserve (self->queue, &index);
-  Slot *slot = &self->slots[index];
-
-  if (flow != GST_FLOW_OK) {
-    gst_buffer_unref (buffer);
-    return flow;
-  }
-
-  slot->entered = gst_util_get_timestamp ();
-  flow = fill_slot (self, index, buffer, &error);
-  if (flow == GST_FLOW_OK) {
-    slot->submitted = gst_util_get_timestamp ();
-    slot->discont = self->discont;
-    self->discont = self->restart = FALSE;
-    return gst_cuda_sep_queue_commit (self->queue);
-  }
-
-  gst_cuda_sep_mapping_clear (&slot->input);
-  gst_cuda_sep_mapping_clear (&slot->output);
-  self->discont = TRUE;
-  if (!error)
-    return flow;
-
-  /* The frames before this one are good. A bad buffer is no reason to refuse the next, either. */
-  gst_cuda_sep_queue_drain (self->queue);
-  if (error->domain == SEP_ERROR)
-    gst_cuda_sep_flight_fail (self, error);
-  else
-    gst_cuda_sep_post_error (self->element, error);
-  return flow;
 }
 
 static guint
@@ -246,44 +236,91 @@ account (GstCudaSepFlight *self, const Slot *slot, GstClockTime turn, GstClockTi
   self->hooks->finished (self->element, &slot->job, &cost);
 }
 
-static GstFlowReturn
-finish (gpointer data, guint index, gboolean push)
+/* Awaits the frame. Returns it if it is good and wanted, or else NULL. */
+static GstBuffer *
+empty_slot (GstCudaSepFlight *self, Slot *slot, gboolean wanted)
 {
-  GstCudaSepFlight *self = data;
-  Slot *slot = &self->slots[index];
   SepBackend *backend = self->device->backend;
   const GstClockTime turn = gst_util_get_timestamp ();
   g_autoptr (GError) error = NULL;
 
   if (slot->output.buffer && !backend->wait (backend, &slot->job, &error)) {
     gst_cuda_sep_flight_fail (self, error);
-    push = FALSE;
+    wanted = FALSE;
   }
 
-  const GstClockTime done = gst_util_get_timestamp ();
-
-  if (push)
-    account (self, slot, turn, done);
+  if (wanted)
+    account (self, slot, turn, gst_util_get_timestamp ());
 
   /* The input goes home before the push, which may block for long. */
   GstBuffer *buffer =
       gst_cuda_sep_mapping_release (slot->output.buffer ? &slot->output : &slot->input);
 
   gst_cuda_sep_mapping_clear (&slot->input);
-  if (!push) {
-    gst_buffer_unref (buffer);
-    return GST_FLOW_ERROR;
-  }
-  if (slot->discont && !GST_BUFFER_IS_DISCONT (buffer)) {
+  if (!wanted) {
+    gst_clear_buffer (&buffer);
+  } else if (slot->discont && !GST_BUFFER_IS_DISCONT (buffer)) {
     buffer = gst_buffer_make_writable (buffer);
     GST_BUFFER_FLAG_SET (buffer, GST_BUFFER_FLAG_DISCONT);
   }
+  return buffer;
+}
 
+static GstFlowReturn
+finish (gpointer data, guint index, gboolean push)
+{
+  GstCudaSepFlight *self = data;
+  GstBuffer *buffer = empty_slot (self, &self->slots[index], push);
+
+  if (!buffer)
+    return GST_FLOW_ERROR;
+
+  const GstClockTime done = gst_util_get_timestamp ();
   const GstFlowReturn flow = gst_pad_push (self->element->srcpad, buffer);
 
   GST_CAT_DEBUG_OBJECT (gst_cuda_sep_timing_debug, self->element,
       "push %" G_GUINT64_FORMAT " us: %s", GST_TIME_AS_USECONDS (gst_util_get_timestamp () - done),
       gst_flow_get_name (flow));
+  return flow;
+}
+
+GstFlowReturn
+gst_cuda_sep_flight_begin (GstCudaSepFlight *self, GstBuffer *buffer, GstBuffer **output)
+{
+  g_autoptr (GError) error = NULL;
+  guint index = 0;
+  GstFlowReturn flow = gst_cuda_sep_queue_reserve (self->queue, &index);
+  Slot *slot = &self->slots[index];
+
+  if (flow != GST_FLOW_OK) {
+    gst_buffer_unref (buffer);
+    return flow;
+  }
+
+  slot->entered = gst_util_get_timestamp ();
+  flow = fill_slot (self, index, buffer, &error);
+  if (flow == GST_FLOW_OK) {
+    slot->submitted = gst_util_get_timestamp ();
+    slot->discont = self->discont;
+    self->discont = self->restart = FALSE;
+    if (self->device->request.options.n_slots > 1)
+      return gst_cuda_sep_queue_commit (self->queue);
+    *output = empty_slot (self, slot, TRUE);
+    return *output ? GST_FLOW_OK : GST_FLOW_ERROR;
+  }
+
+  gst_cuda_sep_mapping_clear (&slot->input);
+  gst_cuda_sep_mapping_clear (&slot->output);
+  self->discont = TRUE;
+  if (!error)
+    return flow;
+
+  /* The frames before this one are good. A bad buffer is no reason to refuse the next, either. */
+  gst_cuda_sep_queue_drain (self->queue);
+  if (error->domain == SEP_ERROR)
+    gst_cuda_sep_flight_fail (self, error);
+  else
+    gst_cuda_sep_post_error (self->element, error);
   return flow;
 }
 

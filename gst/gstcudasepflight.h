@@ -34,8 +34,10 @@ void gst_cuda_sep_flight_free (GstCudaSepFlight *self);
 gboolean gst_cuda_sep_flight_configure (
     GstCudaSepFlight *self, const GstVideoInfo *info, gboolean cuda_input, gboolean cuda_output);
 
-/* Takes the buffer, and returns the result for upstream. */
-GstFlowReturn gst_cuda_sep_flight_begin (GstCudaSepFlight *self, GstBuffer *buffer);
+/* Takes the buffer, and returns the result for upstream. A flight of one slot finishes the frame at
+ * once and sets `output`, for the caller to push: downstream may then even stop the element. */
+GstFlowReturn gst_cuda_sep_flight_begin (
+    GstCudaSepFlight *self, GstBuffer *buffer, GstBuffer **output);
 /* A buffer was dropped, so the next frame is a discontinuity. */
 void gst_cuda_sep_flight_skip (GstCudaSepFlight *self);
 

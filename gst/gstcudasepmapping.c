@@ -46,6 +46,41 @@ locate_plane (
   return TRUE;
 }
 
+static gboolean
+lies_within (const GstVideoCropMeta *crop, guint width, guint height)
+{
+  return (guint64) crop->x + crop->width <= width && (guint64) crop->y + crop->height <= height;
+}
+
+/* A crop within the caps' picture is for a sink to apply. One that lies outside the buffer's was
+ * left behind by an element that has cropped already. Any other says where the picture is. */
+static const GstVideoCropMeta *
+find_crop (GstCudaSepMapping *mapping, const SepLayout *layout)
+{
+  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta (mapping->buffer);
+  const GstVideoMeta *meta = mapping->meta;
+  const guint width = (guint) layout->width;
+  const guint height = (guint) layout->height;
+
+  mapping->stale_crop = crop && !lies_within (crop, width, height);
+  if (mapping->stale_crop && meta && lies_within (crop, meta->width, meta->height) &&
+      crop->x + width <= meta->width && crop->y + height <= meta->height)
+    return crop;
+  return NULL;
+}
+
+/* Rounded down to whole chroma samples, and in packed 4:2:2 to whole pairs of pixels. */
+static gssize
+count_cropped_bytes (const GstVideoCropMeta *crop, const SepLayout *layout, int index, int stride)
+{
+  const SepPlane *plane = &layout->planes[index];
+  const SepChannel *first = &plane->channels[0];
+  const gssize samples = (gssize) (crop->x >> first->x_shift) * first->step;
+
+  return (gssize) (crop->y >> plane->y_shift) * stride +
+      (samples - samples % plane->n_channels) * layout->sample_bytes;
+}
+
 gboolean
 gst_cuda_sep_mapping_init (GstCudaSepMapping *mapping, GstBuffer *buffer, const GstVideoInfo *info,
     const SepLayout *layout, GError **error)
@@ -69,11 +104,14 @@ gst_cuda_sep_mapping_init (GstCudaSepMapping *mapping, GstBuffer *buffer, const 
         "The buffer has %" G_GSIZE_FORMAT " bytes, but its caps need %" G_GSIZE_FORMAT, size,
         fallback->size);
 
+  const GstVideoCropMeta *crop = find_crop (mapping, layout);
+
   for (int p = 0; p < layout->n_planes; p++) {
     GstCudaSepPlane *plane = &mapping->planes[p];
 
-    plane->offset = meta ? meta->offset[p] : fallback->offset[p];
     plane->stride = meta ? meta->stride[p] : fallback->stride[p];
+    plane->cropped = crop ? count_cropped_bytes (crop, layout, p, plane->stride) : 0;
+    plane->offset = (meta ? meta->offset[p] : fallback->offset[p]) + (gsize) plane->cropped;
     if (!locate_plane (plane, p, layout, size, error))
       return FALSE;
   }
@@ -122,6 +160,7 @@ map_plane (GstCudaSepMapping *mapping, int index, GstMapFlags flags, SepFrame *f
   if (plane->by_meta) {
     if (!gst_video_meta_map (mapping->meta, index, &plane->map, &data, &stride, flags))
       return FALSE;
+    data = (guint8 *) data + plane->cropped;
   } else {
     if (!gst_buffer_map_range (mapping->buffer, first, (int) n_memories, &plane->map, flags))
       return FALSE;
@@ -142,7 +181,7 @@ host_misses_a_plane (const GstCudaSepMapping *mapping)
 
   gst_version (&major, &minor, &micro, &nano);
   return minor < 24 && gst_cuda_sep_mapping_get_context (mapping) &&
-      last->offset % (gsize) last->stride != 0;
+      (last->offset - (gsize) last->cropped) % (gsize) last->stride != 0;
 }
 
 gboolean

@@ -9,7 +9,8 @@
 G_BEGIN_DECLS
 
 typedef struct {
-  gsize offset; /* of the top row */
+  gsize offset; /* of the picture's top row */
+  gssize cropped; /* how much of that offset is due to a crop meta */
   int stride;
   gsize begin, end; /* the bytes between the lowest and the highest address */
   GstMapInfo map;
@@ -20,13 +21,14 @@ typedef struct {
 typedef struct {
   GstBuffer *buffer;
   GstVideoMeta *meta;
+  gboolean stale_crop; /* the buffer has a crop meta that is untrue of the picture alone */
   int n_planes;
   int n_mapped;
   GstCudaSepPlane planes[SEP_MAX_PLANES];
 } GstCudaSepMapping;
 
 /* Takes the buffer, also on failure, which means that it does not hold the frame that the caps
- * describe. Touches no pixel. */
+ * describe. That picture begins where a crop meta of at least its size says. Touches no pixel. */
 gboolean gst_cuda_sep_mapping_init (GstCudaSepMapping *mapping, GstBuffer *buffer,
     const GstVideoInfo *info, const SepLayout *layout, GError **error);
 

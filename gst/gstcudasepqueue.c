@@ -65,7 +65,8 @@ gst_cuda_sep_queue_new (guint n_slots, GstCudaSepFinishFunc finish, gpointer dat
   g_mutex_init (&queue->lock);
   g_cond_init (&queue->filled);
   g_cond_init (&queue->emptied);
-  queue->thread = g_thread_new ("cudasep:push", finish_frames, queue);
+  if (n_slots > 1)
+    queue->thread = g_thread_new ("cudasep:push", finish_frames, queue);
   return queue;
 }
 
@@ -76,7 +77,7 @@ gst_cuda_sep_queue_free (GstCudaSepQueue *queue)
   queue->stopping = TRUE;
   g_cond_signal (&queue->filled);
   g_mutex_unlock (&queue->lock);
-  g_thread_join (queue->thread);
+  g_clear_pointer (&queue->thread, g_thread_join);
 
   g_cond_clear (&queue->emptied);
   g_cond_clear (&queue->filled);

@@ -15,6 +15,7 @@ typedef struct GstCudaSepQueue GstCudaSepQueue;
  * then pushes it and returns the result, or drops it if `push` is FALSE. */
 typedef GstFlowReturn (*GstCudaSepFinishFunc) (gpointer data, guint slot, gboolean push);
 
+/* A queue of one slot has no thread and takes no commit. It only remembers a failure. */
 GstCudaSepQueue *gst_cuda_sep_queue_new (guint n_slots, GstCudaSepFinishFunc finish, gpointer data);
 /* Finishes what is left first. */
 void gst_cuda_sep_queue_free (GstCudaSepQueue *queue);
