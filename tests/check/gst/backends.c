@@ -6,7 +6,7 @@
 #define NO_SUCH_DEVICE 4096
 #define WITHOUT_GPU "cuda-device-id=" G_STRINGIFY (NO_SUCH_DEVICE)
 
-static const char *const elements[] = { "cudasepconv", "cudasepdenoise" };
+static const char *const elements[] = { "cudasepconv", "cudasepdenoise noise=20" };
 
 static char *
 cause_of_failure (void)
@@ -24,10 +24,15 @@ GST_START_TEST (auto_warns_once_and_takes_the_cpu)
   g_autoptr (GstHarness) harness = harness_new (description, GRAY_CAPS);
   g_autoptr (GstCaps) cuda = gst_caps_from_string ("video/x-raw(memory:CUDAMemory)");
   g_autoptr (GstCaps) offered = gst_pad_peer_query_caps (harness->srcpad, NULL);
+  g_autoptr (GstBuffer) input = numbered_frame (1);
+  g_autoptr (GstBuffer) expected = expected_output (elements[__i__], GRAY_CAPS, input);
 
-  assert_numbered (filter_frame (harness, numbered_frame (1)), 1);
-  gst_harness_set_src_caps_str (harness, GRAY_CAPS ",pixel-aspect-ratio=2/1");
-  assert_numbered (filter_frame (harness, numbered_frame (2)), 2);
+  for (int i = 0; i < 2; i++) {
+    g_autoptr (GstBuffer) output = filter_frame (harness, gst_buffer_ref (input));
+
+    fail_unless (same_picture (GRAY_CAPS, output, expected));
+    gst_harness_set_src_caps_str (harness, GRAY_CAPS ",pixel-aspect-ratio=2/1");
+  }
   assert_one_message (harness->element, GST_MESSAGE_WARNING, cause);
   assert_stats_string (harness->element, "backend", "cpu");
   fail_if (gst_caps_can_intersect (offered, cuda));

@@ -2,6 +2,7 @@
 /* Buffers of every shape: odd layouts, broken ones, their metas, and those passed on. */
 #include "gst/gstcudasepformat.h"
 #include "tests/check/gst/fixture.h"
+#include "tests/check/support/frames.h"
 
 #define CAPS(format) "video/x-raw,format=" format ",width=17,height=13,framerate=25/1"
 
@@ -74,26 +75,127 @@ reshape (const char *caps, GstBuffer *packed, const Shape *shape)
   return buffer;
 }
 
-/* With sigma 0 too, because this downstream cannot read such layouts. */
+/* The idle ones must copy, because this downstream cannot read such layouts. */
+static const struct {
+  const char *description;
+  gboolean idle;
+} filters[] = {
+  { "cudasepconv", FALSE },
+  { "cudasepconv regions=<<3,3,6,5>>", FALSE },
+  { "cudasepdenoise noise=20 temporal=0", FALSE },
+  { "cudasepconv sigma=0", TRUE },
+  { "cudasepdenoise noise=0", TRUE },
+};
+
+static GstBuffer *
+expected_of (guint filter, const char *caps, GstBuffer *input)
+{
+  return filters[filter].idle ? gst_buffer_ref (input)
+                              : expected_output (filters[filter].description, caps, input);
+}
+
 GST_START_TEST (the_layout_changes_nothing)
 {
-  static const char *const filters[] = { "cudasepconv", "cudasepconv sigma=0",
-    "cudasepconv regions=<<3,3,6,5>>", "cudasepdenoise noise=20 temporal=0",
-    "cudasepdenoise noise=0" };
   const char *caps = shaped_caps[__i__];
   g_autoptr (GstBuffer) packed = random_frame (caps, __i__);
 
   for (guint f = 0; f < G_N_ELEMENTS (filters); f++) {
-    g_autoptr (GstHarness) harness = harness_new (filters[f], caps);
-    g_autoptr (GstBuffer) expected = filter_frame (harness, gst_buffer_ref (packed));
+    g_autoptr (GstHarness) harness = harness_new (filters[f].description, caps);
+    g_autoptr (GstBuffer) expected = expected_of (f, caps, packed);
 
     for (guint s = 0; s < G_N_ELEMENTS (shapes); s++) {
       g_autoptr (GstBuffer) output = filter_frame (harness, reshape (caps, packed, &shapes[s]));
       /* What an element sees that ignores the meta. */
       g_autoptr (GstBuffer) bare = gst_buffer_copy_region (output, GST_BUFFER_COPY_MEMORY, 0, -1);
 
-      fail_unless (same_picture (caps, bare, expected), "%s, %s, shape %u", filters[f], caps, s);
+      fail_unless (
+          same_picture (caps, bare, expected), "%s, %s, shape %u", filters[f].description, caps, s);
     }
+  }
+}
+GST_END_TEST
+
+/* The picture amid noise in a larger frame, as videocrop leaves it for a reader of crop metas. */
+static GstBuffer *
+surround (const char *caps, GstBuffer *picture, guint x, guint y)
+{
+  const GstVideoInfo info = parse_info (caps);
+  GstVideoInfo larger;
+  GstVideoFrame from, to;
+
+  gst_video_info_set_format (&larger, GST_VIDEO_INFO_FORMAT (&info), 40, 30);
+
+  GstBuffer *buffer = sep_test_buffer_new (&larger, SEP_PATTERN_NOISE, 99);
+
+  fail_unless (gst_video_frame_map (&from, &info, picture, GST_MAP_READ));
+  fail_unless (gst_video_frame_map (&to, &larger, buffer, GST_MAP_WRITE));
+  for (guint c = 0; c < GST_VIDEO_INFO_N_COMPONENTS (&info); c++) {
+    const SepSamples inner = sep_test_get_samples (&from, c);
+    const SepSamples outer = sep_test_get_samples (&to, c);
+
+    for (int i = 0; i < inner.width * inner.height; i++)
+      sep_samples_set (&outer, (int) (x >> info.finfo->w_sub[c]) + i % inner.width,
+          (int) (y >> info.finfo->h_sub[c]) + i / inner.width,
+          sep_samples_get (&inner, i % inner.width, i / inner.width));
+  }
+  gst_video_frame_unmap (&to);
+  gst_video_frame_unmap (&from);
+  gst_buffer_add_video_meta (buffer, GST_VIDEO_FRAME_FLAG_NONE, larger.finfo->format, 40, 30);
+  return buffer;
+}
+
+static GstBuffer *
+add_crop (GstBuffer *buffer, GstVideoRectangle rectangle)
+{
+  GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (buffer);
+
+  crop->x = rectangle.x;
+  crop->y = rectangle.y;
+  crop->width = rectangle.w;
+  crop->height = rectangle.h;
+  return buffer;
+}
+
+GST_START_TEST (a_crop_meta_says_where_the_picture_is)
+{
+  const char *caps = shaped_caps[__i__];
+  const int x = strstr (caps, "YUY2") ? 10 : 11;
+  g_autoptr (GstBuffer) picture = random_frame (caps, __i__);
+  g_autoptr (GstBuffer) input =
+      add_crop (surround (caps, picture, x, 7), (GstVideoRectangle){ x, 7, 17, 13 });
+
+  for (guint f = 0; f < G_N_ELEMENTS (filters); f++) {
+    g_autoptr (GstHarness) harness = harness_new (filters[f].description, NULL);
+    g_autoptr (GstBuffer) expected = expected_of (f, caps, picture);
+
+    gst_harness_add_propose_allocation_meta (harness, GST_VIDEO_META_API_TYPE, NULL);
+    gst_harness_set_src_caps_str (harness, caps);
+
+    g_autoptr (GstBuffer) output = filter_frame (harness, gst_buffer_ref (input));
+
+    fail_unless (same_picture (caps, output, expected), "%s, %s", filters[f].description, caps);
+    fail_if (gst_buffer_get_video_crop_meta (output));
+  }
+}
+GST_END_TEST
+
+/* The first is a part of the picture. The others lie outside the buffer. */
+GST_START_TEST (other_crop_metas_move_nothing_and_leave_only_if_true)
+{
+  static const GstVideoRectangle crops[] = { { 2, 2, 8, 8 }, { 4, 4, GRAY_WIDTH, GRAY_HEIGHT },
+    { -1, -1, GRAY_WIDTH, GRAY_HEIGHT } };
+  g_autoptr (GstHarness) harness = harness_new ("cudasepconv", GRAY_CAPS);
+
+  for (guint i = 0; i < G_N_ELEMENTS (crops); i++) {
+    GstBuffer *input = add_crop (numbered_frame (i), crops[i]);
+
+    gst_buffer_add_video_meta (
+        input, GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_GRAY8, GRAY_WIDTH, GRAY_HEIGHT);
+
+    GstBuffer *output = filter_frame (harness, input);
+
+    assert_equals_int (gst_buffer_get_video_crop_meta (output) != NULL, i == 0);
+    assert_numbered (output, i);
   }
 }
 GST_END_TEST
@@ -139,7 +241,7 @@ static const struct {
   const char *complaint;
 } broken[] = {
   { .size = 767, .complaint = "has 767 bytes, but its caps need 768" },
-  { .size = 0, .complaint = "has 0 bytes" },
+  { .size = 1, .complaint = "has 1 bytes" },
   { 768, GST_VIDEO_FORMAT_GRAY8, 32, 1, 32, "offset 1 with stride 32, reaches outside" },
   { 768, GST_VIDEO_FORMAT_GRAY8, 32, G_MAXSIZE - 8, 32, "reaches outside" },
   { 768, GST_VIDEO_FORMAT_GRAY8, 32, 0, 33, "stride 33, reaches outside" },
@@ -167,6 +269,33 @@ GST_START_TEST (a_broken_buffer_is_named)
   assert_one_message (harness->element, GST_MESSAGE_ERROR, broken[__i__].complaint);
   push_numbered (harness, 3, 5);
   pull_numbered (harness, 0, 5);
+}
+GST_END_TEST
+
+GST_START_TEST (buffers_without_a_frame_are_dropped_with_one_warning)
+{
+  static const struct {
+    gsize size;
+    GstBufferFlags flags;
+  } lost[] = { { 0, GST_BUFFER_FLAG_CORRUPTED }, { 0, 0 }, { 100, GST_BUFFER_FLAG_CORRUPTED },
+    { 767, GST_BUFFER_FLAG_GAP } };
+  g_autoptr (GstHarness) harness =
+      harness_new (__i__ == 0 ? "cudasepconv" : "cudasepconv max-in-flight=1", GRAY_CAPS);
+
+  for (guint i = 0; i < G_N_ELEMENTS (lost); i++) {
+    GstBuffer *buffer = gst_buffer_new_allocate (NULL, lost[i].size, NULL);
+    GstBuffer *whole = numbered_frame (i);
+
+    GST_BUFFER_FLAG_SET (buffer, lost[i].flags);
+    GST_BUFFER_FLAG_SET (whole, lost[i].flags);
+    assert_equals_int (gst_harness_push (harness, buffer), GST_FLOW_OK);
+
+    GstBuffer *output = filter_frame (harness, whole);
+
+    fail_unless (GST_BUFFER_IS_DISCONT (output));
+    assert_numbered (output, i);
+  }
+  assert_one_message (harness->element, GST_MESSAGE_WARNING, "holds no whole frame");
 }
 GST_END_TEST
 
@@ -199,6 +328,7 @@ GST_START_TEST (times_flags_and_metas_are_kept)
     assert_equals_int (
         gst_buffer_get_n_meta (output, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE), 1);
     assert_equals_int (gst_buffer_get_video_region_of_interest_meta_id (output, 0)->x, i);
+    assert_numbered (gst_buffer_ref (output), i);
   }
 }
 GST_END_TEST
@@ -230,7 +360,7 @@ GST_START_TEST (a_single_field_gets_half_the_vertical_sigma)
 {
   g_autoptr (GstBuffer) input = random_frame (GRAY_CAPS, 1);
   g_autoptr (GstBuffer) expected =
-      filter_alone ("cudasepconv sigma-x=3 sigma-y=1.5", GRAY_CAPS, input);
+      expected_output ("cudasepconv sigma-x=3 sigma-y=1.5", GRAY_CAPS, input);
   g_autoptr (GstBuffer) output = filter_alone ("cudasepconv sigma=3",
       "video/x-raw(format:Interlaced),format=GRAY8,width=32,height=48,framerate=25/1,"
       "interlace-mode=alternate",
@@ -245,9 +375,12 @@ void
 add_buffer_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, the_layout_changes_nothing, 0, G_N_ELEMENTS (shaped_caps));
+  tcase_add_loop_test (tests, a_crop_meta_says_where_the_picture_is, 0, G_N_ELEMENTS (shaped_caps));
+  tcase_add_test (tests, other_crop_metas_move_nothing_and_leave_only_if_true);
   tcase_add_loop_test (tests, idle_settings_pass_the_buffer_on, 0, G_N_ELEMENTS (idle_filters));
   tcase_add_test (tests, any_layout_is_passed_on_to_a_reader_of_metas);
   tcase_add_loop_test (tests, a_broken_buffer_is_named, 0, G_N_ELEMENTS (broken));
+  tcase_add_loop_test (tests, buffers_without_a_frame_are_dropped_with_one_warning, 0, 2);
   tcase_add_test (tests, times_flags_and_metas_are_kept);
   tcase_add_test (tests, mixed_video_follows_each_buffers_flag);
   tcase_add_test (tests, a_single_field_gets_half_the_vertical_sigma);

@@ -2,6 +2,7 @@
 /* Negotiation: caps queries, the choice of memory, and sizes. */
 #include "gst/gstcudasepcaps.h"
 #include "tests/check/gst/fixture.h"
+#include "tests/check/support/reference.h"
 
 #define FIELDS ",width=32,height=24,framerate=25/1"
 #define SYSTEM(format) "video/x-raw,format=" format FIELDS
@@ -139,14 +140,13 @@ GST_START_TEST (the_limit_itself_works)
 {
   const char *caps = __i__ == 0 ? "video/x-raw,format=GRAY8,width=16384,height=1,framerate=1/1"
                                 : "video/x-raw,format=GRAY8,width=1,height=16384,framerate=1/1";
-  const gsize size = parse_info (caps).size;
-  g_autoptr (GstBuffer) input = gst_buffer_new_allocate (NULL, size, NULL);
-
-  gst_buffer_memset (input, 0, 200, size);
-
+  const GstVideoInfo info = parse_info (caps);
+  const SepConvSettings settings = sep_reference_settings (1.5);
+  g_autoptr (GstBuffer) input = random_frame (caps, 1);
   g_autoptr (GstBuffer) output = filter_alone ("cudasepconv", caps, input);
+  g_autofree char *fault = sep_reference_check_buffers (&settings, &info, input, output);
 
-  fail_unless (output != input && same_picture (caps, input, output));
+  fail_if (fault != NULL, "%s", fault);
 }
 GST_END_TEST
 
@@ -164,7 +164,7 @@ GST_START_TEST (caps_change_with_frames_in_flight)
   }
   for (guint i = 0; i < 4 * G_N_ELEMENTS (sequence); i++) {
     g_autoptr (GstBuffer) input = random_frame (sequence[i / 4], i);
-    g_autoptr (GstBuffer) expected = filter_alone ("cudasepconv", sequence[i / 4], input);
+    g_autoptr (GstBuffer) expected = expected_output ("cudasepconv", sequence[i / 4], input);
     g_autoptr (GstBuffer) output = gst_harness_pull (harness);
 
     fail_unless (same_picture (sequence[i / 4], output, expected), "Frame %u", i);

@@ -3,6 +3,7 @@
 
 #include "tests/check/support/frames.h"
 #include "tests/check/support/gpu.h"
+#include "tests/check/support/reference.h"
 
 #define COMPLAINTS (GST_MESSAGE_ERROR | GST_MESSAGE_WARNING)
 #define PUSH_DELAY_US 3000
@@ -104,8 +105,10 @@ GstBuffer *
 numbered_frame (guint number)
 {
   GstBuffer *buffer = gst_buffer_new_allocate (NULL, GRAY_WIDTH * GRAY_HEIGHT, NULL);
+  g_autoptr (GRand) levels = g_rand_new_with_seed (number);
 
-  gst_buffer_memset (buffer, 0, (guint8) number, GRAY_WIDTH * GRAY_HEIGHT);
+  for (gsize y = 0; y < GRAY_HEIGHT; y++)
+    gst_buffer_memset (buffer, y * GRAY_WIDTH, (guint8) g_rand_int (levels), GRAY_WIDTH);
   GST_BUFFER_PTS (buffer) = number * FRAME_DURATION;
   GST_BUFFER_DURATION (buffer) = FRAME_DURATION;
   return buffer;
@@ -114,11 +117,16 @@ numbered_frame (guint number)
 void
 assert_numbered (GstBuffer *buffer, guint number)
 {
-  g_autoptr (GstBuffer) expected = numbered_frame (number);
+  const GstVideoInfo info = parse_info (GRAY_CAPS);
+  const SepConvSettings settings = sep_reference_settings (1.5);
+  g_autoptr (GstBuffer) input = numbered_frame (number);
 
   fail_unless (buffer != NULL, "Frame %u did not come out", number);
-  assert_equals_uint64 (GST_BUFFER_PTS (buffer), GST_BUFFER_PTS (expected));
-  fail_unless (same_picture (GRAY_CAPS, buffer, expected), "Frame %u has other pixels", number);
+  assert_equals_uint64 (GST_BUFFER_PTS (buffer), GST_BUFFER_PTS (input));
+
+  g_autofree char *fault = sep_reference_check_buffers (&settings, &info, input, buffer);
+
+  fail_if (fault != NULL, "Frame %u: %s", number, fault);
   gst_buffer_unref (buffer);
 }
 
@@ -171,6 +179,16 @@ filter_alone (const char *description, const char *caps, GstBuffer *input)
   g_autoptr (GstHarness) harness = harness_new (description, caps);
 
   return filter_frame (harness, gst_buffer_ref (input));
+}
+
+GstBuffer *
+expected_output (const char *description, const char *caps, GstBuffer *input)
+{
+  g_autofree char *on_cpu = g_strconcat (description, " backend=cpu", NULL);
+  GstBuffer *output = filter_alone (on_cpu, caps, input);
+
+  fail_if (same_picture (caps, output, input), "%s changes nothing in %s", description, caps);
+  return output;
 }
 
 gboolean

@@ -41,9 +41,9 @@ GstElement *pipeline_new (const char *format, ...) G_GNUC_PRINTF (1, 2);
 /* Plays it to the end, which no error may precede. */
 void pipeline_play (GstElement *pipeline);
 
-/* A GRAY_CAPS frame that is `number` in its time and in every sample, so that a blur keeps it. */
+/* A GRAY_CAPS frame whose time is `number`, and whose rows have random levels drawn from it. */
 GstBuffer *numbered_frame (guint number);
-/* Consumes the buffer. */
+/* The buffer, which is consumed, is that frame under the default blur. */
 void assert_numbered (GstBuffer *buffer, guint number);
 /* Frames [begin, end), each of which must be accepted, or be the next to come out. */
 void push_numbered (GstHarness *harness, guint begin, guint end);
@@ -56,6 +56,8 @@ GstBuffer *random_frame (const char *caps, guint32 seed);
 GstBuffer *filter_frame (GstHarness *harness, GstBuffer *input);
 /* The same through a new element, for a borrowed input. */
 GstBuffer *filter_alone (const char *description, const char *caps, GstBuffer *input);
+/* What the CPU makes of a borrowed input, which must differ from it. */
+GstBuffer *expected_output (const char *description, const char *caps, GstBuffer *input);
 /* Compares the pictures, whatever their strides. */
 gboolean same_picture (const char *caps, GstBuffer *a, GstBuffer *b);
 

@@ -5,6 +5,7 @@
 
 #define DEEP "cudasepconv max-in-flight=4"
 #define DEPTH 4
+#define SYNCHRONOUS "cudasepconv max-in-flight=1"
 
 GST_START_TEST (one_frame_comes_out_of_a_stalled_stream)
 {
@@ -115,6 +116,7 @@ GST_START_TEST (serialized_queries_keep_their_place)
   push_numbered (harness, 0, DEPTH);
   gst_pad_peer_query (harness->srcpad, query);
   assert_equals_int (gst_harness_buffers_received (harness), DEPTH);
+  pull_numbered (harness, 0, DEPTH);
 }
 GST_END_TEST
 
@@ -221,6 +223,33 @@ GST_START_TEST (refusals_reach_upstream)
 }
 GST_END_TEST
 
+static GstPadProbeReturn
+note_thread (G_GNUC_UNUSED GstPad *pad, G_GNUC_UNUSED GstPadProbeInfo *info, gpointer thread)
+{
+  *(GThread **) thread = g_thread_self ();
+  return GST_PAD_PROBE_OK;
+}
+
+GST_START_TEST (one_in_flight_is_an_ordinary_filter)
+{
+  g_autoptr (GstHarness) harness = harness_new (SYNCHRONOUS, GRAY_CAPS);
+  GThread *thread = NULL;
+
+  for (guint i = 0; i < G_N_ELEMENTS (refusals); i++) {
+    const gulong probe = refuse_with (harness, refusals[i]);
+
+    assert_equals_int (gst_harness_push (harness, numbered_frame (i)), refusals[i]);
+    gst_pad_remove_probe (harness->sinkpad, probe);
+    push_numbered (harness, i, i + 1);
+    assert_numbered (gst_harness_try_pull (harness), i);
+  }
+  gst_pad_add_probe (harness->sinkpad, GST_PAD_PROBE_TYPE_BUFFER, note_thread, &thread, NULL);
+  push_numbered (harness, 9, 10);
+  fail_unless (thread == g_thread_self ());
+  assert_no_message (harness->element);
+}
+GST_END_TEST
+
 GST_START_TEST (relinking_resumes)
 {
   g_autoptr (GstHarness) harness = harness_new (DEEP, GRAY_CAPS);
@@ -260,10 +289,11 @@ GST_END_TEST
 
 GST_START_TEST (bare_streams_work)
 {
+  const char *description = __i__ == 0 ? "cudasepconv" : "cudasepdenoise noise=20";
   g_autoptr (GstHarness) harness =
-      harness_new (__i__ == 0 ? "cudasepconv qos=true" : "cudasepdenoise qos=true",
-          "video/x-raw,format=GRAY8,width=32,height=24,framerate=0/1");
+      harness_new (description, "video/x-raw,format=GRAY8,width=32,height=24,framerate=0/1");
   g_autoptr (GstBuffer) input = numbered_frame (9);
+  g_autoptr (GstBuffer) expected = expected_output (description, GRAY_CAPS, input);
 
   GST_BUFFER_PTS (input) = GST_BUFFER_DURATION (input) = GST_CLOCK_TIME_NONE;
   gst_harness_push_upstream_event (
@@ -272,13 +302,13 @@ GST_START_TEST (bare_streams_work)
   g_autoptr (GstBuffer) output = filter_frame (harness, gst_buffer_ref (input));
 
   fail_if (GST_BUFFER_PTS_IS_VALID (output));
-  fail_unless (same_picture (GRAY_CAPS, input, output));
+  fail_unless (same_picture (GRAY_CAPS, expected, output));
 }
 GST_END_TEST
 
 GST_START_TEST (late_frames_are_dropped_and_the_next_is_discont)
 {
-  g_autoptr (GstHarness) harness = harness_new (DEEP, GRAY_CAPS);
+  g_autoptr (GstHarness) harness = harness_new (__i__ == 0 ? DEEP : SYNCHRONOUS, GRAY_CAPS);
   guint64 processed = 0;
   guint64 dropped = 0;
 
@@ -316,9 +346,10 @@ GST_START_TEST (discont_stays_on_its_own_frame)
     gst_harness_push (harness, input);
   }
   for (guint i = 0; i < 6; i++) {
-    g_autoptr (GstBuffer) output = gst_harness_pull (harness);
+    GstBuffer *output = gst_harness_pull (harness);
 
     assert_equals_int (GST_BUFFER_IS_DISCONT (output), i == 2);
+    assert_numbered (output, i);
   }
 }
 GST_END_TEST
@@ -397,11 +428,12 @@ add_flow_tests (TCase *tests)
   tcase_add_test (tests, reconfiguring_loses_nothing);
   tcase_add_loop_test (tests, no_frame_crosses_a_flush, 0, 2);
   tcase_add_loop_test (tests, refusals_reach_upstream, 0, G_N_ELEMENTS (refusals));
+  tcase_add_test (tests, one_in_flight_is_an_ordinary_filter);
   tcase_add_test (tests, relinking_resumes);
   tcase_add_loop_test (tests, an_error_on_the_last_frame_is_posted, 0, 2);
   tcase_add_test (tests, a_refusal_that_upstream_has_seen_is_not_posted);
   tcase_add_loop_test (tests, bare_streams_work, 0, 2);
-  tcase_add_test (tests, late_frames_are_dropped_and_the_next_is_discont);
+  tcase_add_loop_test (tests, late_frames_are_dropped_and_the_next_is_discont, 0, 2);
   tcase_add_test (tests, discont_stays_on_its_own_frame);
   tcase_add_test (tests, latency_gains_the_working_time_alone);
   tcase_add_test (tests, latency_forgets_the_slow_first_frames_and_then_only_rises);

@@ -300,7 +300,7 @@ GST_START_TEST (instances_do_not_meet)
 
     g_snprintf (instance->description, sizeof instance->description, "cudasepconv sigma=%u.5", i);
     instance->input = random_frame (INSTANCE_CAPS, i);
-    instance->alone = filter_alone (instance->description, INSTANCE_CAPS, instance->input);
+    instance->alone = expected_output (instance->description, INSTANCE_CAPS, instance->input);
   }
   for (guint i = 0; i < N_INSTANCES; i++)
     threads[i] = g_thread_new ("instance", run_instance, &instances[i]);

@@ -20,11 +20,13 @@ pool_new (guint max_buffers)
 static GstBuffer *
 acquire_numbered (GstBufferPool *pool, guint number)
 {
+  g_autoptr (GstBuffer) frame = numbered_frame (number);
   GstBuffer *buffer = NULL;
+  guint8 bytes[FRAME_BYTES];
 
   assert_equals_int (gst_buffer_pool_acquire_buffer (pool, &buffer, NULL), GST_FLOW_OK);
-  gst_buffer_memset (buffer, 0, (guint8) number, FRAME_BYTES);
-  GST_BUFFER_PTS (buffer) = number * FRAME_DURATION;
+  gst_buffer_fill (buffer, 0, bytes, gst_buffer_extract (frame, 0, bytes, sizeof bytes));
+  GST_BUFFER_PTS (buffer) = GST_BUFFER_PTS (frame);
   return buffer;
 }
 
@@ -80,6 +82,27 @@ GST_START_TEST (a_capped_pool_downstream_does_not_stall)
 
   push_numbered (harness, 0, 20);
   pull_numbered (harness, 0, 20);
+}
+GST_END_TEST
+
+/* Like a camera, before a sink that keeps every frame. Only one that says so gets the camera's. */
+GST_START_TEST (few_buffers_are_not_passed_on_to_an_unannounced_hoard)
+{
+  const gboolean announced = __i__ == 1;
+  g_autoptr (GstBufferPool) camera = pool_new (2);
+  g_autoptr (GstBufferPool) pool = announced ? pool_new (0) : NULL;
+  Offer offer = { pool, 0 };
+  g_autoptr (GstHarness) harness = harness_with_offer (&offer);
+  g_autoptr (GstBuffer) expected = numbered_frame (1);
+
+  g_object_set (harness->element, "sigma", 0.0, NULL);
+  gst_buffer_pool_set_active (camera, TRUE);
+
+  g_autoptr (GstBuffer) output = filter_frame (harness, acquire_numbered (camera, 1));
+
+  assert_equals_int (output->pool == camera, announced);
+  fail_unless (same_picture (GRAY_CAPS, output, expected));
+  gst_buffer_pool_set_active (camera, FALSE);
 }
 GST_END_TEST
 
@@ -189,11 +212,8 @@ GST_END_TEST
 static gpointer
 read_and_free (gpointer buffer)
 {
-  guint8 last = 0;
-
-  gst_buffer_extract (buffer, FRAME_BYTES - 1, &last, 1);
-  gst_buffer_unref (buffer);
-  return GUINT_TO_POINTER (last);
+  assert_numbered (buffer, 42);
+  return NULL;
 }
 
 GST_START_TEST (outputs_outlive_the_element)
@@ -207,8 +227,7 @@ GST_START_TEST (outputs_outlive_the_element)
   g_object_add_weak_pointer (pool, &pool);
   gst_harness_teardown (harness);
   fail_unless (element == NULL);
-  assert_equals_int (
-      GPOINTER_TO_UINT (g_thread_join (g_thread_new ("reader", read_and_free, output))), 42);
+  g_thread_join (g_thread_new ("reader", read_and_free, output));
   fail_unless (pool == NULL);
 }
 GST_END_TEST
@@ -218,6 +237,7 @@ add_pool_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, a_capped_pool_upstream_does_not_stall, 1, 3);
   tcase_add_loop_test (tests, a_capped_pool_downstream_does_not_stall, 1, 3);
+  tcase_add_loop_test (tests, few_buffers_are_not_passed_on_to_an_unannounced_hoard, 0, 2);
   tcase_add_test (tests, only_the_cpu_writes_into_downstreams_pool);
   tcase_add_test (tests, the_allocation_query_may_fail);
   tcase_add_test (tests, hoarding_pins_no_more_than_the_cap);
