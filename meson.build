@@ -19,6 +19,8 @@ add_project_arguments('-ffp-contract=off', '-DG_LOG_DOMAIN="cudasepconv"', langu
 add_project_arguments(
   cc.get_supported_arguments('-Wmissing-prototypes', '-Wshadow', '-Wvla', '-Wwrite-strings'),
   language: 'c')
+# Uncompressed, debugging information would be half of the plugin.
+add_project_link_arguments(cc.get_supported_link_arguments('-gz'), language: 'c')
 
 root_inc = include_directories('.')
 

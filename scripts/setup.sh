@@ -4,8 +4,11 @@
 
 source_dir=$(cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.." && pwd)
 build_dir=$(realpath -m "${BUILD_DIR:-$source_dir/build-local}")
-# NVIDIA's packages install nvcc outside the PATH.
+# NVIDIA's packages install their tools outside the PATH.
 export PATH=$PATH:/usr/local/cuda/bin
+# shellcheck disable=SC2034 # for the scripts that source this
+test_packages=(gstreamer1.0-{plugins-good,plugins-bad,plugins-ugly,libav} ffmpeg python3-gi
+  gir1.2-gst-plugins-base-1.0 locales)
 
 fail() {
   echo "${0##*/}: $*" >&2
@@ -56,38 +59,19 @@ install_build_packages() {
   install_packages "${packages[@]}" "$@"
 }
 
-# Prints the cuda-archs for this machine alone, which compile several times faster than all of them.
-local_cuda_archs() {
-  local known capability archs=()
-
-  known=$(nvcc --list-gpu-code)
-  for capability in $(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
-    grep -Ex '[0-9]+\.[0-9]+' | tr -d . | sort -u); do
-    # A GPU newer than the toolkit needs the default set, which has PTX.
-    grep -qx "sm_$capability" <<<"$known" || return 0
-    archs+=("sm_$capability")
-  done
-  (
-    IFS=,
-    echo "${archs[*]:-compute_75}"
-  )
-}
-
 # Configures build_dir and builds these targets, or all. A folder keeps the options that it has.
 build() {
-  local options=() log=$build_dir/setup.log
+  # One machine's GPUs compile several times faster than all of them.
+  local options=(-Dcuda-archs=native) log=$build_dir/setup.log
 
   if [[ -f $build_dir/build.ninja ]]; then
     options=(--reconfigure) # finds what was installed since
-  elif have nvcc; then
-    options=("-Dcuda-archs=$(local_cuda_archs)")
   fi
-  have nvcc || echo "No nvcc found, so this build runs on the CPU only. The GPU needs CUDA 12 or 13."
-
   mkdir -p "$build_dir" || fail "set BUILD_DIR to a folder that you can write to"
   if ! meson setup "${options[@]}" "$build_dir" "$source_dir" >"$log" 2>&1; then
     cat "$log" >&2
     fail "could not configure the build"
   fi
+  sed -n -e 's/^.*toolkit.*WARNING: //p' -e 's/^ *GPU backend *:/GPU backend:/p' "$log"
   ninja -C "$build_dir" "$@" || fail "the build failed"
 }

@@ -1,3 +1,50 @@
+# Finds a toolkit that works, and sets have_cuda. With one, it also sets cuda_headers_dep,
+# compile_kernel and embed_fatbin.
+cuda_option = get_option('cuda')
+have_cuda = false
+refusals = []
+
+foreach name : ['nvcc', get_option('cuda-prefix') / 'bin' / 'nvcc']
+  nvcc = find_program(name, required: cuda_option.disabled() ? cuda_option : false)
+  if not nvcc.found()
+    continue
+  endif
+
+  # nvcc refuses a g++ or a glibc that is newer than it knows, even for an empty file.
+  trial = run_command(nvcc, '-ptx', '-x', 'cu', '/dev/null',
+    '-o', meson.current_build_dir() / 'trial.ptx', check: false)
+  release = run_command(nvcc, '--version', check: false).stdout().split('release ')
+  nvcc_version = release.get(1, '0').split(',')[0]
+  if release.length() > 1 and nvcc_version.version_compare('< 12')
+    refusal = 'is from CUDA @0@, older than 12'.format(nvcc_version)
+  elif trial.returncode() != 0
+    lines = trial.stderr().strip().split('\n')
+    errors = []
+    foreach line : lines
+      errors += line.contains('error') ? line.strip() : []
+    endforeach
+    refusal = 'cannot compile here: ' + errors.get(0, lines[0])
+  else
+    have_cuda = true
+    break
+  endif
+  # Both names often lead to one toolkit.
+  if not ''.join(refusals).contains(refusal)
+    refusals += nvcc.full_path() + ' ' + refusal
+  endif
+endforeach
+
+if not have_cuda
+  cause = cuda_option.disabled() ? 'the cuda option is disabled' : 'no nvcc of CUDA 12 or later found'
+  cause = refusals.length() > 0 ? '; '.join(refusals) : cause
+  cuda_option.require(false, error_message: cause)
+  summary('GPU backend', 'none, so the plugin is CPU-only: ' + cause)
+  subdir_done()
+endif
+
+subdir('archs')
+summary('GPU backend', 'CUDA @0@ for @1@'.format(nvcc_version, ' '.join(cuda_archs)))
+
 # Toolkits are laid out in many ways, but nvcc knows where its own parts are.
 fs = import('fs')
 cuda_h = run_command(nvcc, '-M', '-x', 'cu', '-include', 'cuda.h', '/dev/null', check: true).stdout()
@@ -9,30 +56,18 @@ endforeach
 nvcc_steps = run_command(nvcc, '--dryrun', '-x', 'cu', '-E', '/dev/null', check: true).stderr()
 bin2c = find_program(nvcc_steps.split('_HERE_=')[1].split('\n')[0] / 'bin2c', 'bin2c')
 
-cuda_archs = get_option('cuda-archs')
-if cuda_archs.length() == 0
-  # Machine code also runs on later GPUs of its generation, and the PTX on all that follow.
-  known_archs = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
-  foreach arch : ['sm_75', 'sm_80', 'sm_87', 'sm_90', 'sm_100', 'sm_110', 'sm_120']
-    for_arm_only = arch in ['sm_87', 'sm_110']
-    if arch in known_archs and (host_machine.cpu_family() == 'aarch64' or not for_arm_only)
-      cuda_archs += arch
-    endif
-  endforeach
-  cuda_archs += 'compute_75'
-endif
-
 # Contraction would make the bytes depend on the compiler.
 nvcc_args = ['-std=c++17', '-fmad=false', '-I' + meson.project_source_root()]
+nvcc_args += ['--threads=0', '-Xfatbin=-compress-all']
+# The stronger compression needs a driver for CUDA 12.4, and CUDA 12's builds run on older ones.
+if nvcc_version.version_compare('>= 13')
+  nvcc_args += '--compress-mode=size'
+endif
 if get_option('werror')
   nvcc_args += ['-Werror', 'all-warnings']
 endif
 foreach arch : cuda_archs
-  parts = arch.split('_')
-  if parts.length() != 2 or parts[0] not in ['sm', 'compute']
-    error('cuda-archs takes names such as sm_90 or compute_75, not ' + arch)
-  endif
-  nvcc_args += '-gencode=arch=compute_@0@,code=@1@'.format(parts[1], arch)
+  nvcc_args += '-gencode=arch=compute_@0@,code=@1@'.format(arch.split('_')[1], arch)
 endforeach
 
 # Arguments of custom_target that turn NAME.cu into a fatbin, and that into sep_cuda_NAME_image.
