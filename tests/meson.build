@@ -1,6 +1,7 @@
 subdir('check')
 subdir('examples')
 subdir('benchmarks')
+subdir('project')
 
 foreach tool : ['memcheck', 'racecheck']
   add_test_setup(tool,

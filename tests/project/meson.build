@@ -1,0 +1,18 @@
+# These run stock programs, which cannot load a plugin with sanitizers or for another machine.
+if get_option('tests').disabled() or get_option('b_sanitize') != 'none' or meson.is_cross_build()
+  subdir_done()
+endif
+
+test('toolkits', find_program('toolkits'), suite: 'project', timeout: 120)
+
+if find_program('gst-launch-1.0', required: false).found()
+  docs_env = {
+    'GST_PLUGIN_PATH': meson.project_build_root() / 'gst',
+    'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
+  }
+  foreach name, suite : {'docs': 'project'} + (have_cuda_memory ? {'docs-gpu': 'gpu'} : {})
+    test(name, find_program('pipelines.py'),
+      args: [meson.project_source_root(), suite == 'gpu' ? '--gpu' : []],
+      depends: plugin, env: docs_env, protocol: 'tap', suite: suite, timeout: 300)
+  endforeach
+endif
