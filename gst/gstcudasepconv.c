@@ -2,21 +2,24 @@
 /**
  * SECTION:element-cudasepconv
  *
- * Blurs or sharpens video with a Gaussian or with any separable kernel, everywhere or by boxes.
+ * Blurs or sharpens video with a Gaussian or with any separable kernel, everywhere, or by boxes
+ * and masks.
  *
  * |[
  * gst-launch-1.0 videotestsrc ! cudasepconv sigma=4 ! videoconvert ! autovideosink
  * ]|
  */
+#include "gst/boxes/finder.h"
+#include "gst/boxes/refusal.h"
+#include "gst/branches/gstcudasepmetas.h"
 #include "gst/gstcudasepdebug.h"
 #include "gst/gstcudasepelements.h"
+#include "gst/gstcudasepenums.h"
 #include "gst/gstcudasepplanner.h"
-#include "gst/gstcudasepvalues.h"
 
 #define DEFAULT_SIGMA 1.5
 #define MIN_SIGMA (-20)
 #define MAX_SHARPEN 10
-#define MAX_FEATHER 256
 
 enum {
   PROP_SIGMA = 1,
@@ -33,10 +36,12 @@ enum {
   PROP_ALPHA_WEIGHTED,
   PROP_REGIONS,
   PROP_ROI_TYPE,
+  PROP_MASK,
   PROP_AREA,
   PROP_FEATHER,
   PROP_REGION_SIGMA,
   PROP_METHOD,
+  PROP_COMPONENTS,
   N_PROPERTIES,
 };
 
@@ -45,94 +50,100 @@ G_DECLARE_FINAL_TYPE (GstCudaSepConv, gst_cuda_sep_conv, GST, CUDA_SEP_CONV, Gst
 struct _GstCudaSepConv {
   GstCudaSepBase parent;
 
-  /* Under the object lock. */
-  GstCudaSepConvProperties properties;
-  char *roi_type;
-  char *unposted_refusals[N_PROPERTIES];
+  GstCudaSepFinder *finder;
 
-  GstCudaSepPlanner *planner; /* for the streaming thread */
+  /* Under the object lock. */
+  guint64 version; /* grows with every change */
+  SepConvSettings scalars; /* but for the kernels, regions, mask and area */
+  GArray *kernel_x, *kernel_y;
+  GstCudaSepArea area;
+  gboolean uses_mask;
+
+  /* For the streaming thread. */
+  GstCudaSepPlanner *planner;
+  gboolean reported_bad_mask;
 };
 
 G_DEFINE_TYPE (GstCudaSepConv, gst_cuda_sep_conv, GST_TYPE_CUDA_SEP_BASE)
 GST_ELEMENT_REGISTER_DEFINE (
     cudasepconv, "cudasepconv", GST_RANK_NONE, gst_cuda_sep_conv_get_type ())
 
+static void
+set_kernel (SepAxisSettings *axis, const GArray *taps)
+{
+  axis->kernel = taps ? &g_array_index (taps, double, 0) : NULL;
+  axis->kernel_size = taps ? (int) taps->len : 0;
+}
+
+static SepArea
+resolve_area (GstCudaSepArea area, gboolean selective)
+{
+  if (area == GST_CUDA_SEP_AREA_OUTSIDE)
+    return SEP_AREA_OUTSIDE;
+  return area == GST_CUDA_SEP_AREA_INSIDE || selective ? SEP_AREA_INSIDE : SEP_AREA_WHOLE;
+}
+
+static gboolean
+map_mask (GstCudaSepConv *self, GstBuffer *frame, GstCudaSepMappedMask *mapped)
+{
+  g_autoptr (GError) error = NULL;
+
+  if (gst_cuda_sep_mask_map (frame, mapped, &error))
+    return TRUE;
+  if (error && !self->reported_bad_mask)
+    GST_ELEMENT_WARNING (self, STREAM, FORMAT,
+        ("%s. Frames with an unusable mask are filtered whole.", error->message), (NULL));
+  self->reported_bad_mask |= error != NULL;
+  return FALSE;
+}
+
 static gboolean
 prepare_job (GstCudaSepBase *base, const GstCudaSepInput *input, SepJob *job)
 {
   GstCudaSepConv *self = GST_CUDA_SEP_CONV (base);
+  const GstCudaSepFinding found = gst_cuda_sep_finder_search (self->finder, input, 0);
+  g_auto (GstCudaSepMappedMask) mapped = { 0 };
+  g_autoptr (GArray) kernel_x = NULL;
+  g_autoptr (GArray) kernel_y = NULL;
 
   GST_OBJECT_LOCK (self);
-  gst_cuda_sep_planner_update (self->planner, &self->properties, base->components);
+  GstCudaSepRequest request = { self->scalars, self->version, found.unknown };
+  const gboolean uses_mask = self->uses_mask;
+
+  request.settings.area = resolve_area (self->area, found.selective || uses_mask);
+  gst_cuda_sep_list_replace (&kernel_x, self->kernel_x);
+  gst_cuda_sep_list_replace (&kernel_y, self->kernel_y);
   GST_OBJECT_UNLOCK (self);
 
-  job->plan = gst_cuda_sep_planner_plan (self->planner, input, job->slot);
-  return !sep_plan_is_identity (job->plan);
-}
+  if (uses_mask && !map_mask (self, input->buffer, &mapped))
+    request.covers_frame = TRUE;
+  for (guint i = 0; i < found.detected.n_boxes; i++)
+    g_array_append_val (found.regions, found.detected.boxes[i].box);
 
-/* A stopped pipeline's bus drops every message. */
-static gboolean
-reaches_a_bus (GstElement *element)
-{
-  g_autoptr (GstObject) parent = gst_object_get_parent (GST_OBJECT (element));
-  g_autoptr (GstBus) bus = gst_element_get_bus (element);
-
-  if (GST_IS_ELEMENT (parent))
-    return reaches_a_bus (GST_ELEMENT (parent));
-  return bus && !GST_OBJECT_FLAG_IS_SET (bus, GST_BUS_FLUSHING);
+  set_kernel (&request.settings.x, kernel_x);
+  set_kernel (&request.settings.y, kernel_y);
+  request.settings.regions = (gconstpointer) found.regions->data;
+  request.settings.n_regions = found.regions->len;
+  request.settings.mask = mapped.mask;
+  return gst_cuda_sep_planner_prepare_job (self->planner, input, &request, job);
 }
 
 static void
-post_refusals (GstCudaSepConv *self)
+set_taps (GstCudaSepConv *self, GArray **kernel, const GValue *value, const GParamSpec *pspec)
 {
-  for (guint id = 0; id < N_PROPERTIES; id++) {
-    GST_OBJECT_LOCK (self);
-    g_autofree char *text = g_steal_pointer (&self->unposted_refusals[id]);
-    GST_OBJECT_UNLOCK (self);
-
-    if (text)
-      GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", text), (NULL));
-  }
-}
-
-static void
-replace_array (GArray **array, GArray *replacement)
-{
-  g_clear_pointer (array, g_array_unref);
-  *array = replacement;
-}
-
-static void
-set_list_property (GstCudaSepConv *self, guint id, const GValue *value, const GParamSpec *pspec)
-{
-  GstCudaSepConvProperties *properties = &self->properties;
   g_autoptr (GError) error = NULL;
-  GArray *list = id == PROP_REGIONS ? gst_cuda_sep_regions_from_value (value, &error)
-                                    : gst_cuda_sep_taps_from_value (value, &error);
+  g_autoptr (GArray) taps = gst_cuda_sep_taps_from_value (value, &error);
 
-  GST_OBJECT_LOCK (self);
-  g_clear_pointer (&self->unposted_refusals[id], g_free);
-  if (error)
-    self->unposted_refusals[id] =
-        g_strdup_printf ("Refused %s: %s. %s", pspec->name, error->message,
-            id == PROP_REGIONS ? "The whole frame is filtered until good regions are set."
-                               : "The last good value stays.");
-  else if (id == PROP_REGIONS)
-    replace_array (&properties->regions, list);
-  else
-    replace_array (id == PROP_KERNEL_X ? &properties->kernel_x : &properties->kernel_y, list);
-  if (id == PROP_REGIONS)
-    properties->regions_refused = error != NULL;
-  properties->version++;
-  GST_OBJECT_UNLOCK (self);
-
-  /* A launch line sets properties before there is a pipeline; then the start posts them. */
-  if (error && reaches_a_bus (GST_ELEMENT (self)))
-    post_refusals (self);
+  if (!error) {
+    GST_OBJECT_LOCK (self);
+    gst_cuda_sep_list_replace (kernel, taps);
+    self->version++;
+    GST_OBJECT_UNLOCK (self);
+  }
+  gst_cuda_sep_refusal_note (GST_ELEMENT (self), pspec, error, "The last good value stays.");
 }
 
-/* `sigma` writes both axes and reads the first, so a binding to any of the three must hear of it.
- */
+/* `sigma` writes both axes and reads the first, which a binding to any of them must hear. */
 static void
 notify_aliases (GObject *object, guint id)
 {
@@ -148,15 +159,17 @@ static void
 set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
   GstCudaSepConv *self = GST_CUDA_SEP_CONV (object);
-  SepConvSettings *scalars = &self->properties.scalars;
+  SepConvSettings *scalars = &self->scalars;
 
-  if (id == PROP_KERNEL_X || id == PROP_KERNEL_Y || id == PROP_REGIONS) {
-    set_list_property (self, id, value, pspec);
+  if (gst_cuda_sep_finder_set_property (self->finder, value, pspec))
+    return;
+  if (id == PROP_KERNEL_X || id == PROP_KERNEL_Y) {
+    set_taps (self, id == PROP_KERNEL_X ? &self->kernel_x : &self->kernel_y, value, pspec);
     return;
   }
 
   GST_OBJECT_LOCK (self);
-  self->properties.version++;
+  self->version++;
   switch (id) {
     case PROP_SIGMA:
       scalars->x.sigma = scalars->y.sigma = g_value_get_double (value);
@@ -188,14 +201,11 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
     case PROP_ALPHA_WEIGHTED:
       scalars->alpha_weighted = g_value_get_boolean (value);
       break;
-    case PROP_ROI_TYPE:
-      g_free (self->roi_type);
-      self->roi_type = g_value_dup_string (value);
-      replace_array (
-          &self->properties.roi_types, gst_cuda_sep_roi_types_from_string (self->roi_type));
+    case PROP_MASK:
+      self->uses_mask = g_value_get_boolean (value);
       break;
     case PROP_AREA:
-      self->properties.area = g_value_get_enum (value);
+      self->area = g_value_get_enum (value);
       break;
     case PROP_FEATHER:
       scalars->feather = (int) g_value_get_uint (value);
@@ -205,6 +215,9 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
       break;
     case PROP_METHOD:
       scalars->method = g_value_get_enum (value);
+      break;
+    case PROP_COMPONENTS:
+      scalars->components = g_value_get_flags (value);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
@@ -217,7 +230,10 @@ static void
 get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
   GstCudaSepConv *self = GST_CUDA_SEP_CONV (object);
-  const SepConvSettings *scalars = &self->properties.scalars;
+  const SepConvSettings *scalars = &self->scalars;
+
+  if (gst_cuda_sep_finder_get_property (self->finder, value, pspec))
+    return;
 
   GST_OBJECT_LOCK (self);
   switch (id) {
@@ -235,10 +251,10 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
       g_value_set_enum (value, (int) scalars->border);
       break;
     case PROP_KERNEL_X:
-      gst_cuda_sep_taps_to_value (self->properties.kernel_x, value);
+      gst_cuda_sep_taps_to_value (self->kernel_x, value);
       break;
     case PROP_KERNEL_Y:
-      gst_cuda_sep_taps_to_value (self->properties.kernel_y, value);
+      gst_cuda_sep_taps_to_value (self->kernel_y, value);
       break;
     case PROP_NORMALIZE:
       g_value_set_boolean (value, scalars->normalize);
@@ -255,14 +271,11 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
     case PROP_ALPHA_WEIGHTED:
       g_value_set_boolean (value, scalars->alpha_weighted);
       break;
-    case PROP_REGIONS:
-      gst_cuda_sep_regions_to_value (self->properties.regions, value);
-      break;
-    case PROP_ROI_TYPE:
-      g_value_set_string (value, self->roi_type);
+    case PROP_MASK:
+      g_value_set_boolean (value, self->uses_mask);
       break;
     case PROP_AREA:
-      g_value_set_enum (value, (int) self->properties.area);
+      g_value_set_enum (value, (int) self->area);
       break;
     case PROP_FEATHER:
       g_value_set_uint (value, (guint) scalars->feather);
@@ -273,6 +286,9 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
     case PROP_METHOD:
       g_value_set_enum (value, (int) scalars->method);
       break;
+    case PROP_COMPONENTS:
+      g_value_set_flags (value, scalars->components);
+      break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
   }
@@ -282,8 +298,24 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 static gboolean
 start (GstBaseTransform *trans)
 {
-  post_refusals (GST_CUDA_SEP_CONV (trans));
+  GstCudaSepConv *self = GST_CUDA_SEP_CONV (trans);
+
+  self->reported_bad_mask = FALSE;
+  gst_cuda_sep_finder_start (self->finder);
+  gst_cuda_sep_refusals_post (GST_ELEMENT (self));
   return GST_BASE_TRANSFORM_CLASS (gst_cuda_sep_conv_parent_class)->start (trans);
+}
+
+static void
+forget (GstCudaSepBase *base)
+{
+  gst_cuda_sep_finder_flush (GST_CUDA_SEP_CONV (base)->finder);
+}
+
+static void
+end_stream (GstCudaSepBase *base)
+{
+  gst_cuda_sep_finder_end_stream (GST_CUDA_SEP_CONV (base)->finder);
 }
 
 static void
@@ -291,11 +323,10 @@ finalize (GObject *object)
 {
   GstCudaSepConv *self = GST_CUDA_SEP_CONV (object);
 
+  gst_cuda_sep_finder_free (self->finder);
   gst_cuda_sep_planner_free (self->planner);
-  gst_cuda_sep_conv_properties_clear (&self->properties);
-  g_free (self->roi_type);
-  for (guint id = 0; id < N_PROPERTIES; id++)
-    g_free (self->unposted_refusals[id]);
+  gst_cuda_sep_list_replace (&self->kernel_x, NULL);
+  gst_cuda_sep_list_replace (&self->kernel_y, NULL);
   G_OBJECT_CLASS (gst_cuda_sep_conv_parent_class)->finalize (object);
 }
 
@@ -333,20 +364,23 @@ install_properties (GObjectClass *klass)
         "Do not sharpen detail under this share of full scale", 0, 1, 0, controllable),
     [PROP_ALPHA_WEIGHTED] = g_param_spec_boolean ("alpha-weighted", "Alpha-weighted",
         "Weight colour by alpha, so that transparent pixels lend no colour", FALSE, live),
-    [PROP_REGIONS] = gst_param_spec_array ("regions", "Regions",
-        "Boxes in pixels, such as <<x,y,width,height>,<x,y,width,height>>", NULL, live),
-    [PROP_ROI_TYPE] = g_param_spec_string ("roi-type", "ROI type",
-        "Also take boxes from region-of-interest metas of these types (comma-separated, * = all)",
-        NULL, live),
-    [PROP_AREA] = g_param_spec_enum ("area", "Area", "Which side of the boxes is filtered",
-        gst_cuda_sep_area_get_type (), GST_CUDA_SEP_AREA_AUTO, live),
+    [PROP_REGIONS] = gst_cuda_sep_finder_make_regions_spec (),
+    [PROP_ROI_TYPE] = gst_cuda_sep_finder_make_roi_type_spec (NULL),
+    [PROP_MASK] = g_param_spec_boolean ("mask", "Mask",
+        "Use the mask that each frame carries, whose white is inside (no mask = the whole frame)",
+        FALSE, live),
+    [PROP_AREA] =
+        g_param_spec_enum ("area", "Area", "Which side of the boxes and the mask is filtered",
+            gst_cuda_sep_area_get_type (), GST_CUDA_SEP_AREA_AUTO, live),
     [PROP_FEATHER] = g_param_spec_uint ("feather", "Feather",
-        "Width in pixels of a smooth ramp outside the boxes", 0, MAX_FEATHER, 0, controllable),
+        "Width in pixels of a smooth ramp outside the boxes", 0, GST_CUDA_SEP_MAX_FEATHER, 0,
+        controllable),
     [PROP_REGION_SIGMA] = g_param_spec_double ("region-sigma", "Region sigma",
         "Inside a box, sigma is at least this share of its shorter side", 0, 1, 0, controllable),
     [PROP_METHOD] =
         g_param_spec_enum ("method", "Method", "The GPU kernel to prefer, for tests and benchmarks",
             gst_cuda_sep_method_get_type (), SEP_METHOD_AUTO, live),
+    [PROP_COMPONENTS] = gst_cuda_sep_components_param_spec (),
   };
 
   g_object_class_install_properties (klass, N_PROPERTIES, specs);
@@ -370,14 +404,20 @@ gst_cuda_sep_conv_class_init (GstCudaSepConvClass *klass)
   GST_BASE_TRANSFORM_CLASS (klass)->start = start;
   base_class->operation = SEP_OPERATION_CONVOLVE;
   base_class->prepare_job = prepare_job;
+  base_class->forget = forget;
+  base_class->end_stream = end_stream;
 }
 
 static void
 gst_cuda_sep_conv_init (GstCudaSepConv *self)
 {
-  self->properties = (GstCudaSepConvProperties){
-    .version = 1,
-    .scalars = { .x.sigma = DEFAULT_SIGMA, .y.sigma = DEFAULT_SIGMA, .normalize = TRUE },
+  self->scalars = (SepConvSettings){
+    .x.sigma = DEFAULT_SIGMA,
+    .y.sigma = DEFAULT_SIGMA,
+    .normalize = TRUE,
+    .components = SEP_COMPONENT_ALL,
   };
+  self->finder =
+      gst_cuda_sep_finder_new (GST_ELEMENT (self), NULL, GST_CUDA_SEP_WHOLE_NUMBERS_ARE_PIXELS);
   self->planner = gst_cuda_sep_planner_new ();
 }

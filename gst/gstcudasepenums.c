@@ -16,9 +16,10 @@ gst_cuda_sep_area_get_type (void)
 {
   static gsize type;
   static const GEnumValue values[] = {
-    { GST_CUDA_SEP_AREA_AUTO, "Inside if regions or roi-type is set, else everywhere", "auto" },
-    { GST_CUDA_SEP_AREA_INSIDE, "Inside the boxes", "inside" },
-    { GST_CUDA_SEP_AREA_OUTSIDE, "Outside the boxes", "outside" },
+    { GST_CUDA_SEP_AREA_AUTO, "Inside if regions, roi-type or mask is set, else everywhere",
+        "auto" },
+    { GST_CUDA_SEP_AREA_INSIDE, "Inside the boxes and the mask", "inside" },
+    { GST_CUDA_SEP_AREA_OUTSIDE, "Outside the boxes and the mask", "outside" },
     { 0 },
   };
 
@@ -68,6 +69,46 @@ gst_cuda_sep_method_get_type (void)
   };
 
   return register_enum (&type, "GstCudaSepMethod", values);
+}
+
+GType
+gst_cuda_sep_shape_get_type (void)
+{
+  static gsize type;
+  static const GEnumValue values[] = {
+    { SEP_SHAPE_BOX, "The box", "box" },
+    { SEP_SHAPE_ELLIPSE, "An ellipse that contains the box as it was given", "ellipse" },
+    { 0 },
+  };
+
+  return register_enum (&type, "GstCudaSepShape", values);
+}
+
+GType
+gst_cuda_sep_style_get_type (void)
+{
+  static gsize type;
+  static const GEnumValue values[] = {
+    { SEP_FILL_TAPS, "A Gaussian blur", "blur" },
+    { SEP_FILL_CELLS, "Square cells, each filled with its mean", "pixelate" },
+    { SEP_FILL_COLOUR, "One colour, which leaves nothing to recover", "solid" },
+    { 0 },
+  };
+
+  return register_enum (&type, "GstCudaSepStyle", values);
+}
+
+GType
+gst_cuda_sep_when_empty_get_type (void)
+{
+  static gsize type;
+  static const GEnumValue values[] = {
+    { GST_CUDA_SEP_WHEN_EMPTY_SHOW, "Show the frame", "show" },
+    { GST_CUDA_SEP_WHEN_EMPTY_HIDE, "Hide the whole frame", "hide" },
+    { 0 },
+  };
+
+  return register_enum (&type, "GstCudaSepWhenEmpty", values);
 }
 
 GType

@@ -1,16 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gst/gstcudasepvalues.h"
 
-#include "filter/convolve/plan.h"
-
 #define BOX_NUMBERS 4
-/* Far outside any frame, and near enough for a box's size to fit an int. */
-#define MAX_COORDINATE 1e9
 #define MAX_QUOTED_CHARACTERS 80
-#define ANY_ROI_TYPE 0
 
 #define REFUSE(error, ...) \
   g_set_error ((error), GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, __VA_ARGS__)
+
+void
+gst_cuda_sep_list_replace (GArray **list, GArray *other)
+{
+  g_autoptr (GArray) old = *list;
+
+  *list = other ? g_array_ref (other) : NULL;
+}
 
 static gboolean
 is_list (const GValue *value)
@@ -95,41 +98,42 @@ gst_cuda_sep_taps_to_value (const GArray *taps, GValue *value)
   }
 }
 
-static void
-round_outward (double start, double size, gint64 *whole_start, gint64 *whole_size)
-{
-  const double first = floor (CLAMP (start, -MAX_COORDINATE, MAX_COORDINATE));
-  const double end = ceil (CLAMP (start + size, -MAX_COORDINATE, MAX_COORDINATE));
-
-  *whole_start = (gint64) first;
-  *whole_size = size > 0 ? (gint64) (end - first) : 0;
-}
-
 /* Returns what is wrong with the box, or NULL. */
 static const char *
-parse_box (const GValue *box, SepRegion *region)
+parse_box (const GValue *box, GstCudaSepWholeNumbers whole_numbers, GstCudaSepFixedBox *fixed)
 {
   static const char not_a_box[] = "is not four numbers <x,y,width,height>";
   double numbers[BOX_NUMBERS];
+  gboolean within_one = TRUE;
+  gboolean has_decimal = FALSE;
 
   if (!is_list (box) || list_length (box) != BOX_NUMBERS)
     return not_a_box;
   for (guint i = 0; i < BOX_NUMBERS; i++) {
-    numbers[i] = to_number (list_item (box, i));
+    const GValue *item = list_item (box, i);
+
+    numbers[i] = to_number (item);
     if (!isfinite (numbers[i]))
       return not_a_box;
+    /* A corner a little outside the frame must not shrink the box to a pixel. */
+    within_one &= numbers[i] > -1 && numbers[i] <= 1;
+    /* 1.0 counts, or a program's shares would turn into one pixel when its box fills the frame. */
+    has_decimal |= G_VALUE_HOLDS_DOUBLE (item) || G_VALUE_HOLDS_FLOAT (item) ||
+        numbers[i] != floor (numbers[i]);
   }
   /* Likely swapped corners; taking the box as empty would show what it should hide. */
   if (numbers[2] < 0 || numbers[3] < 0)
     return "has a negative size";
 
-  round_outward (numbers[0], numbers[2], &region->x, &region->width);
-  round_outward (numbers[1], numbers[3], &region->y, &region->height);
+  fixed->box = (SepFractionalRegion){ numbers[0], numbers[1], numbers[2], numbers[3] };
+  fixed->in_shares =
+      within_one && (has_decimal || whole_numbers == GST_CUDA_SEP_WHOLE_NUMBERS_MAY_BE_SHARES);
   return NULL;
 }
 
 GArray *
-gst_cuda_sep_regions_from_value (const GValue *value, GError **error)
+gst_cuda_sep_regions_from_value (
+    const GValue *value, GstCudaSepWholeNumbers whole_numbers, GError **error)
 {
   const guint count = list_length (value);
 
@@ -143,12 +147,12 @@ gst_cuda_sep_regions_from_value (const GValue *value, GError **error)
     return NULL;
   }
 
-  g_autoptr (GArray) regions = g_array_sized_new (FALSE, FALSE, sizeof (SepRegion), count);
+  g_autoptr (GArray) regions = g_array_sized_new (FALSE, FALSE, sizeof (GstCudaSepFixedBox), count);
 
   for (guint i = 0; i < count; i++) {
     const GValue *box = list_item (value, i);
-    SepRegion region;
-    const char *fault = parse_box (box, &region);
+    GstCudaSepFixedBox fixed;
+    const char *fault = parse_box (box, whole_numbers, &fixed);
 
     if (fault) {
       g_autofree char *text = quote (box);
@@ -156,7 +160,7 @@ gst_cuda_sep_regions_from_value (const GValue *value, GError **error)
       REFUSE (error, "box %u, %s, %s", i + 1, text, fault);
       return NULL;
     }
-    g_array_append_val (regions, region);
+    g_array_append_val (regions, fixed);
   }
   return g_steal_pointer (&regions);
 }
@@ -164,45 +168,29 @@ gst_cuda_sep_regions_from_value (const GValue *value, GError **error)
 void
 gst_cuda_sep_regions_to_value (const GArray *regions, GValue *value)
 {
+  gboolean any_shares = FALSE; /* GStreamer wants one type of number in the whole list */
+
+  for (guint i = 0; regions && i < regions->len; i++)
+    any_shares |= g_array_index (regions, GstCudaSepFixedBox, i).in_shares;
   for (guint i = 0; regions && i < regions->len; i++) {
-    const SepRegion *region = &g_array_index (regions, SepRegion, i);
-    const gint64 numbers[BOX_NUMBERS] = { region->x, region->y, region->width, region->height };
+    const GstCudaSepFixedBox *fixed = &g_array_index (regions, GstCudaSepFixedBox, i);
+    const SepRegion region = sep_region_round (fixed->box, 1, 1);
+    const gint64 pixels[BOX_NUMBERS] = { region.x, region.y, region.width, region.height };
+    const double shares[BOX_NUMBERS] = { fixed->box.x, fixed->box.y, fixed->box.width,
+      fixed->box.height };
     GValue box = G_VALUE_INIT;
 
     gst_value_array_init (&box, BOX_NUMBERS);
     for (guint k = 0; k < BOX_NUMBERS; k++) {
       GValue number = G_VALUE_INIT;
 
-      g_value_set_int (g_value_init (&number, G_TYPE_INT), (int) numbers[k]);
+      if (any_shares)
+        g_value_set_double (g_value_init (&number, G_TYPE_DOUBLE),
+            fixed->in_shares ? shares[k] : (double) pixels[k]);
+      else
+        g_value_set_int (g_value_init (&number, G_TYPE_INT), (int) pixels[k]);
       gst_value_array_append_and_take_value (&box, &number);
     }
     gst_value_array_append_and_take_value (value, &box);
   }
-}
-
-GArray *
-gst_cuda_sep_roi_types_from_string (const char *text)
-{
-  g_auto (GStrv) names = g_strsplit (text ? text : "", ",", -1);
-  g_autoptr (GArray) types = g_array_new (FALSE, FALSE, sizeof (GQuark));
-
-  for (char **name = names; *name; name++) {
-    if (*g_strstrip (*name) == '\0')
-      continue;
-
-    const GQuark type = g_str_equal (*name, "*") ? ANY_ROI_TYPE : g_quark_from_string (*name);
-
-    g_array_append_val (types, type);
-  }
-  return types->len > 0 ? g_steal_pointer (&types) : NULL;
-}
-
-gboolean
-gst_cuda_sep_roi_types_match (const GArray *types, GQuark type)
-{
-  for (guint i = 0; types && i < types->len; i++)
-    if (g_array_index (types, GQuark, i) == type ||
-        g_array_index (types, GQuark, i) == ANY_ROI_TYPE)
-      return TRUE;
-  return FALSE;
 }

@@ -1,4 +1,5 @@
-gst_analytics_dep = dependency('gstreamer-analytics-1.0', version: '>= 1.24', required: false)
+gst_analytics_dep = dependency('gstreamer-analytics-1.0', version: '>= 1.24',
+  required: get_option('analytics'))
 summary('GstAnalytics', gst_analytics_dep.found(), bool_yn: true)
 if gst_analytics_dep.found()
   elements_deps += declare_dependency(
@@ -7,4 +8,12 @@ if gst_analytics_dep.found()
 endif
 
 elements_sources += files(
-  'detections.c')
+  'clock.c',
+  'colour.c',
+  'detections.c',
+  'finder.c',
+  'geometry.c',
+  'holder.c',
+  'labels.c',
+  'refusal.c',
+  'silence.c')
