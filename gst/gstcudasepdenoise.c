@@ -19,6 +19,7 @@ enum {
   PROP_NOISE = 1,
   PROP_SPATIAL,
   PROP_TEMPORAL,
+  PROP_COMPONENTS,
 };
 
 /* In the order of the SepComponent bits. */
@@ -62,7 +63,6 @@ prepare_job (GstCudaSepBase *base, const GstCudaSepInput *input, SepJob *job)
 
   GST_OBJECT_LOCK (self);
   *settings = self->settings;
-  settings->components = base->components;
   GST_OBJECT_UNLOCK (self);
 
   settings->scan = input->scan;
@@ -114,7 +114,10 @@ static void
 set_property (GObject *object, guint id, const GValue *value, G_GNUC_UNUSED GParamSpec *pspec)
 {
   GST_OBJECT_LOCK (object);
-  *find_setting (object, id) = g_value_get_double (value);
+  if (id == PROP_COMPONENTS)
+    GST_CUDA_SEP_DENOISE (object)->settings.components = g_value_get_flags (value);
+  else
+    *find_setting (object, id) = g_value_get_double (value);
   GST_OBJECT_UNLOCK (object);
 }
 
@@ -122,7 +125,10 @@ static void
 get_property (GObject *object, guint id, GValue *value, G_GNUC_UNUSED GParamSpec *pspec)
 {
   GST_OBJECT_LOCK (object);
-  g_value_set_double (value, *find_setting (object, id));
+  if (id == PROP_COMPONENTS)
+    g_value_set_flags (value, GST_CUDA_SEP_DENOISE (object)->settings.components);
+  else
+    g_value_set_double (value, *find_setting (object, id));
   GST_OBJECT_UNLOCK (object);
 }
 
@@ -145,6 +151,8 @@ gst_cuda_sep_denoise_class_init (GstCudaSepDenoiseClass *klass)
   g_object_class_install_property (object_class, PROP_TEMPORAL,
       g_param_spec_double ("temporal", "Temporal", "How much earlier frames may count (0 = off)", 0,
           1, 1, GST_CUDA_SEP_PARAM_CONTROLLABLE));
+  g_object_class_install_property (
+      object_class, PROP_COMPONENTS, gst_cuda_sep_components_param_spec ());
 
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Video denoiser",
       "Filter/Effect/Video", "Removes camera noise and keeps edges, on the GPU or the CPU",
@@ -159,5 +167,7 @@ gst_cuda_sep_denoise_class_init (GstCudaSepDenoiseClass *klass)
 static void
 gst_cuda_sep_denoise_init (GstCudaSepDenoise *self)
 {
-  self->settings = (SepDenoiseSettings){ .noise = MEASURE_NOISE, .spatial = 1, .temporal = 1 };
+  self->settings = (SepDenoiseSettings){
+    .noise = MEASURE_NOISE, .spatial = 1, .temporal = 1, .components = SEP_COMPONENT_ALL
+  };
 }
