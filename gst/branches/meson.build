@@ -1,1 +1,7 @@
-elements_sources += files('gstcudasepmetas.c')
+elements_sources += files(
+  'gstcudasepannotation.c',
+  'gstcudasepbacklog.c',
+  'gstcudasepbranch.c',
+  'gstcudasepmetas.c',
+  'gstcudaseppairing.c',
+  'gstcudasepstream.c')

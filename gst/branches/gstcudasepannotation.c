@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gst/branches/gstcudasepannotation.h"
+
+#include "gst/boxes/detections.h"
+#include "gst/branches/gstcudasepmetas.h"
+
+GstCudaSepAnnotation
+gst_cuda_sep_annotation_of_mask (GstBuffer *buffer, const GstVideoInfo *info)
+{
+  GstBuffer *mask = gst_buffer_copy (buffer);
+
+  if (!gst_buffer_get_video_meta (mask)) {
+    /* Applications push arrays whose rows are not padded to four bytes. */
+    const gboolean packed = gst_buffer_get_size (mask) == (gsize) info->width * info->height;
+    gsize offsets[GST_VIDEO_MAX_PLANES] = { 0 };
+    int strides[GST_VIDEO_MAX_PLANES] = { packed ? info->width : info->stride[0] };
+
+    gst_buffer_add_video_meta_full (mask, GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_INFO_FORMAT (info),
+        info->width, info->height, 1, offsets, strides);
+  }
+  return (GstCudaSepAnnotation){ .mask = mask };
+}
+
+GstCudaSepAnnotation
+gst_cuda_sep_annotation_of_boxes (GstBuffer *buffer, const GstVideoInfo *info)
+{
+  GstCudaSepAnnotation annotation = { .width = info->width, .height = info->height };
+
+  if (!gst_cuda_sep_boxes_are_unknown (buffer)) {
+    annotation.detections = g_array_new (FALSE, FALSE, sizeof (GstCudaSepDetection));
+    gst_cuda_sep_detections_list (buffer, annotation.detections);
+  }
+  return annotation;
+}
+
+void
+gst_cuda_sep_annotation_clear (GstCudaSepAnnotation *annotation)
+{
+  gst_clear_buffer (&annotation->mask);
+  g_clear_pointer (&annotation->detections, g_array_unref);
+}
+
+/* In 1.20 and early 1.22 a dying buffer lets go of its parent while it still shares the memory, and
+ * a pool frees such a buffer. So the memory goes first. */
+static gboolean
+release_memory_first (GstMiniObject *object)
+{
+  GstBuffer *buffer = gst_buffer_ref (GST_BUFFER_CAST (object));
+
+  object->dispose = NULL;
+  gst_buffer_remove_all_memory (buffer);
+  gst_buffer_unref (buffer);
+  return FALSE;
+}
+
+/* gst_buffer_make_writable () would copy memory that is flagged NO_SHARE, and would return the
+ * frame to its pool in use, which costs a new device or pinned allocation for every frame. */
+static GstBuffer *
+make_metas_writable (GstBuffer *frame)
+{
+  if (gst_buffer_is_writable (frame))
+    return frame;
+
+  GstBuffer *twin = gst_buffer_new ();
+  GstMetaTransformCopy whole = { .region = FALSE, .size = (gsize) -1 };
+  gpointer state = NULL;
+  GstMeta *meta = NULL;
+
+  for (guint i = 0; i < gst_buffer_n_memory (frame); i++)
+    gst_buffer_append_memory (twin, gst_buffer_get_memory (frame, i));
+  gst_buffer_copy_into (twin, frame, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
+  while ((meta = gst_buffer_iterate_meta (frame, &state)))
+    if (meta->info->transform_func)
+      meta->info->transform_func (twin, meta, frame, _gst_meta_transform_copy, &whole);
+
+  gst_buffer_add_parent_buffer_meta (twin, frame);
+  GST_MINI_OBJECT_CAST (twin)->dispose = release_memory_first;
+  gst_buffer_unref (frame);
+  return twin;
+}
+
+GstBuffer *
+gst_cuda_sep_annotation_attach_mask (const GstCudaSepAnnotation *annotation, GstBuffer *frame)
+{
+  if (annotation) {
+    frame = make_metas_writable (frame);
+    gst_cuda_sep_mask_attach (frame, annotation->mask);
+  }
+  return frame;
+}
+
+static gint64
+divide_down (gint64 dividend, int divisor)
+{
+  return dividend / divisor - (dividend % divisor < 0);
+}
+
+/* Rounds outwards, so that the box covers all that it covered. */
+static void
+scale_range (gint64 *start, gint64 *size, int from, int to)
+{
+  const gint64 end = -divide_down (-MIN (*start + *size, G_MAXINT32) * to, from);
+
+  *start = divide_down (MAX (*start, G_MININT32) * to, from);
+  *size = *size == 0 ? 0 : MAX (end - *start, 0);
+}
+
+GstBuffer *
+gst_cuda_sep_annotation_attach_boxes (
+    const GstCudaSepAnnotation *annotation, GstBuffer *frame, int frame_width, int frame_height)
+{
+  if (!annotation || !annotation->detections) {
+    frame = make_metas_writable (frame);
+    gst_cuda_sep_mark_boxes_unknown (frame);
+    return frame;
+  }
+
+  for (guint i = 0; i < annotation->detections->len; i++) {
+    GstCudaSepDetection detection = g_array_index (annotation->detections, GstCudaSepDetection, i);
+
+    scale_range (&detection.box.x, &detection.box.width, annotation->width, frame_width);
+    scale_range (&detection.box.y, &detection.box.height, annotation->height, frame_height);
+    frame = make_metas_writable (frame);
+    gst_cuda_sep_detection_attach (frame, &detection);
+  }
+  return frame;
+}
