@@ -98,7 +98,8 @@ typedef struct {
   const char *reference;
   double reference_time;
   gboolean speedup; /* show how many times faster, and not what multiple of the reference */
-  double target; /* for that ratio; without a reference, the most time allowed */
+  double target; /* for that ratio */
+  double most_time; /* a target for the time instead */
   const char *note;
 } SepBenchRow;
 

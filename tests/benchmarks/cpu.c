@@ -143,12 +143,13 @@ run_beside_opencv (const SepBench *bench, const SepBenchCase *what)
 }
 
 static void
-run_alone (const SepBench *bench, const SepBenchCase *what, double target)
+run_alone (const SepBench *bench, const SepBenchCase *what, double most_time)
 {
   SepBenchLoad load;
 
   if (sep_bench_load_init (&load, bench, what, NULL))
-    sep_bench_print_row (&(SepBenchRow){ load.name, time_case (bench, what), .target = target });
+    sep_bench_print_row (
+        &(SepBenchRow){ load.name, time_case (bench, what), .most_time = most_time });
 }
 
 /* What other cases are multiples of. It is timed once, and only if one of them runs. */
@@ -176,8 +177,8 @@ run_sweep (const SepBench *bench, SepBenchCase what)
 {
   static const struct {
     double sigma, target;
-  } sweep[] = { { 5, 0 }, { 6.5, 0 }, { 8, 3 }, { 12, 0 }, { 16, 0 }, { 20, 2 }, { 50, 2 },
-    { 100, 2 }, { 256, 2 } };
+  } sweep[] = { { 1.5, 0 }, { 5, 0 }, { 6.5, 0 }, { 8, 3 }, { 10, 0 }, { 12, 0 }, { 16, 0 },
+    { 20, 2 }, { 50, 2 }, { 100, 2 }, { 256, 2 } };
   Baseline narrow = { .name = "sigma=1.5", .what = what };
 
   narrow.what.sigma = 1.5;

@@ -24,7 +24,7 @@ launch_denoising (gpointer data, const SepFrame *input, const SepFrame *output)
 }
 
 static void
-run_on_gpu (const SepBench *bench, const SepBenchCase *what, double target)
+run_on_gpu (const SepBench *bench, const SepBenchCase *what, double most_time)
 {
   Denoising denoising = { .job.denoise = SEP_BENCH_DENOISE_DEFAULTS };
   GError *error = NULL;
@@ -38,19 +38,20 @@ run_on_gpu (const SepBench *bench, const SepBenchCase *what, double target)
     sep_cuda_denoise.configure (denoising.denoiser, &load.layout, &error);
   sep_bench_check (error);
   sep_bench_print_row (&(SepBenchRow){ load.name,
-      sep_bench_gpu_time (bench, &load, launch_denoising, &denoising), .target = target });
+      sep_bench_gpu_time (bench, &load, launch_denoising, &denoising), .most_time = most_time });
   sep_cuda_denoise.free (denoising.denoiser);
 }
 #endif
 
 static void
-run_on_cpu (const SepBench *bench, const SepBenchCase *what, guint n_threads, double target)
+run_on_cpu (const SepBench *bench, const SepBenchCase *what, guint n_threads, double most_time)
 {
   SepBenchLoad load;
 
   if (sep_bench_load_init (&load, bench, what, n_threads == 1 ? "CPU, 1 thread" : "CPU, 2 threads"))
     sep_bench_print_row (&(SepBenchRow){ load.name,
-        sep_bench_cpu_time (bench, &load, SEP_OPERATION_DENOISE, n_threads), .target = target });
+        sep_bench_cpu_time (bench, &load, SEP_OPERATION_DENOISE, n_threads),
+        .most_time = most_time });
 }
 
 void

@@ -147,7 +147,7 @@ run_start (const SepBench *bench, const SepBenchCase *what, SepBenchMemory memor
   g_autofree char *note = g_strdup_printf ("%.0f us the first time", starts[0]);
 
   sep_bench_print_row (&(SepBenchRow){
-      load.name, sep_bench_median (starts, count), .target = START_TIME, .note = note });
+      load.name, sep_bench_median (starts, count), .most_time = START_TIME, .note = note });
 }
 
 static void

@@ -175,17 +175,13 @@ run_case (const SepBench *bench, const KernelCase *kernel)
   if (!sep_bench_load_init (&load, bench, &kernel->what, NULL))
     return 0;
 
-  SepBenchRow row = { load.name, time_case (bench, &load, note), .target = kernel->most_time };
+  const double time = time_case (bench, &load, note);
 
-  row.note = note->str;
-  if (kernel->most_time == 0) {
-    load.what.moving = FALSE;
-    row.reference = "device copy";
-    row.reference_time = sep_bench_gpu_copy_time (bench, &load);
-    row.target = kernel->copies;
-  }
-  sep_bench_print_row (&row);
-  return row.time;
+  load.what.moving = FALSE;
+  sep_bench_print_row (
+      &(SepBenchRow){ load.name, time, "device copy", sep_bench_gpu_copy_time (bench, &load),
+          .target = kernel->copies, .most_time = kernel->most_time, .note = note->str });
+  return time;
 }
 
 #ifdef HAVE_NPP

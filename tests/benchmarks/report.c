@@ -80,9 +80,10 @@ sep_bench_print_row (const SepBenchRow *row)
     if (row->target > 0)
       g_snprintf (target, sizeof target, "%s %.3gx %s", row->speedup ? ">=" : "<=", row->target,
           verdict (row->speedup ? value >= row->target : value <= row->target));
-  } else if (!row->reference && row->target > 0) {
-    g_snprintf (
-        target, sizeof target, "<= %.0f us %s", row->target, verdict (row->time <= row->target));
+  }
+  if (row->most_time > 0) {
+    g_snprintf (target, sizeof target, "<= %.0f us %s", row->most_time,
+        verdict (row->time <= row->most_time));
   }
   g_print (ROW_FORMAT, row->name, time, row->reference ? row->reference : "", reference_time, ratio,
       target, row->note ? row->note : "");
