@@ -17,8 +17,10 @@ typedef struct {
   double most_time; /* the target instead */
 } KernelCase;
 
-static const double sweep[] = { 0.5, 1, 1.5, 2, 3, 4, 5, 6, 6.5, 8, 10, 12, 14, 16, 20, 25, 32, 50,
-  64, 100, 128, 184, 256 };
+/* Both end with 0. NPP takes long, so it runs at the few. */
+static const double many_sigmas[] = { 0.5, 1, 1.5, 2, 3, 4, 5, 6, 6.5, 8, 10, 12, 14, 16, 20, 25,
+  32, 50, 64, 100, 128, 184, 256, 0 };
+static const double few_sigmas[] = { 0.5, 1.5, 5, 10, 20, 50, 100, 256, 0 };
 
 static const KernelCase cases[] = {
   { { SEP_BENCH_4K (I420), .sigma = 1.5 }, .copies = 1.6 },
@@ -188,13 +190,12 @@ run_case (const SepBench *bench, const KernelCase *kernel)
 static void
 run_beside_npp (const SepBench *bench, const SepBenchCase *what, double time)
 {
-  static const double sigmas[] = { 0.5, 1.5, 5, 10, 20, 50, 100, 256 };
   SepBenchLoad load;
   SepBenchRow row = { load.name, time, "NPP", .speedup = TRUE, .target = NPP_SPEEDUP };
 
   sep_bench_load_init (&load, bench, what, NULL);
-  for (guint i = 0; i < G_N_ELEMENTS (sigmas); i++) {
-    if (sigmas[i] == what->sigma && load.layout.n_planes == 1) {
+  for (const double *sigma = few_sigmas; *sigma > 0; sigma++) {
+    if (*sigma == what->sigma && load.layout.n_planes == 1) {
       row.reference_time = sep_bench_npp_time (bench, &load, what->sigma, &row.note);
       sep_bench_print_row (&row);
     }
@@ -204,12 +205,13 @@ run_beside_npp (const SepBench *bench, const SepBenchCase *what, double time)
 
 /* `copies` is the target, and `wide_copies` that from WIDE_SIGMA on. */
 static void
-run_sweep (const SepBench *bench, const SepBenchCase *frame, double copies, double wide_copies)
+run_sweep (const SepBench *bench, const SepBenchCase *frame, const double *sigmas, double copies,
+    double wide_copies)
 {
-  for (guint i = 0; i < G_N_ELEMENTS (sweep); i++) {
-    KernelCase kernel = { *frame, .copies = sweep[i] < WIDE_SIGMA ? copies : wide_copies };
+  for (const double *sigma = sigmas; *sigma > 0; sigma++) {
+    KernelCase kernel = { *frame, .copies = *sigma < WIDE_SIGMA ? copies : wide_copies };
 
-    kernel.what.sigma = sweep[i];
+    kernel.what.sigma = *sigma;
 
     G_GNUC_UNUSED const double time = run_case (bench, &kernel);
 
@@ -229,9 +231,9 @@ sep_bench_run_kernels (const SepBench *bench)
       "is the faster of the driver's and a plain kernel's. Notes give the method and its own "
       "device memory, or NPP's fastest route.");
   sep_bench_gpu_fill (bench->gpu, NULL);
-  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (RGBA) }, 2.5, 1.8);
-  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (NV12) }, 2.6, 2.6);
-  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (GRAY8) }, 0, 0);
+  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (RGBA) }, many_sigmas, 2.5, 1.8);
+  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (NV12) }, many_sigmas, 2.6, 2.6);
+  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (GRAY8) }, few_sigmas, 0, 0);
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
     run_case (bench, &cases[i]);
 }
