@@ -48,11 +48,11 @@ struct _GstCudaSepAttach {
 
   GstPad *main_pad;
   GstCudaSepPairing *pairing;
-  GstCudaSepPairingLimits limits; /* under the object lock */
+  gboolean latency_is_stale; /* for the main stream's thread */
 
-  /* For the main stream's thread. */
-  gboolean latency_is_stale;
-  GstClockTime main_latency; /* GST_CLOCK_TIME_NONE unless it is live */
+  /* Under the object lock. */
+  GstCudaSepPairingLimits limits;
+  GstClockTime branch_latency;
 };
 
 G_DEFINE_TYPE (GstCudaSepAttach, gst_cuda_sep_attach, GST_TYPE_AGGREGATOR)
@@ -61,28 +61,69 @@ GST_ELEMENT_REGISTER_DEFINE_WITH_CODE (cudasepattach, "cudasepattach", GST_RANK_
 
 #define PARENT_CLASS GST_AGGREGATOR_CLASS (gst_cuda_sep_attach_parent_class)
 
+/* A branch that is not yet complete fails the query, which must not hold up a live stream. */
+static gboolean
+ask_branch_latency (GstElement *element, GstPad *pad, gpointer data)
+{
+  g_autoptr (GstQuery) query = gst_query_new_latency ();
+  GstClockTime *largest = data;
+  GstClockTime latency = 0;
+  gboolean live = FALSE;
+
+  if (pad != GST_CUDA_SEP_ATTACH (element)->main_pad && gst_pad_peer_query (pad, query))
+    gst_query_parse_latency (query, &live, &latency, NULL);
+  if (live && GST_CLOCK_TIME_IS_VALID (latency))
+    *largest = MAX (*largest, latency);
+  return TRUE;
+}
+
+/* The base class counts only the main stream, and the `latency` property. */
+static GstClockTime
+allow_for_branches (GstCudaSepAttach *self, GstClockTime latency)
+{
+  GstClockTime of_branches = 0;
+
+  g_object_get (self, "latency", &of_branches, NULL);
+  GST_OBJECT_LOCK (self);
+  of_branches += self->branch_latency;
+  GST_OBJECT_UNLOCK (self);
+  return MAX (latency, of_branches);
+}
+
+static gboolean
+query_latency (GstCudaSepAttach *self, GstQuery *query)
+{
+  GstClockTime of_branches = 0;
+  GstClockTime min = 0;
+  GstClockTime max = 0;
+  gboolean live = FALSE;
+
+  gst_element_foreach_sink_pad (GST_ELEMENT (self), ask_branch_latency, &of_branches);
+  GST_OBJECT_LOCK (self);
+  self->branch_latency = of_branches;
+  GST_OBJECT_UNLOCK (self);
+  if (!PARENT_CLASS->src_query (GST_AGGREGATOR (self), query))
+    return FALSE;
+  gst_query_parse_latency (query, &live, &min, &max);
+
+  /* Frames that wait for a branch do not block their source, so the maximum grows as well. */
+  const GstClockTime wait = live ? allow_for_branches (self, min) - min : 0;
+
+  gst_query_set_latency (query, live, min + wait, GST_CLOCK_TIME_IS_VALID (max) ? max + wait : max);
+  return TRUE;
+}
+
 /* How long after its running time a frame must leave, or GST_CLOCK_TIME_NONE unless live. */
 static GstClockTime
 get_latency (GstCudaSepAttach *self)
 {
+  /* The base class keeps its last answer, which may be from before the sources had started. */
   if (self->latency_is_stale) {
-    g_autoptr (GstQuery) of_main = gst_query_new_latency ();
-    g_autoptr (GstQuery) of_all = gst_query_new_latency ();
-    gboolean live = FALSE;
+    g_autoptr (GstQuery) query = gst_query_new_latency ();
 
-    if (gst_pad_peer_query (self->main_pad, of_main))
-      gst_query_parse_latency (of_main, &live, &self->main_latency, NULL);
-    if (!live)
-      self->main_latency = GST_CLOCK_TIME_NONE;
-    /* The base class keeps the answer, and may have asked before the sources had started. */
-    gst_pad_query (GST_AGGREGATOR_SRC_PAD (self), of_all);
-    self->latency_is_stale = FALSE;
+    self->latency_is_stale = !query_latency (self, query);
   }
-
-  /* A branch that is not yet complete fails the query, which must not hold up a live stream. */
-  const GstClockTime latency = gst_aggregator_get_latency (GST_AGGREGATOR (self));
-
-  return GST_CLOCK_TIME_IS_VALID (latency) ? latency : self->main_latency;
+  return allow_for_branches (self, gst_aggregator_get_latency (GST_AGGREGATOR (self)));
 }
 
 static GstFlowReturn
@@ -214,9 +255,24 @@ sink_query_pre_queue (GstAggregator *aggregator, GstAggregatorPad *pad, GstQuery
 static gboolean
 src_query (GstAggregator *aggregator, GstQuery *query)
 {
+  GstCudaSepAttach *self = GST_CUDA_SEP_ATTACH (aggregator);
+
   if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY)
-    return PARENT_CLASS->src_query (aggregator, query);
-  return proxy_query (aggregator->srcpad, GST_CUDA_SEP_ATTACH (aggregator)->main_pad, query);
+    return query_latency (self, query);
+  return proxy_query (aggregator->srcpad, self->main_pad, query);
+}
+
+/* Whoever follows the frames upstream, as the filters do, must not stray into a branch. */
+static GstIterator *
+iterate_src_links (G_GNUC_UNUSED GstPad *pad, GstObject *parent)
+{
+  g_auto (GValue) main_pad = G_VALUE_INIT;
+
+  if (!parent)
+    return NULL;
+  g_value_init (&main_pad, GST_TYPE_PAD);
+  g_value_set_object (&main_pad, GST_CUDA_SEP_ATTACH (parent)->main_pad);
+  return gst_iterator_new_single (GST_TYPE_PAD, &main_pad);
 }
 
 static void
@@ -261,8 +317,6 @@ src_event (GstAggregator *aggregator, GstEvent *event)
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_SEEK)
     return seek (self, event);
-  if (GST_EVENT_TYPE (event) == GST_EVENT_LATENCY)
-    return PARENT_CLASS->src_event (aggregator, event);
   if (GST_EVENT_TYPE (event) == GST_EVENT_RECONFIGURE)
     gst_cuda_sep_pairing_relink (self->pairing);
   return gst_pad_push_event (self->main_pad, event);
@@ -431,4 +485,5 @@ gst_cuda_sep_attach_init (GstCudaSepAttach *self)
   gst_cuda_sep_pairing_set_limits (self->pairing, self->limits);
   self->main_pad = sink_pad_new (gst_element_get_pad_template (element, "sink"));
   gst_element_add_pad (element, self->main_pad);
+  gst_pad_set_iterate_internal_links_function (GST_AGGREGATOR_SRC_PAD (self), iterate_src_links);
 }
