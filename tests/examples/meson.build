@@ -30,11 +30,14 @@ test('static-link',
 
 # Neither of these gains from a sanitizer: Python cannot load its plugin, and the other builds anew.
 if get_option('b_sanitize') == 'none' and not meson.is_cross_build()
-  python = import('python').find_installation('/usr/bin/python3', modules: 'gi', required: false)
-  if python.found()
-    test('python', python, args: files('blur.py'),
-      depends: plugin, env: example_env, suite: 'examples', timeout: 120)
-  endif
+  foreach name, modules : {'blur': ['gi'], 'redact': ['gi', 'numpy']}
+    python = import('python').find_installation('/usr/bin/python3', modules: modules,
+      required: false)
+    if python.found()
+      test('python-' + name, python, args: files(name + '.py'),
+        depends: plugin, env: example_env, suite: 'examples', timeout: 120)
+    endif
+  endforeach
 
   # Without the kernels, which take minutes to compile.
   test('subproject', find_program('build-subproject'),

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Hides a moving face. A pad probe attaches each frame's box as a region-of-interest meta, as a
- * detector would, and cudasepconv blurs that box in exactly that frame. */
+ * detector would, and cudasepredact blurs that box. */
 #include <gst/app/app.h>
 #include <gst/video/video.h>
 
@@ -54,7 +54,7 @@ main (int argc, char **argv)
   g_autoptr (GError) error = NULL;
   g_autofree char *description = g_strdup_printf (
       "videotestsrc pattern=checkers-1 num-buffers=%d ! video/x-raw,format=NV12,width=%d,height=64"
-      " ! cudasepconv name=blur roi-type=face region-sigma=0.25 feather=8"
+      " ! cudasepredact name=blur"
       " ! appsink name=sink sync=false",
       N_FRAMES, WIDTH);
   g_autoptr (GstElement) pipeline = gst_parse_launch (description, &error);
