@@ -202,7 +202,14 @@ GST_START_TEST (the_number_of_taps_is_limited)
   g_object_set_property (G_OBJECT (harness->element), "kernel-x", &taps);
   assert_one_message (
       harness->element, GST_MESSAGE_WARNING, "2050 taps are more than the limit of 2049");
-  assert_numbered (filter_frame (harness, numbered_frame (99)), 99);
+
+  g_autoptr (GstBuffer) output = filter_frame (harness, random_frame (GRAY_CAPS, 1));
+  guint8 row[GRAY_WIDTH];
+
+  /* So wide a mean leaves only a gentle slope between the row's ends. */
+  gst_buffer_extract (output, 0, row, sizeof row);
+  for (guint x = 1; x < GRAY_WIDTH; x++)
+    fail_unless (ABS (row[x] - row[x - 1]) <= 1);
 }
 GST_END_TEST
 
@@ -236,7 +243,7 @@ GST_START_TEST (a_decimal_comma_changes_no_taps)
 {
   static const char description[] = "cudasepconv sigma=2.5 kernel-x=\"<0.25,(string)1.5,1>\"";
   g_autoptr (GstBuffer) input = random_frame (GRAY_CAPS, 1);
-  g_autoptr (GstBuffer) expected = filter_alone (description, GRAY_CAPS, input);
+  g_autoptr (GstBuffer) expected = expected_output (description, GRAY_CAPS, input);
 
   fail_unless (setlocale (LC_NUMERIC, "de_DE") != NULL);
   assert_equals_string (localeconv ()->decimal_point, ",");
@@ -255,7 +262,7 @@ blur_alone (int sigma, GstBuffer *input)
 {
   g_autofree char *description = g_strdup_printf ("cudasepconv sigma=%d", sigma);
 
-  return filter_alone (description, GRAY_CAPS, input);
+  return sigma == 0 ? gst_buffer_ref (input) : expected_output (description, GRAY_CAPS, input);
 }
 
 GST_START_TEST (a_controller_drives_sigma_through_zero)

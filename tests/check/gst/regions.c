@@ -25,7 +25,7 @@ is_in_boxes (const Box *boxes, guint n_boxes, int x, int y, int size)
 static void
 assert_area (GstBuffer *output, GstBuffer *input, const Box *boxes, guint n_boxes, gboolean inside)
 {
-  g_autoptr (GstBuffer) blurred = filter_alone ("cudasepconv", CAPS, input);
+  g_autoptr (GstBuffer) blurred = expected_output ("cudasepconv", CAPS, input);
 
   fail_unless (output != NULL);
   for (int i = 0; i < WIDTH * HEIGHT * 3 / 2; i++) {
@@ -177,7 +177,7 @@ GST_END_TEST
 GST_START_TEST (refused_regions_keep_the_strength_of_region_sigma)
 {
   g_autoptr (GstBuffer) input = random_frame (CAPS, 1);
-  g_autoptr (GstBuffer) expected = filter_alone ("cudasepconv sigma=6", CAPS, input);
+  g_autoptr (GstBuffer) expected = expected_output ("cudasepconv sigma=6", CAPS, input);
   g_autoptr (GstBuffer) output =
       filter_alone ("cudasepconv sigma=0 region-sigma=0.25 regions=<<1,2,3>>", CAPS, input);
 
