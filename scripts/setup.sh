@@ -8,7 +8,7 @@ build_dir=$(realpath -m "${BUILD_DIR:-$source_dir/build-local}")
 export PATH=$PATH:/usr/local/cuda/bin
 # shellcheck disable=SC2034 # for the scripts that source this
 test_packages=(gstreamer1.0-{plugins-good,plugins-bad,plugins-ugly,libav} ffmpeg python3-gi
-  gir1.2-gst-plugins-base-1.0 locales)
+  python3-numpy gir1.2-gst-plugins-base-1.0 locales)
 
 fail() {
   echo "${0##*/}: $*" >&2
@@ -59,19 +59,28 @@ install_build_packages() {
   install_packages "${packages[@]}" "$@"
 }
 
+# Prints what changes when something is installed that the build might find.
+describe_machine() {
+  stat -c %y /var/lib/dpkg/status || date
+  echo "$PATH ${NVCC_APPEND_FLAGS-}"
+  type -aP nvcc | xargs -r stat -L -c %z || true
+  nvidia-smi --list-gpus || true
+} 2>/dev/null
+
 # Configures build_dir and builds these targets, or all. A folder keeps the options that it has.
 build() {
   # One machine's GPUs compile several times faster than all of them.
-  local options=(-Dcuda-archs=native) log=$build_dir/setup.log
+  local options=(-Dcuda-archs=native) log=$build_dir/setup.log seen=$build_dir/machine.txt
 
-  if [[ -f $build_dir/build.ninja ]]; then
-    options=(--reconfigure) # finds what was installed since
-  fi
   mkdir -p "$build_dir" || fail "set BUILD_DIR to a folder that you can write to"
-  if ! meson setup "${options[@]}" "$build_dir" "$source_dir" >"$log" 2>&1; then
-    cat "$log" >&2
-    fail "could not configure the build"
+  if [[ ! -f $build_dir/build.ninja ]] || ! describe_machine | cmp -s - "$seen"; then
+    [[ ! -f $build_dir/build.ninja ]] || options=(--reconfigure)
+    if ! meson setup "${options[@]}" "$build_dir" "$source_dir" >"$log" 2>&1; then
+      cat "$log" >&2
+      fail "could not configure the build"
+    fi
+    describe_machine >"$seen"
+    sed -n -e 's/^.*toolkit.*WARNING: //p' -e 's/^ *GPU backend *:/GPU backend:/p' "$log"
   fi
-  sed -n -e 's/^.*toolkit.*WARNING: //p' -e 's/^ *GPU backend *:/GPU backend:/p' "$log"
   ninja -C "$build_dir" "$@" || fail "the build failed"
 }
