@@ -72,7 +72,8 @@ transform_mask (GstBuffer *output, GstCustomMeta *meta, G_GNUC_UNUSED GstBuffer 
 
   if (still_fits)
     set_mask_field (output, get_mask_field (meta));
-  return TRUE;
+  /* The videoscale of 1.20 takes TRUE as leave to copy the meta itself. */
+  return still_fits || !GST_VIDEO_META_TRANSFORM_IS_SCALE (type);
 }
 
 void
