@@ -43,5 +43,5 @@ if get_option('b_sanitize') == 'none' and not meson.is_cross_build()
   test('subproject', find_program('build-subproject'),
     args: ['-Dbuildtype=plain', '-Dcudasepconv:cuda=disabled'],
     env: {'GST_REGISTRY': meson.current_build_dir() / 'static-registry.bin'},
-    suite: 'examples', timeout: 300)
+    suite: ['examples', 'packaging'], timeout: 300)
 endif
