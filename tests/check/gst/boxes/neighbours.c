@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Boxes as stock elements hand them on, or fail to. */
+#ifdef HAVE_ANALYTICS
+#include <gst/analytics/analytics.h>
+#endif
+
 #include "tests/check/gst/boxes/board.h"
 
 static const Box face = { 24, 16, 16, 16 };
@@ -16,13 +20,39 @@ chain_new (const char *neighbour)
   return harness;
 }
 
+static void
+attach_roi_meta (GstBuffer *buffer, Box box)
+{
+  with_box (buffer, "face", box);
+}
+
+#ifdef HAVE_ANALYTICS
+static void
+attach_record (GstBuffer *buffer, Box box)
+{
+  GstAnalyticsODMtd record;
+
+  gst_analytics_relation_meta_add_od_mtd (gst_buffer_add_analytics_relation_meta (buffer), 0, box.x,
+      box.y, box.width, box.height, 1, &record);
+}
+#endif
+
+static void (*const attachers[]) (GstBuffer *buffer, Box box) = {
+  attach_roi_meta,
+#ifdef HAVE_ANALYTICS
+  attach_record,
+#endif
+};
+
 GST_START_TEST (a_negative_corner_survives_a_scaler)
 {
   static const char half[] = "video/x-raw,format=GRAY8,width=32,height=24";
   g_autoptr (GstHarness) harness =
       chain_new ("videoscale method=nearest-neighbour ! video/x-raw,width=32,height=24");
-  g_autoptr (GstBuffer) input =
-      with_box (random_frame (BOARD_CAPS, 1), "", (Box){ -10, 8, 30, 20 });
+  g_autoptr (GstBuffer) input = random_frame (BOARD_CAPS, 1);
+
+  attachers[__i__](input, (Box){ -10, 8, 30, 20 });
+
   g_autoptr (GstBuffer) shown = filter_frame (harness, random_frame (BOARD_CAPS, 1));
   g_autoptr (GstBuffer) hidden = filter_frame (harness, gst_buffer_ref (input));
   const GstVideoInfo info = parse_info (half);
@@ -109,7 +139,7 @@ GST_END_TEST
 void
 add_neighbour_tests (TCase *tests)
 {
-  tcase_add_test (tests, a_negative_corner_survives_a_scaler);
+  tcase_add_loop_test (tests, a_negative_corner_survives_a_scaler, 0, G_N_ELEMENTS (attachers));
   tcase_add_loop_test (tests, a_box_is_hidden_or_its_loss_is_reported, 0, G_N_ELEMENTS (droppers));
   tcase_add_test (tests, boxes_count_in_the_cropped_picture);
 }
