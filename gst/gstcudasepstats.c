@@ -5,6 +5,10 @@
 #define SMOOTHING_FRAMES 8
 /* The first frames touch new memory and take many times as long. By now they are forgotten. */
 #define WARM_UP_FRAMES 64
+/* Later it falls only after this many light frames in a row, and by at least this much, or it would
+ * follow a detector's boxes down and up. Left high, it starves a pipeline with short queues. */
+#define RECOVERY_FRAMES 32
+#define LEAST_RECOVERY (10 * GST_MSECOND)
 
 void
 gst_cuda_sep_stats_set_backend (GstCudaSepStats *stats, const SepBackend *backend)
@@ -28,12 +32,17 @@ gst_cuda_sep_stats_add (GstCudaSepStats *stats, const GstCudaSepFrameCost *cost)
   stats->typical_work =
       (stats->typical_work * (SMOOTHING_FRAMES - 1) + cost->work) / SMOOTHING_FRAMES;
 
-  /* It falls only once, or it would follow a detector's boxes down and up. */
-  const gboolean overstated =
-      stats->measured_frames == WARM_UP_FRAMES && stats->typical_work < stats->declared_latency / 2;
+  const gboolean overstated = stats->typical_work < stats->declared_latency / 2;
 
-  if (stats->typical_work <= stats->declared_latency && !overstated)
+  stats->light_frames = overstated ? stats->light_frames + 1 : 0;
+
+  const gboolean falls = (overstated && stats->measured_frames == WARM_UP_FRAMES) ||
+      (stats->light_frames >= RECOVERY_FRAMES &&
+          stats->declared_latency - stats->typical_work >= LEAST_RECOVERY);
+
+  if (stats->typical_work <= stats->declared_latency && !falls)
     return FALSE;
+  stats->light_frames = 0;
   /* The margin covers jitter, and keeps the changes few. */
   stats->declared_latency = stats->typical_work + stats->typical_work / 4;
   return TRUE;

@@ -30,6 +30,7 @@ typedef struct {
   GstClockTime max_latency;
   guint64 measured_frames; /* those that typical_work comes from */
   GstClockTime typical_work;
+  guint64 light_frames; /* in a row, with typical_work far below the declared latency */
   GstClockTime declared_latency; /* for LATENCY queries */
 } GstCudaSepStats;
 

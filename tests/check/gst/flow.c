@@ -387,7 +387,7 @@ add_work (GstCudaSepStats *stats, guint n_frames, GstClockTime work)
 }
 
 /* Below the element, so that no clock is involved. */
-GST_START_TEST (latency_forgets_the_slow_first_frames_and_then_only_rises)
+GST_START_TEST (latency_forgets_the_slow_first_frames_and_ignores_small_falls)
 {
   GstCudaSepStats stats = { 0 };
 
@@ -402,6 +402,22 @@ GST_START_TEST (latency_forgets_the_slow_first_frames_and_then_only_rises)
     add_work (&stats, 100, 10 * GST_MSECOND);
     fail_unless (stats.declared_latency > 9 * GST_MSECOND);
   }
+}
+GST_END_TEST
+
+GST_START_TEST (latency_recovers_after_heavy_frames_and_does_not_flutter)
+{
+  GstCudaSepStats stats = { 0 };
+
+  add_work (&stats, 100, 2 * GST_MSECOND);
+  add_work (&stats, 15, 250 * GST_MSECOND);
+  fail_unless (stats.declared_latency > 200 * GST_MSECOND);
+  for (int i = 0; i < 3; i++) {
+    assert_equals_int (add_work (&stats, 20, 2 * GST_MSECOND), 0);
+    assert_equals_int (add_work (&stats, 10, 200 * GST_MSECOND), 0);
+  }
+  assert_equals_int (add_work (&stats, 40, 2 * GST_MSECOND), 1);
+  fail_unless (stats.declared_latency < 10 * GST_MSECOND);
 }
 GST_END_TEST
 
@@ -436,6 +452,7 @@ add_flow_tests (TCase *tests)
   tcase_add_loop_test (tests, late_frames_are_dropped_and_the_next_is_discont, 0, 2);
   tcase_add_test (tests, discont_stays_on_its_own_frame);
   tcase_add_test (tests, latency_gains_the_working_time_alone);
-  tcase_add_test (tests, latency_forgets_the_slow_first_frames_and_then_only_rises);
+  tcase_add_test (tests, latency_forgets_the_slow_first_frames_and_ignores_small_falls);
+  tcase_add_test (tests, latency_recovers_after_heavy_frames_and_does_not_flutter);
   tcase_add_test (tests, pull_mode_is_refused);
 }
