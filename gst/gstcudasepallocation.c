@@ -8,7 +8,8 @@
 
 #define CACHE_LINE_MASK 63
 
-/* Fails also where the pool insists on a cap. A NULL allocator leaves the pool its own. */
+/* Fails also where the pool insists on a cap. A NULL allocator leaves the pool its own, if it has
+ * one or is of a special kind. */
 static gboolean
 configure_pool (
     GstBufferPool *pool, GstAllocator *allocator, const GstCudaSepDemand *demand, guint *size)
@@ -23,6 +24,8 @@ configure_pool (
   config = gst_buffer_pool_get_config (pool);
   if (!allocator)
     gst_buffer_pool_config_get_allocator (config, &allocator, NULL);
+  if (!allocator && G_OBJECT_TYPE (pool) == GST_TYPE_VIDEO_BUFFER_POOL)
+    allocator = gst_cuda_sep_ordinary_allocator ();
   gst_buffer_pool_config_set_allocator (config, allocator, &demand->params);
   gst_buffer_pool_config_set_params (
       config, demand->caps, MAX (*size, (guint) info.size), demand->n_held, 0);
@@ -37,17 +40,15 @@ configure_pool (
   return max_buffers == 0;
 }
 
-/* The memory that suits the backend. The allocator is NULL unless it is pinned. */
+/* The memory that suits the backend. The allocator is NULL for CUDAMemory. */
 static GstBufferPool *
 make_pool (const GstCudaSepDevice *device, const GstCaps *caps, GstAllocator **allocator)
 {
   if (gst_cuda_sep_caps_are_cuda (caps))
     return device->shared ? gst_cuda_sep_interop_pool_new (device->shared) : NULL;
-  if (!device->on_gpu)
-    return gst_video_buffer_pool_new ();
-  *allocator = gst_cuda_sep_pinned_allocator_new (device->context);
-  /* The frames in flight, and one with a neighbour. */
-  return gst_cuda_sep_pinned_pool_new (device->request.options.n_slots + 1);
+  *allocator = device->on_gpu ? gst_cuda_sep_pinned_allocator_new (device->context)
+                              : gst_object_ref (gst_cuda_sep_ordinary_allocator ());
+  return device->on_gpu ? gst_cuda_sep_pinned_pool_new () : gst_video_buffer_pool_new ();
 }
 
 /* Some pools allocate only on demand, which would slow the first frames. */
@@ -66,6 +67,14 @@ fill_pool (GstBufferPool *pool, guint n_buffers)
   return TRUE;
 }
 
+static void
+keep_allocator (GstAllocator **kept, GstAllocator *allocator)
+{
+  g_clear_pointer (kept, gst_cuda_sep_pinned_allocator_retire);
+  if (allocator && allocator != gst_cuda_sep_ordinary_allocator ())
+    *kept = gst_object_ref (allocator);
+}
+
 static gboolean
 start_pool (GstCudaSepOutput *output, const GstCudaSepDevice *device, GstBufferPool *pool,
     GstAllocator *allocator, guint size)
@@ -76,13 +85,14 @@ start_pool (GstCudaSepOutput *output, const GstCudaSepDevice *device, GstBufferP
   demand.n_held = MAX (demand.n_held, 1) + device->request.options.n_slots;
   if (!configure_pool (pool, allocator, &demand, &size) || !gst_buffer_pool_set_active (pool, TRUE))
     return FALSE;
-  if (!fill_pool (pool, demand.n_held)) {
+  if (!fill_pool (pool, allocator && device->on_gpu ? 1 : demand.n_held)) {
     gst_buffer_pool_set_active (pool, FALSE);
     return FALSE;
   }
   GST_DEBUG_OBJECT (device->element, "output from %" GST_PTR_FORMAT ", %u buffers of %u bytes",
       pool, demand.n_held, size);
   output->pool = gst_object_ref (pool);
+  keep_allocator (&output->own_allocator, allocator);
   return TRUE;
 }
 
@@ -157,7 +167,8 @@ gst_cuda_sep_output_decide (
 
   if (start_pool (output, device, pool, allocator, 0))
     return TRUE;
-  g_set_error_literal (error, SEP_ERROR, SEP_ERROR_NO_MEMORY, "Could not allocate output frames");
+  g_set_error_literal (
+      error, SEP_ERROR, SEP_ERROR_NO_MEMORY, "Could not allocate output frames: out of memory");
   return FALSE;
 }
 
@@ -167,13 +178,15 @@ gst_cuda_sep_output_clear (GstCudaSepOutput *output)
   if (output->pool)
     gst_buffer_pool_set_active (output->pool, FALSE);
   gst_clear_object (&output->pool);
+  keep_allocator (&output->own_allocator, NULL);
+  keep_allocator (&output->proposed_allocator, NULL);
   gst_clear_caps (&output->demand.caps);
   *output = (GstCudaSepOutput){ 0 };
 }
 
 gboolean
 gst_cuda_sep_propose_allocation (
-    const GstCudaSepOutput *output, const GstCudaSepDevice *device, GstQuery *query)
+    GstCudaSepOutput *output, const GstCudaSepDevice *device, GstQuery *query)
 {
   GstCudaSepDemand demand = {
     .params.align = CACHE_LINE_MASK,
@@ -202,5 +215,21 @@ gst_cuda_sep_propose_allocation (
   /* Most elements replace a pool's allocator by the first one in the query. */
   gst_query_add_allocation_param (query, allocator, &demand.params);
   gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
+  /* videocrop has no other way with the CUDAMemory that is under way when it is given work. */
+  if (gst_cuda_sep_caps_are_cuda (demand.caps))
+    gst_query_add_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, NULL);
+  keep_allocator (&output->proposed_allocator, allocator);
   return TRUE;
+}
+
+void
+gst_cuda_sep_output_pin_ahead (const GstCudaSepOutput *output, const GstCudaSepDevice *device)
+{
+  /* The frames in flight, and one with a neighbour. */
+  const guint n_blocks = device->request.options.n_slots + 1;
+
+  if (output->own_allocator)
+    gst_cuda_sep_pinned_allocator_prepare (output->own_allocator, n_blocks);
+  if (output->proposed_allocator)
+    gst_cuda_sep_pinned_allocator_prepare (output->proposed_allocator, n_blocks);
 }

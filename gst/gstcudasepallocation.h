@@ -22,9 +22,10 @@ typedef struct {
   GstBufferPool *pool; /* active */
   gboolean adopted; /* the pool is downstream's */
   GstCudaSepDemand demand;
+  GstAllocator *own_allocator, *proposed_allocator; /* where they pin */
 } GstCudaSepOutput;
 
-/* Sets up the output from downstream's answer, with its buffers allocated. Takes the pools out of
+/* Sets up the output from downstream's answer, with a buffer allocated. Takes the pools out of
  * the query, so that GstBaseTransform leaves them alone. */
 gboolean gst_cuda_sep_output_decide (
     GstCudaSepOutput *output, GstCudaSepDevice *device, GstQuery *query, GError **error);
@@ -32,6 +33,10 @@ void gst_cuda_sep_output_clear (GstCudaSepOutput *output);
 
 /* Answers upstream's query, with pinned or device memory where the GPU filters. */
 gboolean gst_cuda_sep_propose_allocation (
-    const GstCudaSepOutput *output, const GstCudaSepDevice *device, GstQuery *query);
+    GstCudaSepOutput *output, const GstCudaSepDevice *device, GstQuery *query);
+
+/* Call it when a frame is done. New pools pin only what their first frame needs, and this has the
+ * rest pinned beside the stream. */
+void gst_cuda_sep_output_pin_ahead (const GstCudaSepOutput *output, const GstCudaSepDevice *device);
 
 G_END_DECLS

@@ -70,7 +70,7 @@ configure (GstCudaSepFlight *self)
   self->restart = TRUE;
   self->configured = backend->configure (backend, &self->layout, &error) &&
       (!backend->reserve ||
-          backend->reserve (backend, self->cuda_input ? SEP_MEMORY_DEVICE : SEP_MEMORY_HOST,
+          backend->reserve (backend, self->cuda_input ? SEP_MEMORY_DEVICE : SEP_MEMORY_PINNED,
               self->cuda_output ? SEP_MEMORY_DEVICE : SEP_MEMORY_PINNED, &error));
   if (!self->configured)
     gst_cuda_sep_flight_fail (self, error);
@@ -257,6 +257,7 @@ empty_slot (GstCudaSepFlight *self, Slot *slot, gboolean wanted)
       gst_cuda_sep_mapping_release (slot->output.buffer ? &slot->output : &slot->input);
 
   gst_cuda_sep_mapping_clear (&slot->input);
+  gst_cuda_sep_output_pin_ahead (self->output, self->device);
   if (!wanted) {
     gst_clear_buffer (&buffer);
   } else if (slot->discont && !GST_BUFFER_IS_DISCONT (buffer)) {

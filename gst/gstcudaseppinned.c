@@ -13,15 +13,22 @@ G_DECLARE_FINAL_TYPE (GstCudaSepPinnedAllocator, gst_cuda_sep_pinned_allocator, 
 struct _GstCudaSepPinnedAllocator {
   GstAllocator parent;
   SepCudaContext *context;
-  guint n_blocks; /* these two under the object lock */
+  GThread *pinner;
+  GAsyncQueue *spares; /* Block, from that thread */
+
+  /* Under the object lock. */
+  guint n_blocks;
   gsize n_bytes;
+  gsize spare_size; /* that of the first block */
+  guint n_to_pin;
+  guint n_promised; /* spares that nobody has claimed, pinned yet or not */
 };
 
 G_DEFINE_TYPE (GstCudaSepPinnedAllocator, gst_cuda_sep_pinned_allocator, GST_TYPE_ALLOCATOR)
 
 typedef struct {
   GstCudaSepPinnedAllocator *allocator;
-  guint8 *data;
+  guint8 *data; /* NULL if it could not be pinned */
   gsize size;
 } Block;
 
@@ -43,7 +50,6 @@ block_free (gpointer data)
   self->n_blocks--;
   self->n_bytes -= block->size;
   GST_OBJECT_UNLOCK (self);
-  gst_object_unref (self);
   g_free (block);
 }
 
@@ -53,7 +59,7 @@ block_new (GstCudaSepPinnedAllocator *self, gsize size)
   g_autoptr (GError) error = NULL;
   Block *block = g_new0 (Block, 1);
 
-  block->allocator = gst_object_ref (self);
+  block->allocator = self;
   block->size = size;
 
   GST_OBJECT_LOCK (self);
@@ -65,39 +71,132 @@ block_new (GstCudaSepPinnedAllocator *self, gsize size)
 
   if (within_cap)
     block->data = sep_cuda_pinned_alloc (self->context, size, &error);
-  if (block->data)
-    return block;
+  if (!block->data)
+    GST_INFO_OBJECT (self, "using ordinary memory: %s", error ? error->message : "over the cap");
+  return block;
+}
 
-  GST_INFO_OBJECT (self, "using ordinary memory: %s", error ? error->message : "over the cap");
-  block_free (block);
-  return NULL;
+static Block *
+take_block (GstCudaSepPinnedAllocator *self, gsize size)
+{
+  GST_OBJECT_LOCK (self);
+  if (self->spare_size == 0)
+    self->spare_size = size;
+  const gboolean spare = self->n_promised > 0 && size == self->spare_size;
+  self->n_promised -= spare ? 1 : 0;
+  GST_OBJECT_UNLOCK (self);
+
+  return spare ? g_async_queue_pop (self->spares) : block_new (self, size);
+}
+
+static void
+return_block (gpointer data)
+{
+  g_autoptr (GstCudaSepPinnedAllocator) allocator = ((Block *) data)->allocator;
+
+  block_free (data);
+}
+
+static GstMemory *
+wrap (guint8 *data, gsize size, const GstAllocationParams *params, gpointer owner,
+    GDestroyNotify release)
+{
+  memset (data, 0, params->prefix);
+  memset (data + params->prefix + size, 0, params->padding);
+  return gst_memory_new_wrapped (params->flags, data, params->prefix + size + params->padding,
+      params->prefix, size, owner, release);
+}
+
+/* GStreamer's own allocator ends the process when memory runs out. */
+static GstMemory *
+ordinary_alloc (gsize size, const GstAllocationParams *params)
+{
+  const gsize mask = params->align | gst_memory_alignment;
+  guint8 *data = g_try_malloc (mask + params->prefix + size + params->padding);
+
+  return data ? wrap (data + (-(guintptr) data & mask), size, params, data, g_free) : NULL;
 }
 
 /* Wraps the block as plain system memory, whose copies then do not pin any more. */
 static GstMemory *
 pinned_alloc (GstAllocator *allocator, gsize size, GstAllocationParams *params)
 {
-  const gsize total = params->prefix + size + params->padding;
-  Block *block = params->align <= PAGE_ALIGNMENT_MASK
-      ? block_new (GST_CUDA_SEP_PINNED_ALLOCATOR (allocator), total)
-      : NULL;
+  GstCudaSepPinnedAllocator *self = GST_CUDA_SEP_PINNED_ALLOCATOR (allocator);
 
-  if (!block)
-    return gst_allocator_alloc (NULL, size, params);
+  if (!self->context || params->align > PAGE_ALIGNMENT_MASK)
+    return ordinary_alloc (size, params);
 
-  GstMemory *memory = gst_memory_new_wrapped (
-      params->flags, block->data, total, params->prefix, size, block, block_free);
+  Block *block = take_block (self, params->prefix + size + params->padding);
 
-  memset (block->data, 0, params->prefix);
-  memset (block->data + params->prefix + size, 0, params->padding);
+  if (!block->data) {
+    block_free (block);
+    return ordinary_alloc (size, params);
+  }
+
+  GstMemory *memory = wrap (block->data, size, params, block, return_block);
+
+  gst_object_ref (self);
   gst_mini_object_set_qdata (GST_MINI_OBJECT (memory), block_quark (), block, NULL);
   return memory;
+}
+
+static gpointer
+pin_spares (gpointer data)
+{
+  GstCudaSepPinnedAllocator *self = data;
+
+  GST_OBJECT_LOCK (self);
+  while (self->n_to_pin > 0) {
+    self->n_to_pin--;
+    GST_OBJECT_UNLOCK (self);
+    g_async_queue_push (self->spares, block_new (self, self->spare_size));
+    GST_OBJECT_LOCK (self);
+  }
+  GST_OBJECT_UNLOCK (self);
+  return NULL;
+}
+
+void
+gst_cuda_sep_pinned_allocator_prepare (GstAllocator *allocator, guint n_blocks)
+{
+  GstCudaSepPinnedAllocator *self = GST_CUDA_SEP_PINNED_ALLOCATOR (allocator);
+
+  GST_OBJECT_LOCK (self);
+  if (!self->pinner && self->n_blocks > 0 && self->n_blocks < n_blocks) {
+    self->n_promised = self->n_to_pin = n_blocks - self->n_blocks;
+    self->pinner = g_thread_new ("cudasep:pin", pin_spares, self);
+  }
+  GST_OBJECT_UNLOCK (self);
+}
+
+void
+gst_cuda_sep_pinned_allocator_retire (GstAllocator *allocator)
+{
+  GstCudaSepPinnedAllocator *self = GST_CUDA_SEP_PINNED_ALLOCATOR (allocator);
+
+  GST_OBJECT_LOCK (self);
+  const guint n_cancelled = MIN (self->n_to_pin, self->n_promised);
+  const guint n_unclaimed = self->n_promised - n_cancelled;
+  GThread *pinner = g_steal_pointer (&self->pinner);
+
+  self->n_to_pin -= n_cancelled;
+  self->n_promised = 0;
+  GST_OBJECT_UNLOCK (self);
+
+  if (pinner)
+    g_thread_join (pinner);
+  for (guint i = 0; i < n_unclaimed; i++)
+    block_free (g_async_queue_pop (self->spares));
+  gst_object_unref (self);
 }
 
 static void
 pinned_finalize (GObject *object)
 {
-  sep_cuda_context_unref (GST_CUDA_SEP_PINNED_ALLOCATOR (object)->context);
+  GstCudaSepPinnedAllocator *self = GST_CUDA_SEP_PINNED_ALLOCATOR (object);
+
+  g_async_queue_unref (self->spares);
+  sep_cuda_context_unref (self->context);
   G_OBJECT_CLASS (gst_cuda_sep_pinned_allocator_parent_class)->finalize (object);
 }
 
@@ -112,6 +211,9 @@ static void
 gst_cuda_sep_pinned_allocator_init (GstCudaSepPinnedAllocator *self)
 {
   GST_ALLOCATOR (self)->mem_type = GST_ALLOCATOR_SYSMEM;
+  self->spares = g_async_queue_new ();
+  /* The one for ordinary memory stays, and GStreamer 1.22's compositor keeps any that it sees. */
+  GST_OBJECT_FLAG_SET (self, GST_OBJECT_FLAG_MAY_BE_LEAKED);
 }
 
 GstAllocator *
@@ -121,6 +223,20 @@ gst_cuda_sep_pinned_allocator_new (SepCudaContext *context)
 
   self->context = sep_cuda_context_ref (context);
   return gst_object_ref_sink (self);
+}
+
+static gpointer
+make_ordinary_allocator (G_GNUC_UNUSED gpointer data)
+{
+  return gst_object_ref_sink (g_object_new (gst_cuda_sep_pinned_allocator_get_type (), NULL));
+}
+
+GstAllocator *
+gst_cuda_sep_ordinary_allocator (void)
+{
+  static GOnce once = G_ONCE_INIT;
+
+  return g_once (&once, make_ordinary_allocator, NULL);
 }
 
 gboolean
@@ -136,7 +252,6 @@ G_DECLARE_FINAL_TYPE (
 
 struct _GstCudaSepPinnedPool {
   GstVideoBufferPool parent;
-  guint max_preallocated;
 };
 
 G_DEFINE_TYPE (GstCudaSepPinnedPool, gst_cuda_sep_pinned_pool, GST_TYPE_VIDEO_BUFFER_POOL)
@@ -144,11 +259,10 @@ G_DEFINE_TYPE (GstCudaSepPinnedPool, gst_cuda_sep_pinned_pool, GST_TYPE_VIDEO_BU
 static gboolean
 pool_set_config (GstBufferPool *pool, GstStructure *config)
 {
-  const guint limit = GST_CUDA_SEP_PINNED_POOL (pool)->max_preallocated;
   guint min_buffers = 0;
 
   if (gst_buffer_pool_config_get_params (config, NULL, NULL, &min_buffers, NULL))
-    gst_structure_set (config, "min-buffers", G_TYPE_UINT, MIN (min_buffers, limit), NULL);
+    gst_structure_set (config, "min-buffers", G_TYPE_UINT, MIN (min_buffers, 1), NULL);
   return GST_BUFFER_POOL_CLASS (gst_cuda_sep_pinned_pool_parent_class)->set_config (pool, config);
 }
 
@@ -164,10 +278,7 @@ gst_cuda_sep_pinned_pool_init (G_GNUC_UNUSED GstCudaSepPinnedPool *self)
 }
 
 GstBufferPool *
-gst_cuda_sep_pinned_pool_new (guint max_preallocated)
+gst_cuda_sep_pinned_pool_new (void)
 {
-  GstCudaSepPinnedPool *self = g_object_new (gst_cuda_sep_pinned_pool_get_type (), NULL);
-
-  self->max_preallocated = max_preallocated;
-  return gst_object_ref_sink (self);
+  return gst_object_ref_sink (g_object_new (gst_cuda_sep_pinned_pool_get_type (), NULL));
 }

@@ -12,12 +12,20 @@ G_BEGIN_DECLS
 #define GST_CUDA_SEP_MAX_PINNED_BLOCKS 32
 #define GST_CUDA_SEP_MAX_PINNED_BYTES ((gsize) 1 << 30)
 
+/* Borrowed. Unlike GStreamer's own, it returns NULL when memory runs out, and does not abort. */
+GstAllocator *gst_cuda_sep_ordinary_allocator (void);
+
 /* Its memory keeps the context alive, and may be freed on any thread. */
 GstAllocator *gst_cuda_sep_pinned_allocator_new (SepCudaContext *context);
+/* Pins more blocks like its first on another thread, until it has this many. Does nothing before it
+ * has pinned one, or once it has begun. */
+void gst_cuda_sep_pinned_allocator_prepare (GstAllocator *allocator, guint n_blocks);
+/* Ends that, frees the blocks that nobody took, and drops the caller's reference. */
+void gst_cuda_sep_pinned_allocator_retire (GstAllocator *allocator);
 
-/* A video pool that starts with at most this many buffers, whatever minimum it is given, and grows
- * on demand. A pool rotates through all its buffers, so spare ones past the caps would be used. */
-GstBufferPool *gst_cuda_sep_pinned_pool_new (guint max_preallocated);
+/* A video pool that starts with at most one buffer, whatever minimum it is given, and grows on
+ * demand: pinning is slow, and a pool would rotate through spare buffers past the caps too. */
+GstBufferPool *gst_cuda_sep_pinned_pool_new (void);
 
 /* Also TRUE for a share of such memory. */
 gboolean gst_cuda_sep_memory_is_pinned (GstMemory *memory);

@@ -158,12 +158,50 @@ GST_START_TEST (test_a_hoarding_sink_gets_ordinary_memory_past_the_cap)
 }
 GST_END_TEST
 
+/* Holds as many outputs as are pinned ahead, which waits for the thread that pins them. */
+static void
+claim_spares (SepRig *rig, const SepClip *clip)
+{
+  g_autoptr (GstBufferList) held = gst_buffer_list_new ();
+
+  for (guint i = 0; i < 3; i++)
+    gst_buffer_list_add (held, filter_checked (rig, clip, i));
+}
+
+GST_START_TEST (test_only_one_frame_a_side_is_pinned_before_the_first_output)
+{
+  g_autoptr (SepClip) clip = sep_clip_new (sep_elements[0], GST_VIDEO_FORMAT_RGBA, 256, 256, 1, 0);
+  g_autoptr (SepRig) rig =
+      sep_rig_new ("cudasepconv sigma=2 max-in-flight=4", SEP_MEMORY_PINNED, SEP_MEMORY_HOST);
+  const gssize frame_bytes = (gssize) clip->info.size;
+  const gint64 deadline = g_get_monotonic_time () + G_TIME_SPAN_MINUTE;
+
+  fail_unless (sep_rig_start (rig));
+
+  const gssize at_start = sep_ledger_read ().pinned_bytes;
+
+  sep_rig_set_caps (rig, clip);
+
+  GstBuffer *input = sep_rig_input (rig, clip, 0);
+
+  ck_assert_int_lt (sep_ledger_read ().pinned_bytes - at_start, 3 * frame_bytes);
+  ck_assert_int_eq (gst_harness_push (rig->harness, input), GST_FLOW_OK);
+  sep_rig_expect (rig, clip, 0);
+  /* The rest comes by itself: on each side, the frames in flight and one more. */
+  while (sep_ledger_read ().pinned_bytes - at_start < 10 * frame_bytes) {
+    ck_assert_int_lt (g_get_monotonic_time (), deadline);
+    g_usleep (G_TIME_SPAN_MILLISECOND);
+  }
+}
+GST_END_TEST
+
 GST_START_TEST (test_steady_frames_allocate_nothing)
 {
   g_autoptr (SepClip) clip = NULL;
   g_autoptr (SepRig) rig = start_without_history (__i__, &clip);
   gssize allocations = 0;
 
+  claim_spares (rig, clip);
   for (guint i = 0; i < 40; i++) {
     if (i == 10)
       allocations = sep_ledger_read ().allocations;
@@ -181,6 +219,7 @@ GST_START_TEST (test_changing_settings_allocate_nothing)
   g_autoptr (SepRig) rig = start_without_history (0, &clip);
   gssize allocations = 0;
 
+  claim_spares (rig, clip);
   gst_util_set_object_arg (G_OBJECT (rig->element), "method", methods[__i__]);
   for (int round = 0; round < 2; round++) {
     allocations = sep_ledger_read ().allocations;
@@ -212,6 +251,7 @@ main (int argc, char **argv)
       tests, test_a_hoarding_sink_gets_ordinary_memory_past_the_cap, 0, SEP_N_ELEMENTS);
   tcase_add_loop_test (
       tests, test_a_sink_that_announces_a_hoard_causes_no_staging, 0, 1 + HAVE_CUDA_MEMORY);
+  tcase_add_test (tests, test_only_one_frame_a_side_is_pinned_before_the_first_output);
   tcase_add_loop_test (tests, test_steady_frames_allocate_nothing, 0, SEP_N_ELEMENTS);
   tcase_add_loop_test (tests, test_changing_settings_allocate_nothing, 0, 3);
   return gst_check_run_suite (suite, "pinned", __FILE__);
