@@ -5,6 +5,7 @@
 #include "gst/gstcudasepenums.h"
 #include "gst/gstcudasepformat.h"
 #include "gst/gstcudasepmapping.h"
+#include "gst/gstcudasepneighbours.h"
 
 GST_DEBUG_CATEGORY (gst_cuda_sep_debug);
 GST_DEBUG_CATEGORY (gst_cuda_sep_timing_debug);
@@ -17,7 +18,6 @@ enum {
   PROP_CUDA_DEVICE_ID,
   PROP_MAX_IN_FLIGHT,
   PROP_N_THREADS,
-  PROP_COMPONENTS,
   PROP_STATS,
 };
 
@@ -42,9 +42,6 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
       break;
     case PROP_N_THREADS:
       self->request.options.n_threads = g_value_get_uint (value);
-      break;
-    case PROP_COMPONENTS:
-      self->components = g_value_get_flags (value);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
@@ -81,9 +78,6 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
       break;
     case PROP_N_THREADS:
       g_value_set_uint (value, self->request.options.n_threads);
-      break;
-    case PROP_COMPONENTS:
-      g_value_set_flags (value, self->components);
       break;
     case PROP_STATS:
       g_value_take_boxed (value, make_stats (self));
@@ -267,7 +261,8 @@ static GstCaps *
 fixate_caps (GstBaseTransform *trans, G_GNUC_UNUSED GstPadDirection direction, GstCaps *caps,
     GstCaps *candidates)
 {
-  if (get_offer (GST_CUDA_SEP_BASE (trans)) != GST_CUDA_SEP_OFFER_CUDA_FIRST)
+  if (get_offer (GST_CUDA_SEP_BASE (trans)) != GST_CUDA_SEP_OFFER_CUDA_FIRST ||
+      gst_cuda_sep_neighbours_need_system_output (trans->srcpad, caps))
     return gst_cuda_sep_caps_fixate (caps, candidates, FALSE);
 
   g_autoptr (GstCaps) upstream = gst_pad_peer_query_caps (trans->sinkpad, NULL);
@@ -455,6 +450,27 @@ query_latency (GstCudaSepBase *self, GstQuery *query)
   return TRUE;
 }
 
+/* Upstream asks for caps before it chooses its memory, and has them accepted afterwards. */
+static gboolean
+query_input_caps (GstCudaSepBase *self, GstQuery *query)
+{
+  GstBaseTransform *trans = GST_BASE_TRANSFORM (self);
+  const gboolean steered = gst_cuda_sep_neighbours_steer_upstream (
+      trans->sinkpad, get_offer (self) == GST_CUDA_SEP_OFFER_CUDA_FIRST);
+  GstCaps *caps = NULL;
+
+  if (!PARENT_CLASS->query (trans, GST_PAD_SINK, query))
+    return FALSE;
+  if (steered && GST_QUERY_TYPE (query) == GST_QUERY_CAPS) {
+    gst_query_parse_caps_result (query, &caps);
+
+    g_autoptr (GstCaps) narrowed = gst_cuda_sep_caps_avoid_cuda (caps);
+
+    gst_query_set_caps_result (query, narrowed);
+  }
+  return TRUE;
+}
+
 static gboolean
 handle_query (GstBaseTransform *trans, GstPadDirection direction, GstQuery *query)
 {
@@ -469,6 +485,8 @@ handle_query (GstBaseTransform *trans, GstPadDirection direction, GstQuery *quer
     return gst_pad_peer_query (direction == GST_PAD_SRC ? trans->sinkpad : trans->srcpad, query);
 
   if (direction == GST_PAD_SINK) {
+    if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS || GST_QUERY_TYPE (query) == GST_QUERY_ACCEPT_CAPS)
+      return query_input_caps (self, query);
     if (GST_QUERY_IS_SERIALIZED (query)) {
       /* Queries also reach an inactive pad, and a stopped element has no flight or device. */
       if (GST_PAD_IS_FLUSHING (trans->sinkpad))
@@ -535,7 +553,6 @@ install_properties (GObjectClass *klass)
       g_param_spec_uint ("n-threads", "Threads",
           "CPU threads for filtering and for copies into pinned memory (0 = automatic)", 0,
           SEP_MAX_THREADS, 0, PARAM_AT_START));
-  g_object_class_install_property (klass, PROP_COMPONENTS, gst_cuda_sep_components_param_spec ());
   g_object_class_install_property (klass, PROP_STATS,
       g_param_spec_boxed ("stats", "Statistics", "What has run since the last start, and how fast",
           GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
@@ -589,7 +606,6 @@ gst_cuda_sep_base_init (GstCudaSepBase *self)
 
   self->request.device_id = -1;
   self->request.options.n_slots = DEFAULT_MAX_IN_FLIGHT;
-  self->components = SEP_COMPONENT_ALL;
 
   gst_base_transform_set_qos_enabled (trans, TRUE);
   /* It would put downstream's order ahead of a caps query's filter. */

@@ -26,7 +26,6 @@ typedef struct {
 
   /* Under the object lock. */
   GstCudaSepDeviceRequest request; /* for the next start */
-  guint components;
   gboolean started;
   GstCudaSepOffer offer; /* while started */
   GstCudaSepStats stats;

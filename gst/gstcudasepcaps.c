@@ -10,10 +10,11 @@
   GST_VIDEO_CAPS_MAKE_WITH_FEATURES (GST_CAPS_FEATURE_FORMAT_INTERLACED, GST_CUDA_SEP_FORMATS) \
   ", interlace-mode = (string) alternate"
 
+#define CUDA_FORMATS_1_24 ", Y444_10LE, Y444_12LE, I420_12LE, P012_LE, GBR_10LE, GBR_12LE, GBR_16LE"
 #if GST_CHECK_VERSION(1, 26, 0)
-#define NEWER_CUDA_FORMATS ", Y444_10LE, VUYA"
+#define NEWER_CUDA_FORMATS CUDA_FORMATS_1_24 ", VUYA"
 #elif GST_CHECK_VERSION(1, 24, 0)
-#define NEWER_CUDA_FORMATS ", Y444_10LE"
+#define NEWER_CUDA_FORMATS CUDA_FORMATS_1_24
 #else
 #define NEWER_CUDA_FORMATS ""
 #endif
@@ -22,7 +23,7 @@
 #define CUDA_CAPS \
   GST_VIDEO_CAPS_MAKE_WITH_FEATURES (GST_CUDA_SEP_MEMORY_FEATURE, \
       "{ NV12, I420, YV12, Y42B, Y444, YUY2, UYVY, RGBA, BGRA, ARGB, ABGR, RGBx, BGRx, RGB, BGR, " \
-      "RGBP, BGRP, GBR, GBRA, P010_10LE, P016_LE, I420_10LE, I422_10LE, " \
+      "RGBP, BGRP, GBR, GBRA, P010_10LE, P016_LE, I420_10LE, I422_10LE, I422_12LE, " \
       "Y444_16LE" NEWER_CUDA_FORMATS " }") \
   "; video/x-raw(" GST_CUDA_SEP_MEMORY_FEATURE "), format = (string) NV21, " \
   "width = " GST_VIDEO_SIZE_RANGE ", height = (int) [ 2, 2147483646, 2 ], " \
@@ -66,10 +67,10 @@ append_moved (GstCaps *result, const GstCaps *caps, gboolean from_cuda, gboolean
   return result;
 }
 
-/* The same video in one kind of memory. What is there already comes first, or else the device's
- * shorter list of formats would make a source choose another format than it does for the CPU. */
-static GstCaps *
-in_memory (const GstCaps *caps, gboolean cuda)
+/* What is there already comes first, or else the device's shorter list of formats would make a
+ * source choose another format than it does for the CPU. */
+GstCaps *
+gst_cuda_sep_caps_in_memory (const GstCaps *caps, gboolean cuda)
 {
   return append_moved (append_moved (gst_caps_new_empty (), caps, cuda, cuda), caps, !cuda, cuda);
 }
@@ -77,14 +78,14 @@ in_memory (const GstCaps *caps, gboolean cuda)
 GstCaps *
 gst_cuda_sep_caps_transform (GstCaps *caps, GstCaps *filter, GstCudaSepOffer offer)
 {
-  g_autoptr (GstCaps) offered = in_memory (caps, FALSE);
+  g_autoptr (GstCaps) offered = gst_cuda_sep_caps_in_memory (caps, FALSE);
 
   if (offer == GST_CUDA_SEP_OFFER_CUDA_FIRST)
-    offered = gst_caps_merge (in_memory (caps, TRUE), offered);
+    offered = gst_caps_merge (gst_cuda_sep_caps_in_memory (caps, TRUE), offered);
   /* Decoders choose CUDAMemory wherever it is listed, so last place is not enough. */
   else if (offer == GST_CUDA_SEP_OFFER_CUDA_IF_FORCED &&
       !(filter && gst_caps_can_intersect (filter, offered)))
-    offered = gst_caps_merge (offered, in_memory (caps, TRUE));
+    offered = gst_caps_merge (offered, gst_cuda_sep_caps_in_memory (caps, TRUE));
 
   return filter ? gst_caps_intersect_full (filter, offered, GST_CAPS_INTERSECT_FIRST)
                 : g_steal_pointer (&offered);
@@ -102,6 +103,20 @@ count_cuda (const GstCaps *caps)
   return count;
 }
 
+gboolean
+gst_cuda_sep_caps_name_cuda (const GstCaps *caps)
+{
+  return count_cuda (caps) > 0;
+}
+
+GstCaps *
+gst_cuda_sep_caps_avoid_cuda (GstCaps *caps)
+{
+  g_autoptr (GstCaps) rest = append_moved (gst_caps_new_empty (), caps, FALSE, FALSE);
+
+  return gst_caps_ref (gst_caps_is_empty (rest) ? caps : rest);
+}
+
 /* filesink and appsink take any caps, but few of their users expect padded rows. They get what
  * they would get straight from upstream, and hardware decoders give them system memory. */
 gboolean
@@ -109,14 +124,14 @@ gst_cuda_sep_caps_call_for_cuda (const GstCaps *upstream, const GstCaps *downstr
 {
   const guint n_upstream = count_cuda (upstream);
 
-  return count_cuda (downstream) > 0 ||
+  return gst_cuda_sep_caps_name_cuda (downstream) ||
       (n_upstream > 0 && n_upstream == gst_caps_get_size (upstream));
 }
 
 GstCaps *
 gst_cuda_sep_caps_fixate (GstCaps *input, GstCaps *candidates, gboolean prefer_cuda)
 {
-  g_autoptr (GstCaps) preferred = in_memory (input, prefer_cuda);
+  g_autoptr (GstCaps) preferred = gst_cuda_sep_caps_in_memory (input, prefer_cuda);
 
   return gst_caps_fixate (gst_caps_merge (gst_caps_intersect (candidates, preferred), candidates));
 }

@@ -24,7 +24,15 @@ gboolean gst_cuda_sep_caps_call_for_cuda (const GstCaps *upstream, const GstCaps
 /* Consumes `candidates`, and picks the preferred kind of memory if that is among them. */
 GstCaps *gst_cuda_sep_caps_fixate (GstCaps *input, GstCaps *candidates, gboolean prefer_cuda);
 
+/* The same video in one kind of memory. */
+GstCaps *gst_cuda_sep_caps_in_memory (const GstCaps *caps, gboolean cuda);
+/* A new reference to the caps without their CUDAMemory, unless that is all they have. */
+GstCaps *gst_cuda_sep_caps_avoid_cuda (GstCaps *caps);
+
+/* Of fixed caps. */
 gboolean gst_cuda_sep_caps_are_cuda (const GstCaps *caps);
+/* Whether they list CUDAMemory by name, as opposed to taking any memory. */
+gboolean gst_cuda_sep_caps_name_cuda (const GstCaps *caps);
 
 /* Fails on fixed caps that the backends cannot serve, such as a frame over the size limit. */
 gboolean gst_cuda_sep_caps_parse (const GstCaps *caps, GstVideoInfo *info, GError **error);

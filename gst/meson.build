@@ -26,6 +26,7 @@ elements_sources = files(
   'gstcudasepformat.c',
   have_cuda_memory ? 'gstcudasepinterop.c' : 'gstcudasepinterop-none.c',
   'gstcudasepmapping.c',
+  'gstcudasepneighbours.c',
   'gstcudaseppinned.c',
   'gstcudasepplanner.c',
   'gstcudasepqueue.c',
@@ -45,6 +46,7 @@ install_static_plugin = get_option('default_library') != 'shared'
 elements_lib = static_library('gstcudasepconv', elements_sources,
   c_args: [
     '-DHAVE_CUDA_MEMORY=@0@'.format(have_cuda_memory.to_int()),
+    '-DORIGIN="@0@"'.format(get_option('package-origin')),
     '-DPACKAGE="@0@"'.format(meson.project_name()),
     '-DVERSION="@0@"'.format(meson.project_version())],
   dependencies: elements_deps,

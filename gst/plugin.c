@@ -12,4 +12,4 @@ plugin_init (GstPlugin *plugin)
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, cudasepconv,
     "Separable blur, sharpening and denoising on the GPU or the CPU", plugin_init, VERSION, "LGPL",
-    PACKAGE, "Unknown package origin")
+    PACKAGE, ORIGIN)

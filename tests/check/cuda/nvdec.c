@@ -7,6 +7,7 @@
 #include "tests/check/cuda/device.h"
 #include "tests/check/cuda/ledger.h"
 #include "tests/check/cuda/rig.h"
+#include "tests/check/support/lineup.h"
 
 #define EXIT_SKIPPED 77
 #define DECODER "nvh264dec"
@@ -104,6 +105,21 @@ GST_START_TEST (test_decoded_frames_are_filtered_on_the_device)
 }
 GST_END_TEST
 
+GST_START_TEST (test_neighbours_do_their_work_and_idle_ones_cost_no_download)
+{
+  static const char *const decoders[SEP_LINEUP_N_TURNS] = { "parsebin ! h264parse ! " DECODER,
+    "decodebin", "decodebin ! queue" };
+  const guint turn = __i__ / sep_lineup_n_neighbours;
+  g_autofree char *source =
+      g_strdup_printf ("filesrc location=\"%s\" ! %s", clip_path, decoders[turn]);
+  GstCudaContext *shared = sep_device_primary_context ();
+  g_autoptr (GstContext) context = gst_context_new_cuda_context (shared);
+
+  sep_lineup_check (&(SepLineup){ source, turn, TRUE, context }, __i__ % sep_lineup_n_neighbours);
+  gst_object_unref (shared);
+}
+GST_END_TEST
+
 static gboolean
 have_element (const char *name)
 {
@@ -158,6 +174,15 @@ run_tests (const char *path)
   suite_add_tcase (suite, tests);
   tcase_add_loop_test (tests, test_decoded_frames_are_filtered_on_the_device, 0,
       G_N_ELEMENTS (routes) * SEP_N_ELEMENTS);
+  /* A case each, so that CK_RUN_CASE can spread them over processes. */
+  for (int turn = 0, n = (int) sep_lineup_n_neighbours; turn < SEP_LINEUP_N_TURNS; turn++) {
+    g_autofree char *name = g_strdup_printf ("neighbours-%d", turn);
+    TCase *lineup = tcase_create (g_intern_string (name));
+
+    tcase_add_loop_test (lineup, test_neighbours_do_their_work_and_idle_ones_cost_no_download,
+        turn * n, (turn + 1) * n);
+    suite_add_tcase (suite, lineup);
+  }
   return gst_check_run_suite (suite, "nvdec", __FILE__);
 }
 

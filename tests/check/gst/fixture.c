@@ -1,12 +1,38 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "tests/check/gst/fixture.h"
 
+#include "cuda/context.h"
 #include "tests/check/support/frames.h"
 #include "tests/check/support/gpu.h"
 #include "tests/check/support/reference.h"
 
 #define COMPLAINTS (GST_MESSAGE_ERROR | GST_MESSAGE_WARNING)
 #define PUSH_DELAY_US 3000
+
+GST_PLUGIN_STATIC_DECLARE (cudasepconv);
+
+int
+run_suites (int argc, char **argv, const TestSuite *suites, guint n_suites)
+{
+  g_setenv ("CK_FORK", "no", TRUE);
+  gst_check_init (&argc, &argv);
+  GST_PLUGIN_STATIC_REGISTER (cudasepconv);
+  if (test_on_gpu ())
+    sep_test_require_gpu ();
+
+  /* Or else every start would make the primary context anew, which takes a quarter of a second. */
+  G_GNUC_UNUSED g_autoptr (SepCudaContext) context =
+      test_on_gpu () ? sep_cuda_context_new (0, NULL) : NULL;
+  Suite *suite = suite_create ("elements");
+
+  for (guint i = 0; i < n_suites; i++) {
+    TCase *tests = tcase_create (suites[i].name);
+
+    suites[i].add (tests);
+    suite_add_tcase (suite, tests);
+  }
+  return gst_check_run_suite (suite, "elements", __FILE__) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
 
 gboolean
 test_on_gpu (void)

@@ -21,6 +21,18 @@ void add_pixel_tests (TCase *tests);
 void add_pool_tests (TCase *tests);
 void add_property_tests (TCase *tests);
 void add_region_tests (TCase *tests);
+void add_stock_tests (TCase *tests);
+
+typedef struct {
+  const char *name;
+  void (*add) (TCase *tests);
+} TestSuite;
+
+/* A test program's main (). GST_CHECKS or CK_RUN_CASE picks some of the tests. */
+int run_suites (int argc, char **argv, const TestSuite *suites, guint n_suites);
+
+/* See decoder.c. */
+void register_stand_in_decoder (void);
 
 /* "cpu" or "cuda". */
 const char *test_backend (void);

@@ -1,8 +1,8 @@
-element_suites = ['backends', 'buffers', 'caps', 'checksums', 'denoise', 'flow', 'pipelines',
-  'pixels', 'pools', 'properties', 'regions']
+element_suites = ['backends', 'buffers', 'caps', 'checksums', 'denoise', 'flow',
+  'pipelines', 'pixels', 'pools', 'properties', 'regions', 'stock']
 element_test_deps = [check_support_dep, dependency('gstreamer-controller-1.0', version: gst_req)]
 
-element_test_sources = ['fixture.c']
+element_test_sources = ['decoder.c', 'fixture.c']
 foreach name : element_suites
   element_test_sources += name + '.c'
 endforeach

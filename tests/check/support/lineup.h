@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Stock elements before and after a filter, behind a decoder that takes CUDAMemory wherever it is
+ * listed. The frames must be those of the same pipeline in system memory, built around an identity
+ * whose frames are filtered apart. */
+#pragma once
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+#define SEP_LINEUP_N_TURNS 3
+
+typedef struct {
+  const char *source; /* the start of a launch line, up to the decoder */
+  guint turn; /* over all turns, each filter meets each neighbour */
+  gboolean has_gpu;
+  GstContext *context; /* optional; it spares each decoder the making of its own */
+} SepLineup;
+
+extern const guint sep_lineup_n_neighbours;
+
+/* On each backend. Idle neighbours must cost no download. Prints a line and checks nothing where an
+ * element is not installed. */
+void sep_lineup_check (const SepLineup *lineup, guint neighbour);
+
+G_END_DECLS
