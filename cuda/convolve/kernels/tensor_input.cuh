@@ -42,9 +42,12 @@ class SlabReader
   const uint8_t *lane_pixels; /* in the slab last returned */
   int stage = STAGES - 1;
 
+  /* Only packed 4:2:2 can end early. Asking for the others too slows the wide kernel by 9%. */
   DEVICE int right_border () const
   {
-    return sep_plane_real_samples (&segment.plane.layout);
+    const SepPlane &layout = segment.plane.layout;
+
+    return P::TAP_SETS == 2 ? sep_plane_real_samples (&layout) : layout.row_samples;
   }
 
   DEVICE int beyond (int index) const
