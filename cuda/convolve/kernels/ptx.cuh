@@ -57,3 +57,29 @@ prefetch (const void *address)
 {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
+
+/* Within one unit in the last place. */
+__device__ __forceinline__ float
+estimate_reciprocal (float value)
+{
+  float reciprocal;
+
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(value));
+  return reciprocal;
+}
+
+/* A float whose mantissa ends in a sample is that sample plus a power of two. Making one and
+ * subtracting is faster than extracting the sample and converting it. */
+constexpr uint32_t TWO_TO_THE_23 = 0x4B000000;
+
+__device__ __forceinline__ float
+biased_byte (uint32_t word, int index)
+{
+  return __uint_as_float (__byte_perm (word, TWO_TO_THE_23, 0x7650 + index));
+}
+
+__device__ __forceinline__ float
+byte_to_float (uint32_t word, int index)
+{
+  return biased_byte (word, index) - 0x1p23F;
+}

@@ -99,6 +99,13 @@ __launch_bounds__ (SEP_TENSOR_THREADS, 4)
 }
 
 extern "C" __global__ void
+__launch_bounds__ (SEP_TENSOR_THREADS, 4)
+    sep_tensor_narrow_adjusted (const __grid_constant__ SepLaunch launch)
+{
+  filter<1, AdjustedOutput> (launch);
+}
+
+extern "C" __global__ void
 __launch_bounds__ (SEP_TENSOR_THREADS, 3)
     sep_tensor_narrow_combined (const __grid_constant__ SepLaunch launch)
 {
@@ -110,6 +117,13 @@ __launch_bounds__ (SEP_TENSOR_THREADS, 2)
     sep_tensor_wide_plain (const __grid_constant__ SepLaunch launch)
 {
   filter<SEP_TENSOR_MAX_FUSED_CHUNKS, PlainOutput> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_TENSOR_THREADS, 2)
+    sep_tensor_wide_adjusted (const __grid_constant__ SepLaunch launch)
+{
+  filter<SEP_TENSOR_MAX_FUSED_CHUNKS, AdjustedOutput> (launch);
 }
 
 extern "C" __global__ void

@@ -7,11 +7,44 @@
 
 constexpr int MAX_WARP_BYTES = TILE * sep_tensor_warp_tiles (4);
 
-/* For a plain blur: rounds, and stores whole vectors. */
-template <typename P>
-class PlainOutput
+/* sep_combine () for bytes that are wholly covered, in few instructions. */
+class Adjustment
+{
+  const float gain, threshold, offset;
+  const int shift;
+
+public:
+  /* A gain of -1 gives back the filtered level. That is exact for any level that does not saturate.
+   */
+  DEVICE explicit Adjustment (const Segment &segment)
+      : gain (segment.plane.combine.sharpen > 0 ? segment.plane.combine.sharpen : -1),
+        threshold (segment.plane.combine.sharpen > 0 ? segment.plane.combine.threshold : 0),
+        offset (segment.plane.combine.offset),
+        shift (segment.patch.column_taps.bits + SEP_ROW_FRACTION_BITS - SEP_RESULT_FRACTION_BITS)
+  {
+  }
+
+  /* The result has yet to be clamped to a byte. */
+  DEVICE int apply (int sum, float level) const
+  {
+    const float detail = fmaf (sum >> shift, -1.0F / (1 << SEP_RESULT_FRACTION_BITS), level);
+    const float result = fabsf (detail) < threshold ? level : fmaf (gain, detail, level);
+
+    return __float2int_rz (result + offset + 0.5F);
+  }
+};
+
+/* For whole frames: stores whole vectors. It either just rounds, or ADJUSTS by the input for the
+ * unsharp mask, the offset and channels that are left alone. */
+template <typename P, bool ADJUSTS>
+class VectorOutput
 {
   static constexpr int PITCH = sep_tensor_pitch (P::CHANNELS % 2 ? 1 : 2, P::WARP_BYTES);
+  /* With four channels of one step, a lane's four pixels are a vector already. */
+  static constexpr bool SHARES = P::CHANNELS < 4 || P::TAP_SETS == 2;
+  /* What picks the luma and the chroma out of two words of packed 4:2:2. */
+  static constexpr int LUMA_BYTES = P::LUMA == 0 ? 0x6420 : 0x7531;
+  static constexpr int CHROMA_BYTES = LUMA_BYTES ^ 0x1111;
 
   uint8_t *const rows; /* the lane's in the room */
   const int bits;
@@ -20,17 +53,39 @@ class PlainOutput
   int count; /* of its bytes that lie in the patch */
   int rows_left;
 
+  /* Only where it adjusts. */
+  const Adjustment adjustment;
+  const unsigned input_step;
+  const uint8_t *from;
+  uint4 inputs[2] = {}; /* what the lane's next vectors replace */
+  uint32_t filtered[P::CHANNELS == 3 ? 3 : 1] = {}; /* masks of its bytes, word after word */
+
   /* Word `index` of the lane's four pixels, whose channels are every SPACINGth tile from `first`.
-   */
+   * It takes the place of `input`. */
   template <int CHANNELS, int SPACING = 1>
-  DEVICE uint32_t pack (const TileSums *first, int half, int index) const
+  DEVICE uint32_t pack (const TileSums *first, int half, int index, const uint32_t &input) const
   {
-    const auto level = [&] (int i) {
-      return first[i % CHANNELS * SPACING].at (half, i / CHANNELS) >> bits;
+    const auto level = [&] (int byte) {
+      const int i = 4 * index + byte;
+      const int sum = first[i % CHANNELS * SPACING].at (half, i / CHANNELS);
+
+      return ADJUSTS ? adjustment.apply (sum, byte_to_float (input, byte)) : sum >> bits;
     };
 
-    return pack_saturated (
-        level (4 * index), level (4 * index + 1), level (4 * index + 2), level (4 * index + 3));
+    return pack_saturated (level (0), level (1), level (2), level (3));
+  }
+
+  /* Puts each byte of the input where share () will put the output's. */
+  DEVICE void share_input (int half) const
+  {
+    uint8_t *row = rows + 8 * half * PITCH;
+    const uint4 &input = inputs[half];
+
+    if constexpr (P::TAP_SETS == 2)
+      ((uint2 *) row)[quad_member ()] = make_uint2 (
+          __byte_perm (input.x, input.y, LUMA_BYTES), __byte_perm (input.z, input.w, LUMA_BYTES));
+    else if (quad_member () < P::TILES)
+      ((uint4 *) row)[quad_member ()] = input;
   }
 
   /* Leaves in the lane's row of the room what other lanes of its quad need for their vectors. */
@@ -40,36 +95,68 @@ class PlainOutput
     constexpr int STEP = P::CHANNELS;
 
     if constexpr (P::TAP_SETS == 2) {
-      for (int i = 0; i < 2; i++)
-        ((uint32_t *) row)[4 * i + quad_member ()] = pack<1> (sums + P::LUMA + 2 * i, half, 0);
+      for (int i = 0; i < 2; i++) {
+        uint32_t &word = ((uint32_t *) row)[4 * i + quad_member ()];
+
+        word = pack<1> (sums + P::LUMA + 2 * i, half, 0, word);
+      }
     } else {
 #pragma unroll
-      for (int tile = 0; tile < P::TILES; tile++)
-        ((uint32_t *) (row + P::byte (tile - tile % STEP, 4 * quad_member ())))[tile % STEP] =
-            pack<STEP> (sums + tile - tile % STEP, half, tile % STEP);
+      for (int tile = 0; tile < P::TILES; tile++) {
+        const int first = tile - tile % STEP;
+        uint32_t &word = ((uint32_t *) (row + P::byte (first, 4 * quad_member ())))[tile % STEP];
+
+        word = pack<STEP> (sums + first, half, tile % STEP, word);
+      }
     }
   }
 
-  DEVICE uint4 vector (const TileSums (&sums)[P::TILES], int half) const
+  DEVICE uint4 gather_vector (const TileSums (&sums)[P::TILES], int half) const
   {
     const uint8_t *row = rows + 8 * half * PITCH;
+    const uint4 &input = inputs[half];
 
     if constexpr (P::TAP_SETS == 2) {
       constexpr int FIRST = P::LUMA == 0 ? 0x5140 : 0x1504;
       constexpr int SECOND = FIRST + 0x2222;
       const uint2 luma = ((const uint2 *) row)[quad_member ()];
-      const uint32_t chroma[] = { pack<2, 2> (sums + 1 - P::LUMA, half, 0),
-        pack<2, 2> (sums + 1 - P::LUMA, half, 1) };
+      const uint32_t chroma[] = {
+        pack<2, 2> (sums + 1 - P::LUMA, half, 0, __byte_perm (input.x, input.y, CHROMA_BYTES)),
+        pack<2, 2> (sums + 1 - P::LUMA, half, 1, __byte_perm (input.z, input.w, CHROMA_BYTES)),
+      };
 
       return make_uint4 (__byte_perm (luma.x, chroma[0], FIRST),
           __byte_perm (luma.x, chroma[0], SECOND), __byte_perm (luma.y, chroma[1], FIRST),
           __byte_perm (luma.y, chroma[1], SECOND));
     } else if constexpr (P::CHANNELS == 4) {
-      return make_uint4 (pack<4> (sums, half, 0), pack<4> (sums, half, 1), pack<4> (sums, half, 2),
-          pack<4> (sums, half, 3));
+      return make_uint4 (pack<4> (sums, half, 0, input.x), pack<4> (sums, half, 1, input.y),
+          pack<4> (sums, half, 2, input.z), pack<4> (sums, half, 3, input.w));
     } else {
       return ((const uint4 *) row)[min (quad_member (), P::TILES - 1)];
     }
+  }
+
+  DEVICE uint4 vector (const TileSums (&sums)[P::TILES], int half) const
+  {
+    const uint4 all = gather_vector (sums, half);
+    const uint4 &input = inputs[half];
+    const auto choose = [&] (int index, uint32_t word, uint32_t unfiltered) {
+      const uint32_t mask = filtered[P::CHANNELS == 3 ? index % 3 : 0];
+
+      return ADJUSTS ? (word & mask) | (unfiltered & ~mask) : word;
+    };
+
+    return make_uint4 (choose (0, all.x, input.x), choose (1, all.y, input.y),
+        choose (2, all.z, input.z), choose (3, all.w, input.w));
+  }
+
+  /* It comes a whole slab before it is needed. */
+  DEVICE void fetch_input ()
+  {
+    if (count > 0 && rows_left > 0)
+      inputs[0] = __ldg ((const uint4 *) from);
+    if (count > 0 && rows_left > 8)
+      inputs[1] = __ldg ((const uint4 *) (from + (uint64_t) 8 * input_step));
   }
 
   /* Stores the first `count` bytes, 15 at most. */
@@ -92,28 +179,41 @@ public:
   using Room = uint4[TILE * sep_tensor_pitch (2, MAX_WARP_BYTES) / VECTOR];
 
   /* For the warp's bytes from `left` on, in the slabs from row `top` down. */
-  DEVICE PlainOutput (const Segment &segment, void *room, int left, int top)
+  DEVICE VectorOutput (const Segment &segment, void *room, int left, int top)
       : rows ((uint8_t *) room + quad_index () * PITCH),
-        bits (segment.patch.column_taps.bits + SEP_ROW_FRACTION_BITS), step (segment.output_step)
+        bits (segment.patch.column_taps.bits + SEP_ROW_FRACTION_BITS), step (segment.output_step),
+        adjustment (segment), input_step (segment.input_step)
   {
     const int i = left + VECTOR * quad_member ();
 
     to = segment.output_row (top + quad_index ()) + i;
     count = quad_member () < P::TILES ? segment.patch.right - i : 0;
     rows_left = segment.bottom - top - quad_index ();
+    if constexpr (ADJUSTS) {
+      from = segment.input_row (top + quad_index ()) + i;
+      fetch_input ();
+#pragma unroll
+      for (int byte = 0; byte < sizeof filtered; byte++)
+        if (segment.plane.combine.channels >> (VECTOR * quad_member () + byte) % P::CHANNELS & 1)
+          filtered[byte / 4] |= 0xFFU << 8 * (byte % 4);
+    }
   }
 
   /* What the column sums start from. */
   DEVICE int rounding () const
   {
-    return 1 << (bits - 1);
+    return ADJUSTS ? 0 : 1 << (bits - 1);
   }
 
   /* Writes a slab, and moves down by `advance` rows. */
   DEVICE void write (const TileSums (&sums)[P::TILES], unsigned advance)
   {
-    /* With four channels, a lane's four pixels are a vector already. */
-    if constexpr (P::CHANNELS < 4 || P::TAP_SETS == 2) {
+    if constexpr (SHARES && ADJUSTS) {
+      __syncwarp ();
+      share_input (0);
+      share_input (1);
+    }
+    if constexpr (SHARES) {
       __syncwarp ();
       share (sums, 0);
       share (sums, 1);
@@ -134,8 +234,17 @@ public:
     }
     to += (uint64_t) advance * step;
     rows_left -= advance;
+    if constexpr (ADJUSTS) {
+      from += (uint64_t) advance * input_step;
+      fetch_input ();
+    }
   }
 };
+
+template <typename P>
+using PlainOutput = VectorOutput<P, false>;
+template <typename P>
+using AdjustedOutput = VectorOutput<P, true>;
 
 /* For everything else: hands the unrounded levels to combine_column (). */
 template <typename P>

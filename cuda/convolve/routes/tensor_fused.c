@@ -7,19 +7,25 @@ extern const unsigned long long sep_cuda_tensor_fused_image[];
 /* A narrow kernel takes one chunk of taps, and a wide one SEP_TENSOR_MAX_FUSED_CHUNKS. */
 enum {
   NARROW_PLAIN,
+  NARROW_ADJUSTED,
   NARROW_COMBINED,
   WIDE_PLAIN,
+  WIDE_ADJUSTED,
   WIDE_COMBINED,
 };
 
 static SepBatchPatch
 describe (const SepWork *work, const SepPatch *patch)
 {
+  const SepCombine *combine = &work->plan->combine[patch->plane];
   SepBatchPatch described = sep_tensor_describe (work, patch);
   SepLaunchTaps *rows = described.patch.row_taps;
   SepLaunchTaps *columns = &described.patch.column_taps;
 
   rows[0].chunks = rows[1].chunks = columns->chunks = MAX (rows[0].chunks, columns->chunks);
+  described.variant = combine->plain    ? NARROW_PLAIN
+      : combine->area == SEP_AREA_WHOLE ? NARROW_ADJUSTED
+                                        : NARROW_COMBINED;
   described.variant += columns->chunks == 1 ? NARROW_PLAIN : WIDE_PLAIN;
   return described;
 }
@@ -55,8 +61,10 @@ const SepRoute sep_route_tensor_fused = {
   .image = sep_cuda_tensor_fused_image,
   .kernels = {
     [NARROW_PLAIN] = { "sep_tensor_narrow_plain", SEP_TENSOR_THREADS },
+    [NARROW_ADJUSTED] = { "sep_tensor_narrow_adjusted", SEP_TENSOR_THREADS },
     [NARROW_COMBINED] = { "sep_tensor_narrow_combined", SEP_TENSOR_THREADS },
     [WIDE_PLAIN] = { "sep_tensor_wide_plain", SEP_TENSOR_THREADS },
+    [WIDE_ADJUSTED] = { "sep_tensor_wide_adjusted", SEP_TENSOR_THREADS },
     [WIDE_COMBINED] = { "sep_tensor_wide_combined", SEP_TENSOR_THREADS },
   },
   .state_size = sizeof (SepBatch),
