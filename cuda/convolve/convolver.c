@@ -11,6 +11,7 @@ static const SepRoute *const routes[] = {
   &sep_route_copy,
   &sep_route_tensor_fused,
   &sep_route_tensor_passes,
+  &sep_route_streamed,
   &sep_route_tiled,
   &sep_route_texture,
 };

@@ -74,7 +74,7 @@ struct SepRoute {
 };
 
 extern const SepRoute sep_route_copy, sep_route_tensor_fused, sep_route_tensor_passes,
-    sep_route_tiled, sep_route_texture;
+    sep_route_streamed, sep_route_tiled, sep_route_texture;
 
 void sep_runner_init (SepRunner *runner, const SepRoute *route, const SepWork *work);
 void sep_runner_clear (SepRunner *runner);

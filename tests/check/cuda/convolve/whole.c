@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The kernels for whole frames at small radii give the CPU's bytes. Each is unrolled for a radius
+ * or a packing, so these cases visit them all in turn, where random settings would miss some. */
+#include <gst/check/gstcheck.h>
+
+#include "cuda/context.h"
+#include "tests/check/support/cases.h"
+#include "tests/check/support/gpu.h"
+
+static SepCudaContext *context;
+static SepBackend *cpu, *gpu;
+static GRand *dice;
+
+static void
+set_up (void)
+{
+  const SepBackendOptions options = { .n_slots = 1 };
+
+  context = sep_cuda_context_new (0, NULL);
+  ck_assert (context != NULL);
+  gpu = sep_cuda_backend_new (context, &options, NULL);
+  ck_assert (gpu != NULL);
+  cpu = sep_case_new_cpu_backend (SEP_CPU_ALL, 1);
+  dice = g_rand_new_with_seed (1);
+}
+
+static void
+tear_down (void)
+{
+  g_rand_free (dice);
+  sep_backend_free (cpu);
+  sep_backend_free (gpu);
+  sep_cuda_context_unref (context);
+}
+
+/* Random settings, but for the whole frame and with a blur of this radius on at least one axis. */
+static SepCase *
+draw_case (GstVideoFormat format, int radius)
+{
+  const int width = sep_case_pick_size (dice, sep_test_is_quick () ? 300 : 700);
+  const int height = sep_case_pick_size (dice, sep_test_is_quick () ? 40 : 200);
+  SepCase *test = sep_case_new (format, width, height, sep_case_pick_scan (dice));
+  SepConvSettings *settings = &test->settings;
+
+  sep_case_randomize (test, g_rand_int (dice), radius);
+  settings->area = SEP_AREA_WHOLE;
+  settings->mask.data = NULL;
+  settings->fill = SEP_FILL_TAPS;
+  settings->radius = radius;
+  /* Cut short, so that the outermost taps weigh enough to be missed. */
+  *(g_rand_boolean (dice) ? &settings->x : &settings->y) = (SepAxisSettings){ .sigma = radius };
+  return test;
+}
+
+static void
+assert_same_bytes (const SepCase *test)
+{
+  g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_ALIGNED);
+  g_autoptr (SepPicture) expected = sep_picture_new (test, SEP_PLACEMENT_TIGHT, 0);
+  g_autoptr (SepPicture) output = sep_picture_new (test, SEP_PLACEMENT_ALIGNED, 0xA5);
+  g_autofree char *description = sep_case_describe (test);
+
+  sep_case_run (test, cpu, input, expected);
+  sep_case_run (test, gpu, input, output);
+
+  g_autofree char *fault = sep_picture_compare (&test->layout, expected, output);
+
+  fail_unless (fault == NULL, "%s: %s", description, fault);
+}
+
+static int
+count_rounds (void)
+{
+  return sep_test_is_quick () ? 2 : 16;
+}
+
+static void
+check_small_radii (GstVideoFormat format, gboolean alpha_weighted)
+{
+  for (int radius = 1; radius <= 13; radius++) {
+    for (int round = 0; round < count_rounds (); round++) {
+      g_autofree SepCase *test = draw_case (format, radius);
+
+      /* Left to itself, the backend keeps these kernels for larger frames. */
+      test->settings.method = SEP_METHOD_TILED;
+      test->settings.alpha_weighted = alpha_weighted;
+      assert_same_bytes (test);
+    }
+  }
+}
+
+GST_START_TEST (test_deep_samples)
+{
+  check_small_radii (GST_VIDEO_FORMAT_P010_10LE, FALSE);
+  check_small_radii (GST_VIDEO_FORMAT_P016_LE, FALSE);
+  check_small_radii (GST_VIDEO_FORMAT_I420_10LE, FALSE);
+  check_small_radii (GST_VIDEO_FORMAT_RGBA64_LE, FALSE);
+}
+
+GST_END_TEST;
+
+GST_START_TEST (test_packed_alpha)
+{
+  check_small_radii (GST_VIDEO_FORMAT_RGBA, TRUE);
+  check_small_radii (GST_VIDEO_FORMAT_AYUV, TRUE);
+}
+
+GST_END_TEST;
+
+GST_START_TEST (test_sharpen_offset_and_components)
+{
+  static const GstVideoFormat packings[] = { GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_RGB,
+    GST_VIDEO_FORMAT_BGRA, GST_VIDEO_FORMAT_YUY2, GST_VIDEO_FORMAT_UYVY };
+
+  for (guint p = 0; p < G_N_ELEMENTS (packings); p++) {
+    for (int round = 0; round < 8 * count_rounds (); round++) {
+      g_autofree SepCase *test = draw_case (packings[p], 1 + round % 8 * 2);
+      SepConvSettings *settings = &test->settings;
+
+      settings->alpha_weighted = FALSE;
+      if (round % 3 == 0)
+        settings->offset = g_rand_double_range (dice, -1, 1);
+      if (round % 3 == 1 || g_rand_boolean (dice))
+        settings->components = g_rand_int_range (dice, 1, SEP_COMPONENT_ALL);
+      if (round % 3 == 2) {
+        settings->sharpen = g_rand_double_range (dice, 0, 3);
+        settings->sharpen_threshold = g_rand_boolean (dice) ? 0.1 : 0;
+      }
+      assert_same_bytes (test);
+    }
+  }
+}
+
+GST_END_TEST;
+
+int
+main (int argc, char **argv)
+{
+  sep_test_require_gpu ();
+  gst_check_init (&argc, &argv);
+
+  Suite *suite = suite_create ("whole");
+  TCase *tests = tcase_create ("same bytes");
+
+  suite_add_tcase (suite, tests);
+  tcase_set_timeout (tests, 0);
+  tcase_add_checked_fixture (tests, set_up, tear_down);
+  tcase_add_test (tests, test_deep_samples);
+  tcase_add_test (tests, test_packed_alpha);
+  tcase_add_test (tests, test_sharpen_offset_and_components);
+  return gst_check_run_suite (suite, "whole", __FILE__);
+}
