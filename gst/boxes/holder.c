@@ -78,22 +78,34 @@ find_first_from (const GArray *sorted, gint64 left)
   return low;
 }
 
+static gboolean
+replaces (const SepLabelledBox *fresh, GQuark label, const SepRegion *box)
+{
+  return fresh->label == label && share_half_of_union (box, &fresh->box);
+}
+
 /* A box that starts more than a width to the left, or half a width to the right, shares too little.
- * Leaving those out keeps a crowd from costing the square of its number. */
+ * Searching only between those, from the middle, keeps a crowd from costing its number squared. */
 static gboolean
 is_replaced (const SepHolder *holder, const Held *held)
 {
   const SepRegion box = sep_region_scale (held->seen.box, held->size, holder->size);
+  const SepLabelledBox *fresh = (gconstpointer) holder->fresh->data;
+  const guint middle = find_first_from (holder->fresh, box.x);
 
-  for (guint i = find_first_from (holder->fresh, box.x - box.width); i < holder->fresh->len; i++) {
-    const SepLabelledBox *fresh = &g_array_index (holder->fresh, SepLabelledBox, i);
+  for (guint step = 0;; step++) {
+    const guint right = middle + step;
+    const guint left = middle - step - 1;
+    const gboolean has_right =
+        right < holder->fresh->len && fresh[right].box.x <= box.x + box.width / 2;
+    const gboolean has_left = step < middle && fresh[left].box.x >= box.x - box.width;
 
-    if (fresh->box.x > box.x + box.width / 2)
-      break;
-    if (fresh->label == held->seen.label && share_half_of_union (&box, &fresh->box))
+    if (!has_right && !has_left)
+      return FALSE;
+    if ((has_right && replaces (&fresh[right], held->seen.label, &box)) ||
+        (has_left && replaces (&fresh[left], held->seen.label, &box)))
       return TRUE;
   }
-  return FALSE;
 }
 
 static void
