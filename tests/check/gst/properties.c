@@ -91,6 +91,14 @@ GST_START_TEST (defaults_and_round_trips)
 }
 GST_END_TEST
 
+GST_START_TEST (no_component_can_be_left_out_of_a_redaction)
+{
+  g_autoptr (GstElement) element = element_new ("cudasepredact");
+
+  fail_if (g_object_class_find_property (G_OBJECT_GET_CLASS (element), "components"));
+}
+GST_END_TEST
+
 GST_START_TEST (sigma_sets_both_axes_and_reads_the_first)
 {
   g_autoptr (GstElement) element = element_new ("cudasepconv sigma=3 sigma-x=2");
@@ -380,6 +388,7 @@ void
 add_property_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, defaults_and_round_trips, 0, G_N_ELEMENTS (properties));
+  tcase_add_test (tests, no_component_can_be_left_out_of_a_redaction);
   tcase_add_test (tests, sigma_sets_both_axes_and_reads_the_first);
   tcase_add_loop_test (tests, setting_a_sigma_notifies_all_that_it_changes, 0, 3);
   tcase_add_loop_test (tests, lists_take_what_people_type, 0, G_N_ELEMENTS (spellings));
