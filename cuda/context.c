@@ -121,7 +121,7 @@ sep_cuda_pinned_alloc (SepCudaContext *context, gsize size, GError **error)
   if (!sep_cuda_context_push (context, error))
     return NULL;
 
-  gpointer memory = sep_cuda_alloc (SEP_MEMORY_PINNED, size, error);
+  gpointer memory = sep_cuda_pages_alloc (size, error);
 
   sep_cuda_context_pop ();
   return memory;
@@ -132,7 +132,7 @@ sep_cuda_pinned_free (SepCudaContext *context, gpointer memory)
 {
   const gboolean pushed = sep_cuda_context_push (context, NULL);
 
-  sep_cuda_free (SEP_MEMORY_PINNED, memory);
+  sep_cuda_pages_free (memory);
   if (pushed)
     sep_cuda_context_pop ();
 }

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "cuda/device.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 /* Enough for a texture's rows and base on every GPU. */
 #define PITCH_ALIGNMENT 32
 #define PLANE_ALIGNMENT 512
@@ -31,6 +34,42 @@ align (gsize size, gsize alignment)
   return (size + alignment - 1) / alignment * alignment;
 }
 
+/* Most of the time goes into page faults, which huge pages save. The mapping's length is kept in a
+ * page before the block. */
+gpointer
+sep_cuda_pages_alloc (gsize size, GError **error)
+{
+  const gsize page = (gsize) sysconf (_SC_PAGESIZE);
+  const gsize length = page + align (size, page);
+  guint8 *pages = mmap (NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+  if (pages == MAP_FAILED) {
+    g_set_error (error, SEP_ERROR, SEP_ERROR_NO_MEMORY,
+        "Could not allocate %" G_GSIZE_FORMAT " bytes to pin: out of memory", size);
+    return NULL;
+  }
+  madvise (pages, length, MADV_HUGEPAGE);
+  /* Taken here, the faults hold up no other thread that calls the driver. */
+  for (gsize at = 0; at < length; at += page)
+    pages[at] = 0;
+  *(gsize *) (gpointer) pages = length;
+  if (SEP_CUDA_CALL (
+          error, cuMemHostRegister, pages + page, length - page, CU_MEMHOSTREGISTER_PORTABLE))
+    return pages + page;
+  munmap (pages, length);
+  return NULL;
+}
+
+void
+sep_cuda_pages_free (gpointer block)
+{
+  gpointer pages = (guint8 *) block - sysconf (_SC_PAGESIZE);
+
+  /* Addresses that the driver still knows must not be handed out again. */
+  if (SEP_CUDA_CALL (NULL, cuMemHostUnregister, block))
+    munmap (pages, *(gsize *) pages);
+}
+
 gboolean
 sep_cuda_frame_alloc (SepFrame *frame, SepMemory memory, const SepLayout *layout, GError **error)
 {
@@ -46,7 +85,8 @@ sep_cuda_frame_alloc (SepFrame *frame, SepMemory memory, const SepLayout *layout
     size += align (pitch * layout->planes[p].height, PLANE_ALIGNMENT);
   }
 
-  guint8 *block = sep_cuda_alloc (memory, size, error);
+  guint8 *block = memory == SEP_MEMORY_PINNED ? sep_cuda_pages_alloc (size, error)
+                                              : sep_cuda_alloc (memory, size, error);
 
   for (int p = 0; block && p < layout->n_planes; p++)
     frame->data[p] = block + offsets[p];
@@ -56,7 +96,10 @@ sep_cuda_frame_alloc (SepFrame *frame, SepMemory memory, const SepLayout *layout
 void
 sep_cuda_frame_clear (SepFrame *frame)
 {
-  sep_cuda_free (frame->memory, frame->data[0]);
+  if (frame->memory == SEP_MEMORY_DEVICE)
+    sep_cuda_free (frame->memory, frame->data[0]);
+  else if (frame->data[0])
+    sep_cuda_pages_free (frame->data[0]);
   *frame = (SepFrame){ 0 };
 }
 

@@ -34,6 +34,10 @@ sep_cuda_address (gconstpointer memory)
 gpointer sep_cuda_alloc (SepMemory memory, gsize size, GError **error);
 void sep_cuda_free (SepMemory memory, gpointer block);
 
+/* Whole pages of SEP_MEMORY_PINNED, for transfers only. Large blocks come sooner this way. */
+gpointer sep_cuda_pages_alloc (gsize size, GError **error);
+void sep_cuda_pages_free (gpointer block);
+
 /* Allocates one SEP_MEMORY_DEVICE or SEP_MEMORY_PINNED frame, aligned for kernels and textures. */
 gboolean sep_cuda_frame_alloc (
     SepFrame *frame, SepMemory memory, const SepLayout *layout, GError **error);

@@ -27,6 +27,8 @@ G_BEGIN_DECLS
   F (cuMemFree, (CUdeviceptr memory), (memory)) \
   F (cuMemHostAlloc, (void **memory, size_t size, unsigned flags), (memory, size, flags)) \
   F (cuMemFreeHost, (void *memory), (memory)) \
+  F (cuMemHostRegister, (void *memory, size_t size, unsigned flags), (memory, size, flags)) \
+  F (cuMemHostUnregister, (void *memory), (memory)) \
   F (cuMemGetInfo, (size_t *available, size_t *total), (available, total)) \
   F (cuMemcpyAsync, (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream), \
       (to, from, size, stream)) \

@@ -151,7 +151,7 @@ check_fault (Bench *bench, SepFault fault)
   const Outcome outcome = run (bench, fault, N_FRAMES, GST_MESSAGE_ERROR);
   /* A pool that gets no pinned memory uses ordinary memory, and a release reports nothing. */
   const gboolean got_by = outcome.messages->len == 0 &&
-      (fault.call == SEP_CALL_cuMemHostAlloc || fault.call == SEP_CALL_cuCtxPushCurrent);
+      (fault.call == SEP_CALL_cuMemHostRegister || fault.call == SEP_CALL_cuCtxPushCurrent);
 
   if (outcome.hit && !sep_call_releases (fault.call) && !got_by) {
     assert_names_fault (outcome.messages, fault, when);
@@ -198,7 +198,8 @@ GST_END_TEST
 GST_START_TEST (test_lasting_fault_is_reported_once)
 {
   static const SepCall calls[] = { SEP_CALL_cuMemAlloc, SEP_CALL_cuMemHostAlloc,
-    SEP_CALL_cuLaunchKernel, SEP_CALL_cuEventRecord, SEP_CALL_cuEventSynchronize };
+    SEP_CALL_cuMemHostRegister, SEP_CALL_cuLaunchKernel, SEP_CALL_cuEventRecord,
+    SEP_CALL_cuEventSynchronize };
   Bench bench;
 
   bench_init (&bench, __i__);

@@ -64,6 +64,7 @@ sep_call_releases (SepCall call)
     case SEP_CALL_cuCtxPopCurrent:
     case SEP_CALL_cuMemFree:
     case SEP_CALL_cuMemFreeHost:
+    case SEP_CALL_cuMemHostUnregister:
     case SEP_CALL_cuStreamDestroy:
     case SEP_CALL_cuEventDestroy:
     case SEP_CALL_cuModuleUnload:

@@ -88,6 +88,24 @@ pinned_free (void *memory)
   return add (real.cuMemFreeHost (memory), &ledger.pinned_bytes, -size);
 }
 
+static CUresult
+pin (void *memory, size_t size, unsigned flags)
+{
+  const CUresult result = real.cuMemHostRegister (memory, size, flags);
+
+  if (result == CUDA_SUCCESS)
+    remember (pinned_blocks, memory, size);
+  return add (result, &ledger.pinned_bytes, (gssize) size);
+}
+
+static CUresult
+unpin (void *memory)
+{
+  const gssize size = forget (pinned_blocks, memory);
+
+  return add (real.cuMemHostUnregister (memory), &ledger.pinned_bytes, -size);
+}
+
 /* Wraps every function, so that nothing here repeats their parameters. */
 #define COUNTED(name, parameters, arguments) \
   G_GNUC_UNUSED static CUresult take_##name parameters \
@@ -124,6 +142,8 @@ sep_ledger_install (void)
   sep_cuda_driver.cuMemFree = device_free;
   sep_cuda_driver.cuMemHostAlloc = pinned_alloc;
   sep_cuda_driver.cuMemFreeHost = pinned_free;
+  sep_cuda_driver.cuMemHostRegister = pin;
+  sep_cuda_driver.cuMemHostUnregister = unpin;
   sep_cuda_driver.cuCtxPushCurrent = push;
   sep_cuda_driver.cuCtxPopCurrent = pop;
   sep_cuda_driver.cuDevicePrimaryCtxRetain = take_cuDevicePrimaryCtxRetain;

@@ -16,7 +16,7 @@ typedef struct {
 void sep_ledger_install (void);
 SepLedger sep_ledger_read (void);
 
-/* Whether cuMemHostAlloc () made this address. */
+/* Whether the driver has pinned this address. */
 gboolean sep_ledger_is_pinned (gconstpointer address);
 
 /* Counts as given back what the plugin tried to release and the driver refused. */
