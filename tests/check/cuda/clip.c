@@ -3,16 +3,35 @@
 
 #include <gst/check/check.h>
 
+#include "gst/branches/gstcudasepmetas.h"
 #include "tests/check/support/frames.h"
 #if HAVE_CUDA_MEMORY
 #include "tests/check/cuda/device.h"
 #endif
 
+GstBuffer *
+sep_clip_mask_new (guint index)
+{
+  GstVideoInfo info;
+
+  gst_video_info_set_format (&info, GST_VIDEO_FORMAT_GRAY8, SEP_CLIP_MASK_SIDE, SEP_CLIP_MASK_SIDE);
+
+  GstBuffer *mask = sep_test_buffer_new (&info, SEP_PATTERN_BLOCKS, index);
+
+  gst_buffer_add_video_meta (
+      mask, GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_GRAY8, info.width, info.height);
+  return mask;
+}
+
 static GstBuffer *
 random_frame (const GstVideoInfo *info, guint32 seed, guint index)
 {
   GstBuffer *buffer = sep_test_buffer_new (info, SEP_PATTERN_NOISE, seed << 8 | index);
+  g_autoptr (GstBuffer) mask = sep_clip_mask_new (index);
 
+  gst_cuda_sep_mask_attach (buffer, mask);
+  gst_buffer_add_video_region_of_interest_meta (buffer, "person", info->width * (index % 8) / 16,
+      info->height / 4, info->width / 3, info->height / 2);
   GST_BUFFER_OFFSET (buffer) = index;
   GST_BUFFER_PTS (buffer) = index * SEP_CLIP_FRAME_TIME;
   GST_BUFFER_DURATION (buffer) = SEP_CLIP_FRAME_TIME;
@@ -84,7 +103,7 @@ sep_frame_copy_to_pool (const GstVideoInfo *info, GstBuffer *frame, GstBufferPoo
   GstMapInfo map;
 
   g_assert_cmpint (gst_buffer_pool_acquire_buffer (pool, &copy, NULL), ==, GST_FLOW_OK);
-  gst_buffer_copy_into (copy, frame, GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
+  gst_buffer_copy_into (copy, frame, GST_BUFFER_COPY_TIMESTAMPS | GST_BUFFER_COPY_META, 0, -1);
 #if HAVE_CUDA_MEMORY
   if (sep_device_holds (copy)) {
     sep_device_copy (info, frame, copy);

@@ -20,7 +20,12 @@ static const struct {
   { "cudasepconv sigma=2", SEP_MEMORY_HOST, SEP_MEMORY_HOST },
   { BOXES " method=texture", SEP_MEMORY_HOST, SEP_MEMORY_HOST },
   { "cudasepdenoise noise=20", SEP_MEMORY_HOST, SEP_MEMORY_HOST },
+  { "cudasepconv sigma=100", SEP_MEMORY_HOST, SEP_MEMORY_HOST },
+  { "cudasepconv sigma=30 mask=true area=outside", SEP_MEMORY_HOST, SEP_MEMORY_HOST },
+  { "cudasepredact style=pixelate shape=ellipse", SEP_MEMORY_HOST, SEP_MEMORY_HOST },
 #if HAVE_CUDA_MEMORY
+  { "cudasepredact strength=1 feather=4", SEP_MEMORY_DEVICE, SEP_MEMORY_DEVICE },
+  { "cudasepconv sigma=30 mask=true roi-type=person", SEP_MEMORY_DEVICE, SEP_MEMORY_DEVICE },
   { BOXES, SEP_MEMORY_DEVICE, SEP_MEMORY_DEVICE },
   { "cudasepdenoise noise=20", SEP_MEMORY_DEVICE, SEP_MEMORY_DEVICE },
 #endif

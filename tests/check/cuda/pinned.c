@@ -116,8 +116,8 @@ GST_END_TEST
 static SepRig *
 start_without_history (int index, SepClip **clip)
 {
-  static const char *const elements[] = { "cudasepconv sigma=2",
-    "cudasepdenoise noise=20 temporal=0" };
+  static const char *const elements[SEP_N_ELEMENTS] = { "cudasepconv sigma=2",
+    "cudasepdenoise noise=20 temporal=0", "cudasepredact roi-type=\"\" regions=<<2,2,30,20>>" };
   SepRig *rig = sep_rig_new (elements[index], SEP_MEMORY_HOST, SEP_MEMORY_HOST);
 
   *clip = make_clip (elements[index]);

@@ -10,6 +10,7 @@ GST_PLUGIN_STATIC_DECLARE (cudasepconv);
 const char *const sep_elements[SEP_N_ELEMENTS] = {
   "cudasepconv sigma=2",
   "cudasepdenoise noise=20",
+  "cudasepredact regions=<<2,2,12,12>>",
 };
 
 static SepCudaContext *primary;

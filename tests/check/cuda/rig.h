@@ -7,8 +7,8 @@
 #include "filter/layout.h"
 #include "tests/check/cuda/clip.h"
 
-/* Both elements, with settings that change every frame. Loop tests index this. */
-#define SEP_N_ELEMENTS 2
+/* The filters, with settings that change every frame. Loop tests index this. */
+#define SEP_N_ELEMENTS 3
 extern const char *const sep_elements[SEP_N_ELEMENTS];
 
 typedef struct {

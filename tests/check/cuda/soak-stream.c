@@ -3,7 +3,14 @@
 
 #include <gst/app/app.h>
 
+#include "gst/branches/gstcudasepmetas.h"
+
 #define PATIENCE (30 * GST_SECOND)
+#define SEEKABLE "format=time stream-type=seekable"
+#define MASK_SIDE G_STRINGIFY (SEP_CLIP_MASK_SIDE)
+#define BRANCH \
+  "appsrc name=masks " SEEKABLE " caps=video/x-raw,format=GRAY8,framerate=25/1,width=" MASK_SIDE \
+  ",height=" MASK_SIDE " ! attach.mask"
 
 struct SepSoakStream {
   const SepRepertoire *repertoire;
@@ -19,6 +26,9 @@ struct SepSoakStream {
   GstBufferPool *pool;
   GRand *changes;
   guint64 next_input;
+
+  /* The thread of the masks' source. */
+  guint64 next_mask;
 
   /* The element's sink pad. */
   guint setting;
@@ -59,15 +69,28 @@ need_data (GstAppSrc *source, G_GNUC_UNUSED guint length, SepSoakStream *self)
 
   GstBuffer *frame = make_input (self);
 
+  if (self->repertoire->attaches)
+    gst_buffer_remove_meta (
+        frame, (GstMeta *) gst_buffer_get_custom_meta (frame, GST_CUDA_SEP_MASK_META));
   GST_BUFFER_OFFSET (frame) = self->next_input;
   GST_BUFFER_PTS (frame) = self->next_input++ * SEP_CLIP_FRAME_TIME;
   gst_app_src_push_buffer (source, frame);
 }
 
-static gboolean
-seek_data (G_GNUC_UNUSED GstAppSrc *source, guint64 position, SepSoakStream *self)
+static void
+need_mask (GstAppSrc *source, G_GNUC_UNUSED guint length, SepSoakStream *self)
 {
-  self->next_input = position / SEP_CLIP_FRAME_TIME;
+  GstBuffer *mask = sep_clip_mask_new (self->next_mask % clip_of (self, 0)->inputs->len);
+
+  GST_BUFFER_PTS (mask) = self->next_mask++ * SEP_CLIP_FRAME_TIME;
+  GST_BUFFER_DURATION (mask) = SEP_CLIP_FRAME_TIME;
+  gst_app_src_push_buffer (source, mask);
+}
+
+static gboolean
+seek_data (G_GNUC_UNUSED GstAppSrc *source, guint64 position, guint64 *next)
+{
+  *next = position / SEP_CLIP_FRAME_TIME;
   return TRUE;
 }
 
@@ -133,11 +156,12 @@ sep_soak_stream_new (const SepRepertoire *repertoire, SepMemory input, SepMemory
 {
   SepSoakStream *self = g_new0 (SepSoakStream, 1);
   g_autofree char *description =
-      g_strdup_printf ("appsrc name=source format=time stream-type=seekable"
+      g_strdup_printf ("appsrc name=source " SEEKABLE "%s"
                        " ! %s name=element%u backend=cuda max-in-flight=%u ! video/x-raw%s"
-                       " ! fakesink sync=false async=false enable-last-sample=false",
-          repertoire->element, seed, 1 + seed % 5,
-          output == SEP_MEMORY_DEVICE ? "(memory:CUDAMemory)" : "");
+                       " ! fakesink sync=false async=false enable-last-sample=false %s",
+          repertoire->attaches ? " ! cudasepattach name=attach" : "", repertoire->element, seed,
+          1 + seed % 5, output == SEP_MEMORY_DEVICE ? "(memory:CUDAMemory)" : "",
+          repertoire->attaches ? BRANCH : "");
   g_autofree char *name = g_strdup_printf ("element%u", seed);
 
   self->repertoire = repertoire;
@@ -151,7 +175,13 @@ sep_soak_stream_new (const SepRepertoire *repertoire, SepMemory input, SepMemory
   apply_setting (self);
 
   g_signal_connect (self->source, "need-data", G_CALLBACK (need_data), self);
-  g_signal_connect (self->source, "seek-data", G_CALLBACK (seek_data), self);
+  g_signal_connect (self->source, "seek-data", G_CALLBACK (seek_data), &self->next_input);
+  if (repertoire->attaches) {
+    g_autoptr (GstElement) masks = gst_bin_get_by_name (GST_BIN (self->pipeline), "masks");
+
+    g_signal_connect (masks, "need-data", G_CALLBACK (need_mask), self);
+    g_signal_connect (masks, "seek-data", G_CALLBACK (seek_data), &self->next_mask);
+  }
   gst_pad_add_probe (
       self->element->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, before_element, self, NULL);
   gst_pad_add_probe (self->element->srcpads->data,
@@ -208,7 +238,7 @@ start (SepSoakStream *self)
   g_autoptr (GstCaps) caps =
       sep_caps_new (&clip_of (self, 0)->info, self->input == SEP_MEMORY_DEVICE);
 
-  self->next_input = 0;
+  self->next_input = self->next_mask = 0;
   if (self->context != NULL)
     gst_element_set_context (self->pipeline, self->context);
   gst_app_src_set_caps (GST_APP_SRC (self->source), caps);

@@ -10,6 +10,7 @@ typedef struct {
   const char *element;
   const char *const *settings; /* each "name=value name=value", naming the same properties */
   guint n_settings;
+  gboolean attaches; /* the masks come through a branch and cudasepattach */
   GPtrArray *clips; /* SepClip, one for each of the settings */
   GPtrArray *device_inputs; /* the clips' inputs in CUDAMemory */
 } SepRepertoire;

@@ -18,7 +18,7 @@
 #define N_ROUNDS 4
 
 #define WHOLE "regions=<> area=auto"
-#define BOXES "regions=<<10,8,40,30>,<901,333,200,200>,<1800,1000,300,300>>"
+#define BOXES "regions=<<10,8,40,30>,<0.47,0.31,0.1,0.19>,<0.94,0.93,0.16,0.28>>"
 
 static const char *const blurs[] = {
   "sigma=1.5 border=clamp sharpen=0 method=auto " WHOLE,
@@ -30,27 +30,44 @@ static const char *const blurs[] = {
   "sigma=6 border=reflect-101 sharpen=0 method=auto area=outside " BOXES,
 };
 
+static const char *const backgrounds[] = {
+  "sigma=15 area=outside",
+  "sigma=60 area=outside",
+  "sigma=3 area=outside",
+};
+
+static const char *const redactions[] = {
+  "style=blur strength=0.25 shape=box feather=0",
+  "style=blur strength=1 shape=ellipse feather=12",
+  "style=pixelate strength=0.1 shape=box feather=0",
+  "style=solid strength=0.25 shape=ellipse feather=4",
+};
+
 static const char *const denoisings[] = {
   "noise=10 spatial=1 components=y+u+v",
   "noise=20 spatial=2 components=y+u+v",
   "noise=30 spatial=1 components=y",
 };
 
+#define SETTINGS(list) .settings = (list), .n_settings = G_N_ELEMENTS (list)
+
+/* Without a history or held boxes, each frame's result is known beforehand. */
+static SepRepertoire repertoires[] = {
+  { .element = "cudasepconv", SETTINGS (blurs) },
+  { .element = "cudasepconv mask=true", SETTINGS (backgrounds), .attaches = TRUE },
+  { .element = "cudasepredact hold=0", SETTINGS (redactions) },
+  { .element = "cudasepdenoise temporal=0", SETTINGS (denoisings) },
+};
+
 typedef struct {
-  SepRepertoire blur, denoise;
+  GPtrArray *device_inputs;
   GstContext *context;
   SepSoakStream *streams[MAX_STREAMS];
   int n_streams;
   gint64 round_time, round_end;
 } Soak;
 
-static Soak soak = {
-  .blur = { .element = "cudasepconv", .settings = blurs, .n_settings = G_N_ELEMENTS (blurs) },
-  /* Without a history, each frame's result is known beforehand. */
-  .denoise = { .element = "cudasepdenoise temporal=0",
-      .settings = denoisings,
-      .n_settings = G_N_ELEMENTS (denoisings) },
-};
+static Soak soak;
 
 static void
 rehearse (SepRepertoire *repertoire)
@@ -81,22 +98,21 @@ make_streams (void)
 #endif
   };
 
-  rehearse (&soak.blur);
-  rehearse (&soak.denoise);
+  for (guint i = 0; i < G_N_ELEMENTS (repertoires); i++)
+    rehearse (&repertoires[i]);
 #if HAVE_CUDA_MEMORY
   GstCudaContext *context = sep_device_primary_context ();
 
   soak.context = gst_context_new_cuda_context (context);
-  soak.blur.device_inputs = sep_device_upload (context, soak.blur.clips->pdata[0]);
-  soak.denoise.device_inputs = soak.blur.device_inputs;
+  soak.device_inputs = sep_device_upload (context, repertoires[0].clips->pdata[0]);
   gst_object_unref (context);
 #endif
   for (int i = 0; i < soak.n_streams; i++) {
     const SepMemory *route = routes[i % G_N_ELEMENTS (routes)];
-    const gboolean denoises = i >= soak.n_streams * 3 / 4;
+    SepRepertoire *repertoire = &repertoires[i * G_N_ELEMENTS (repertoires) / soak.n_streams];
 
-    soak.streams[i] = sep_soak_stream_new (
-        denoises ? &soak.denoise : &soak.blur, route[0], route[1], soak.context, i);
+    repertoire->device_inputs = soak.device_inputs;
+    soak.streams[i] = sep_soak_stream_new (repertoire, route[0], route[1], soak.context, i);
   }
 }
 
@@ -110,10 +126,10 @@ free_streams (void)
   g_print ("%d streams: %" G_GUINT64_FORMAT " frames checked, %" G_GUINT64_FORMAT
            " property changes, %" G_GUINT64_FORMAT " seeks, %" G_GUINT64_FORMAT " restarts\n",
       soak.n_streams, tally.frames, tally.changes, tally.seeks, tally.restarts);
-  g_clear_pointer (&soak.blur.device_inputs, g_ptr_array_unref);
+  g_clear_pointer (&soak.device_inputs, g_ptr_array_unref);
   g_clear_pointer (&soak.context, gst_context_unref);
-  g_ptr_array_unref (soak.blur.clips);
-  g_ptr_array_unref (soak.denoise.clips);
+  for (guint i = 0; i < G_N_ELEMENTS (repertoires); i++)
+    g_ptr_array_unref (repertoires[i].clips);
 }
 
 static gpointer

@@ -11,7 +11,7 @@
 
 GST_PLUGIN_STATIC_DECLARE (cudasepconv);
 
-static const char *const factories[] = { "cudasepconv", "cudasepdenoise" };
+static const char *const factories[] = { "cudasepconv", "cudasepdenoise", "cudasepredact" };
 static const char *device_id, *cause;
 
 static GstElement *
