@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Buffers of every shape: odd layouts, broken ones, their metas, and those passed on. */
+#include "gst/branches/gstcudasepmetas.h"
 #include "gst/gstcudasepformat.h"
 #include "tests/check/gst/fixture.h"
 #include "tests/check/support/frames.h"
@@ -304,6 +305,7 @@ GST_START_TEST (times_flags_and_metas_are_kept)
   static const guint8 caption[] = { 0xfc, 0x80, 0x80 };
   g_autoptr (GstHarness) harness = harness_new ("cudasepconv", GRAY_CAPS);
   g_autoptr (GstCaps) clock = gst_caps_new_empty_simple ("timestamp/x-ntp");
+  g_autoptr (GstBuffer) mask = gst_buffer_new ();
 
   /* Enough frames for the output buffers to come round again. */
   for (guint i = 0; i < 8; i++) {
@@ -315,6 +317,8 @@ GST_START_TEST (times_flags_and_metas_are_kept)
     gst_buffer_add_reference_timestamp_meta (input, clock, 77, GST_CLOCK_TIME_NONE);
     gst_buffer_add_video_caption_meta (input, GST_VIDEO_CAPTION_TYPE_CEA708_RAW, caption, 3);
     gst_buffer_add_video_region_of_interest_meta (input, "face", i, 2, 3, 4);
+    gst_cuda_sep_mask_attach (input, mask);
+    gst_cuda_sep_mark_boxes_unknown (input);
 
     g_autoptr (GstBuffer) output = filter_frame (harness, input);
 
@@ -328,6 +332,8 @@ GST_START_TEST (times_flags_and_metas_are_kept)
     assert_equals_int (
         gst_buffer_get_n_meta (output, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE), 1);
     assert_equals_int (gst_buffer_get_video_region_of_interest_meta_id (output, 0)->x, i);
+    fail_unless (gst_buffer_get_custom_meta (output, GST_CUDA_SEP_MASK_META));
+    fail_unless (gst_cuda_sep_boxes_are_unknown (output));
     assert_numbered (gst_buffer_ref (output), i);
   }
 }

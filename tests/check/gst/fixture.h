@@ -22,6 +22,7 @@ void add_pool_tests (TCase *tests);
 void add_property_tests (TCase *tests);
 void add_region_tests (TCase *tests);
 void add_stock_tests (TCase *tests);
+void add_surgery_tests (TCase *tests);
 
 typedef struct {
   const char *name;

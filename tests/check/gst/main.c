@@ -24,6 +24,7 @@ main (int argc, char **argv)
     { "properties", add_property_tests },
     { "regions", add_region_tests },
     { "stock", add_stock_tests },
+    { "surgery", add_surgery_tests },
   };
 
   return run_suites (argc, argv, suites, G_N_ELEMENTS (suites));

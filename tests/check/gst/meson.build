@@ -1,5 +1,5 @@
 element_suites = ['backends', 'buffers', 'caps', 'checksums', 'denoise', 'flow',
-  'pipelines', 'pixels', 'pools', 'properties', 'regions', 'stock']
+  'pipelines', 'pixels', 'pools', 'properties', 'regions', 'stock', 'surgery']
 element_test_deps = [check_support_dep, dependency('gstreamer-controller-1.0', version: gst_req)]
 
 element_test_sources = ['decoder.c', 'fixture.c']

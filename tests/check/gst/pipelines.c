@@ -4,7 +4,7 @@
 
 #include "tests/check/gst/fixture.h"
 
-#define SOURCE "videotestsrc ! " GRAY_CAPS
+#define SOURCE "videotestsrc pattern=zone-plate k0=64 kx=128 ! " GRAY_CAPS
 #define PATIENCE (60 * GST_SECOND)
 #define N_INSTANCES 8
 #define HEAP_SLACK (512 * 1024) /* the caches of GSlice alone move by 250 KiB */
@@ -53,7 +53,18 @@ typedef struct {
   GstClockTime expected;
   guint n_frames;
   guint n_misplaced;
+  guint n_unfiltered;
 } Order;
+
+/* The source's columns are black and white in turn, and blurred they are gray. */
+static gboolean
+is_blurred (GstBuffer *frame)
+{
+  guint8 level = 0;
+
+  gst_buffer_extract (frame, GRAY_WIDTH * (GRAY_HEIGHT + 1) / 2, &level, 1);
+  return level > 96 && level < 160;
+}
 
 /* Each segment must begin with its own first frame, and go on without a hole. */
 static GstPadProbeReturn
@@ -65,6 +76,7 @@ check_order (G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *info, gpointer data)
   if (info->type & GST_PAD_PROBE_TYPE_BUFFER) {
     order->n_frames++;
     order->n_misplaced += GST_BUFFER_PTS (info->data) != order->expected;
+    order->n_unfiltered += !is_blurred (info->data);
     order->expected += FRAME_DURATION;
   } else if (GST_EVENT_TYPE (info->data) == GST_EVENT_SEGMENT) {
     gst_event_parse_segment (info->data, &segment);
@@ -121,6 +133,7 @@ GST_START_TEST (seek_storm)
   gst_element_set_state (pipeline, GST_STATE_NULL);
   fail_unless (order.n_frames >= n_seeks / 8);
   assert_equals_int (order.n_misplaced, 0);
+  assert_equals_int (order.n_unfiltered, 0);
 }
 GST_END_TEST
 
@@ -160,6 +173,7 @@ GST_START_TEST (state_storm)
   gst_element_set_state (pipeline, GST_STATE_NULL);
   fail_unless (order.n_frames > 0);
   assert_equals_int (order.n_misplaced, 0);
+  assert_equals_int (order.n_unfiltered, 0);
 }
 GST_END_TEST
 
@@ -356,6 +370,11 @@ GST_START_TEST (works_as_playbins_video_filter)
   gst_util_set_object_arg (G_OBJECT (player), "flags", "video");
   g_signal_connect (player, "source-setup", G_CALLBACK (set_up_source), NULL);
   pipeline_play (player);
+
+  g_autoptr (GstSample) sample = NULL;
+
+  g_object_get (player, "sample", &sample, NULL);
+  assert_numbered (gst_buffer_ref (gst_sample_get_buffer (sample)), 0);
   gst_element_set_state (player, GST_STATE_NULL);
   assert_equals_uint64 (get_count (filter, "frames"), 1);
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The pools on either side: capped, hoarded, missing, pinned, and outliving the element. */
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include "gst/gstcudaseppinned.h"
 #include "tests/check/gst/fixture.h"
 
@@ -159,6 +162,7 @@ GST_START_TEST (output_buffers_are_recycled_across_renegotiations)
   for (guint i = 0; i < 20; i++) {
     g_autoptr (GstBuffer) output = filter_frame (harness, numbered_frame (i));
 
+    assert_numbered (gst_buffer_ref (output), i);
     /* Holding the pool keeps a freed buffer's address from passing for a recycled one's. */
     g_hash_table_insert (seen, output->pool, gst_object_ref (output->pool));
     gst_harness_push_upstream_event (harness, gst_event_new_reconfigure ());
@@ -209,6 +213,53 @@ GST_START_TEST (stock_elements_take_the_proposed_pool)
 }
 GST_END_TEST
 
+/* Leaves this process less than a gigabyte more. Fails under sanitizers and emulators. */
+static gboolean
+limit_addresses (const struct rlimit *old)
+{
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  (void) old;
+  return FALSE;
+#else
+  g_autofree char *pages = NULL;
+
+  fail_unless (g_file_get_contents ("/proc/self/statm", &pages, NULL, NULL));
+
+  const rlim_t used = g_ascii_strtoull (pages, NULL, 10) * sysconf (_SC_PAGESIZE);
+  const struct rlimit limit = { used + (900 << 20), old->rlim_max };
+  g_autofree gpointer gigabyte =
+      setrlimit (RLIMIT_AS, &limit) == 0 ? g_try_malloc (1 << 30) : g_malloc (1);
+
+  return gigabyte == NULL;
+#endif
+}
+
+/* Into the element's own pool, and into a plain one from downstream. */
+GST_START_TEST (frames_too_large_for_the_memory_are_an_error)
+{
+  g_autoptr (GstBufferPool) pool = __i__ == 1 ? pool_new (0) : NULL;
+  Offer offer = { pool, 0 };
+  g_autoptr (GstHarness) harness = harness_with_offer (&offer);
+  g_autoptr (GstCaps) caps =
+      gst_caps_from_string ("video/x-raw,format=RGBA,width=16384,height=16384,framerate=25/1");
+  struct rlimit old;
+
+  gst_element_set_state (harness->element, GST_STATE_READY);
+  gst_element_set_state (harness->element, GST_STATE_PLAYING);
+  getrlimit (RLIMIT_AS, &old);
+
+  const gboolean limited = limit_addresses (&old);
+
+  if (limited)
+    gst_harness_set_src_caps (harness, gst_caps_ref (caps));
+  setrlimit (RLIMIT_AS, &old);
+  if (limited)
+    assert_one_message (harness->element, GST_MESSAGE_ERROR, "out of memory");
+  else
+    g_print ("Left out: the address space cannot be limited here\n");
+}
+GST_END_TEST
+
 static gpointer
 read_and_free (gpointer buffer)
 {
@@ -244,5 +295,8 @@ add_pool_tests (TCase *tests)
   tcase_add_test (tests, output_buffers_are_recycled_across_renegotiations);
   tcase_add_test (tests, the_proposed_pool_needs_no_staging);
   tcase_add_loop_test (tests, stock_elements_take_the_proposed_pool, 0, 2);
+  /* The driver needs addresses of its own. */
+  if (!test_on_gpu ())
+    tcase_add_loop_test (tests, frames_too_large_for_the_memory_are_an_error, 0, 2);
   tcase_add_test (tests, outputs_outlive_the_element);
 }
