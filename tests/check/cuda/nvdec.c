@@ -175,12 +175,12 @@ run_tests (const char *path)
   tcase_add_loop_test (tests, test_decoded_frames_are_filtered_on_the_device, 0,
       G_N_ELEMENTS (routes) * SEP_N_ELEMENTS);
   /* A case each, so that CK_RUN_CASE can spread them over processes. */
-  for (int turn = 0, n = (int) sep_lineup_n_neighbours; turn < SEP_LINEUP_N_TURNS; turn++) {
-    g_autofree char *name = g_strdup_printf ("neighbours-%d", turn);
+  for (int i = 0; i < SEP_LINEUP_N_TURNS * (int) sep_lineup_n_neighbours; i++) {
+    g_autofree char *name = g_strdup_printf ("neighbours-%d", i);
     TCase *lineup = tcase_create (g_intern_string (name));
 
-    tcase_add_loop_test (lineup, test_neighbours_do_their_work_and_idle_ones_cost_no_download,
-        turn * n, (turn + 1) * n);
+    tcase_add_loop_test (
+        lineup, test_neighbours_do_their_work_and_idle_ones_cost_no_download, i, i + 1);
     suite_add_tcase (suite, lineup);
   }
   return gst_check_run_suite (suite, "nvdec", __FILE__);
