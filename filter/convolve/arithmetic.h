@@ -18,11 +18,22 @@ typedef enum {
   /* For long filters at 16 bits, where those roundings could add up to levels: the float form on
    * each SEP_GROUP_TAPS taps by themselves, and then those sums added in order. */
   SEP_FORM_GROUPED,
-  /* The float form twice, on weight * level and on weight, then sep_unweight (). A colour sample's
-   * weight is the mean of the alpha samples that it covers within its field, and 0 beyond a black
-   * border. Alpha itself has weight 1 everywhere. */
+  /* The float form twice, on weight * level and on weight, then sep_unweight (); see SepWeights. */
   SEP_FORM_WEIGHTED,
+  /* Reduce, smooth and expand, with or without weights; see multirate.h. */
+  SEP_FORM_MULTIRATE,
+  /* No filter: each channel has one level. */
+  SEP_FORM_COLOUR,
 } SepForm;
+
+/* The factors of a sample's weight. Beyond a black border the weight is 0, if it has any. */
+typedef enum {
+  SEP_WEIGHTS_NONE = 0,
+  /* For a colour sample, the mean of the alpha samples that it covers within its field. */
+  SEP_WEIGHTS_ALPHA = 1 << 0,
+  /* For any sample, its sep_coverage (). */
+  SEP_WEIGHTS_COVER = 1 << 1,
+} SepWeights;
 
 typedef enum {
   SEP_BORDER_CLAMP,
@@ -89,6 +100,13 @@ sep_fixed_level (int sum, int bits)
 {
   return (float) (sum >> (bits + SEP_ROW_FRACTION_BITS - SEP_RESULT_FRACTION_BITS)) *
       (1.0F / (1 << SEP_RESULT_FRACTION_BITS));
+}
+
+/* Whether a channel's weight has any factor. Else it is 1, and nothing is divided by it. */
+SEP_INLINE int
+sep_is_weighted (unsigned weights, SepComponent component)
+{
+  return weights & SEP_WEIGHTS_COVER || (weights && component != SEP_COMPONENT_A);
 }
 
 SEP_INLINE float

@@ -1,3 +1,3 @@
-filter_sources += files('plan.c', 'taps.c')
+filter_sources += files('forms.c', 'plan.c', 'resamplers.c', 'sectors.c', 'taps.c')
 
 subdir('cpu')

@@ -1,17 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "filter/convolve/plan.h"
 
-/* The fixed form's allowance before rounding, which adds 0.5 to make the promised 0.6 and 1. */
-#define TIGHT_ERROR 0.1
-#define LOOSE_ERROR 0.499
-#define TIGHT_MAX_SIGMA 20
+#include "filter/convolve/forms.h"
 
-typedef struct {
-  SepPlan *plan;
-  const SepLayout *layout;
-  SepScan scan;
-  const SepConvSettings *settings;
-} Builder;
+/* A box's own sigma is rounded up to 4, 5, 6 or 7 times a power of two: by a quarter at most. */
+#define RUNG_BITS 3
+
+/* The outline of a larger ellipse is lost in float32, so it counts as its box. */
+#define MAX_ELLIPSE_SIDE (4 * SEP_MAX_DIMENSION)
 
 SepPlan *
 sep_plan_new (void)
@@ -20,6 +16,10 @@ sep_plan_new (void)
 
   plan->patches = g_array_new (FALSE, FALSE, sizeof (SepPatch));
   plan->boxes = g_array_new (FALSE, FALSE, sizeof (SepBox));
+  plan->reductions = g_array_new (FALSE, FALSE, sizeof (SepReduction));
+  sep_sectors_init (&plan->sectors);
+  plan->mask = g_byte_array_new ();
+  plan->resamplers = sep_resamplers_new ();
   plan->taps = g_ptr_array_new_with_free_func (g_free);
   return plan;
 }
@@ -29,97 +29,91 @@ sep_plan_free (SepPlan *plan)
 {
   g_array_unref (plan->patches);
   g_array_unref (plan->boxes);
+  g_array_unref (plan->reductions);
+  sep_sectors_clear (&plan->sectors);
+  g_byte_array_unref (plan->mask);
+  sep_resamplers_free (plan->resamplers);
   g_ptr_array_unref (plan->taps);
   g_free (plan);
 }
 
-/* The taps of one axis on a grid subsampled by 2^shift, of which every `spacing`th line is used. */
-static SepTaps *
-make_taps (
-    const Builder *builder, const SepAxisSettings *axis, double min_sigma, int shift, int spacing)
+static SepRange
+join_ranges (SepRange a, SepRange b)
 {
-  SepPlan *plan = builder->plan;
-  const int factor = 1 << shift;
-  SepTaps *taps;
-
-  if (plan->n_taps == plan->taps->len)
-    g_ptr_array_add (plan->taps, g_new (SepTaps, 1));
-  taps = g_ptr_array_index (plan->taps, plan->n_taps++);
-
-  if (axis->kernel_size > 0)
-    sep_taps_init_custom (taps, axis->kernel, axis->kernel_size, builder->settings->normalize);
-  else if (min_sigma > MAX (axis->sigma, 0)) /* a set radius would cut the stronger blur short */
-    sep_taps_init_gaussian (taps, min_sigma / factor / spacing, 0);
-  else
-    sep_taps_init_gaussian (
-        taps, axis->sigma / factor / spacing, (builder->settings->radius + factor - 1) / factor);
-  return taps;
+  return (SepRange){ MIN (a.first, b.first), MAX (a.end, b.end) };
 }
 
-static gboolean
-has_loose_promise (const SepAxisSettings *axis, double min_sigma)
+/* Beyond a clamped or black border, all fine cells that touch no sample of the picture are alike.
+ */
+static SepRange
+drop_equal_cells (SepRange cells, SepBorder border, int size, int fine)
 {
-  const double sigma = min_sigma > 0 ? MAX (axis->sigma, min_sigma) : axis->sigma;
-
-  return axis->kernel_size == 0 && (sigma < 0 || sigma > TIGHT_MAX_SIGMA);
+  if (border != SEP_BORDER_CLAMP && border != SEP_BORDER_BLACK)
+    return cells;
+  return sep_range_clamp (cells, (SepRange){ -1, sep_divide_up (size, fine) + SEP_CELL_REACH });
 }
 
-static double
-allowed_error (const SepConvSettings *settings, double min_sigma)
+SepRange
+sep_patch_fine_columns (const SepPatch *patch, const SepPlane *plane, int left, int right)
 {
-  const gboolean loose =
-      has_loose_promise (&settings->x, min_sigma) || has_loose_promise (&settings->y, min_sigma);
+  SepRange columns = { G_MAXINT, G_MININT };
 
-  return loose && settings->sharpen == 0 ? LOOSE_ERROR : TIGHT_ERROR;
-}
+  for (int c = 0; c < MIN (plane->n_channels, 2); c++) {
+    const SepRange cells =
+        sep_fine_cells (patch->across[c], sep_patch_coarse_columns (patch, plane, c, left, right));
+    /* The luma of packed 4:2:2 has two cells in each column. */
+    const int halves = plane->channels[c].step < plane->n_channels;
 
-/* Gives a patch its taps and form. Returns FALSE if they would change nothing. */
-static gboolean
-choose_filter (const Builder *builder, SepPatch *patch, double min_sigma)
-{
-  const SepConvSettings *settings = builder->settings;
-  const SepPlane *plane = &builder->layout->planes[patch->plane];
-  const guint channels = builder->plan->combine[patch->plane].channels;
-  SepTaps *columns = make_taps (builder, &settings->y, min_sigma, plane->y_shift,
-      builder->scan == SEP_SCAN_PROGRESSIVE ? 1 : 2);
-  gboolean changes = settings->offset != 0 || !sep_taps_is_identity (columns);
-  SepRowRange range = { 0 };
-  int most_taps = columns->count;
-
-  for (int c = 0; c < plane->n_channels; c++) {
-    int twin = 0;
-
-    while (plane->channels[twin].step != plane->channels[c].step)
-      twin++;
-    if (twin == c) {
-      SepTaps *rows = make_taps (builder, &settings->x, min_sigma, plane->channels[c].x_shift, 1);
-
-      sep_taps_quantize_rows (rows, &range);
-      patch->row_taps[c] = rows;
-      most_taps = MAX (most_taps, rows->count);
-    } else {
-      patch->row_taps[c] = patch->row_taps[twin];
-    }
-    changes |= (channels >> c & 1) && !sep_taps_is_identity (patch->row_taps[c]);
+    columns =
+        join_ranges (columns, (SepRange){ cells.first >> halves, (cells.end + halves) >> halves });
   }
-  patch->column_taps = columns;
+  return columns;
+}
 
-  if (builder->plan->alpha_plane >= 0 &&
-      (patch->plane != builder->plan->alpha_plane || plane->n_channels > 1))
-    patch->form = SEP_FORM_WEIGHTED;
-  else if (builder->layout->sample_bytes == 1 &&
-      sep_taps_quantize_columns (columns, &range) <= allowed_error (settings, min_sigma))
-    patch->form = SEP_FORM_FIXED;
-  else if (builder->layout->depth == 16 && most_taps > SEP_GROUP_TAPS)
-    patch->form = SEP_FORM_GROUPED;
-  else
-    patch->form = SEP_FORM_FLOAT;
-  return changes;
+static SepReduction
+make_reduction (const SepBuilder *builder, const SepPatch *patch)
+{
+  const SepPlan *plan = builder->plan;
+  const SepPlane *plane = &builder->layout->planes[patch->plane];
+  const SepRange rows = sep_coarse_cells (
+      sep_resampler_coarse (patch->down), (SepRange){ patch->top, patch->bottom });
+  const SepRange columns = sep_patch_fine_columns (patch, plane, patch->left, patch->right);
+
+  return (SepReduction){
+    .patch = (int) plan->patches->len,
+    .columns = drop_equal_cells (
+        columns, plan->border, plane->row_samples / plane->n_channels, patch->across[0]->fine),
+    .rows = drop_equal_cells (sep_fine_cells (patch->down, rows), plan->border,
+        sep_field_height (plane->height, plan->n_fields, patch->field), patch->down->fine),
+  };
+}
+
+/* Widens the reduction that serves the patch, or adds one. Returns its index. */
+static int
+share_reduction (const SepBuilder *builder, const SepPatch *patch)
+{
+  const SepPlan *plan = builder->plan;
+  const SepReduction own = make_reduction (builder, patch);
+
+  for (guint i = 0; i < plan->reductions->len; i++) {
+    SepReduction *shared = &g_array_index (plan->reductions, SepReduction, i);
+    const SepPatch *other = &g_array_index (plan->patches, SepPatch, shared->patch);
+
+    if (other->plane == patch->plane && other->field == patch->field &&
+        sep_resamplers_reduce_alike (other->across[0], patch->across[0]) &&
+        sep_resamplers_reduce_alike (other->down, patch->down)) {
+      shared->columns = join_ranges (shared->columns, own.columns);
+      shared->rows = join_ranges (shared->rows, own.rows);
+      return (int) i;
+    }
+  }
+  g_array_append_val (plan->reductions, own);
+  return (int) plan->reductions->len - 1;
 }
 
 /* Adds the patch for a box and its ramp, once for each field. */
 static void
-add_patches (const Builder *builder, SepPatch patch, SepBox box)
+add_patches (const SepBuilder *builder, SepPatch patch, SepBox box)
 {
   SepPlan *plan = builder->plan;
   const SepPlane *plane = &builder->layout->planes[patch.plane];
@@ -142,25 +136,11 @@ add_patches (const Builder *builder, SepPatch patch, SepBox box)
   for (patch.field = 0; patch.field < plan->n_fields; patch.field++) {
     patch.top = sep_field_height (top, plan->n_fields, patch.field);
     patch.bottom = sep_field_height (bottom, plan->n_fields, patch.field);
-    if (patch.top < patch.bottom)
-      g_array_append_val (plan->patches, patch);
-  }
-}
-
-/* Plans boxes that share one sigma. */
-static void
-add_layer (const Builder *builder, const SepBox *boxes, guint n_boxes, double min_sigma)
-{
-  SepPlan *plan = builder->plan;
-
-  for (int p = 0; p < builder->layout->n_planes; p++) {
-    SepPatch patch = { .plane = p };
-
-    if (plan->combine[p].channels == 0 || !choose_filter (builder, &patch, min_sigma))
+    if (patch.top >= patch.bottom)
       continue;
-    plan->copy[p] = plan->combine[p].area == SEP_AREA_INSIDE;
-    for (guint i = 0; i < n_boxes; i++)
-      add_patches (builder, patch, boxes[i]);
+    if (patch.form == SEP_FORM_MULTIRATE)
+      patch.reduction = share_reduction (builder, &patch);
+    g_array_append_val (plan->patches, patch);
   }
 }
 
@@ -170,31 +150,38 @@ box_cost (const SepBox *box, double margin)
   return (box->right - box->left + 1 + margin) * (box->bottom - box->top + 1 + margin);
 }
 
-/* Gives each box its own patches, unless one around them all is less work. */
+/* Plans boxes of one group. They get one patch around them all, which passes over the sectors of
+ * other groups. Only a direct form would filter those too, so it may take the boxes one by one. */
 static void
-add_grouped_layer (const Builder *builder, guint first, guint end, double min_sigma)
+add_group (const SepBuilder *builder, const SepBox *boxes, guint n_boxes, double box_sigma)
 {
   const SepConvSettings *settings = builder->settings;
-  SepBox *boxes = &g_array_index (builder->plan->boxes, SepBox, 0);
+  SepPlan *plan = builder->plan;
   const double margin = 2.0 * settings->feather + settings->y.kernel_size / 2.0 +
-      4 * MAX (fabs (settings->y.sigma), min_sigma) + 16;
-  SepBox hull = boxes[first];
+      4 * MAX (fabs (settings->y.sigma), box_sigma) + 16;
+  SepBox hull = boxes[0];
   double separate_cost = 0;
 
-  for (guint i = first; i < end; i++) {
-    hull.left = MIN (hull.left, boxes[i].left);
-    hull.top = MIN (hull.top, boxes[i].top);
-    hull.right = MAX (hull.right, boxes[i].right);
-    hull.bottom = MAX (hull.bottom, boxes[i].bottom);
-    separate_cost += box_cost (&boxes[i], margin);
+  for (const SepBox *box = boxes; box < boxes + n_boxes; box++) {
+    hull.left = MIN (hull.left, box->left);
+    hull.top = MIN (hull.top, box->top);
+    hull.right = MAX (hull.right, box->right);
+    hull.bottom = MAX (hull.bottom, box->bottom);
+    separate_cost += box_cost (box, margin);
   }
 
-  const gboolean merge = box_cost (&hull, margin) <= separate_cost;
+  for (int p = 0; p < builder->layout->n_planes; p++) {
+    SepPatch patch = { .plane = p };
 
-  hull.group = (int) first;
-  for (guint i = first; i < end; i++)
-    boxes[i].group = (int) (merge ? first : i);
-  add_layer (builder, merge ? &hull : boxes + first, merge ? 1 : end - first, min_sigma);
+    if (plan->combine[p].channels == 0 || !sep_choose_form (builder, &patch, box_sigma))
+      continue;
+    plan->copy[p] = plan->combine[p].divided;
+    if (patch.column_taps && separate_cost < box_cost (&hull, margin))
+      for (guint i = 0; i < n_boxes; i++)
+        add_patches (builder, patch, boxes[i]);
+    else
+      add_patches (builder, patch, hull);
+  }
 }
 
 /* Until it is grouped, a box's `group` holds its shorter side before clipping: a face that is
@@ -205,58 +192,105 @@ compare_sides (const void *a, const void *b)
   return ((const SepBox *) b)->group - ((const SepBox *) a)->group;
 }
 
-/* The sigma that region-sigma asks for, or 0 where the settings already give as much. */
+/* The rung that region-sigma asks for, or 0 where the settings already give as much. */
 static double
-box_min_sigma (const SepConvSettings *settings, const SepBox *box)
+find_box_sigma (const SepConvSettings *settings, const SepBox *box)
 {
-  const double sigma = MIN (settings->region_sigma * box->group, SEP_MAX_SIGMA);
+  const double limit = settings->fill == SEP_FILL_CELLS ? SEP_MAX_DIMENSION : SEP_MAX_SIGMA;
+  const double sigma = MIN (settings->region_sigma * box->group, limit);
+  int exponent = 0;
+  const double rung = ceil (ldexp (frexp (sigma, &exponent), RUNG_BITS));
 
-  return sigma > MIN (settings->x.sigma, settings->y.sigma) ? sigma : 0;
+  if (settings->fill == SEP_FILL_COLOUR ||
+      (sigma <= MIN (settings->x.sigma, settings->y.sigma) && settings->radius == 0))
+    return 0;
+  return ldexp (rung, exponent - RUNG_BITS);
 }
 
 static void
-add_boxes_by_sigma (const Builder *builder)
+add_boxes_by_sigma (const SepBuilder *builder)
 {
-  GArray *boxes = builder->plan->boxes;
+  GArray *array = builder->plan->boxes;
+  SepBox *boxes = &g_array_index (array, SepBox, 0);
   guint end = 0;
 
-  g_array_sort (boxes, compare_sides);
-  for (guint first = 0; first < boxes->len; first = end) {
-    const double sigma = box_min_sigma (builder->settings, &g_array_index (boxes, SepBox, first));
+  g_array_sort (array, compare_sides);
+  for (guint first = 0; first < array->len; first = end) {
+    const double sigma = find_box_sigma (builder->settings, &boxes[first]);
 
-    while (end < boxes->len &&
-        box_min_sigma (builder->settings, &g_array_index (boxes, SepBox, end)) == sigma)
-      end++;
-    add_grouped_layer (builder, first, end, sigma);
+    for (; end < array->len && find_box_sigma (builder->settings, &boxes[end]) == sigma; end++)
+      boxes[end].group = (int) first;
+    add_group (builder, boxes + first, end - first, sigma);
   }
 }
 
 static void
-clip_regions (const Builder *builder, const SepBox *picture)
+clip_regions (const SepBuilder *builder, const SepBox *picture)
 {
-  for (guint i = 0; i < builder->settings->n_regions; i++) {
-    const SepRegion *region = &builder->settings->regions[i];
-    const SepBox box = {
+  const SepConvSettings *settings = builder->settings;
+
+  for (guint i = 0; i < settings->n_regions; i++) {
+    const SepRegion *region = &settings->regions[i];
+    SepBox box = {
       .left = (int) CLAMP (region->x, 0, picture->right + 1),
       .top = (int) CLAMP (region->y, 0, picture->bottom + 1),
       .right = (int) CLAMP (region->x + region->width - 1, -1, picture->right),
       .bottom = (int) CLAMP (region->y + region->height - 1, -1, picture->bottom),
-      .group = (int) CLAMP (MIN (region->width, region->height), 0, G_MAXINT),
     };
 
-    if (box.left <= box.right && box.top <= box.bottom)
-      g_array_append_val (builder->plan->boxes, box);
+    if (box.left > box.right || box.top > box.bottom)
+      continue;
+    if (settings->area == SEP_AREA_INSIDE)
+      box.group = (int) MIN (MIN (region->width, region->height), G_MAXINT);
+    if (settings->shape == SEP_SHAPE_ELLIPSE &&
+        MAX (region->width, region->height) <= MAX_ELLIPSE_SIDE) {
+      box.centre_x = (float) (2 * region->x + region->width) / 2;
+      box.centre_y = (float) (2 * region->y + region->height) / 2;
+      box.x_scale = 2 / (float) region->width;
+      box.y_scale = 2 / (float) region->height;
+    }
+    g_array_append_val (builder->plan->boxes, box);
   }
 }
 
+static void
+make_cover (const SepBuilder *builder, const SepBox *picture, const SepMask *mask)
+{
+  SepPlan *plan = builder->plan;
+
+  sep_sectors_build (&plan->sectors, plan->boxes, picture, builder->settings->feather);
+  plan->cover = (SepCover){
+    .boxes = &g_array_index (plan->boxes, SepBox, 0),
+    .members = &g_array_index (plan->sectors.members, int, 0),
+    .sectors = plan->boxes->len > 0 ? &g_array_index (plan->sectors.sectors, SepSector, 0) : NULL,
+    .columns = plan->sectors.columns,
+  };
+
+  g_byte_array_set_size (plan->mask, 0);
+  for (int y = 0; mask && y < mask->height; y++)
+    g_byte_array_append (plan->mask, mask->data + y * mask->stride, mask->width);
+  if (mask) {
+    g_byte_array_append (plan->mask, mask->data, 1);
+    plan->cover.mask = (SepMask){ plan->mask->data, mask->width, mask->width, mask->height };
+  }
+}
+
+/* Y, U and V have the first three bits, and R, G and B the next. */
+static int
+colour_index (SepComponent component)
+{
+  return g_bit_nth_lsf (component, -1) % 3;
+}
+
 static SepCombine
-make_combine (const Builder *builder, const SepPlane *plane, SepArea area)
+make_combine (const SepBuilder *builder, const SepPlane *plane, SepArea area)
 {
   const SepConvSettings *settings = builder->settings;
   const int max_level = (1 << builder->layout->depth) - 1;
   guint padding = 0;
   SepCombine combine = {
     .area = area,
+    .divided = area == SEP_AREA_INSIDE && builder->plan->boxes->len > 0,
     .ramp_end = (settings->feather + 1) * (settings->feather + 1),
     .y_shift = plane->y_shift + (builder->scan == SEP_SCAN_SINGLE_FIELD),
     .pairs_rows = builder->scan == SEP_SCAN_INTERLEAVED && plane->y_shift > 0,
@@ -272,6 +306,8 @@ make_combine (const Builder *builder, const SepPlane *plane, SepArea area)
       padding |= 1U << c;
     else if (plane->channels[c].component & settings->components)
       combine.channels |= 1U << c;
+    if (plane->channels[c].component != SEP_COMPONENT_PADDING)
+      combine.colour[c] = settings->colour[colour_index (plane->channels[c].component)];
   }
   /* Filtering the padding along with its neighbours is cheaper than keeping it. */
   if (combine.channels != 0)
@@ -298,26 +334,30 @@ void
 sep_plan_build (
     SepPlan *plan, const SepLayout *layout, SepScan scan, const SepConvSettings *settings)
 {
-  const Builder builder = { plan, layout, scan, settings };
+  const SepBuilder builder = { plan, layout, scan, settings };
   const SepBox picture = {
     .right = layout->width - 1,
     .bottom = layout->height * (scan == SEP_SCAN_SINGLE_FIELD ? 2 : 1) - 1,
+    .group = SEP_GROUP_NONE,
   };
+  const gboolean masked = settings->mask.data && settings->area != SEP_AREA_WHOLE;
   SepArea area = settings->area;
 
-  plan->border = settings->border;
+  plan->border = settings->fill == SEP_FILL_CELLS ? SEP_BORDER_CLAMP : settings->border;
   plan->method = settings->method;
   plan->n_fields = scan == SEP_SCAN_INTERLEAVED ? 2 : 1;
   plan->alpha_plane = plan->alpha_channel = -1;
   plan->n_taps = 0;
   g_array_set_size (plan->patches, 0);
   g_array_set_size (plan->boxes, 0);
+  g_array_set_size (plan->reductions, 0);
+  sep_resamplers_trim (plan->resamplers);
 
   if (settings->alpha_weighted)
     find_alpha (plan, layout);
   if (area != SEP_AREA_WHOLE)
     clip_regions (&builder, &picture);
-  if (area == SEP_AREA_OUTSIDE && plan->boxes->len == 0)
+  if (area == SEP_AREA_OUTSIDE && plan->boxes->len == 0 && !masked)
     area = SEP_AREA_WHOLE;
   for (int p = 0; p < layout->n_planes; p++) {
     plan->copy[p] = TRUE;
@@ -326,6 +366,7 @@ sep_plan_build (
 
   if (area == SEP_AREA_INSIDE)
     add_boxes_by_sigma (&builder);
-  else
-    add_layer (&builder, &picture, 1, 0);
+  if (area != SEP_AREA_INSIDE || masked)
+    add_group (&builder, &picture, 1, 0);
+  make_cover (&builder, &picture, masked ? &settings->mask : NULL);
 }

@@ -2,7 +2,8 @@
 /* A convolution's settings, and the plan of work that they make for one frame. */
 #pragma once
 
-#include "filter/convolve/combine.h"
+#include "filter/convolve/resamplers.h"
+#include "filter/convolve/sectors.h"
 #include "filter/convolve/taps.h"
 
 G_BEGIN_DECLS
@@ -25,13 +26,6 @@ typedef enum {
   SEP_SHAPE_BOX,
   SEP_SHAPE_ELLIPSE, /* inscribed in the region */
 } SepShape;
-
-/* GRAY8, from 1 to SEP_MAX_DIMENSION on a side. White is inside. */
-typedef struct {
-  const guint8 *data; /* NULL for no mask */
-  gssize stride;
-  int width, height;
-} SepMask;
 
 /* In pixels of the full-size picture. May be empty, or lie partly or wholly outside it. */
 typedef struct {
@@ -75,27 +69,48 @@ typedef struct {
   int field;
   int left, right; /* samples, half-open, multiples of the plane's n_channels */
   int top, bottom; /* rows of the field, half-open */
-  int group; /* see sep_box_distance () */
+  int group; /* see SepNearestBox */
   SepForm form;
+  guint weights; /* SepWeights flags, in the weighted and the multi-rate form */
+
+  /* The direct forms. */
   const SepTaps *row_taps[SEP_MAX_CHANNELS]; /* one pointer for channels of equal step */
   const SepTaps *column_taps;
+
+  /* SEP_FORM_MULTIRATE. */
+  const SepResampler *across[2]; /* for even and odd channels, with the same fine cells */
+  const SepResampler *down;
+  int reduction; /* its index in the plan */
 } SepPatch;
 
-/* A backend copies the planes marked `copy`, then runs the patches in any order. A plan without
- * patches changes nothing. */
+/* The first two passes of the multi-rate form, for all the patches that can share them. Its result
+ * is a row of the plane in small: n_channels samples for each of `columns`. Where a patch needs a
+ * cell beyond those, the nearest one is the same. */
+typedef struct {
+  int patch; /* one of those patches, for the plane, the field, the weights and the taps */
+  SepRange columns, rows;
+} SepReduction;
+
+/* A backend copies the planes marked `copy` and runs the reductions, then the patches in any order.
+ * A plan without patches changes nothing. */
 typedef struct {
   SepBorder border;
   SepMethod method;
   int n_fields; /* 1, or 2 for SEP_SCAN_INTERLEAVED */
-  int alpha_plane, alpha_channel; /* where SEP_FORM_WEIGHTED finds its weights */
+  int alpha_plane, alpha_channel; /* for SEP_WEIGHTS_ALPHA */
   gboolean copy[SEP_MAX_PLANES];
   SepCombine combine[SEP_MAX_PLANES];
   GArray *patches; /* SepPatch; those with the same taps are adjacent */
+  GArray *reductions; /* SepReduction */
+  SepCover cover; /* points into the three below */
   GArray *boxes; /* SepBox, the largest sigma first */
+  SepSectors sectors;
+  GByteArray *mask;
 
   /*< private >*/
   GPtrArray *taps;
   guint n_taps;
+  SepResamplers *resamplers;
 } SepPlan;
 
 SepPlan *sep_plan_new (void);
@@ -110,6 +125,42 @@ sep_plan_is_identity (const SepPlan *plan)
 {
   return plan->patches->len == 0;
 }
+
+static inline const SepReduction *
+sep_plan_get_reduction (const SepPlan *plan, const SepPatch *patch)
+{
+  return &g_array_index (plan->reductions, SepReduction, patch->reduction);
+}
+
+/* The second luma sample of packed 4:2:2 is no channel of its own. */
+static inline gboolean
+sep_is_own_channel (const SepPlane *plane, int channel)
+{
+  return channel < plane->channels[channel].step;
+}
+
+/* The columns of a channel's own grid, from those that count n_channels samples each. */
+static inline SepRange
+sep_channel_columns (const SepPlane *plane, int channel, SepRange columns)
+{
+  const int each = plane->n_channels / plane->channels[channel].step;
+
+  return (SepRange){ columns.first * each, columns.end * each };
+}
+
+/* The coarse cells of a channel that a stretch of a multi-rate patch is expanded from. */
+static inline SepRange
+sep_patch_coarse_columns (
+    const SepPatch *patch, const SepPlane *plane, int channel, int left, int right)
+{
+  const SepRange columns = { left / plane->n_channels, right / plane->n_channels };
+
+  return sep_coarse_cells (sep_resampler_coarse (patch->across[channel % 2]),
+      sep_channel_columns (plane, channel, columns));
+}
+
+/* The columns of a reduction that those of all channels are smoothed from. */
+SepRange sep_patch_fine_columns (const SepPatch *patch, const SepPlane *plane, int left, int right);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SepPlan, sep_plan_free)
 

@@ -78,7 +78,7 @@ sep_taps_init_gaussian (SepTaps *taps, double sigma, int radius)
   if (sigma == 0)
     radius = 0;
   else if (radius == 0)
-    radius = (int) floor (4 * fabs (sigma) + 0.5);
+    radius = sep_gaussian_radius (sigma);
   g_assert (radius <= SEP_MAX_RADIUS);
 
   taps->count = 2 * radius + 1;

@@ -29,7 +29,13 @@ typedef struct {
   double error;
 } SepRowRange;
 
-/* Radius 0 is int (4 |sigma| + 0.5). Sigma 0 is the identity; a negative one gives 2 delta - g. */
+static inline int
+sep_gaussian_radius (double sigma)
+{
+  return (int) (4 * ABS (sigma) + 0.5);
+}
+
+/* Radius 0 is sep_gaussian_radius (). Sigma 0 is the identity; a negative one gives 2 delta - g. */
 void sep_taps_init_gaussian (SepTaps *taps, double sigma, int radius);
 
 /* Takes 1 to SEP_MAX_TAPS weights, the one at count / 2 on the pixel. */

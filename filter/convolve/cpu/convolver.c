@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Runs plans on the CPU: cuts their patches into tiles and shares those among threads. */
+/* Runs plans on the CPU: cuts their reductions and patches into tiles, and shares those among
+ * threads. */
+#include "filter/convolve/cpu/multirate.h"
 #include "filter/convolve/cpu/sweep.h"
 #include "filter/cpu/operation.h"
 
@@ -9,21 +11,61 @@
 #define MIN_BAND_REACHES 4
 #define MIN_BAND_ROWS 32
 
+/* One thread's working memory, of which only what its tiles need is ever touched. */
+typedef struct {
+  gpointer allocation;
+  SepSweep *sweep;
+  SepMultirate *multirate;
+  SepSource source;
+  SepWriter writer;
+  float colours[SEP_MAX_TILE_WIDTH];
+} Workspace;
+
 typedef struct {
   SepLayout layout;
   SepWorkers *workers;
   const SepRowFunctions *functions;
-  GPtrArray *sweeps; /* one for each worker */
+  GPtrArray *workspaces; /* one for each worker */
   GArray *tiles;
+  GArray *reduced; /* a SepReduced for each of the plan's reductions */
+  float *scratch; /* holds those */
+  gsize scratch_floats;
 } Convolver;
+
+static Workspace *
+workspace_new (void)
+{
+  const gsize own_size = sep_round_up (sizeof (Workspace), SEP_CACHE_LINE);
+  guint8 *allocation =
+      g_try_malloc0 (SEP_CACHE_LINE + own_size + sep_sweep_get_size () + sep_multirate_get_size ());
+
+  if (allocation == NULL)
+    return NULL;
+
+  guint8 *start = allocation + SEP_CACHE_LINE - (guintptr) allocation % SEP_CACHE_LINE;
+  Workspace *workspace = (gpointer) start;
+
+  workspace->allocation = allocation;
+  workspace->sweep = (gpointer) (start + own_size);
+  workspace->multirate = (gpointer) (start + own_size + sep_sweep_get_size ());
+  return workspace;
+}
+
+static void
+workspace_free (gpointer workspace)
+{
+  g_free (((Workspace *) workspace)->allocation);
+}
 
 static void
 convolver_free (gpointer state)
 {
   Convolver *convolver = state;
 
+  g_free (convolver->scratch);
+  g_array_unref (convolver->reduced);
   g_array_unref (convolver->tiles);
-  g_ptr_array_unref (convolver->sweeps);
+  g_ptr_array_unref (convolver->workspaces);
   g_free (convolver);
 }
 
@@ -36,21 +78,188 @@ convolver_new (
   convolver->layout = *layout;
   convolver->workers = workers;
   convolver->functions = sep_rows_select (features);
-  convolver->sweeps = g_ptr_array_new_with_free_func ((GDestroyNotify) sep_sweep_free);
+  convolver->workspaces = g_ptr_array_new_with_free_func (workspace_free);
   convolver->tiles = g_array_new (FALSE, FALSE, sizeof (SepTile));
+  convolver->reduced = g_array_new (FALSE, FALSE, sizeof (SepReduced));
 
-  while (convolver->sweeps->len < sep_workers_get_count (workers)) {
-    SepSweep *sweep = sep_sweep_new ();
+  while (convolver->workspaces->len < sep_workers_get_count (workers)) {
+    Workspace *workspace = workspace_new ();
 
-    if (sweep == NULL) {
+    if (workspace == NULL) {
       g_set_error (error, SEP_ERROR, SEP_ERROR_NO_MEMORY,
           "Not enough memory to filter on %u threads", sep_workers_get_count (workers));
       convolver_free (convolver);
       return NULL;
     }
-    g_ptr_array_add (convolver->sweeps, sweep);
+    g_ptr_array_add (convolver->workspaces, workspace);
   }
   return convolver;
+}
+
+/* How a rectangle is best cut. */
+typedef struct {
+  int max_width, unit;
+  int min_rows;
+} Cut;
+
+/* Cuts the tile into about `wanted`, or into more where the cache asks for narrower strips. Bands
+ * come first, since they read memory in longer runs. */
+static void
+add_tiles (Convolver *convolver, const SepTile *whole, Cut cut, int wanted)
+{
+  const int height = whole->bottom - whole->top;
+  const int right = whole->left + whole->width;
+  const int min_strips = sep_divide_up (whole->width, cut.max_width);
+  const int n_bands = CLAMP (height / cut.min_rows, 1, sep_divide_up (wanted, min_strips));
+  const int n_strips = MAX (min_strips, wanted / n_bands);
+  const int strip_width = sep_divide_up (whole->width, n_strips * cut.unit) * cut.unit;
+  const int band_height = sep_divide_up (height, n_bands * 2) * 2;
+  SepTile tile = *whole;
+
+  for (tile.top = whole->top; tile.top < whole->bottom; tile.top += band_height) {
+    tile.bottom = MIN (tile.top + band_height, whole->bottom);
+    for (tile.left = whole->left; tile.left < right; tile.left += strip_width) {
+      tile.width = MIN (strip_width, right - tile.left);
+      g_array_append_val (convolver->tiles, tile);
+    }
+  }
+}
+
+static int
+count_wanted_tiles (const Convolver *convolver)
+{
+  const guint n_threads = sep_workers_get_count (convolver->workers);
+
+  return n_threads == 1 ? 1 : (int) n_threads * TILES_PER_THREAD;
+}
+
+static const SepReduced *
+get_reduced (const Convolver *convolver, const SepTile *tile)
+{
+  return &g_array_index (convolver->reduced, SepReduced, tile->patch->reduction);
+}
+
+/* Points each reduction's signals into `memory`, and returns how many floats they take. */
+static gsize
+place_reductions (Convolver *convolver, const SepPlan *plan, float *memory)
+{
+  gsize used = 0;
+
+  g_array_set_size (convolver->reduced, plan->reductions->len);
+  for (guint i = 0; i < plan->reductions->len; i++) {
+    SepReduced *reduced = &g_array_index (convolver->reduced, SepReduced, i);
+    const SepReduction *reduction = &g_array_index (plan->reductions, SepReduction, i);
+    const SepPatch *patch = &g_array_index (plan->patches, SepPatch, reduction->patch);
+
+    reduced->reduction = reduction;
+    reduced->pitch = SEP_BLOCK +
+        sep_range_length (reduction->columns) * convolver->layout.planes[patch->plane].n_channels;
+    for (int signal = 0; signal < sep_patch_count_signals (patch); signal++) {
+      reduced->signals[signal] = memory ? memory + used : NULL;
+      used += reduced->pitch * sep_range_length (reduction->rows);
+    }
+  }
+  return used;
+}
+
+static gboolean
+provide_scratch (Convolver *convolver, const SepPlan *plan, GError **error)
+{
+  const gsize needed = place_reductions (convolver, plan, NULL);
+
+  if (needed > convolver->scratch_floats) {
+    /* Moving boxes ask for a little more from frame to frame. */
+    const gsize floats = needed + needed / 4;
+
+    g_free (convolver->scratch);
+    convolver->scratch = g_try_new0 (float, floats);
+    convolver->scratch_floats = convolver->scratch ? floats : 0;
+    if (!convolver->scratch) {
+      g_set_error (error, SEP_ERROR, SEP_ERROR_NO_MEMORY,
+          "Could not allocate %" G_GSIZE_FORMAT " bytes for the reduced picture",
+          floats * sizeof (float));
+      return FALSE;
+    }
+  }
+  place_reductions (convolver, plan, convolver->scratch);
+  return TRUE;
+}
+
+static void
+reduce_tile (gpointer data, guint task, guint worker)
+{
+  const Convolver *convolver = data;
+  const SepTile *tile = &g_array_index (convolver->tiles, SepTile, task);
+  Workspace *workspace = g_ptr_array_index (convolver->workspaces, worker);
+
+  sep_multirate_reduce (
+      workspace->multirate, &workspace->source, tile, get_reduced (convolver, tile));
+}
+
+static void
+run_reductions (Convolver *convolver, SepTile tile)
+{
+  const SepPlan *plan = tile.job->plan;
+
+  g_array_set_size (convolver->tiles, 0);
+  for (guint i = 0; i < plan->reductions->len; i++) {
+    const SepReduction *reduction = &g_array_index (plan->reductions, SepReduction, i);
+
+    tile.patch = &g_array_index (plan->patches, SepPatch, reduction->patch);
+    tile.left = reduction->columns.first;
+    tile.width = sep_range_length (reduction->columns);
+    tile.top = reduction->rows.first;
+    tile.bottom = reduction->rows.end;
+
+    const int cell_samples = tile.patch->across[0]->fine * sep_tile_get_plane (&tile)->n_channels;
+
+    add_tiles (convolver, &tile, (Cut){ SEP_MULTIRATE_TILE_WIDTH / cell_samples, 1, MIN_BAND_ROWS },
+        count_wanted_tiles (convolver));
+  }
+  sep_workers_run (convolver->workers, convolver->tiles->len, reduce_tile, convolver);
+}
+
+static void
+fill_colour (Workspace *workspace, const SepTile *tile)
+{
+  const int n_channels = sep_tile_get_plane (tile)->n_channels;
+
+  for (int c = 0; c < n_channels; c++)
+    for (int i = c; i < tile->width; i += n_channels)
+      workspace->colours[i] = (float) sep_tile_get_combine (tile)->colour[c];
+  sep_writer_start (&workspace->writer, tile);
+  for (int y = tile->top; y < tile->bottom; y++) {
+    sep_writer_move_to (&workspace->writer, y);
+    sep_writer_write (&workspace->writer, y, workspace->colours, NULL);
+  }
+}
+
+static void
+filter_tile (gpointer data, guint task, guint worker)
+{
+  const Convolver *convolver = data;
+  const SepTile *tile = &g_array_index (convolver->tiles, SepTile, task);
+  Workspace *workspace = g_ptr_array_index (convolver->workspaces, worker);
+
+  if (tile->patch->form == SEP_FORM_COLOUR)
+    fill_colour (workspace, tile);
+  else if (tile->patch->form == SEP_FORM_MULTIRATE)
+    sep_multirate_expand (
+        workspace->multirate, &workspace->writer, tile, get_reduced (convolver, tile));
+  else
+    sep_sweep_run (workspace->sweep, &workspace->source, &workspace->writer, tile);
+}
+
+static Cut
+choose_cut (const SepPatch *patch)
+{
+  if (patch->form == SEP_FORM_COLOUR)
+    return (Cut){ SEP_MAX_TILE_WIDTH, SEP_TILE_UNIT, MIN_BAND_ROWS };
+  if (patch->form == SEP_FORM_MULTIRATE)
+    return (Cut){ SEP_MULTIRATE_TILE_WIDTH, SEP_TILE_UNIT,
+      MAX (MIN_BAND_ROWS, SEP_CELL_REACH * sep_resampler_coarse (patch->down)) };
+  return (Cut){ sep_sweep_get_max_width (patch), SEP_TILE_UNIT,
+    MAX (MIN_BAND_ROWS, MIN_BAND_REACHES * patch->column_taps->count) };
 }
 
 static double
@@ -59,64 +268,44 @@ get_area (const SepPatch *patch)
   return (double) (patch->right - patch->left) * (patch->bottom - patch->top);
 }
 
-/* Cuts a patch into about `wanted` tiles, or into more where the cache asks for narrower strips.
- * Bands come first, since they read memory in longer runs. */
 static void
-add_tiles (Convolver *convolver, SepTile tile, int wanted)
+run_patches (Convolver *convolver, SepTile tile)
 {
-  const SepPatch *patch = tile.patch;
-  const int width = patch->right - patch->left;
-  const int height = patch->bottom - patch->top;
-  const int min_strips = sep_divide_up (width, sep_sweep_get_max_width (patch));
-  const int max_bands = height / MAX (MIN_BAND_ROWS, MIN_BAND_REACHES * patch->column_taps->count);
-  const int n_bands = CLAMP (max_bands, 1, sep_divide_up (wanted, min_strips));
-  const int n_strips = MAX (min_strips, wanted / n_bands);
-  const int strip_width = sep_divide_up (width, n_strips * SEP_TILE_UNIT) * SEP_TILE_UNIT;
-  const int band_height = sep_divide_up (height, n_bands * 2) * 2;
-
-  for (tile.top = patch->top; tile.top < patch->bottom; tile.top += band_height) {
-    tile.bottom = MIN (tile.top + band_height, patch->bottom);
-    for (tile.left = patch->left; tile.left < patch->right; tile.left += strip_width) {
-      tile.width = MIN (strip_width, patch->right - tile.left);
-      g_array_append_val (convolver->tiles, tile);
-    }
-  }
-}
-
-static void
-run_tile (gpointer data, guint task, guint worker)
-{
-  const Convolver *convolver = data;
-
-  sep_sweep_run (g_ptr_array_index (convolver->sweeps, worker),
-      &g_array_index (convolver->tiles, SepTile, task));
-}
-
-static gboolean
-convolver_run (gpointer state, SepJob *job, G_GNUC_UNUSED GError **error)
-{
-  Convolver *convolver = state;
-  const SepLayout *layout = &convolver->layout;
-  const GArray *patches = job->plan->patches;
-  const guint n_threads = sep_workers_get_count (convolver->workers);
-  const guint wanted = n_threads == 1 ? 1 : n_threads * TILES_PER_THREAD;
-  SepTile tile = { .functions = convolver->functions, .layout = layout, .job = job };
+  const GArray *patches = tile.job->plan->patches;
   double total_area = 0;
-
-  for (int p = 0; p < layout->n_planes; p++)
-    if (job->plan->copy[p])
-      sep_workers_copy_rows (
-          convolver->workers, layout, p, &job->input, &job->output, 0, layout->planes[p].height);
 
   for (guint i = 0; i < patches->len; i++)
     total_area += get_area (&g_array_index (patches, SepPatch, i));
 
   g_array_set_size (convolver->tiles, 0);
   for (guint i = 0; i < patches->len; i++) {
-    tile.patch = &g_array_index (patches, SepPatch, i);
-    add_tiles (convolver, tile, (int) ceil (wanted * get_area (tile.patch) / total_area));
+    const SepPatch *patch = tile.patch = &g_array_index (patches, SepPatch, i);
+
+    tile.left = patch->left;
+    tile.width = patch->right - patch->left;
+    tile.top = patch->top;
+    tile.bottom = patch->bottom;
+    add_tiles (convolver, &tile, choose_cut (patch),
+        (int) ceil (count_wanted_tiles (convolver) * get_area (patch) / total_area));
   }
-  sep_workers_run (convolver->workers, convolver->tiles->len, run_tile, convolver);
+  sep_workers_run (convolver->workers, convolver->tiles->len, filter_tile, convolver);
+}
+
+static gboolean
+convolver_run (gpointer state, SepJob *job, GError **error)
+{
+  Convolver *convolver = state;
+  const SepLayout *layout = &convolver->layout;
+  const SepTile tile = { .functions = convolver->functions, .layout = layout, .job = job };
+
+  if (!provide_scratch (convolver, job->plan, error))
+    return FALSE;
+  for (int p = 0; p < layout->n_planes; p++)
+    if (job->plan->copy[p])
+      sep_workers_copy_rows (
+          convolver->workers, layout, p, &job->input, &job->output, 0, layout->planes[p].height);
+  run_reductions (convolver, tile);
+  run_patches (convolver, tile);
   job->method = convolver->functions->name;
   return TRUE;
 }

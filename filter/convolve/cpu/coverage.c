@@ -1,144 +1,135 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "filter/convolve/cpu/coverage.h"
 
-typedef struct {
-  SepBox box;
-  SepSpan reach; /* holds its ramp */
-  int gap; /* squared, to the current row, and no more than ramp_end */
-} NearBox;
+#include <string.h>
 
-void
-sep_coverage_init (SepCoverage *coverage)
-{
-  coverage->boxes = g_array_new (FALSE, FALSE, sizeof (NearBox));
-}
-
-void
-sep_coverage_clear (SepCoverage *coverage)
-{
-  g_clear_pointer (&coverage->boxes, g_array_unref);
-}
-
-/* The squared distance from a box to rows [top, last] of the tile's field, up to ramp_end. */
 static int
-row_gap (const SepTile *tile, const SepBox *box, int top, int last)
+get_pixel (const SepCoverage *coverage, int i)
 {
-  const SepCombine *combine = sep_tile_get_combine (tile);
-  const SepBox on_grid = sep_box_on_grid (*box, combine, 0);
-  const int gap = sep_gap (on_grid.top, on_grid.bottom, sep_tile_plane_row (tile, top),
-      sep_tile_plane_row (tile, last), combine->y_shift);
-
-  return MIN (gap * gap, combine->ramp_end);
-}
-
-static void
-find_near_boxes (SepCoverage *coverage, const SepPlane *plane)
-{
-  const SepTile *tile = coverage->tile;
-  const GArray *boxes = tile->job->plan->boxes;
-  const int ramp_end = sep_tile_get_combine (tile)->ramp_end;
-  const int ramp = (int) sqrt (ramp_end);
-  int shift = 0; /* from pixels to groups of n_channels samples */
-
-  for (int c = 0; c < plane->n_channels; c++)
-    shift = MAX (shift, plane->channels[c].x_shift);
-
-  g_array_set_size (coverage->boxes, 0);
-  for (guint i = 0; i < boxes->len; i++) {
-    const SepBox *box = &g_array_index (boxes, SepBox, i);
-    const int start = (MAX (box->left - ramp, 0) >> shift) * plane->n_channels - tile->left;
-    const int end = (((box->right + ramp) >> shift) + 1) * plane->n_channels - tile->left;
-    const NearBox near = { *box, { MAX (start, 0), MIN (end, tile->width) }, ramp_end };
-
-    if (near.reach.start < near.reach.end &&
-        row_gap (tile, box, tile->top, tile->bottom - 1) < ramp_end)
-      g_array_append_val (coverage->boxes, near);
-  }
+  return coverage->x[i] << coverage->x_shift[i];
 }
 
 void
-sep_coverage_start_tile (SepCoverage *coverage, const SepTile *tile)
+sep_coverage_start (SepCoverage *coverage, const SepTile *tile, int length)
 {
-  const SepPlane *plane = &tile->layout->planes[tile->patch->plane];
+  const SepMask *mask = &tile->job->plan->cover.mask;
 
   coverage->tile = tile;
-  for (int c = 0; c < plane->n_channels; c++) {
-    const SepChannel *channel = &plane->channels[c];
-    const int advance = plane->n_channels / channel->step;
-    int x = (tile->left + c) / channel->step;
-
-    for (int i = c; i < tile->width; i += plane->n_channels, x += advance) {
-      coverage->selected[i] = (float) (sep_tile_get_combine (tile)->channels >> c & 1);
-      coverage->x[i] = x;
-      coverage->x_shift[i] = channel->x_shift;
-    }
+  coverage->length = length;
+  coverage->settled_band = coverage->mask_rows[0] = coverage->mask_rows[1] = -1;
+  coverage->n_runs = 0;
+  for (int i = 1; i <= length; i++) {
+    if (i == length || (get_pixel (coverage, i) ^ get_pixel (coverage, i - 1)) >> SEP_SECTOR_SHIFT)
+      coverage->run_ends[coverage->n_runs++] = i;
   }
-  find_near_boxes (coverage, plane);
+
+  memset (coverage->mask, 0, length * sizeof (float));
+  for (int i = 0; mask->data && i < length; i++)
+    coverage->places[i] = sep_mask_place (coverage->x[i],
+        sep_divide_up (tile->layout->width, 1 << coverage->x_shift[i]), mask->width);
+}
+
+static const float *
+stretch_mask_row (SepCoverage *coverage, const SepMask *mask, int row)
+{
+  float *across = coverage->across[row % 2];
+
+  if (coverage->mask_rows[row % 2] != row)
+    for (int i = 0; i < coverage->length; i++)
+      across[i] = sep_mask_across (mask, row, coverage->places[i]);
+  coverage->mask_rows[row % 2] = row;
+  return across;
 }
 
 static void
-find_own_spans (SepCoverage *coverage)
+read_mask (SepCoverage *coverage, const SepMask *mask, int row)
 {
-  const int width = coverage->tile->width;
+  const SepTile *tile = coverage->tile;
+  const SepMaskPlace place = sep_mask_place (row, sep_tile_get_plane (tile)->height, mask->height);
+
+  tile->functions->mask_down (stretch_mask_row (coverage, mask, place.index),
+      stretch_mask_row (coverage, mask, sep_mask_next_row (mask, place)), place.fraction,
+      coverage->mask, coverage->length);
+}
+
+static void
+add_span (SepCoverage *coverage, int start, int end)
+{
+  if (coverage->n_spans > 0 && coverage->spans[coverage->n_spans - 1].end == start)
+    coverage->spans[coverage->n_spans - 1].end = end;
+  else if (start < end)
+    coverage->spans[coverage->n_spans++] = (SepSpan){ start, end };
+}
+
+static void
+add_own_spans (SepCoverage *coverage, SepSpan run)
+{
   const int own = coverage->tile->patch->group;
 
-  coverage->n_spans = 0;
-  for (int i = 0; i < width; i++) {
+  for (int i = run.start; i < run.end; i++) {
     const int start = i;
 
-    while (i < width && coverage->group[i] == own)
+    while (i < run.end && coverage->group[i] == own)
       i++;
-    if (i > start)
-      coverage->spans[coverage->n_spans++] = (SepSpan){ start, i };
+    add_span (coverage, start, i);
   }
 }
 
-/* Returns FALSE if every box is as far from row y as from the row before. */
-static gboolean
-update_gaps (SepCoverage *coverage, int y)
+static void
+cover_run (SepCoverage *coverage, SepSector sector, SepSpan run, int row)
 {
-  gboolean changed = y == coverage->tile->top;
+  const SepTile *tile = coverage->tile;
+  const SepCover *cover = &tile->job->plan->cover;
+  const SepCombine *combine = sep_tile_get_combine (tile);
+  const SepNearest nearest = { coverage->x, coverage->x_shift, coverage->distance,
+    coverage->group };
+  const int distance = sector.group >= 0 ? 0 : combine->ramp_end;
+  const gboolean far = sector.group == SEP_GROUP_NONE;
 
-  for (guint i = 0; i < coverage->boxes->len; i++) {
-    NearBox *near = &g_array_index (coverage->boxes, NearBox, i);
-    const int gap = row_gap (coverage->tile, &near->box, y, y);
-
-    changed |= gap != near->gap;
-    near->gap = gap;
+  for (int i = run.start; !far && i < run.end; i++) {
+    coverage->distance[i] = distance;
+    coverage->group[i] = SEP_GROUP_NONE;
   }
-  return changed;
+  for (int m = sector.first; m < sector.end; m++)
+    tile->functions->approach (
+        combine, &cover->boxes[cover->members[m]], row, &nearest, run.start, run.end);
+  tile->functions->cover (combine, far ? NULL : coverage->distance + run.start,
+      coverage->mask + run.start, coverage->factors + run.start, coverage->shares + run.start,
+      run.end - run.start);
+
+  if (combine->divided && sector.group == SEP_GROUP_MIXED)
+    add_own_spans (coverage, run);
+  else
+    add_span (coverage, run.start, run.end);
 }
 
 void
 sep_coverage_move_to (SepCoverage *coverage, int y)
 {
   const SepTile *tile = coverage->tile;
+  const SepCover *cover = &tile->job->plan->cover;
   const SepCombine *combine = sep_tile_get_combine (tile);
-  const SepNearest nearest = { coverage->x, coverage->x_shift, coverage->distance,
-    coverage->group };
-  const int width = tile->width;
-  const int ramp_end = combine->ramp_end;
+  const int row = sep_tile_plane_row (tile, y);
+  const int band = (row << combine->y_shift) >> SEP_SECTOR_SHIFT;
+  SepSpan run = { 0 };
 
-  if (!update_gaps (coverage, y))
+  if (band == coverage->settled_band)
     return;
+  coverage->settled_band = cover->mask.data ? -1 : band;
+  if (cover->mask.data)
+    read_mask (coverage, &cover->mask, row);
 
-  for (int i = 0; i < width; i++) {
-    coverage->distance[i] = ramp_end;
-    coverage->group[i] = -1;
-  }
-  for (guint i = 0; i < coverage->boxes->len; i++) {
-    const NearBox *near = &g_array_index (coverage->boxes, NearBox, i);
+  coverage->n_spans = 0;
+  for (int r = 0; r < coverage->n_runs; r++) {
+    run = (SepSpan){ run.end, coverage->run_ends[r] };
 
-    if (near->gap < ramp_end)
-      tile->functions->approach (combine, &near->box, sep_tile_plane_row (tile, y), &nearest,
-          near->reach.start, near->reach.end);
-  }
-  tile->functions->cover (combine, coverage->distance, coverage->selected, coverage->shares, width);
+    const SepSector sector =
+        sep_cover_sector (cover, get_pixel (coverage, run.start), row << combine->y_shift);
 
-  if (combine->area == SEP_AREA_INSIDE) {
-    find_own_spans (coverage);
-  } else {
-    coverage->spans[0] = (SepSpan){ 0, width };
-    coverage->n_spans = 1;
+    if (combine->divided && !sep_sector_has_group (cover, sector, tile->patch->group))
+      continue;
+    if (sector.group == SEP_GROUP_MIXED)
+      coverage->settled_band = -1;
+    cover_run (coverage, sector, run, row);
   }
 }

@@ -6,7 +6,7 @@
 #include <endian.h>
 #include <string.h>
 
-#include "filter/convolve/cpu/rows.h"
+#include "filter/convolve/cpu/rows-multirate.h"
 
 static inline bool
 has_wide_words (const SepCombine *combine)
@@ -108,33 +108,51 @@ unweigh (const SepCombine *combine, const uint8_t *restrict input, const float *
   }
 }
 
-static void
-approach (const SepCombine *combine, const SepBox *box, int y, const SepNearest *nearest, int first,
-    int end)
+static inline void
+approach_shape (SepCombine rule, SepBox box, int y, SepNearest row, int first, int end)
 {
-  const SepCombine rule = *combine;
-  const SepBox in_pixels = *box;
-  const SepNearest row = *nearest;
-
   for (int i = first; i < end; i++) {
-    const SepBox on_grid = sep_box_on_grid (in_pixels, &rule, row.x_shift[i]);
-    const int distance = sep_box_distance (&on_grid, &rule, row.x_shift[i], row.x[i], y);
+    const int distance = sep_box_distance (&box, &rule, row.x_shift[i], row.x[i], y);
     const int best = row.distance[i];
     const int group = row.group[i];
 
     row.distance[i] = distance < best ? distance : best;
-    row.group[i] = distance < best ? in_pixels.group : group;
+    row.group[i] = distance < best ? box.group : group;
   }
 }
 
 static void
-cover (const SepCombine *combine, const int *restrict distance, const float *restrict selected,
-    float *restrict coverage, int n)
+approach (const SepCombine *combine, const SepBox *box, int y, const SepNearest *nearest, int first,
+    int end)
+{
+  SepBox plain = *box;
+
+  /* With a constant 0, the ellipse's arithmetic leaves the loop. */
+  plain.x_scale = 0;
+  if (box->x_scale > 0)
+    approach_shape (*combine, *box, y, *nearest, first, end);
+  else
+    approach_shape (*combine, plain, y, *nearest, first, end);
+}
+
+static void
+mask_down (const float *restrict upper, const float *restrict lower, float fraction,
+    float *restrict mask, int n)
+{
+  for (int i = 0; i < n; i++)
+    mask[i] = sep_mask_down (upper[i], lower[i], fraction);
+}
+
+static void
+cover (const SepCombine *combine, const int *restrict distance, const float *restrict mask,
+    const float *restrict factor, float *restrict coverage, int n)
 {
   const SepCombine rule = *combine;
 
-  for (int i = 0; i < n; i++)
-    coverage[i] = selected[i] * sep_coverage (&rule, distance[i]);
+  for (int i = 0; distance && i < n; i++)
+    coverage[i] = factor[i] * sep_coverage (&rule, distance[i], mask[i]);
+  for (int i = 0; !distance && i < n; i++)
+    coverage[i] = factor[i] * sep_coverage (&rule, rule.ramp_end, mask[i]);
 }
 
 /* The table, of the functions above and of the passes that the including file has defined. */
@@ -144,4 +162,7 @@ cover (const SepCombine *combine, const int *restrict distance, const float *res
     .fixed_levels = fixed_levels, .float_row = float_row, .float_columns = float_columns, \
     .unpack = unpack, .pack = pack, .combine = combine_row, .spread_alpha = spread_alpha, \
     .weigh = weigh, .unweigh = unweigh, .approach = approach, .cover = cover, \
+    .mask_down = mask_down, .reduce_columns = reduce_columns, .sum_rows = sum_rows, \
+    .bundle = bundle, .unbundle = unbundle, .reduce_rows = reduce_rows, \
+    .smooth_rows = smooth_rows, .expand_rows = expand_rows, \
   }

@@ -5,11 +5,16 @@
 
 #include <stdbool.h>
 
-#include "filter/convolve/combine.h"
+#include "filter/convolve/cover.h"
+#include "filter/convolve/multirate.h"
 #include "filter/cpu/instructions.h"
 
 /* The passes may round their `n` up to a multiple of this, and read as many samples beyond that. */
 #define SEP_BLOCK 64
+
+/* The multi-rate form filters along so many rows at once. In a bundle, sample i of them all lies at
+ * i * SEP_BUNDLE. */
+#define SEP_BUNDLE 8
 
 /* The taps of the row pass: out[i] is the sum over k < count of tap k * in[i + k * step]. Under an
  * even step, even and odd samples may differ, which lets the luma and chroma of YUY2 share a pass.
@@ -39,6 +44,12 @@ typedef struct {
   int *group;
 } SepNearest;
 
+/* One channel of a bundle: its cell or sample x lies at (x - first) * step. */
+typedef struct {
+  float *values;
+  int first, step;
+} SepBundle;
+
 /* Two rows for the fixed row pass. */
 typedef struct {
   const uint8_t *lines[2];
@@ -61,6 +72,21 @@ typedef struct {
   /* A pair's lower row begins sep_whole_blocks (n) floats after its upper row. */
   void (*float_columns) (const SepColumnTaps *taps, void *const *pairs, float *const out[2], int n);
 
+  /* Adds a fine cell's lines to the sums that they belong to. The first of those starts from 0. */
+  void (*reduce_columns) (const SepResampler *resampler, const float *const *lines,
+      float *const sums[SEP_CELL_REACH], int n);
+  /* Adds up to SEP_GROUP_TAPS rows in a chain from `start`, and adds that to `base` or to -start.
+   */
+  void (*sum_rows) (const float *taps, const float *const *rows, int count, float start,
+      const float *base, float *out, int n);
+  void (*bundle) (float *const rows[SEP_BUNDLE], float *bundle, int n);
+  void (*unbundle) (const float *bundle, float *const rows[SEP_BUNDLE], int n);
+  /* These give the cells or samples in `range`. Smoothing clamps what it reads to `known`. */
+  void (*reduce_rows) (const SepResampler *resampler, SepBundle in, SepBundle out, SepRange range);
+  void (*smooth_rows) (
+      const SepResampler *resampler, SepBundle in, SepRange known, SepBundle out, SepRange range);
+  void (*expand_rows) (const SepResampler *resampler, SepBundle in, SepBundle out, SepRange range);
+
   /* The rest work sample by sample, on exactly n. Words are 16 bits where max_level exceeds 255. */
   void (*unpack) (const SepCombine *combine, const uint8_t *words, float *levels, int n);
   void (*pack) (const SepCombine *combine, const float *levels, uint8_t *words, int n);
@@ -75,9 +101,10 @@ typedef struct {
   /* Notes a box for those of samples [first, end) in row y to which it is the nearest yet. */
   void (*approach) (const SepCombine *combine, const SepBox *box, int y, const SepNearest *nearest,
       int first, int end);
-  /* sep_coverage (), times each sample's `selected`. */
-  void (*cover) (const SepCombine *combine, const int *distance, const float *selected,
-      float *coverage, int n);
+  void (*mask_down) (const float *upper, const float *lower, float fraction, float *mask, int n);
+  /* sep_coverage (), times each sample's `factor`. Without `distance` no box is near. */
+  void (*cover) (const SepCombine *combine, const int *distance, const float *mask,
+      const float *factor, float *coverage, int n);
 } SepRowFunctions;
 
 extern const SepRowFunctions sep_rows_c, sep_rows_avx2, sep_rows_avx512, sep_rows_neon;

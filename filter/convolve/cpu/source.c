@@ -3,18 +3,12 @@
 
 #include <string.h>
 
-static const SepPlane *
-get_plane (const SepTile *tile)
-{
-  return &tile->layout->planes[tile->patch->plane];
-}
-
 static const SepChannel *
 get_channel (const SepSource *source, int i)
 {
-  const SepPlane *plane = get_plane (source->tile);
+  const SepPlane *plane = sep_tile_get_plane (source->tile);
 
-  return &plane->channels[(source->first + i + SEP_MAX_LINE * plane->n_channels) %
+  return &plane->channels[((source->first + i) % plane->n_channels + plane->n_channels) %
       plane->n_channels];
 }
 
@@ -41,16 +35,33 @@ fill_black (SepSource *source)
   }
 }
 
+static void
+start_coverage (SepSource *source)
+{
+  SepCoverage *coverage = &source->coverage;
+
+  for (int i = 0; i < source->length; i++) {
+    const SepChannel *channel = get_channel (source, i);
+    const gboolean inner = i >= source->inner_start && i < source->inner_end;
+    const int origin = inner ? source->first + i : source->origins[i];
+
+    coverage->x[i] = MAX (origin, 0) / channel->step;
+    coverage->x_shift[i] = channel->x_shift;
+    coverage->factors[i] = origin >= 0;
+  }
+  sep_coverage_start (coverage, source->tile, source->length);
+}
+
 void
 sep_source_init (SepSource *source, const SepTile *tile, int before, int after)
 {
-  const int row_end = sep_plane_real_samples (get_plane (tile));
+  const int row_end = sep_plane_real_samples (sep_tile_get_plane (tile));
 
   source->tile = tile;
   source->first = tile->left - before;
   source->length = before + tile->width + after;
-  source->inner_start = MAX (-source->first, 0);
-  source->inner_end = MIN (row_end - source->first, source->length);
+  source->inner_start = CLAMP (-source->first, 0, source->length);
+  source->inner_end = CLAMP (row_end - source->first, source->inner_start, source->length);
   source->in_place = source->first >= 0 &&
       tile->left + sep_whole_blocks (tile->width) + after + SEP_BLOCK <= row_end;
 
@@ -58,6 +69,8 @@ sep_source_init (SepSource *source, const SepTile *tile, int before, int after)
   find_origins (source, source->inner_end, source->length);
   if (tile->job->plan->border == SEP_BORDER_BLACK)
     fill_black (source);
+  if (tile->patch->weights & SEP_WEIGHTS_COVER)
+    start_coverage (source);
 }
 
 int
@@ -67,7 +80,19 @@ sep_source_find_row (const SepSource *source, int y)
   const SepPlan *plan = tile->job->plan;
 
   return sep_border_index (plan->border, y,
-      sep_field_height (get_plane (tile)->height, plan->n_fields, tile->patch->field));
+      sep_field_height (sep_tile_get_plane (tile)->height, plan->n_fields, tile->patch->field));
+}
+
+void
+sep_source_prefetch (const SepSource *source, int row)
+{
+  const SepTile *tile = source->tile;
+
+  for (int i = source->inner_start; row >= 0 && i < source->inner_end;
+       i += SEP_CACHE_LINE / tile->layout->sample_bytes)
+    __builtin_prefetch (
+        sep_tile_address (tile, &tile->job->input, tile->patch->plane, row, source->first + i), 0,
+        2);
 }
 
 static inline void
@@ -113,61 +138,107 @@ sep_source_read (SepSource *source, int row, int buffer)
   return line;
 }
 
+/* Two rows of an alpha plane, which are the same unless this plane's rows are subsampled. */
+typedef struct {
+  const guint8 *rows[2];
+  int x_shift, last_x;
+  int shift;
+  gboolean wide;
+} Alpha;
+
+static inline int
+read_alpha (const Alpha *alpha, int row, ptrdiff_t x)
+{
+  const guint8 *bytes = alpha->rows[row];
+
+  return alpha->wide ? (bytes[2 * x] | bytes[2 * x + 1] << 8) >> alpha->shift : bytes[x];
+}
+
 /* Up to 2 by 2 alpha samples. Where there are fewer, they count twice. */
 static inline float
-mean_alpha (const guint8 *const rows[2], int left, int right)
+mean_alpha (const Alpha *alpha, int left, int right)
 {
-  return (float) (rows[0][left] + rows[0][right] + rows[1][left] + rows[1][right]) / 4;
+  return (float) (read_alpha (alpha, 0, left) + read_alpha (alpha, 0, right) +
+             read_alpha (alpha, 1, left) + read_alpha (alpha, 1, right)) /
+      4;
+}
+
+static inline float
+alpha_over (const Alpha *alpha, int x)
+{
+  return mean_alpha (
+      alpha, x << alpha->x_shift, MIN ((x << alpha->x_shift) + alpha->x_shift, alpha->last_x));
 }
 
 static void
-extend_weights (
-    const SepSource *source, const guint8 *const rows[2], float *weights, int start, int end)
+read_alpha_plane (const SepSource *source, int row, float *restrict weights)
 {
-  const int shift = get_plane (source->tile)->channels[0].x_shift;
+  const SepTile *tile = source->tile;
+  const SepPlan *plan = tile->job->plan;
+  const SepPlane *plane = sep_tile_get_plane (tile);
+  const int height = sep_field_height (tile->layout->height, plan->n_fields, tile->patch->field);
+  const int top = row << plane->y_shift;
+  const int bottom = MIN (top + plane->y_shift, height - 1);
+  const Alpha alpha = {
+    .rows = { sep_tile_address (tile, &tile->job->input, plan->alpha_plane, top, 0),
+        sep_tile_address (tile, &tile->job->input, plan->alpha_plane, bottom, 0) },
+    .x_shift = plane->channels[0].x_shift,
+    .last_x = tile->layout->width - 1,
+    .shift = tile->layout->shift,
+    .wide = tile->layout->sample_bytes == 2,
+  };
+  const int first = source->first;
+  /* The samples that cover whole pairs of columns, in loops that the compiler can vectorize. */
+  const int whole_end = CLAMP (
+      (tile->layout->width >> alpha.x_shift) - first, source->inner_start, source->inner_end);
 
-  for (int i = start; i < end; i++) {
-    const int x = source->origins[i];
+  for (int i = source->inner_start; alpha.x_shift == 0 && i < whole_end; i++)
+    weights[i] = mean_alpha (&alpha, first + i, first + i);
+  for (int i = source->inner_start; alpha.x_shift > 0 && i < whole_end; i++)
+    weights[i] = mean_alpha (&alpha, 2 * (first + i), 2 * (first + i) + 1);
+  for (int i = whole_end; i < source->inner_end; i++)
+    weights[i] = alpha_over (&alpha, first + i);
+  for (int i = 0; i < source->inner_start; i++)
+    weights[i] = source->origins[i] < 0 ? 0 : alpha_over (&alpha, source->origins[i]);
+  for (int i = source->inner_end; i < source->length; i++)
+    weights[i] = source->origins[i] < 0 ? 0 : alpha_over (&alpha, source->origins[i]);
+}
 
-    weights[i] = x < 0 ? 0
-                       : mean_alpha (rows, x << shift,
-                             MIN ((x << shift) + shift, source->tile->layout->width - 1));
+static void
+read_weights (SepSource *source, int row, const float *levels, float *weights)
+{
+  const SepTile *tile = source->tile;
+  const SepPlan *plan = tile->job->plan;
+  const guint factors = tile->patch->weights;
+  const gsize size = source->length * sizeof (float);
+
+  if (row < 0) {
+    memset (weights, 0, size);
+    return;
+  }
+  if (factors & SEP_WEIGHTS_ALPHA && tile->patch->plane == plan->alpha_plane)
+    tile->functions->spread_alpha (levels, plan->alpha_channel, weights, source->length);
+  else if (factors & SEP_WEIGHTS_ALPHA)
+    read_alpha_plane (source, row, weights);
+
+  if (factors & SEP_WEIGHTS_COVER) {
+    sep_coverage_move_to (&source->coverage, row);
+    if (factors & SEP_WEIGHTS_ALPHA)
+      tile->functions->weigh (weights, source->coverage.shares, source->length);
+    else
+      memcpy (weights, source->coverage.shares, size);
   }
 }
 
 void
-sep_source_read_weights (const SepSource *source, int row, float *weights)
+sep_source_read_signals (SepSource *source, int row, float *levels, float *weights)
 {
   const SepTile *tile = source->tile;
-  const SepPlan *plan = tile->job->plan;
-  const SepPlane *plane = get_plane (tile);
 
-  if (row < 0) {
-    memset (weights, 0, source->length * sizeof (float));
-    return;
+  tile->functions->unpack (
+      sep_tile_get_combine (tile), sep_source_read (source, row, 0), levels, source->length);
+  if (tile->patch->weights) {
+    read_weights (source, row, levels, weights);
+    tile->functions->weigh (levels, weights, source->length);
   }
-
-  const int height = sep_field_height (tile->layout->height, plan->n_fields, tile->patch->field);
-  const int top = row << plane->y_shift;
-  const int bottom = MIN (top + plane->y_shift, height - 1);
-  const guint8 *const rows[2] = {
-    sep_tile_address (tile, &tile->job->input, plan->alpha_plane, top, 0),
-    sep_tile_address (tile, &tile->job->input, plan->alpha_plane, bottom, 0),
-  };
-  const int first = source->first;
-
-  if (plane->channels[0].x_shift == 0) {
-    for (int i = source->inner_start; i < source->inner_end; i++)
-      weights[i] = mean_alpha (rows, first + i, first + i);
-  } else {
-    const int width = tile->layout->width;
-    const int whole_end = MIN (source->inner_end, width / 2 - first);
-
-    for (int i = source->inner_start; i < whole_end; i++)
-      weights[i] = mean_alpha (rows, 2 * (first + i), 2 * (first + i) + 1);
-    if (whole_end < source->inner_end)
-      weights[whole_end] = mean_alpha (rows, width - 1, width - 1);
-  }
-  extend_weights (source, rows, weights, 0, source->inner_start);
-  extend_weights (source, rows, weights, source->inner_end, source->length);
 }

@@ -3,12 +3,9 @@
  * the row functions never meet a border. */
 #pragma once
 
-#include "filter/convolve/cpu/tile.h"
+#include "filter/convolve/cpu/coverage.h"
 
 G_BEGIN_DECLS
-
-/* The most samples that a row function may read from a line. */
-#define SEP_MAX_LINE (SEP_MAX_TILE_WIDTH + 2 * SEP_MAX_RADIUS * SEP_MAX_CHANNELS + 2 * SEP_BLOCK)
 
 typedef struct {
   const SepTile *tile;
@@ -19,18 +16,23 @@ typedef struct {
   int origins[SEP_MAX_LINE]; /* for the other parts: a sample of the row, or -1 for black */
   guint16 black[SEP_MAX_LINE]; /* a line beyond a black border */
   guint16 lines[2][SEP_MAX_LINE];
+  SepCoverage coverage; /* for SEP_WEIGHTS_COVER */
 } SepSource;
 
-/* Lines will begin `before` samples left of the tile and end `after` samples right of it. */
+/* Lines will begin `before` samples left of the tile and end `after` samples right of it. The
+ * tile itself may lie beyond the picture too. */
 void sep_source_init (SepSource *source, const SepTile *tile, int before, int after);
 
 /* The row that stands in for row y of the field, or -1 for black. */
 int sep_source_find_row (const SepSource *source, int y);
 
+/* Asks the cache for the line of such a row. */
+void sep_source_prefetch (const SepSource *source, int row);
+
 /* The line for such a row, valid until the same one of the two buffers is used again. */
 const guint8 *sep_source_read (SepSource *source, int row, int buffer);
 
-/* The weights for that line, from an alpha plane of 8 bits. */
-void sep_source_read_weights (const SepSource *source, int row, float *weights);
+/* The same line as floats: its levels, or else weight * level and its weights. */
+void sep_source_read_signals (SepSource *source, int row, float *levels, float *weights);
 
 G_END_DECLS

@@ -3,12 +3,6 @@
 
 #include <string.h>
 
-#include "filter/convolve/cpu/coverage.h"
-#include "filter/convolve/cpu/source.h"
-
-#define CACHE_LINE 64
-#define ALIGNED __attribute__ ((aligned (CACHE_LINE)))
-
 /* Tiles are as wide as keeps the ring within this, but never under SEP_TILE_UNIT. */
 #define RING_TARGET_BYTES (256 * 1024)
 
@@ -16,18 +10,10 @@
 /* The chroma taps of YUY2 are spread to the luma's step, which doubles their number. */
 #define MAX_ROW_TAPS (2 * SEP_MAX_TAPS)
 
-/* What is filtered. Only the weighted form has the second. */
-enum {
-  LEVELS,
-  WEIGHTS,
-  N_SIGNALS,
-};
-
 struct SepSweep {
-  gpointer allocation;
   const SepTile *tile;
-  SepSource source;
-  SepCoverage coverage;
+  SepSource *source;
+  SepWriter *writer;
 
   SepRowTaps row_taps;
   gint16 row_fixed[MAX_ROW_TAPS / 2 + 1][2][2];
@@ -38,46 +24,23 @@ struct SepSweep {
   float column_real[2 * MAX_PAIRS + 1];
 
   /* Each ring is listed twice over, so that its pairs are in order from any start. */
-  void *pairs[N_SIGNALS][2 * MAX_PAIRS];
+  void *pairs[SEP_N_SIGNALS][2 * MAX_PAIRS];
   gsize pair_bytes;
   int newest_rows[2];
 
-  ALIGNED guint8 couples[SEP_MAX_LINE * 8];
-  ALIGNED float lines[N_SIGNALS][SEP_MAX_LINE];
-  ALIGNED float results[N_SIGNALS][2][SEP_MAX_TILE_WIDTH];
-  ALIGNED float group_sums[2][SEP_MAX_TILE_WIDTH];
-  ALIGNED guint8 rounded[2][SEP_MAX_TILE_WIDTH];
-  ALIGNED guint8 ring[(sizeof (float[2][SEP_TILE_UNIT]) + CACHE_LINE) * MAX_PAIRS * N_SIGNALS];
+  SEP_ALIGNED guint8 couples[SEP_MAX_LINE * 8];
+  SEP_ALIGNED float lines[SEP_N_SIGNALS][SEP_MAX_LINE];
+  SEP_ALIGNED float results[SEP_N_SIGNALS][2][SEP_MAX_TILE_WIDTH];
+  SEP_ALIGNED float group_sums[2][SEP_MAX_TILE_WIDTH];
+  SEP_ALIGNED guint8 rounded[2][SEP_MAX_TILE_WIDTH];
+  SEP_ALIGNED guint8
+      ring[(sizeof (float[2][SEP_TILE_UNIT]) + SEP_CACHE_LINE) * MAX_PAIRS * SEP_N_SIGNALS];
 };
 
-SepSweep *
-sep_sweep_new (void)
+gsize
+sep_sweep_get_size (void)
 {
-  guint8 *allocation = g_try_malloc0 (sizeof (SepSweep) + CACHE_LINE);
-  SepSweep *sweep;
-
-  if (allocation == NULL)
-    return NULL;
-  sweep = (gpointer) (allocation + CACHE_LINE - (guintptr) allocation % CACHE_LINE);
-  sweep->allocation = allocation;
-  sweep->row_taps =
-      (SepRowTaps){ .fixed = sweep->row_fixed, .late = sweep->row_late, .real = sweep->row_real };
-  sweep->column_taps = (SepColumnTaps){ .fixed = sweep->column_fixed, .real = sweep->column_real };
-  sep_coverage_init (&sweep->coverage);
-  return sweep;
-}
-
-void
-sep_sweep_free (SepSweep *sweep)
-{
-  sep_coverage_clear (&sweep->coverage);
-  g_free (sweep->allocation);
-}
-
-static int
-count_signals (const SepPatch *patch)
-{
-  return patch->form == SEP_FORM_WEIGHTED ? N_SIGNALS : 1;
+  return sizeof (SepSweep);
 }
 
 static int
@@ -96,8 +59,8 @@ count_pair_bytes (const SepPatch *patch)
 int
 sep_sweep_get_max_width (const SepPatch *patch)
 {
-  const int width =
-      RING_TARGET_BYTES / (count_signals (patch) * count_pairs (patch) * count_pair_bytes (patch));
+  const int width = RING_TARGET_BYTES /
+      (sep_patch_count_signals (patch) * count_pairs (patch) * count_pair_bytes (patch));
 
   return CLAMP (width / SEP_TILE_UNIT * SEP_TILE_UNIT, SEP_TILE_UNIT, SEP_MAX_TILE_WIDTH);
 }
@@ -142,7 +105,7 @@ prepare_rows (SepSweep *sweep)
         rows->real[place][parity] = taps->real[k];
     }
   }
-  sep_source_init (&sweep->source, sweep->tile, before * step, after * step);
+  sep_source_init (sweep->source, sweep->tile, before * step, after * step);
 }
 
 static void
@@ -164,11 +127,11 @@ prepare_columns (SepSweep *sweep)
     columns->bits = taps->bits;
 
   sweep->pair_bytes = (gsize) sep_whole_blocks (sweep->tile->width) * count_pair_bytes (patch);
-  for (int signal = 0; signal < count_signals (patch); signal++) {
+  for (int signal = 0; signal < sep_patch_count_signals (patch); signal++) {
     for (int j = 0; j < columns->n_pairs; j++) {
       sweep->pairs[signal][j] = sweep->pairs[signal][j + columns->n_pairs] = next;
       /* An odd number of cache lines, so that a column does not crowd into a few cache sets. */
-      next += sweep->pair_bytes + CACHE_LINE;
+      next += sweep->pair_bytes + SEP_CACHE_LINE;
     }
   }
 }
@@ -223,28 +186,15 @@ static void
 filter_float_row (SepSweep *sweep, int row, int slot, int offset)
 {
   const SepTile *tile = sweep->tile;
-  const SepPlan *plan = tile->job->plan;
-  const SepRowFunctions *functions = tile->functions;
-  const int length = sweep->source.length;
-  float *levels = sweep->lines[LEVELS];
-  float *weights = sweep->lines[WEIGHTS];
 
-  functions->unpack (
-      sep_tile_get_combine (tile), sep_source_read (&sweep->source, row, 0), levels, length);
-  if (tile->patch->form == SEP_FORM_WEIGHTED) {
-    if (tile->patch->plane == plan->alpha_plane)
-      functions->spread_alpha (levels, plan->alpha_channel, weights, length);
-    else
-      sep_source_read_weights (&sweep->source, row, weights);
-    functions->weigh (levels, weights, length);
-  }
-  for (int signal = 0; signal < count_signals (tile->patch); signal++) {
+  sep_source_read_signals (sweep->source, row, sweep->lines[SEP_LEVELS], sweep->lines[SEP_WEIGHTS]);
+  for (int signal = 0; signal < sep_patch_count_signals (tile->patch); signal++) {
     float *out = (float *) sweep->pairs[signal][slot] + offset;
 
     if (tile->patch->form == SEP_FORM_GROUPED)
       sum_row_groups (sweep, sweep->lines[signal], out);
     else
-      functions->float_row (&sweep->row_taps, sweep->lines[signal], out, tile->width);
+      tile->functions->float_row (&sweep->row_taps, sweep->lines[signal], out, tile->width);
   }
 }
 
@@ -254,27 +204,27 @@ fill_slot (SepSweep *sweep, int y, int slot)
 {
   const SepTile *tile = sweep->tile;
   const int n_pairs = sweep->column_taps.n_pairs;
-  const int rows[2] = { sep_source_find_row (&sweep->source, y),
-    sep_source_find_row (&sweep->source, y + 1) };
+  const int rows[2] = { sep_source_find_row (sweep->source, y),
+    sep_source_find_row (sweep->source, y + 1) };
 
   /* Beyond a clamped or black border, each pair is like the one before. */
   if (memcmp (rows, sweep->newest_rows, sizeof rows) == 0) {
-    for (int signal = 0; signal < count_signals (tile->patch); signal++)
+    for (int signal = 0; signal < sep_patch_count_signals (tile->patch); signal++)
       memmove (
           sweep->pairs[signal][slot], sweep->pairs[signal][slot + n_pairs - 1], sweep->pair_bytes);
   } else if (tile->patch->form == SEP_FORM_FIXED) {
     SepLinePair in;
 
     for (int r = 0; r < 2; r++) {
-      const int next = sep_source_find_row (&sweep->source, y + 2 + r);
+      const int next = sep_source_find_row (sweep->source, y + 2 + r);
 
-      in.lines[r] = sep_source_read (&sweep->source, rows[r], r);
+      in.lines[r] = sep_source_read (sweep->source, rows[r], r);
       in.next[r] =
           sep_tile_address (tile, &tile->job->input, tile->patch->plane, MAX (next, 0), tile->left);
     }
 
     tile->functions->fixed_rows (
-        &sweep->row_taps, &in, sweep->couples, sweep->pairs[LEVELS][slot], tile->width);
+        &sweep->row_taps, &in, sweep->couples, sweep->pairs[SEP_LEVELS][slot], tile->width);
   } else {
     filter_float_row (sweep, rows[0], slot, 0);
     filter_float_row (sweep, rows[1], slot, sep_whole_blocks (tile->width));
@@ -299,39 +249,9 @@ write_rounded (SepSweep *sweep, int y, int oldest)
     direct ? get_output (tile, y + 1) : sweep->rounded[1] };
 
   tile->functions->fixed_columns (
-      &sweep->column_taps, sweep->pairs[LEVELS] + oldest, out, tile->width);
+      &sweep->column_taps, sweep->pairs[SEP_LEVELS] + oldest, out, tile->width);
   for (int r = 0; r < n_rows && !direct; r++)
     memcpy (get_output (tile, y + r), out[r], tile->width);
-}
-
-static void
-write_row (SepSweep *sweep, int y, float *levels, const float *weights)
-{
-  const SepTile *tile = sweep->tile;
-  const SepCombine *combine = sep_tile_get_combine (tile);
-  const guint8 *input =
-      sep_tile_address (tile, &tile->job->input, tile->patch->plane, y, tile->left);
-  guint8 *output = get_output (tile, y);
-
-  if (tile->patch->form == SEP_FORM_WEIGHTED) {
-    const SepPlan *plan = tile->job->plan;
-    const int alpha_channel = tile->patch->plane == plan->alpha_plane ? plan->alpha_channel : -1;
-
-    tile->functions->unweigh (combine, input, weights, alpha_channel, levels, tile->width);
-  }
-  if (combine->plain) {
-    tile->functions->pack (combine, levels, output, tile->width);
-    return;
-  }
-
-  sep_coverage_move_to (&sweep->coverage, y);
-  for (int s = 0; s < sweep->coverage.n_spans; s++) {
-    const SepSpan span = sweep->coverage.spans[s];
-    const int offset = span.start * tile->layout->sample_bytes;
-
-    tile->functions->combine (combine, input + offset, levels + span.start,
-        sweep->coverage.shares + span.start, output + offset, span.end - span.start);
-  }
 }
 
 static void
@@ -339,7 +259,7 @@ write_combined (SepSweep *sweep, int y, int oldest)
 {
   const SepTile *tile = sweep->tile;
 
-  for (int signal = 0; signal < count_signals (tile->patch); signal++) {
+  for (int signal = 0; signal < sep_patch_count_signals (tile->patch); signal++) {
     float *const out[2] = { sweep->results[signal][0], sweep->results[signal][1] };
     void *const *pairs = sweep->pairs[signal] + oldest;
 
@@ -350,12 +270,15 @@ write_combined (SepSweep *sweep, int y, int oldest)
     else
       tile->functions->float_columns (&sweep->column_taps, pairs, out, tile->width);
   }
-  for (int r = 0; r < MIN (tile->bottom - y, 2); r++)
-    write_row (sweep, y + r, sweep->results[LEVELS][r], sweep->results[WEIGHTS][r]);
+  for (int r = 0; r < MIN (tile->bottom - y, 2); r++) {
+    sep_writer_move_to (sweep->writer, y + r);
+    sep_writer_write (
+        sweep->writer, y + r, sweep->results[SEP_LEVELS][r], sweep->results[SEP_WEIGHTS][r]);
+  }
 }
 
 void
-sep_sweep_run (SepSweep *sweep, const SepTile *tile)
+sep_sweep_run (SepSweep *sweep, SepSource *source, SepWriter *writer, const SepTile *tile)
 {
   const gboolean plain = sep_tile_get_combine (tile)->plain;
   const int n_pairs = count_pairs (tile->patch);
@@ -363,11 +286,15 @@ sep_sweep_run (SepSweep *sweep, const SepTile *tile)
   int slot = 0;
 
   sweep->tile = tile;
+  sweep->source = source;
+  sweep->writer = writer;
+  sweep->row_taps =
+      (SepRowTaps){ .fixed = sweep->row_fixed, .late = sweep->row_late, .real = sweep->row_real };
+  sweep->column_taps = (SepColumnTaps){ .fixed = sweep->column_fixed, .real = sweep->column_real };
   sweep->newest_rows[0] = G_MININT;
   prepare_rows (sweep);
   prepare_columns (sweep);
-  if (!plain)
-    sep_coverage_start_tile (&sweep->coverage, tile);
+  sep_writer_start (writer, tile);
 
   for (; slot < n_pairs - 1; slot++, next_row += 2)
     fill_slot (sweep, next_row, slot);

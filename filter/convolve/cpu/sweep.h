@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Filters a tile from top to bottom, two rows at a time. The results of the row pass wait for the
- * column pass in a ring that stays in the cache. */
+/* Filters a tile in a direct form, from top to bottom, two rows at a time. The results of the row
+ * pass wait for the column pass in a ring that stays in the cache. */
 #pragma once
 
-#include "filter/convolve/cpu/tile.h"
+#include "filter/convolve/cpu/source.h"
+#include "filter/convolve/cpu/writer.h"
 
 G_BEGIN_DECLS
 
@@ -11,13 +12,12 @@ G_BEGIN_DECLS
  */
 typedef struct SepSweep SepSweep;
 
-/* NULL if memory runs out. */
-SepSweep *sep_sweep_new (void);
-void sep_sweep_free (SepSweep *sweep);
+/* It starts zeroed, on a cache line. */
+gsize sep_sweep_get_size (void);
 
 /* The widest tile for this patch, a multiple of SEP_TILE_UNIT. */
 int sep_sweep_get_max_width (const SepPatch *patch);
 
-void sep_sweep_run (SepSweep *sweep, const SepTile *tile);
+void sep_sweep_run (SepSweep *sweep, SepSource *source, SepWriter *writer, const SepTile *tile);
 
 G_END_DECLS

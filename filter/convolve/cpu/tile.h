@@ -11,6 +11,19 @@ G_BEGIN_DECLS
 #define SEP_TILE_UNIT (3 * SEP_BLOCK)
 #define SEP_MAX_TILE_WIDTH (40 * SEP_TILE_UNIT)
 
+/* The most samples that a row function may read from a line. */
+#define SEP_MAX_LINE (SEP_MAX_TILE_WIDTH + 2 * SEP_MAX_RADIUS * SEP_MAX_CHANNELS + 2 * SEP_BLOCK)
+
+#define SEP_CACHE_LINE 64
+#define SEP_ALIGNED __attribute__ ((aligned (SEP_CACHE_LINE)))
+
+/* What is filtered. Only a patch with weights has the second. */
+enum {
+  SEP_LEVELS,
+  SEP_WEIGHTS,
+  SEP_N_SIGNALS,
+};
+
 typedef struct {
   const SepRowFunctions *functions;
   const SepLayout *layout;
@@ -19,6 +32,18 @@ typedef struct {
   int left, width; /* samples */
   int top, bottom; /* rows of the patch's field */
 } SepTile;
+
+static inline int
+sep_patch_count_signals (const SepPatch *patch)
+{
+  return patch->weights ? SEP_N_SIGNALS : 1;
+}
+
+static inline const SepPlane *
+sep_tile_get_plane (const SepTile *tile)
+{
+  return &tile->layout->planes[tile->patch->plane];
+}
 
 static inline const SepCombine *
 sep_tile_get_combine (const SepTile *tile)

@@ -20,9 +20,9 @@ static const struct {
   { "cudasepconv alpha-weighted=true", "f410a48385c1" },
   { "cudasepconv " BOXES " feather=3", "9f55f3828bf6" },
   { "cudasepconv " BOXES " area=outside feather=9", "76d432ceabc0" },
-  { "cudasepconv " BOXES " region-sigma=0.4", "374fd4242a05" },
-  { "cudasepconv sigma=9", "a409803d629c" },
-  { "cudasepconv sigma=40 border=reflect alpha-weighted=true", "ac0a8449d06a" },
+  { "cudasepconv " BOXES " region-sigma=0.4", "73637aef6c02" },
+  { "cudasepconv sigma=9", "53d37d4c4881" },
+  { "cudasepconv sigma=40 border=reflect alpha-weighted=true", "f30b34a7ff7a" },
   { "cudasepdenoise", "3e1d81f14599" },
   { "cudasepdenoise noise=12 spatial=2 temporal=0.5", "3f2a29982922" },
 };

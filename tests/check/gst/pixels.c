@@ -27,6 +27,7 @@ static const struct {
       { .x.sigma = 1.5, .y = { 0, difference, 2 }, .offset = 0.5 } },
   { "sharpen=2 sharpen-threshold=0.1",
       { SIGMAS (1.5, 1.5), .sharpen = 2, .sharpen_threshold = 0.1 } },
+  { "sigma=14 border=reflect", { SIGMAS (14, 14), .border = SEP_BORDER_REFLECT } },
   { "alpha-weighted=true", { SIGMAS (1.5, 1.5), .alpha_weighted = TRUE } },
   { "components=y+v+g",
       { SIGMAS (1.5, 1.5), .components = SEP_COMPONENT_Y | SEP_COMPONENT_V | SEP_COMPONENT_G } },
@@ -70,7 +71,9 @@ GST_START_TEST (every_format_matches_the_reference)
     for (guint g = 0; g < n_geometries; g++)
       check_frame (harness, __i__, *format, geometries[g]);
   assert_stats_string (harness->element, "backend", test_backend ());
-  assert_no_message (harness->element);
+  /* On the smallest frame the boxes lie outside, which earns a warning. */
+  if (cases[__i__].settings.n_regions == 0)
+    assert_no_message (harness->element);
 }
 GST_END_TEST
 

@@ -142,6 +142,44 @@ sep_case_randomize (SepCase *test, guint32 seed, int max_radius)
     pick_regions (rand, test, max_radius);
 }
 
+void
+sep_case_add_mask (SepCase *test, guint32 seed)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (seed);
+  const int width = sep_case_pick_size (rand, SEP_CASE_MASK_SIDE);
+  const int height = sep_case_pick_size (rand, SEP_CASE_MASK_SIDE);
+  const int blob = sep_case_pick_size (rand, MAX (width, height));
+  const gboolean hard = one_in (rand, 2);
+
+  test->settings.area = one_in (rand, 3) ? SEP_AREA_INSIDE : SEP_AREA_OUTSIDE;
+  test->settings.mask = (SepMask){ test->mask[0], SEP_CASE_MASK_SIDE, width, height };
+  for (int y = 0; y < height; y++) {
+    for (int x = 0; x < width; x++) {
+      if (x % blob != 0 || y % blob != 0)
+        test->mask[y][x] = test->mask[y - y % blob][x - x % blob];
+      else
+        test->mask[y][x] = hard ? G_MAXUINT8 * one_in (rand, 2) : g_rand_int_range (rand, 0, 256);
+    }
+  }
+}
+
+void
+sep_case_add_redaction (SepCase *test, guint32 seed)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (seed);
+  SepConvSettings *settings = &test->settings;
+
+  *settings = sep_reference_settings (g_rand_int_range (rand, 1, 5));
+  pick_regions (rand, test, 0);
+  settings->area = SEP_AREA_INSIDE;
+  settings->components &= ~(guint) SEP_COMPONENT_A;
+  settings->region_sigma = g_rand_double_range (rand, 0.05, one_in (rand, 4) ? 1 : 0.3);
+  settings->fill = g_rand_int_range (rand, 0, SEP_FILL_COLOUR + 1);
+  settings->shape = one_in (rand, 2) ? SEP_SHAPE_ELLIPSE : SEP_SHAPE_BOX;
+  for (guint c = 0; c < G_N_ELEMENTS (settings->colour); c++)
+    settings->colour[c] = g_rand_int_range (rand, 0, 1 << test->layout.depth);
+}
+
 char *
 sep_case_describe (const SepCase *test)
 {
@@ -150,13 +188,14 @@ sep_case_describe (const SepCase *test)
   return g_strdup_printf ("%s %dx%d scan %d, seed %u, pattern %d: sigma %g,%g, radius %d, "
                           "own taps %d,%d, normalize %d, border %d, components 0x%x, offset %g, "
                           "sharpen %g over %g, alpha-weighted %d, area %d with %u boxes, "
-                          "feather %d, region-sigma %g",
+                          "feather %d, region-sigma %g, fill %d, shape %d, mask %dx%d",
       test->info.finfo->name, test->info.width, test->info.height, test->scan, test->seed,
       test->pattern, settings->x.sigma, settings->y.sigma, settings->radius,
       settings->x.kernel_size, settings->y.kernel_size, settings->normalize, settings->border,
       settings->components, settings->offset, settings->sharpen, settings->sharpen_threshold,
       settings->alpha_weighted, settings->area, settings->n_regions, settings->feather,
-      settings->region_sigma);
+      settings->region_sigma, settings->fill, settings->shape, settings->mask.width,
+      settings->mask.height);
 }
 
 SepPlan *

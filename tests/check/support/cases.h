@@ -8,6 +8,7 @@
 G_BEGIN_DECLS
 
 #define SEP_CASE_MAX_REGIONS 1000
+#define SEP_CASE_MASK_SIDE 96
 
 typedef struct {
   guint32 seed;
@@ -18,6 +19,7 @@ typedef struct {
   SepConvSettings settings; /* points into the arrays below */
   double kernels[2][SEP_MAX_TAPS];
   SepRegion regions[SEP_CASE_MAX_REGIONS];
+  guint8 mask[SEP_CASE_MASK_SIDE][SEP_CASE_MASK_SIDE];
 } SepCase;
 
 /* Noise under the default settings. Free it with g_free (). */
@@ -25,6 +27,10 @@ SepCase *sep_case_new (GstVideoFormat format, int width, int height, SepScan sca
 
 /* Draws the pattern and all settings from the seed, with taps that reach no further than this. */
 void sep_case_randomize (SepCase *test, guint32 seed, int max_radius);
+
+/* These add to the settings that it has: a mask, or what cudasepredact asks for. */
+void sep_case_add_mask (SepCase *test, guint32 seed);
+void sep_case_add_redaction (SepCase *test, guint32 seed);
 
 char *sep_case_describe (const SepCase *test);
 SepPlan *sep_case_make_plan (const SepCase *test);

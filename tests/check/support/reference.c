@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "tests/check/support/reference.h"
 
-#include "tests/check/support/frames.h"
+#include "tests/check/support/reference-cover.h"
 
 /* The promised errors, less the last rounding. */
 #define ROUNDING 0.5
@@ -12,29 +12,19 @@
  */
 #define FLOAT_SHARE 2e-6
 #define FLOAT_FLOOR 1e-10
+/* And in a share that comes from a mask. */
+#define MASK_FLOOR 2e-7
 
-/* One component of the frame under test. */
-typedef struct {
-  const SepConvSettings *settings;
-  guint index;
-  SepSamples input, output;
-  SepSamples alpha; /* its data is NULL unless it weights this component */
-  int x_factor, y_factor; /* of subsampling */
-  int n_fields;
-  int pixels_per_row;
-  double black;
-} Component;
+/* Under a Gaussian of a larger radius, the error grows where the filtered weight is under this
+ * share. */
+#define EXACT_WEIGHTS_RADIUS 12
+#define LEAST_WEIGHT 0.25
 
 typedef struct {
   double weights[SEP_MAX_TAPS];
   int count;
   double gain;
 } Kernel;
-
-/* Levels that a sample may have. */
-typedef struct {
-  double low, high;
-} Range;
 
 SepConvSettings
 sep_reference_settings (double sigma)
@@ -79,7 +69,7 @@ set_own_taps (Kernel *kernel, const SepAxisSettings *axis, gboolean normalize)
     kernel->weights[k] = normalize ? axis->kernel[k] / sum : axis->kernel[k];
 }
 
-/* A box's sigma replaces a smaller one, and brings its own radius. */
+/* A box's sigma replaces a smaller one, and a set radius is at least that sigma's own. */
 static void
 set_kernel (Kernel *kernel, const Component *component, gboolean vertical, double box_sigma)
 {
@@ -90,10 +80,14 @@ set_kernel (Kernel *kernel, const Component *component, gboolean vertical, doubl
 
   if (axis->kernel_size > 0)
     set_own_taps (kernel, axis, settings->normalize);
-  else if (box_sigma > 0 && box_sigma > axis->sigma)
+  else if (box_sigma > 0 && box_sigma >= axis->sigma)
     set_gaussian (kernel, box_sigma / spacing, 0);
+  else if (settings->radius > 0)
+    set_gaussian (kernel, axis->sigma / spacing,
+        (int) MAX (
+            ceil ((double) settings->radius / factor), floor (4 * box_sigma / spacing + 0.5)));
   else
-    set_gaussian (kernel, axis->sigma / spacing, (int) ceil ((double) settings->radius / factor));
+    set_gaussian (kernel, axis->sigma / spacing, 0);
 
   kernel->gain = 0;
   for (int k = 0; k < kernel->count; k++)
@@ -210,20 +204,15 @@ mean_alpha (const Component *component, int x, int y)
   return sum / count;
 }
 
-static Range
-around (double level, double error)
+static gboolean
+is_wide_gaussian (const SepConvSettings *settings, const Kernel kernels[2])
 {
-  return (Range){ level - error, level + error };
+  return settings->x.kernel_size == 0 && settings->y.kernel_size == 0 &&
+      MAX (kernels[0].count, kernels[1].count) / 2 > EXACT_WEIGHTS_RADIUS;
 }
 
-static Range
-join (Range a, Range b)
-{
-  return (Range){ MIN (a.low, b.low), MAX (a.high, b.high) };
-}
-
-/* Colour weighted by alpha. Where the weights nearly cancel or vanish, the quotient is as loose as
- * float32 makes it; `masses` is the alpha filtered with the taps' magnitudes. */
+/* Levels weighted by alpha or a mask. Where the weights nearly cancel or vanish, the quotient is as
+ * loose as float32 makes it; `masses` is the weights filtered with the taps' magnitudes. */
 static void
 filter_weighted (const Component *component, Kernel kernels[2], double error, Range *ranges)
 {
@@ -231,12 +220,16 @@ filter_weighted (const Component *component, Kernel kernels[2], double error, Ra
   const int n = input->width * input->height;
   const double full = input->max_level;
   const double gain = kernels[0].gain * kernels[1].gain;
+  const gboolean wide = is_wide_gaussian (component->settings, kernels);
+  const double least = component->cover ? MASK_FLOOR : FLOAT_FLOOR;
   g_autofree double *levels = g_new0 (double, n);
   g_autofree double *weights = g_new0 (double, n);
   g_autofree double *masses = g_new0 (double, n);
 
   for (int i = 0; i < n; i++) {
-    weights[i] = masses[i] = mean_alpha (component, i % input->width, i / input->width);
+    weights[i] =
+        component->alpha.data ? mean_alpha (component, i % input->width, i / input->width) : full;
+    masses[i] = weights[i] *= component->cover ? component->cover[i] : 1;
     levels[i] = weights[i] * sep_samples_get (input, i % input->width, i / input->width);
   }
   filter (component, kernels, levels, 0);
@@ -248,19 +241,47 @@ filter_weighted (const Component *component, Kernel kernels[2], double error, Ra
 
   for (int i = 0; i < n; i++) {
     const double cancelled = FLOAT_SHARE * (masses[i] - weights[i]);
-    const double doubt = masses[i] > 0 ? cancelled + FLOAT_FLOOR * gain * full : 0;
+    const double doubt = masses[i] > 0 ? cancelled + least * gain * full : 0;
     const double level = levels[i] / weights[i];
+    const double growth = wide ? MAX (LEAST_WEIGHT * full / weights[i], 1) : 1;
 
-    if (weights[i] <= -doubt)
+    if (weights[i] <= -doubt && !wide)
       ranges[i] = around (sep_samples_get (input, i % input->width, i / input->width), 0);
     else if (weights[i] <= 2 * doubt)
       ranges[i] = around (0, G_MAXFLOAT);
     else
-      ranges[i] = around (level, error + (full + fabs (level)) * doubt / weights[i]);
+      ranges[i] = around (level, error * growth + (full + fabs (level)) * doubt / weights[i]);
   }
 }
 
-/* The whole component filtered, for boxes that ask for this sigma. */
+/* Square cells from the picture's corner, each field by itself. The last samples stand in for those
+ * beyond the picture. */
+static void
+fill_cells (const Component *component, double least_side, Range *ranges)
+{
+  const SepSamples *input = &component->input;
+  const int side = (int) ceil (MAX (least_side, 1) / component->cell_unit) * component->cell_unit;
+  const int width = side / component->x_factor;
+  const int height = side / component->pixels_per_row;
+  const int fields = component->n_fields;
+
+  for (int y = 0; y < input->height; y++) {
+    const int last_row = y + (input->height - 1 - y) / fields * fields;
+
+    for (int x = 0; x < input->width; x++) {
+      const int top = y - y % height + y % fields;
+      double sum = 0;
+
+      for (int i = 0; x % width == 0 && y == top && i < width * height / fields; i++)
+        sum += sep_samples_get (
+            input, MIN (x + i % width, input->width - 1), MIN (y + i / width * fields, last_row));
+      ranges[y * input->width + x] = x % width == 0 && y == top
+          ? around (sum * fields / width / height, TIGHT_ERROR)
+          : ranges[top * input->width + x - x % width];
+    }
+  }
+}
+
 static Range *
 filter_component (const Component *component, double box_sigma)
 {
@@ -269,12 +290,22 @@ filter_component (const Component *component, double box_sigma)
   Range *ranges = g_new0 (Range, n);
   g_autofree double *levels = g_new0 (double, n);
   Kernel kernels[2];
+  const SepConvSettings *settings = component->settings;
   double error;
+
+  for (int i = 0; settings->fill == SEP_FILL_COLOUR && i < n; i++)
+    ranges[i] = around (component->colour, 0);
+  if (settings->fill == SEP_FILL_CELLS)
+    fill_cells (component, MAX (MAX (settings->x.sigma, settings->y.sigma), box_sigma), ranges);
+  if (settings->fill != SEP_FILL_TAPS)
+    return ranges;
 
   set_kernel (&kernels[0], component, FALSE, box_sigma);
   set_kernel (&kernels[1], component, TRUE, box_sigma);
   error = promised_error (component->settings, kernels, box_sigma);
-  if (component->alpha.data != NULL) {
+  if (component->cover && !component->alpha.data && settings->sharpen == 0)
+    error = MAX (error, LOOSE_ERROR);
+  if (component->alpha.data || component->cover) {
     filter_weighted (component, kernels, error, ranges);
     return ranges;
   }
@@ -312,97 +343,71 @@ finish (const Component *component, int level, Range filtered)
     CLAMP (result.high + settings->offset * full, 0, full) + margin };
 }
 
-/* A region on the component's grid, clipped and rounded outward; FALSE if nothing is left. Rows
- * that are subsampled within fields round outward to a row of each field. */
-static gboolean
-place_region (const Component *component, const SepRegion *region, const GstVideoInfo *info,
-    GstVideoRectangle *box)
+/* The filter's share of a sample is known only under a mask. Else a ramp may have any shape. */
+static Range
+blend (const Component *component, int level, Range filtered, double share)
 {
-  const int height =
-      GST_VIDEO_INFO_FIELD_HEIGHT (info) * component->pixels_per_row / component->y_factor;
-  const int left = (int) CLAMP (region->x, 0, info->width);
-  const int right = (int) CLAMP (region->x + region->width, 0, info->width);
-  const int top = (int) CLAMP (region->y, 0, height);
-  const int bottom = (int) CLAMP (region->y + region->height, 0, height);
-  const int rows = component->y_factor > 1 ? component->n_fields : 1;
-  const int unit = component->pixels_per_row * rows;
+  const Range full = finish (component, level, filtered);
+  const double doubt = ROUNDING + component->input.max_level * 2 * MASK_FLOOR;
 
-  box->x = left / component->x_factor;
-  box->w = (right + component->x_factor - 1) / component->x_factor - box->x;
-  box->y = top / unit * rows;
-  box->h = (bottom + unit - 1) / unit * rows - box->y;
-  return left < right && top < bottom;
-}
-
-/* What the boxes ask of one sample. */
-typedef struct {
-  gboolean in_box, in_ramp;
-  double sigma; /* the largest among the boxes that hold it */
-  Range levels;
-} Demand;
-
-static void
-apply_box (const Component *component, const GstVideoRectangle *box, double sigma,
-    const Range *filtered, Demand *demands)
-{
-  const SepSamples *input = &component->input;
-  const int feather = component->settings->feather;
-  const int bottom = MIN (box->y + box->h + feather, input->height);
-  const int right = MIN (box->x + box->w + feather, input->width);
-
-  for (int y = MAX (box->y - feather, 0); y < bottom; y++) {
-    for (int x = MAX (box->x - feather, 0); x < right; x++) {
-      const int dx = (x - CLAMP (x, box->x, box->x + box->w - 1)) * component->x_factor;
-      const int dy = (y - CLAMP (y, box->y, box->y + box->h - 1)) * component->pixels_per_row;
-      const int i = y * input->width + x;
-      Demand *demand = &demands[i];
-
-      if (dx == 0 && dy == 0) {
-        if (!demand->in_box || sigma > demand->sigma)
-          *demand = (Demand){ .in_box = TRUE, .sigma = sigma, .levels = filtered[i] };
-      } else if (!demand->in_box && dx * dx + dy * dy < (feather + 1) * (feather + 1)) {
-        demand->levels = demand->in_ramp ? join (demand->levels, filtered[i]) : filtered[i];
-        demand->in_ramp = TRUE;
-      }
-    }
-  }
-}
-
-static Demand *
-apply_regions (const Component *component, const GstVideoInfo *info, const Range *filtered)
-{
-  const SepConvSettings *settings = component->settings;
-  const double share = settings->area == SEP_AREA_INSIDE ? settings->region_sigma : 0;
-  Demand *demands = g_new0 (Demand, (gsize) component->input.width * component->input.height);
-  g_autoptr (GHashTable) by_side =
-      g_hash_table_new_full (g_int64_hash, g_int64_equal, NULL, g_free);
-
-  for (guint i = 0; i < settings->n_regions && settings->area != SEP_AREA_WHOLE; i++) {
-    const SepRegion *region = &settings->regions[i];
-    const gint64 *side = region->width < region->height ? &region->width : &region->height;
-    const double sigma = MIN (share * (double) *side, 256);
-    GstVideoRectangle box;
-
-    if (!place_region (component, region, info, &box))
-      continue;
-    if (sigma > 0 && !g_hash_table_contains (by_side, side))
-      g_hash_table_insert (by_side, (gpointer) side, filter_component (component, sigma));
-    apply_box (component, &box, sigma, sigma > 0 ? g_hash_table_lookup (by_side, side) : filtered,
-        demands);
-  }
-  return demands;
+  if (share <= 0)
+    return around (level, 0);
+  return (Range){ level + share * (full.low + ROUNDING - level) - doubt,
+    level + share * (full.high - ROUNDING - level) + doubt };
 }
 
 static Range
 allowed_levels (const Component *component, int level, Range filtered, const Demand *demand)
 {
-  const gboolean inside = component->settings->area == SEP_AREA_INSIDE;
+  const SepConvSettings *settings = component->settings;
+  const gboolean inside = settings->area == SEP_AREA_INSIDE;
+  const Range unchanged = around (level, 0);
+  const Range boxed = demand->in_box ? demand->levels
+      : demand->in_ramp              ? demand->ramp_levels
+                                     : filtered;
 
-  if (demand->in_ramp)
-    return join (finish (component, level, demand->levels), around (level, 0));
-  if (demand->in_box != inside)
-    return around (level, 0);
-  return finish (component, level, inside ? demand->levels : filtered);
+  if (settings->area == SEP_AREA_WHOLE)
+    return finish (component, level, filtered);
+  if (settings->mask.data)
+    return blend (
+        component, level, inside ? boxed : filtered, inside ? demand->share : 1 - demand->share);
+  if (demand->in_box && inside)
+    return finish (
+        component, level, demand->on_outline ? join (boxed, demand->ramp_levels) : boxed);
+  if (demand->in_ramp && !demand->in_box)
+    return join (finish (component, level, boxed), unchanged);
+  return inside || demand->in_box ? unchanged : finish (component, level, filtered);
+}
+
+/* Taps that can be negative are not weighted by a mask. */
+static gboolean
+is_weighted_by_mask (const Component *component)
+{
+  const SepConvSettings *settings = component->settings;
+  gboolean weighted = settings->mask.data && settings->area == SEP_AREA_OUTSIDE;
+  Kernel kernel;
+
+  for (int vertical = 0; weighted && vertical < 2; vertical++) {
+    set_kernel (&kernel, component, vertical, 0);
+    weighted = kernel.gain > 0 &&
+        ((vertical ? settings->y : settings->x).kernel_size > 0 ||
+            (vertical ? settings->y : settings->x).sigma >= 0);
+    for (int k = 0; k < kernel.count; k++)
+      weighted &= kernel.weights[k] >= 0;
+  }
+  return weighted;
+}
+
+static double *
+find_cover (const Component *component, const GstVideoInfo *info)
+{
+  const int n = component->input.width * component->input.height;
+  g_autofree Demand *demands = sep_reference_find_demands (component, info, NULL);
+  double *cover = g_new0 (double, n);
+
+  for (int i = 0; i < n; i++)
+    cover[i] = 1 - demands[i].share;
+  return cover;
 }
 
 static char *
@@ -410,7 +415,7 @@ check_component (const Component *component, const GstVideoInfo *info, gboolean 
 {
   const SepSamples *input = &component->input;
   g_autofree Range *filtered = filter_component (component, 0);
-  g_autofree Demand *demands = apply_regions (component, info, filtered);
+  g_autofree Demand *demands = sep_reference_find_demands (component, info, filter_component);
 
   for (int y = 0, i = 0; y < input->height; y++) {
     for (int x = 0; x < input->width; x++, i++) {
@@ -461,8 +466,14 @@ sep_reference_check (
       .n_fields = GST_VIDEO_FRAME_IS_INTERLACED (input) && !single_field ? 2 : 1,
       .pixels_per_row = (single_field ? 2 : 1) << info->finfo->h_sub[c],
       .black = find_black (info, c),
+      .colour = c == GST_VIDEO_COMP_A ? 0 : settings->colour[c],
+      .cell_unit = MAX (1 << info->finfo->w_sub[1],
+          (GST_VIDEO_FRAME_IS_INTERLACED (input) ? 2 : 1) << info->finfo->h_sub[1]),
     };
+    g_autofree double *cover =
+        is_weighted_by_mask (&component) ? find_cover (&component, info) : NULL;
 
+    component.cover = cover;
     if (weighted && c != GST_VIDEO_COMP_A)
       component.alpha = sep_test_get_samples (input, GST_VIDEO_COMP_A);
     fault = check_component (&component, info, (settings->components & flag) != 0);

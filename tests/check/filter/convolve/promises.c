@@ -1,81 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The CPU backend is accurate, and gives the same bytes whatever the instruction set, the number of
  * threads and the frames' places in memory. */
-#include <gst/check/gstcheck.h>
-
-#include "tests/check/support/cases.h"
-#include "tests/check/support/reference.h"
-
-static GPtrArray *backends; /* the fastest first */
-
-static void
-set_up (void)
-{
-  static const SepCpuFeatures sets[] = { SEP_CPU_PLAIN_C, SEP_CPU_AVX2, SEP_CPU_AVX512,
-    SEP_CPU_NEON };
-
-  backends = g_ptr_array_new_with_free_func ((GDestroyNotify) sep_backend_free);
-  g_ptr_array_add (backends, sep_case_new_cpu_backend (SEP_CPU_ALL, 1));
-  for (guint i = 0; i < G_N_ELEMENTS (sets); i++)
-    if ((sep_cpu_get_features () & sets[i]) == sets[i])
-      g_ptr_array_add (backends, sep_case_new_cpu_backend (sets[i], 2 + 3 * i));
-}
-
-static void
-tear_down (void)
-{
-  g_ptr_array_unref (backends);
-}
-
-static void
-assert_no_fault (const SepCase *test, const char *method, const char *fault)
-{
-  if (fault != NULL)
-    ck_abort_msg ("%s\n  on %s: %s", sep_case_describe (test), method, fault);
-}
-
-/* Checks both promises, and returns the output. */
-static SepPicture *
-check_picture (const SepCase *test, const SepPicture *input)
-{
-  SepPicture *first = sep_picture_new (test, SEP_PLACEMENT_TIGHT, 0);
-  const char *method = sep_case_run (test, backends->pdata[0], input, first);
-
-  assert_no_fault (
-      test, method, sep_reference_check (&test->settings, &input->video, &first->video));
-  for (guint i = 1; i < backends->len; i++) {
-    g_autoptr (SepPicture) output =
-        sep_picture_new (test, (test->seed + i) % SEP_N_PLACEMENTS, 0xA5);
-
-    method = sep_case_run (test, backends->pdata[i], input, output);
-    assert_no_fault (test, method, sep_picture_compare (&test->layout, first, output));
-  }
-  return first;
-}
-
-static void
-check_case (const SepCase *test)
-{
-  g_autoptr (SepPicture) input = sep_picture_new_input (test, test->seed / 4 % SEP_N_PLACEMENTS);
-
-  sep_picture_free (check_picture (test, input));
-}
-
-static void
-check_unchanged (const SepCase *test)
-{
-  g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_TIGHT);
-  g_autoptr (SepPicture) output = sep_picture_new (test, SEP_PLACEMENT_TIGHT, 0xA5);
-  const char *method = sep_case_run (test, backends->pdata[0], input, output);
-
-  assert_no_fault (test, method, sep_test_frames_compare (&input->video, &output->video));
-}
-
-static void
-set_sigma (SepCase *test, double sigma)
-{
-  test->settings.x.sigma = test->settings.y.sigma = sigma;
-}
+#include "tests/check/filter/convolve/checker.h"
 
 static void
 check_random_cases (guint32 seed, int count, int max_width, int max_height, int max_radius)
@@ -159,6 +85,7 @@ GST_START_TEST (test_largest_radius)
     g_autofree SepCase *high = sep_case_new (formats[f], 101, 2, SEP_SCAN_PROGRESSIVE);
 
     wide->settings.alpha_weighted = high->settings.alpha_weighted = TRUE;
+    wide->settings.radius = high->settings.radius = SEP_MAX_RADIUS;
     wide->settings.x.sigma = high->settings.y.sigma = SEP_MAX_SIGMA;
     check_case (wide);
     check_case (high);
@@ -228,6 +155,8 @@ static double
 check_crafted_picture (double sigma, int seed)
 {
   g_autofree SepCase *probe = sep_case_new (GST_VIDEO_FORMAT_GRAY8, 1, 1, SEP_SCAN_PROGRESSIVE);
+  /* A set radius keeps the form direct. */
+  const int radius = probe->settings.radius = sep_gaussian_radius (sigma);
   g_autoptr (SepPlan) plan = (set_sigma (probe, sigma), sep_case_make_plan (probe));
   const SepPatch *patch = &g_array_index (plan->patches, SepPatch, 0);
   const SepTaps *rows = patch->row_taps[0];
@@ -251,6 +180,7 @@ check_crafted_picture (double sigma, int seed)
     }
   }
   set_sigma (test, sigma);
+  test->settings.radius = radius;
   sep_picture_free (check_picture (test, input));
   return error;
 }
@@ -428,7 +358,7 @@ promises_suite (void)
 
   suite_add_tcase (suite, tests);
   tcase_set_timeout (tests, 0);
-  tcase_add_checked_fixture (tests, set_up, tear_down);
+  use_backends (tests);
   tcase_add_test (tests, test_random_settings);
   tcase_add_test (tests, test_random_strips_and_bands);
   tcase_add_test (tests, test_random_large_radii);

@@ -177,7 +177,8 @@ run_combine (Run *run, const SepCombine *combine)
     box.right = box.left + draw (run, 0, 50);
     run->functions->approach (combine, &box, draw (run, 0, 50), &nearest, box.left / 2, run->n);
   }
-  run->functions->cover (combine, distance, selected, results->coverage, run->n);
+  run->functions->cover (
+      combine, distance, (float[MAX_WIDTH]){ 0 }, selected, results->coverage, run->n);
 
   draw_bytes (run, words, sizeof words);
   run->functions->pack (combine, results->float_levels[0], (uint8_t *) results->packed, run->n);

@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "filter/convolve/cpu/multirate.h"
+
+#define LEAD (SEP_CELL_REACH - 1)
+/* A bundle, and the rows before or after it that are still in use. */
+#define RING_ROWS (SEP_BUNDLE + LEAD)
+
+/* An odd number of cache lines, so that a column does not crowd into a few cache sets. */
+#define PADDING (SEP_BLOCK + SEP_CACHE_LINE / (int) sizeof (float))
+#define MAX_WIDTH (SEP_MULTIRATE_TILE_WIDTH + 2 * SEP_BLOCK + PADDING)
+/* The fine cells under a tile and its smoothing taps. At most they are a whole row: the cells of
+ * SEP_FILL_CELLS can be that large, but they end with the picture. Only what is needed is touched.
+ */
+#define MAX_FINE_WIDTH ((SEP_MAX_DIMENSION + 2 * SEP_CELL_REACH) * SEP_MAX_CHANNELS)
+
+struct SepMultirate {
+  SEP_ALIGNED float lines[SEP_N_SIGNALS][SEP_MAX_FINE][MAX_WIDTH];
+  SEP_ALIGNED float ring[SEP_N_SIGNALS][RING_ROWS][MAX_WIDTH];
+  SEP_ALIGNED float wide[MAX_WIDTH * SEP_BUNDLE];
+  SEP_ALIGNED float narrow[MAX_WIDTH * SEP_BUNDLE];
+  SEP_ALIGNED float smoothed[SEP_BUNDLE][MAX_WIDTH];
+  SEP_ALIGNED float fine[MAX_FINE_WIDTH * SEP_BUNDLE];
+};
+
+gsize
+sep_multirate_get_size (void)
+{
+  return sizeof (SepMultirate);
+}
+
+/* A channel of a bundle that begins at this column of n_channels samples. */
+static SepBundle
+get_channel (float *bundle, const SepPlane *plane, int channel, int column)
+{
+  const int step = plane->channels[channel].step;
+
+  return (SepBundle){ bundle + (ptrdiff_t) channel * SEP_BUNDLE,
+    column * (plane->n_channels / step), step };
+}
+
+static void
+get_ring_rows (SepMultirate *work, int signal, int first, float **rows, int count)
+{
+  for (int r = 0; r < count; r++)
+    rows[r] = work->ring[signal][(first + r) % RING_ROWS];
+}
+
+/* Reduces along `count` rows of the ring, from row `first` of the tile, and stores them. */
+static void
+reduce_bundle (SepMultirate *work, const SepTile *cells, const SepReduced *reduced, int signal,
+    int first, int count)
+{
+  const SepPlane *plane = sep_tile_get_plane (cells);
+  const SepResampler *resampler = cells->patch->across[0];
+  const SepRange columns = { cells->left, cells->left + cells->width };
+  float *rows[SEP_BUNDLE];
+
+  get_ring_rows (work, signal, first + LEAD, rows, SEP_BUNDLE);
+  cells->functions->bundle (
+      rows, work->wide, (cells->width + LEAD) * resampler->fine * plane->n_channels);
+  for (int c = 0; c < plane->n_channels; c++) {
+    if (sep_is_own_channel (plane, c))
+      cells->functions->reduce_rows (resampler,
+          get_channel (work->wide, plane, c, (columns.first - LEAD) * resampler->fine),
+          get_channel (work->narrow, plane, c, columns.first),
+          sep_channel_columns (plane, c, columns));
+  }
+
+  for (int r = 0; r < SEP_BUNDLE; r++) {
+    const int row = cells->top + first + r - reduced->reduction->rows.first;
+    const int column = (columns.first - reduced->reduction->columns.first) * plane->n_channels;
+
+    rows[r] =
+        r < count ? reduced->signals[signal] + row * reduced->pitch + column : work->smoothed[r];
+  }
+  cells->functions->unbundle (work->narrow, rows, cells->width * plane->n_channels);
+}
+
+/* Adds the rows of one fine cell to the ring, where row `index` is then complete. */
+static void
+add_cell (SepMultirate *work, SepSource *source, int cell, int index)
+{
+  const SepTile *tile = source->tile;
+  const SepResampler *down = tile->patch->down;
+  const float *lines[SEP_N_SIGNALS][SEP_MAX_FINE];
+
+  for (int p = 0; p < down->fine; p++) {
+    const int y = cell * down->fine + p;
+
+    sep_source_prefetch (source, sep_source_find_row (source, y + down->fine));
+    sep_source_read_signals (source, sep_source_find_row (source, y), work->lines[SEP_LEVELS][p],
+        work->lines[SEP_WEIGHTS][p]);
+    for (int signal = 0; signal < SEP_N_SIGNALS; signal++)
+      lines[signal][p] = work->lines[signal][p];
+  }
+  for (int signal = 0; signal < sep_patch_count_signals (tile->patch); signal++) {
+    float *rows[SEP_CELL_REACH];
+
+    get_ring_rows (work, signal, index, rows, SEP_CELL_REACH);
+    tile->functions->reduce_columns (down, lines[signal],
+        (float *[]){ rows[3], rows[2], rows[1], rows[0] }, sep_whole_blocks (tile->width));
+  }
+}
+
+void
+sep_multirate_reduce (
+    SepMultirate *work, SepSource *source, const SepTile *cells, const SepReduced *reduced)
+{
+  const int cell_samples = cells->patch->across[0]->fine * sep_tile_get_plane (cells)->n_channels;
+  const int height = cells->bottom - cells->top;
+  SepTile samples = *cells;
+
+  samples.left = (cells->left - LEAD) * cell_samples;
+  samples.width = (cells->width + LEAD) * cell_samples;
+  sep_source_init (source, &samples, 0, 0);
+
+  for (int row = -LEAD; row < height; row++) {
+    const int count = row % SEP_BUNDLE + 1;
+
+    add_cell (work, source, cells->top + row, row + LEAD);
+    if (row >= 0 && (count == SEP_BUNDLE || row == height - 1))
+      for (int signal = 0; signal < sep_patch_count_signals (cells->patch); signal++)
+        reduce_bundle (work, cells, reduced, signal, row + 1 - count, count);
+  }
+}
+
+/* Smooths down the columns of a reduction from sample i on, into one coarse row. */
+static void
+smooth_columns (const SepTile *tile, const SepReduced *reduced, const float *samples, int row,
+    float *out, int n)
+{
+  const SepResampler *down = tile->patch->down;
+  const SepRange known = reduced->reduction->rows;
+
+  for (int first = 0; first < down->count; first += SEP_GROUP_TAPS) {
+    const int count = MIN (down->count - first, SEP_GROUP_TAPS);
+    const int top = row * down->stride + down->offset + first;
+    const float *rows[SEP_GROUP_TAPS];
+
+    for (int t = 0; t < count; t++)
+      rows[t] =
+          samples + (CLAMP (top + t, known.first, known.end - 1) - known.first) * reduced->pitch;
+    tile->functions->sum_rows (
+        down->smooth + first, rows, count, 0, first > 0 ? out : NULL, out, n);
+  }
+}
+
+/* Fills work->fine with these columns of `rows`, smoothed down the columns. */
+static void
+smooth_bundle (SepMultirate *work, const SepTile *tile, const SepReduced *reduced, int signal,
+    SepRange columns, SepRange rows)
+{
+  const int n_channels = sep_tile_get_plane (tile)->n_channels;
+  const int width = sep_range_length (columns) * n_channels;
+  const float *samples = reduced->signals[signal] +
+      (ptrdiff_t) (columns.first - reduced->reduction->columns.first) * n_channels;
+  float *smoothed[SEP_BUNDLE];
+
+  for (int r = 0; r < SEP_BUNDLE; r++)
+    smoothed[r] = work->smoothed[r];
+  for (int i = 0; i < width; i += SEP_MULTIRATE_TILE_WIDTH) {
+    const int n = MIN (width - i, SEP_MULTIRATE_TILE_WIDTH);
+
+    for (int r = 0; r < sep_range_length (rows); r++)
+      smooth_columns (tile, reduced, samples + i, rows.first + r, smoothed[r], n);
+    tile->functions->bundle (smoothed, work->fine + (ptrdiff_t) i * SEP_BUNDLE, n);
+  }
+}
+
+/* Brings up to SEP_BUNDLE coarse rows to the tile's width, in the ring. */
+static void
+expand_bundle (
+    SepMultirate *work, const SepTile *tile, const SepReduced *reduced, int signal, SepRange rows)
+{
+  const SepPlane *plane = sep_tile_get_plane (tile);
+  const int right = tile->left + tile->width;
+  const SepRange own = { tile->left / plane->n_channels, right / plane->n_channels };
+  const SepRange columns = sep_range_clamp (
+      sep_patch_fine_columns (tile->patch, plane, tile->left, right), reduced->reduction->columns);
+  float *ring[SEP_BUNDLE];
+
+  smooth_bundle (work, tile, reduced, signal, columns, rows);
+  for (int c = 0; c < plane->n_channels; c++) {
+    const SepResampler *resampler = tile->patch->across[c % 2];
+    const SepRange cells = sep_patch_coarse_columns (tile->patch, plane, c, tile->left, right);
+    const SepBundle coarse = { work->narrow, cells.first, 1 };
+
+    if (!sep_is_own_channel (plane, c))
+      continue;
+    tile->functions->smooth_rows (resampler, get_channel (work->fine, plane, c, columns.first),
+        sep_channel_columns (plane, c, columns), coarse, cells);
+    tile->functions->expand_rows (resampler, coarse, get_channel (work->wide, plane, c, own.first),
+        sep_channel_columns (plane, c, own));
+  }
+  get_ring_rows (work, signal, rows.first, ring, SEP_BUNDLE);
+  tile->functions->unbundle (work->wide, ring, tile->width);
+}
+
+void
+sep_multirate_expand (
+    SepMultirate *work, SepWriter *writer, const SepTile *tile, const SepReduced *reduced)
+{
+  const SepResampler *down = tile->patch->down;
+  const int coarse = sep_resampler_coarse (down);
+  const int n_signals = sep_patch_count_signals (tile->patch);
+  const SepRange cells = sep_coarse_cells (coarse, (SepRange){ tile->top, tile->bottom });
+  int next = cells.first; /* the first coarse row that the ring lacks */
+
+  sep_writer_start (writer, tile);
+  for (int y = tile->top; y < tile->bottom; y++) {
+    const SepSpan span = sep_writer_move_to (writer, y);
+    const int start = span.start & -SEP_BLOCK;
+
+    if (span.end == 0)
+      continue;
+    if (next < y / coarse + SEP_CELL_REACH) {
+      next = MAX (next, y / coarse);
+      for (int signal = 0; signal < n_signals; signal++)
+        expand_bundle (
+            work, tile, reduced, signal, (SepRange){ next, MIN (next + SEP_BUNDLE, cells.end) });
+      next += SEP_BUNDLE;
+    }
+    for (int signal = 0; signal < n_signals; signal++) {
+      float *ring[SEP_CELL_REACH];
+
+      get_ring_rows (work, signal, y / coarse, ring, SEP_CELL_REACH);
+      tile->functions->sum_rows (down->expand[y % coarse],
+          (const float *[]){ ring[0] + start, ring[1] + start, ring[2] + start, ring[3] + start },
+          SEP_CELL_REACH, tile->patch->weights ? 0 : SEP_HALF, NULL, work->lines[signal][0] + start,
+          span.end - start);
+    }
+    sep_writer_write (writer, y, work->lines[SEP_LEVELS][0], work->lines[SEP_WEIGHTS][0]);
+  }
+}

@@ -1,0 +1,303 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "filter/convolve/resamplers.h"
+
+#include <float.h>
+#include <string.h>
+
+#include "filter/convolve/taps.h"
+
+/* Enough for every rung of the boxes' ladder on every grid. */
+#define MAX_KEPT 256
+
+/* With cells any larger beside sigma, no 8-bit promise is kept. */
+#define MIN_SIGMA_PER_CELL 1.5
+/* Larger cells would save nothing. */
+#define MAX_STRIDE 8
+
+/* The cells' weights are a bell, exp (slope * (sqrt (1 - width * x * x) - 1)) on [-1, 1]. Over four
+ * cells it aliases a third as much as the cubic spline. */
+typedef struct {
+  double slope, width;
+  double retreat; /* the smoothing taps end early by this share of the bells' variance */
+  double variance_gain, excess_gain; /* on the cumulants that theory asks of those taps */
+} Recipe;
+
+/* They minimize find_error () at 1.75 and at 1.53 sigmas for each cell. The second lets cells of 4
+ * samples begin where the fused tensor kernel ends. */
+static const Recipe recipes[] = { { 10.26, 0.883, 0.37, 1, 1 },
+  { 9.45, 0.8756, 0.525, 1.0009, 1.155 } };
+
+typedef struct {
+  double size; /* sigma, or a cell's side */
+  double allowance; /* 0 for cells */
+  const SepResampler *twin;
+  SepResampler *resampler; /* NULL where there is none */
+} Entry;
+
+struct SepResamplers {
+  GArray *entries;
+};
+
+/* Of a bell about its centre, in samples. */
+typedef struct {
+  double second, fourth;
+} Cumulants;
+
+static SepResampler *
+resampler_new (int fine, int stride, int count, int offset)
+{
+  SepResampler *resampler = g_new0 (SepResampler, 1);
+
+  *resampler = (SepResampler){ fine, stride, count, offset, .smooth = g_new0 (float, count),
+    .expand = g_malloc0_n ((gsize) fine * stride, sizeof *resampler->expand) };
+  return resampler;
+}
+
+static void
+resampler_free (SepResampler *resampler)
+{
+  g_free (resampler->expand);
+  g_free (resampler->smooth);
+  g_free (resampler);
+}
+
+static void
+clear_entry (gpointer entry)
+{
+  g_clear_pointer (&((Entry *) entry)->resampler, resampler_free);
+}
+
+SepResamplers *
+sep_resamplers_new (void)
+{
+  SepResamplers *resamplers = g_new0 (SepResamplers, 1);
+
+  resamplers->entries = g_array_new (FALSE, FALSE, sizeof (Entry));
+  g_array_set_clear_func (resamplers->entries, clear_entry);
+  return resamplers;
+}
+
+void
+sep_resamplers_free (SepResamplers *resamplers)
+{
+  g_array_unref (resamplers->entries);
+  g_free (resamplers);
+}
+
+void
+sep_resamplers_trim (SepResamplers *resamplers)
+{
+  if (resamplers->entries->len > MAX_KEPT)
+    g_array_set_size (resamplers->entries, 0);
+}
+
+/* Sets bell[p][k] to the weight of sample p of the k-th cell, or of the k-th from the end. Each
+ * sample's four weights make `total`, so that a flat picture stays flat. */
+static Cumulants
+make_bell (
+    const Recipe *recipe, float (*bell)[SEP_CELL_REACH], int cell, double total, gboolean from_end)
+{
+  double second = 0;
+  double fourth = 0;
+
+  if (cell == 1) {
+    bell[0][from_end ? 2 : 1] = 1;
+    return (Cumulants){ 0 };
+  }
+  for (int p = 0; p < cell; p++) {
+    double places[SEP_CELL_REACH];
+    double weights[SEP_CELL_REACH];
+    double sum = 0;
+
+    for (int k = 0; k < SEP_CELL_REACH; k++) {
+      const double x = (places[k] = (k - 2) * cell + p + 0.5) / (2 * cell);
+
+      sum += weights[k] = exp (recipe->slope * (sqrt (1 - recipe->width * x * x) - 1));
+    }
+    for (int k = 0; k < SEP_CELL_REACH; k++) {
+      const double square = places[k] * places[k];
+
+      bell[p][from_end ? SEP_CELL_REACH - 1 - k : k] = (float) (total * weights[k] / sum);
+      second += square * weights[k] / sum / cell;
+      fourth += square * square * weights[k] / sum / cell;
+    }
+  }
+  return (Cumulants){ second, fourth - 3 * second * second };
+}
+
+/* The smoothing taps have the variance that the two bells leave, cancel their fourth cumulant, and
+ * end where the Gaussian is cut off. */
+static SepResampler *
+design_gaussian (const Recipe *recipe, double sigma, int fine, int stride)
+{
+  const int room = sep_gaussian_radius (sigma) / fine + 2;
+  SepResampler *resampler = resampler_new (fine, stride, 2 * room + 1, 0);
+  const Cumulants down = make_bell (recipe, resampler->reduce, fine, 1.0 / fine, FALSE);
+  const Cumulants up = make_bell (recipe, resampler->expand, fine * stride, 1, TRUE);
+  const double spent = down.second + up.second;
+  const double variance = MAX (sigma * sigma - spent, DBL_MIN) * recipe->variance_gain;
+  const double excess =
+      fine > 1 ? -recipe->excess_gain * (down.fourth + up.fourth) / (24 * variance * variance) : 0;
+  const double edge = (sep_gaussian_radius (sigma) + 0.5) / fine *
+      (1 - recipe->retreat * spent / (variance + spent));
+  const int radius = (int) ceil (edge - 0.5);
+  g_autofree double *taps = g_new (double, radius + 1);
+  double total = 0;
+
+  for (int i = 0; i <= radius; i++) {
+    const double z = (double) i * i * fine * fine / variance;
+
+    taps[i] = exp (-z / 2) * MAX (1 + excess * (z * z - 6 * z + 3), 0) * MIN (edge + 0.5 - i, 1);
+    total += i == 0 ? taps[i] : 2 * taps[i];
+  }
+  for (int i = -radius; i <= radius; i++)
+    resampler->smooth[radius + i] = (float) (taps[ABS (i)] / total);
+  resampler->count = 2 * radius + 1;
+  /* The centres of coarse cell j and of fine cell (j - 1) * stride + 1 coincide. */
+  resampler->offset = 1 - stride - radius;
+  return resampler;
+}
+
+/* What float32 may lose in one step of a sum that has reached this share of full scale. */
+static double
+step_rounding (double share)
+{
+  return MIN (share, 0.5) * FLT_EPSILON / 2;
+}
+
+static double
+find_rounding (const SepResampler *resampler)
+{
+  double rounding = (SEP_CELL_REACH * (resampler->fine + 1) + 1) * step_rounding (1);
+  double total = 0;
+
+  for (int first = 0; first < resampler->count; first += SEP_GROUP_TAPS) {
+    double group = 0;
+
+    for (int t = first; t < MIN (first + SEP_GROUP_TAPS, resampler->count); t++)
+      rounding += step_rounding (group += resampler->smooth[t]);
+    rounding += step_rounding (total += group);
+  }
+  return rounding;
+}
+
+/* The worst error on any picture, as a share of full scale. It compares the weight that each
+ * sample of a coarse cell gives to every input with the Gaussian's. */
+static double
+find_error (const SepResampler *resampler, const SepTaps *exact)
+{
+  const int fine = resampler->fine;
+  const int coarse = sep_resampler_coarse (resampler);
+  const int margin = (SEP_CELL_REACH - 1) * coarse;
+  const int length = (resampler->count + SEP_CELL_REACH - 1) * fine + margin;
+  /* What coarse cell 0 takes from each sample, the first being this one, after a margin of 0. */
+  const int first = (resampler->offset - (SEP_CELL_REACH - 1)) * fine;
+  g_autofree double *taken = g_new0 (double, margin + length);
+  double worst = 0;
+
+  for (int t = 0; t < resampler->count; t++)
+    for (int i = 0; i < SEP_CELL_REACH * fine; i++)
+      taken[margin + t * fine + i] +=
+          (double) resampler->smooth[t] * resampler->reduce[i % fine][i / fine];
+
+  /* The second half of a cell mirrors the first. */
+  for (int p = 0; 2 * p < coarse; p++) {
+    double total = 0;
+    double surplus = 0;
+
+    for (int i = 0; i < length; i++) {
+      const int tap = first + i - p + exact->before;
+      double weight = 0;
+
+      for (int k = 0; k < SEP_CELL_REACH; k++)
+        weight += resampler->expand[p][k] * taken[margin + i - k * coarse];
+      total += weight;
+      surplus += MAX (weight - (tap >= 0 && tap < exact->count ? exact->exact[tap] : 0), 0);
+    }
+    /* The Gaussian's weights make 1, which gives what is lacking. */
+    worst = MAX (worst, surplus + MAX (1 - total, 0));
+  }
+  return worst + find_rounding (resampler);
+}
+
+static SepResampler *
+choose_gaussian (double sigma, double allowance, const SepResampler *twin)
+{
+  const int largest = (int) CLAMP (sigma / MIN_SIGMA_PER_CELL, 1, SEP_MAX_FINE * MAX_STRIDE);
+  g_autofree SepTaps *exact = g_new (SepTaps, 1);
+
+  sep_taps_init_gaussian (exact, sigma, 0);
+  for (int coarse = largest; coarse >= 1; coarse--) {
+    const int fine = twin ? twin->fine : MIN (coarse, SEP_MAX_FINE);
+
+    /* A single sample has its centre where no larger cell has. */
+    if (SEP_MAX_FINE % fine != 0 || coarse % fine != 0 || (fine == 1 && coarse > 1))
+      continue;
+    /* The largest cells keep to one recipe, so that boxes can share their reduction. */
+    for (guint i = 0; i < (fine < SEP_MAX_FINE ? G_N_ELEMENTS (recipes) : 1); i++) {
+      SepResampler *resampler = design_gaussian (&recipes[i], sigma, fine, coarse / fine);
+
+      if ((!twin || sep_resamplers_reduce_alike (resampler, twin)) &&
+          find_error (resampler, exact) <= allowance)
+        return resampler;
+      resampler_free (resampler);
+    }
+  }
+  return NULL;
+}
+
+static SepResampler *
+design_cells (int side, const SepResampler *twin)
+{
+  int fine = twin ? twin->fine : SEP_MAX_FINE;
+
+  while (side % fine != 0)
+    fine /= 2;
+
+  SepResampler *resampler = resampler_new (fine, side / fine, side / fine, 0);
+
+  for (int p = 0; p < fine; p++)
+    resampler->reduce[p][SEP_CELL_REACH - 1] = 1.0F / (float) fine;
+  for (int t = 0; t < resampler->count; t++)
+    resampler->smooth[t] = 1.0F / (float) resampler->count;
+  for (int p = 0; p < side; p++)
+    resampler->expand[p][0] = 1;
+  return resampler;
+}
+
+static const SepResampler *
+look_up (SepResamplers *resamplers, Entry wanted)
+{
+  for (guint i = 0; i < resamplers->entries->len; i++) {
+    const Entry *entry = &g_array_index (resamplers->entries, Entry, i);
+
+    if (entry->size == wanted.size && entry->allowance == wanted.allowance &&
+        entry->twin == wanted.twin)
+      return entry->resampler;
+  }
+  wanted.resampler = wanted.allowance > 0
+      ? choose_gaussian (wanted.size, wanted.allowance, wanted.twin)
+      : design_cells ((int) wanted.size, wanted.twin);
+  g_array_append_val (resamplers->entries, wanted);
+  return wanted.resampler;
+}
+
+const SepResampler *
+sep_resamplers_get_gaussian (
+    SepResamplers *resamplers, double sigma, double allowance, const SepResampler *twin)
+{
+  return look_up (resamplers, (Entry){ .size = sigma, .allowance = allowance, .twin = twin });
+}
+
+const SepResampler *
+sep_resamplers_get_cells (SepResamplers *resamplers, int side, const SepResampler *twin)
+{
+  return look_up (resamplers, (Entry){ .size = side, .twin = twin });
+}
+
+gboolean
+sep_resamplers_reduce_alike (const SepResampler *a, const SepResampler *b)
+{
+  /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): it is the bits that must agree */
+  return a->fine == b->fine && memcmp (a->reduce, b->reduce, sizeof a->reduce) == 0;
+}

@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Masks, many boxes, ellipses, cells and colours keep the promises. */
+#include "tests/check/filter/convolve/checker.h"
+
+static SepCase *
+pick_case (GRand *rand, int max_width, int max_height)
+{
+  const GstVideoFormat format = sep_case_pick_format (rand);
+  const int width = sep_case_pick_size (rand, max_width);
+  const int height = sep_case_pick_size (rand, max_height);
+
+  return sep_case_new (format, width, height, sep_case_pick_scan (rand));
+}
+
+GST_START_TEST (test_random_masks)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (1);
+
+  for (int i = 0; i < 300; i++) {
+    g_autofree SepCase *test = pick_case (rand, 140, 80);
+
+    sep_case_randomize (test, g_rand_int (rand), i % 2 ? 12 : 90);
+    sep_case_add_mask (test, test->seed);
+    check_case (test);
+  }
+}
+
+GST_END_TEST;
+
+GST_START_TEST (test_random_redactions)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (2);
+
+  for (int i = 0; i < 200; i++) {
+    g_autofree SepCase *test = pick_case (rand, 200, 140);
+
+    sep_case_add_redaction (test, test->seed = g_rand_int (rand));
+    check_case (test);
+  }
+}
+
+GST_END_TEST;
+
+/* Sectors leave out only boxes that are nearest to none of their samples. */
+GST_START_TEST (test_sectors_agree_with_a_search_of_all_boxes)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (3);
+
+  for (int i = 0; i < 150; i++) {
+    g_autofree SepCase *test = pick_case (rand, 900, 700);
+
+    sep_case_add_redaction (test, test->seed = g_rand_int (rand));
+    test->settings.n_regions = MIN (test->settings.n_regions, 80);
+    test->settings.feather = i % 2 ? sep_case_pick_size (rand, 256) : 0;
+
+    g_autoptr (SepPlan) plan = sep_case_make_plan (test);
+    const int p = test->layout.n_planes - 1;
+    const SepChannel *channel = &test->layout.planes[p].channels[0];
+
+    for (int n = 0; n < 1000; n++) {
+      const int x = g_rand_int_range (rand, 0, channel->width);
+      const int y = g_rand_int_range (rand, 0, test->layout.planes[p].height);
+      const SepNearestBox found =
+          sep_cover_find_nearest (&plan->cover, &plan->combine[p], channel->x_shift, x, y);
+      SepNearestBox nearest = { plan->combine[p].ramp_end, SEP_GROUP_NONE };
+
+      for (const SepBox *box = plan->cover.boxes; box < plan->cover.boxes + plan->boxes->len;
+           box++) {
+        const int distance = sep_box_distance (box, &plan->combine[p], channel->x_shift, x, y);
+
+        if (distance < nearest.distance)
+          nearest = (SepNearestBox){ distance, box->group };
+      }
+      if (found.distance != nearest.distance || found.group != nearest.group)
+        ck_abort_msg ("%s at %d,%d", sep_case_describe (test), x, y);
+    }
+  }
+}
+
+GST_END_TEST;
+
+GST_START_TEST (test_boxes_share_their_work)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (4);
+  g_autofree SepCase *test =
+      sep_case_new (GST_VIDEO_FORMAT_GRAY8, 1920, 1080, SEP_SCAN_PROGRESSIVE);
+  const gboolean piled = __i__;
+
+  for (int i = 0; i < SEP_CASE_MAX_REGIONS; i++)
+    test->regions[i] = (SepRegion){ g_rand_int_range (rand, 0, piled ? 40 : 1500),
+      g_rand_int_range (rand, 0, piled ? 40 : 700), g_rand_int_range (rand, 300, 600),
+      g_rand_int_range (rand, 300, 600) };
+  test->settings.area = SEP_AREA_INSIDE;
+  test->settings.regions = test->regions;
+  test->settings.n_regions = SEP_CASE_MAX_REGIONS;
+  test->settings.region_sigma = 0.25;
+
+  g_autoptr (SepPlan) plan = sep_case_make_plan (test);
+
+  ck_assert_int_eq (plan->patches->len, 5); /* sigma 80, 96, 112, 128 and 160 */
+  ck_assert_int_eq (plan->reductions->len, 1);
+  ck_assert_int_lt (plan->sectors.members->len, 4 * plan->sectors.sectors->len);
+}
+
+GST_END_TEST;
+
+GST_START_TEST (test_a_box_equals_the_whole_frame)
+{
+  const SepRegion box = { 131, 77, 64, 90 };
+  g_autofree SepCase *test = sep_case_new (GST_VIDEO_FORMAT_GRAY8, 330, 260, SEP_SCAN_PROGRESSIVE);
+  g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_TIGHT);
+  g_autoptr (SepPicture) whole = (set_sigma (test, 16), check_picture (test, input));
+
+  set_sigma (test, 1);
+  test->settings.area = SEP_AREA_INSIDE;
+  test->settings.regions = &box;
+  test->settings.n_regions = 1;
+  test->settings.region_sigma = 0.25;
+
+  g_autoptr (SepPicture) boxed = check_picture (test, input);
+
+  for (gint64 y = box.y; y < box.y + box.height; y++)
+    ck_assert (memcmp (boxed->frame.data[0] + y * 330 + box.x,
+                   whole->frame.data[0] + y * 330 + box.x, box.width) == 0);
+}
+
+GST_END_TEST;
+
+GST_START_TEST (test_radius_never_weakens_a_box)
+{
+  static const double sigmas[] = { 1, 24.9, 25, 28.1, 200 };
+  const SepRegion box = { 0, 0, 100, 100 };
+  g_autofree SepCase *test = sep_case_new (GST_VIDEO_FORMAT_GRAY8, 100, 100, SEP_SCAN_PROGRESSIVE);
+
+  set_sigma (test, sigmas[__i__]);
+  test->pattern = SEP_PATTERN_STEP;
+  test->settings.radius = 2;
+  test->settings.area = SEP_AREA_INSIDE;
+  test->settings.regions = &box;
+  test->settings.n_regions = 1;
+  test->settings.region_sigma = 0.25;
+
+  g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_TIGHT);
+  g_autoptr (SepPicture) output = check_picture (test, input);
+
+  /* Sigma 25 makes an edge rise by 4.1 levels for each pixel. */
+  ck_assert_int_le (ABS (output->frame.data[0][55] - output->frame.data[0][45]), 41);
+}
+
+GST_END_TEST;
+
+/* Even through a hole of one pixel in the mask, where hardly any weight is left. */
+GST_START_TEST (test_the_masked_side_lends_no_colour)
+{
+  const int side = SEP_CASE_MASK_SIDE;
+  g_autofree SepCase *test = sep_case_new (GST_VIDEO_FORMAT_RGB, side, side, SEP_SCAN_PROGRESSIVE);
+  g_autoptr (SepPicture) input = sep_picture_new (test, SEP_PLACEMENT_TIGHT, 0);
+
+  for (int i = 0; i < side * side; i++) {
+    const gboolean subject = i % side >= 9 && i != side * side - 3;
+
+    test->mask[i / side][i % side] = subject ? G_MAXUINT8 : 0;
+    input->frame.data[0][3 * i + (subject ? 0 : 1)] = 200;
+  }
+  test->settings.area = SEP_AREA_OUTSIDE;
+  test->settings.mask = (SepMask){ test->mask[0], side, side, side };
+  set_sigma (test, 2 + 23 * __i__);
+
+  g_autoptr (SepPicture) output = check_picture (test, input);
+
+  g_assert_cmpstr (sep_test_frames_compare (&input->video, &output->video), ==, NULL);
+}
+
+GST_END_TEST;
+
+static Suite *
+cover_suite (void)
+{
+  Suite *suite = suite_create ("cover");
+  TCase *tests = tcase_create ("cpu");
+
+  suite_add_tcase (suite, tests);
+  tcase_set_timeout (tests, 0);
+  use_backends (tests);
+  tcase_add_test (tests, test_random_masks);
+  tcase_add_test (tests, test_random_redactions);
+  tcase_add_test (tests, test_sectors_agree_with_a_search_of_all_boxes);
+  tcase_add_loop_test (tests, test_boxes_share_their_work, 0, 2);
+  tcase_add_test (tests, test_a_box_equals_the_whole_frame);
+  tcase_add_loop_test (tests, test_radius_never_weakens_a_box, 0, 5);
+  tcase_add_loop_test (tests, test_the_masked_side_lends_no_colour, 0, 3);
+  return suite;
+}
+
+GST_CHECK_MAIN (cover);

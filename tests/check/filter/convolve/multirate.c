@@ -1,0 +1,216 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The multi-rate form keeps the promises on the pictures that are worst for it. */
+#include "tests/check/filter/convolve/checker.h"
+
+/* On both sides of the changes of form and factor, and of the promise at 20. */
+static const double sigmas[] = { 6.13, 6.8, 7.1, 8.9, 12.4, 14.2, 16, 20, 20.1, 25.6, 51.3 };
+static const GstVideoFormat depths[] = { GST_VIDEO_FORMAT_GRAY8, GST_VIDEO_FORMAT_Y444_10LE };
+
+static const SepPatch *
+get_first_patch (const SepPlan *plan)
+{
+  const SepPatch *patch = &g_array_index (plan->patches, SepPatch, 0);
+
+  ck_assert_int_eq (patch->form, SEP_FORM_MULTIRATE);
+  return patch;
+}
+
+/* The weight that output `x` gives to each of the inputs from 0 to size - 1, by multirate.h. */
+static double *
+find_response (const SepResampler *axis, int x, int size)
+{
+  const int coarse = sep_resampler_coarse (axis);
+  double *weights = g_new0 (double, size);
+
+  for (int k = 0; k < SEP_CELL_REACH; k++) {
+    for (int t = 0; t < axis->count; t++) {
+      const int cell = (x / coarse + k) * axis->stride + axis->offset + t;
+
+      for (int i = 0; i < SEP_CELL_REACH * axis->fine; i++)
+        weights[CLAMP ((cell - 3) * axis->fine + i, 0, size - 1)] +=
+            (double) axis->expand[x % coarse][k] * axis->smooth[t] *
+            axis->reduce[i % axis->fine][i / axis->fine];
+    }
+  }
+  return weights;
+}
+
+static double *
+find_gaussian (double sigma, int x, int size)
+{
+  g_autofree SepTaps *taps = g_new (SepTaps, 1);
+  double *weights = g_new0 (double, size);
+
+  sep_taps_init_gaussian (taps, sigma, 0);
+  for (int k = 0; k < taps->count; k++)
+    weights[CLAMP (x + k - taps->before, 0, size - 1)] += taps->exact[k];
+  return weights;
+}
+
+/* Half the sum of the errors' magnitudes along one axis, for the worst sample of a cell. */
+static double
+find_worst_error (const SepResampler *axis, double sigma, int *worst_x, int size)
+{
+  double worst = -1;
+
+  for (int x = size / 2; x < size / 2 + sep_resampler_coarse (axis); x++) {
+    g_autofree double *actual = find_response (axis, x, size);
+    g_autofree double *exact = find_gaussian (sigma, x, size);
+    double error = 0;
+
+    for (int i = 0; i < size; i++)
+      error += fabs (actual[i] - exact[i]) / 2;
+    *worst_x = error > worst ? x : *worst_x;
+    worst = MAX (worst, error);
+  }
+  return worst;
+}
+
+/* Two neighbouring sigmas are then never a visible step apart, nor two samples of a cell. */
+GST_START_TEST (test_taps_are_near_the_gaussian_at_every_sigma)
+{
+  g_autofree SepCase *test = sep_case_new (depths[__i__], 8, 8, SEP_SCAN_PROGRESSIVE);
+  const int full = (1 << test->layout.depth) - 1;
+
+  for (int step = 0; step <= 120; step++) {
+    const double least = full == 255 ? 6.126 : 8;
+    const double sigma = least * pow (SEP_MAX_SIGMA / least, step / 120.0) * (1 - 1e-9);
+    g_autoptr (SepPlan) plan = (set_sigma (test, sigma), sep_case_make_plan (test));
+    const SepResampler *axis = get_first_patch (plan)->down;
+    int x = 0;
+    const double error = 2 * full * find_worst_error (axis, sigma, &x, (int) (16 * sigma));
+
+    ck_assert_msg (error < (sigma <= 20          ? 0.1
+                                   : full == 255 ? 0.2
+                                                 : 0.5),
+        "%g at sigma %g", error, sigma);
+    /* The smoothing's multiplications for each sample of the frame stay few. */
+    ck_assert_int_le (axis->count, 16 * axis->fine * sep_resampler_coarse (axis));
+    ck_assert_int_ge (axis->fine, full == 255 || sigma >= 16 ? 4 : 2);
+  }
+}
+
+GST_END_TEST;
+
+/* Bright wherever the form weighs too much, so that all its errors add up in one sample. */
+GST_START_TEST (test_pictures_crafted_against_the_form)
+{
+  const double sigma = sigmas[__i__ / 2];
+  const int size = (int) (10 * sigma);
+  g_autofree SepCase *test = sep_case_new (depths[__i__ % 2], size, size, SEP_SCAN_PROGRESSIVE);
+  g_autoptr (SepPicture) input = sep_picture_new (test, SEP_PLACEMENT_TIGHT, 0);
+  const SepSamples luma = sep_test_get_samples (&input->video, 0);
+  int at = 0;
+
+  set_sigma (test, sigma);
+  test->settings.components = SEP_COMPONENT_Y;
+
+  g_autoptr (SepPlan) plan = sep_case_make_plan (test);
+  const SepResampler *axis = get_first_patch (plan)->down;
+  g_autofree double *actual =
+      (find_worst_error (axis, sigma, &at, size), find_response (axis, at, size));
+  g_autofree double *exact = find_gaussian (sigma, at, size);
+  double share = 0;
+  int white = luma.max_level;
+
+  for (int i = 0; i < size * size; i++)
+    if (actual[i % size] * actual[i / size] > exact[i % size] * exact[i / size])
+      share += exact[i % size] * exact[i / size];
+  /* The white that puts the true result where one more tenth of a level would break the promise. */
+  for (int level = white; level > luma.max_level * 3 / 4; level--)
+    if (fmod (0.4 - fmod (level * share, 1) + 1, 1) < fmod (0.4 - fmod (white * share, 1) + 1, 1))
+      white = level;
+  for (int i = 0; i < size * size; i++)
+    if (actual[i % size] * actual[i / size] > exact[i % size] * exact[i / size])
+      sep_samples_set (&luma, i % size, i / size, white);
+  sep_picture_free (check_picture (test, input));
+}
+
+GST_END_TEST;
+
+GST_START_TEST (test_checkers_and_steps_under_every_border)
+{
+  g_autofree SepCase *test = sep_case_new (depths[__i__ % 2], 71, 45, SEP_SCAN_PROGRESSIVE);
+  g_autoptr (SepPicture) input = sep_picture_new (test, SEP_PLACEMENT_ODD, 0);
+  const SepSamples luma = sep_test_get_samples (&input->video, 0);
+
+  set_sigma (test, sigmas[__i__ / 2]);
+  test->settings.components = SEP_COMPONENT_Y;
+
+  g_autoptr (SepPlan) plan = sep_case_make_plan (test);
+  const int fine = get_first_patch (plan)->down->fine;
+  /* Periods at and beside those of the cells alias to the lowest frequencies. The last is a step.
+   */
+  const double periods[] = { fine, fine * 1.04, 2 * fine, 75 };
+
+  for (guint p = 0; p < G_N_ELEMENTS (periods); p++) {
+    for (int y = 0; y < luma.height; y++)
+      for (int x = 0; x < luma.width; x++)
+        sep_samples_set (&luma, x, y,
+            ((int) (2 * x / periods[p]) + (p % 2 ? 0 : (int) (2 * y / periods[p]))) % 2 *
+                luma.max_level);
+    for (test->settings.border = 0; test->settings.border <= SEP_BORDER_BLACK;
+         test->settings.border++)
+      sep_picture_free (check_picture (test, input));
+  }
+}
+
+GST_END_TEST;
+
+GST_START_TEST (test_frames_smaller_than_a_cell)
+{
+  static const int sizes[][2] = { { 1, 1 }, { 2, 3 }, { 7, 1 }, { 5, 9 } };
+  int variant = 0;
+
+  for (const GstVideoFormat *format = sep_test_formats; *format; format++) {
+    for (guint s = 0; s < G_N_ELEMENTS (sizes); s++, variant++) {
+      g_autofree SepCase *test = sep_case_new (*format, sizes[s][0], sizes[s][1], variant % 3);
+
+      set_sigma (test, 15 + variant % 17);
+      test->seed = variant;
+      test->settings.border = variant % (SEP_BORDER_BLACK + 1);
+      check_case (test);
+    }
+  }
+}
+
+GST_END_TEST;
+
+/* Several tiles and bundles, and one axis that is not reduced. */
+GST_START_TEST (test_wide_and_high_frames)
+{
+  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_RGB, GST_VIDEO_FORMAT_UYVY,
+    GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_A420 };
+  const gboolean wide = __i__ % 2;
+  g_autofree SepCase *test =
+      sep_case_new (formats[__i__ / 2], wide ? 3301 : 21, wide ? 9 : 1203, __i__ % 3);
+
+  test->pattern = SEP_PATTERN_BLOCKS;
+  test->settings.alpha_weighted = TRUE;
+  test->settings.border = __i__ % (SEP_BORDER_BLACK + 1);
+  test->settings.x.sigma = wide ? 13 + 9 * __i__ : __i__ / 4.0;
+  test->settings.y.sigma = wide ? __i__ / 4.0 : 27 + 9 * __i__;
+  check_case (test);
+}
+
+GST_END_TEST;
+
+static Suite *
+multirate_suite (void)
+{
+  Suite *suite = suite_create ("multirate");
+  TCase *tests = tcase_create ("cpu");
+
+  suite_add_tcase (suite, tests);
+  tcase_set_timeout (tests, 0);
+  use_backends (tests);
+  tcase_add_loop_test (tests, test_taps_are_near_the_gaussian_at_every_sigma, 0, 2);
+  tcase_add_loop_test (tests, test_pictures_crafted_against_the_form, 0, 2 * G_N_ELEMENTS (sigmas));
+  tcase_add_loop_test (
+      tests, test_checkers_and_steps_under_every_border, 0, 2 * G_N_ELEMENTS (sigmas));
+  tcase_add_test (tests, test_frames_smaller_than_a_cell);
+  tcase_add_loop_test (tests, test_wide_and_high_frames, 0, 8);
+  return suite;
+}
+
+GST_CHECK_MAIN (multirate);
