@@ -33,6 +33,7 @@ sep_batch_describe (const SepWork *work, const SepPatch *patch)
     .plane = patch->plane,
     .field = patch->field,
     .group = patch->group,
+    .weights = patch->weights,
     .row_taps = { describe_taps (patch->row_taps[0]),
         describe_taps (patch->row_taps[1 % n_channels]) },
     .column_taps = describe_taps (patch->column_taps),
@@ -288,33 +289,6 @@ add (SepRunner *runner, const SepBatchPatch *described, GError **error)
   return TRUE;
 }
 
-/* Sets what all patches of a launch have in common. */
-static void
-describe_work (SepLaunch *launch, const SepWork *work)
-{
-  const SepPlan *plan = work->plan;
-
-  launch->table = work->table;
-  launch->boxes = (const SepBox *) work->table;
-  launch->scratch = (guint32 *) work->scratch;
-  launch->n_boxes = (int) plan->boxes->len;
-  launch->n_fields = plan->n_fields;
-  launch->sample_bytes = work->layout->sample_bytes;
-  launch->alpha_plane = plan->alpha_plane;
-  launch->alpha_channel = plan->alpha_channel;
-  launch->border = plan->border;
-  for (int p = 0; p < work->layout->n_planes; p++) {
-    SepLaunchPlane *plane = &launch->planes[p];
-
-    plane->input = work->input->data[p];
-    plane->output = work->output->data[p];
-    plane->input_stride = (int) work->input->stride[p];
-    plane->output_stride = (int) work->output->stride[p];
-    plane->layout = work->layout->planes[p];
-    plane->combine = plan->combine[p];
-  }
-}
-
 /* The row of the patch's field at which row y of the frame begins. */
 static int
 field_row (const SepWork *work, const SepLaunchPatch *patch, int y)
@@ -328,7 +302,7 @@ sep_batch_run (SepRunner *runner, int top, int bottom, GError **error)
 {
   SepBatch *batch = runner->state;
 
-  describe_work (&batch->launch, runner->work);
+  sep_work_describe (runner->work, &batch->launch);
   for (guint i = 0; i < batch->patches->len; i++) {
     SepBatchPatch described = g_array_index (batch->patches, SepBatchPatch, i);
     SepLaunchPatch *patch = &described.patch;

@@ -4,9 +4,11 @@
 #include "cuda/convolve/table.h"
 #include "cuda/operation.h"
 
-/* Routes run in this order, so the copy comes before the patches that cover it. The others go from
- * fastest to slowest: a patch takes the first that serves it, and the last in use names the job's
- * method. */
+extern const unsigned long long sep_cuda_upload_image[];
+
+/* Routes run in this order, so the copy comes before the patches that cover it. Those of the direct
+ * forms go from fastest to slowest: a patch takes the first that serves it, and the last in use
+ * names the job's method. */
 static const SepRoute *const routes[] = {
   &sep_route_copy,
   &sep_route_tensor_fused,
@@ -14,6 +16,7 @@ static const SepRoute *const routes[] = {
   &sep_route_streamed,
   &sep_route_tiled,
   &sep_route_texture,
+  &sep_route_multirate,
 };
 
 #define N_ROUTES G_N_ELEMENTS (routes)
@@ -24,6 +27,8 @@ typedef struct {
   SepRunner runners[N_ROUTES];
   SepTable tables[SEP_MAX_IN_FLIGHT];
   GByteArray *draft;
+  CUmodule upload_module;
+  CUfunction upload;
 } Convolver;
 
 static void
@@ -43,6 +48,8 @@ convolver_free (gpointer state)
     sep_runner_clear (&convolver->runners[r]);
   for (int slot = 0; slot < SEP_MAX_IN_FLIGHT; slot++)
     sep_table_clear (&convolver->tables[slot]);
+  if (convolver->upload_module)
+    SEP_CUDA_CALL (NULL, cuModuleUnload, convolver->upload_module);
   free_scratch (&convolver->work);
   g_byte_array_unref (convolver->draft);
   g_free (convolver);
@@ -60,7 +67,10 @@ convolver_new (SepCudaContext *context, CUstream stream, guint n_slots, GError *
 
   /* All images are built for the same GPUs. The smallest shows whether this is one of them, while
    * the element can still turn to the CPU. */
-  gboolean ok = sep_runner_load (&convolver->runners[0], error);
+  gboolean ok =
+      SEP_CUDA_CALL (error, cuModuleLoadData, &convolver->upload_module, sep_cuda_upload_image) &&
+      SEP_CUDA_CALL (
+          error, cuModuleGetFunction, &convolver->upload, convolver->upload_module, "sep_upload");
 
   for (guint slot = 0; ok && slot < n_slots; slot++)
     ok = sep_table_init (&convolver->tables[slot], error);
@@ -136,20 +146,49 @@ provide_scratch (SepWork *work, gsize bytes, GError **error)
   return work->scratch != NULL;
 }
 
+/* Where the parts of a SepCover lie in the table. */
+typedef struct {
+  guint32 boxes, members, sectors, mask;
+} CoverPlaces;
+
+static CoverPlaces
+draft_cover (GByteArray *draft, const SepPlan *plan)
+{
+  const SepCover *cover = &plan->cover;
+  CoverPlaces places;
+
+  places.boxes = sep_table_append (draft, cover->boxes, plan->boxes->len * sizeof (SepBox));
+  places.members =
+      sep_table_append (draft, cover->members, plan->sectors.members->len * sizeof (int));
+  places.sectors =
+      sep_table_append (draft, cover->sectors, plan->sectors.sectors->len * sizeof (SepSector));
+  places.mask = sep_table_append (draft, cover->mask.data, plan->mask->len);
+  return places;
+}
+
+static SepCover
+place_cover (SepCover cover, const CoverPlaces *places, const guint8 *table)
+{
+  cover.boxes = (const SepBox *) (table + places->boxes);
+  cover.members = (const int *) (table + places->members);
+  cover.sectors = cover.sectors ? (const SepSector *) (table + places->sectors) : NULL;
+  cover.mask.data = cover.mask.data ? table + places->mask : NULL;
+  return cover;
+}
+
 static gboolean
 convolver_prepare (gpointer state, SepJob *job, int *reach, GError **error)
 {
   Convolver *convolver = state;
   SepWork *work = &convolver->work;
   SepTable *table = &convolver->tables[job->slot];
-  const GArray *boxes = job->plan->boxes;
   gsize scratch_bytes = 0;
 
   work->plan = job->plan;
   deal_patches (convolver);
   g_byte_array_set_size (convolver->draft, 0);
-  g_byte_array_append (
-      convolver->draft, (const guint8 *) boxes->data, boxes->len * sizeof (SepBox));
+
+  const CoverPlaces places = draft_cover (convolver->draft, job->plan);
 
   *reach = 0;
   for (guint r = 0; r < N_ROUTES; r++) {
@@ -164,9 +203,10 @@ convolver_prepare (gpointer state, SepJob *job, int *reach, GError **error)
   }
 
   if (!provide_scratch (work, scratch_bytes, error) ||
-      !sep_table_send (table, convolver->draft, work->stream, error))
+      !sep_table_send (table, convolver->draft, convolver->upload, work->stream, error))
     return FALSE;
   work->table = table->device;
+  work->cover = place_cover (job->plan->cover, &places, table->device);
   return TRUE;
 }
 

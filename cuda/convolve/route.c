@@ -3,6 +3,33 @@
 
 #include <string.h>
 
+#include "cuda/kernels/early.h"
+
+void
+sep_work_describe (const SepWork *work, SepLaunch *launch)
+{
+  const SepPlan *plan = work->plan;
+
+  launch->table = work->table;
+  launch->cover = work->cover;
+  launch->scratch = (guint32 *) work->scratch;
+  launch->n_fields = plan->n_fields;
+  launch->sample_bytes = work->layout->sample_bytes;
+  launch->alpha_plane = plan->alpha_plane;
+  launch->alpha_channel = plan->alpha_channel;
+  launch->border = plan->border;
+  for (int p = 0; p < work->layout->n_planes; p++) {
+    SepLaunchPlane *plane = &launch->planes[p];
+
+    plane->input = work->input->data[p];
+    plane->output = work->output->data[p];
+    plane->input_stride = (int) work->input->stride[p];
+    plane->output_stride = (int) work->output->stride[p];
+    plane->layout = work->layout->planes[p];
+    plane->combine = plan->combine[p];
+  }
+}
+
 void
 sep_runner_init (SepRunner *runner, const SepRoute *route, const SepWork *work)
 {
@@ -87,4 +114,28 @@ sep_runner_launch (
   return loaded &&
       sep_cuda_launch (loaded->function, blocks, runner->route->kernels[kernel].threads,
           shared_bytes, argument, runner->work->stream, error);
+}
+
+gboolean
+sep_runner_launch_early (
+    SepRunner *runner, int kernel, int blocks, int shared_bytes, gpointer argument, GError **error)
+{
+  SepLoadedKernel *loaded = find_kernel (runner, kernel, shared_bytes, error);
+
+  if (!loaded ||
+      (loaded->architecture == 0 &&
+          !SEP_CUDA_CALL (error, cuFuncGetAttribute, &loaded->architecture,
+              CU_FUNC_ATTRIBUTE_PTX_VERSION, loaded->function)))
+    return FALSE;
+  if (loaded->architecture < SEP_EARLY_START_ARCH)
+    return sep_runner_launch (runner, kernel, blocks, shared_bytes, argument, error);
+
+  CUlaunchAttribute early = {
+    .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+    .value.programmaticStreamSerializationAllowed = 1,
+  };
+  const CUlaunchConfig config = { blocks, 1, 1, runner->route->kernels[kernel].threads, 1, 1,
+    shared_bytes, runner->work->stream, &early, 1 };
+
+  return SEP_CUDA_CALL (error, cuLaunchKernelEx, &config, loaded->function, &argument, NULL);
 }

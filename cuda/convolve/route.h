@@ -3,6 +3,7 @@
  * in convolver.c. */
 #pragma once
 
+#include "cuda/convolve/kernels/launch.h"
 #include "cuda/device.h"
 
 G_BEGIN_DECLS
@@ -21,13 +22,15 @@ typedef struct {
 
   /* These are valid only in run (), and the pointers are the device's. */
   const SepFrame *input, *output;
-  const guint8 *table; /* the draft, which begins with the plan's boxes */
+  const guint8 *table; /* the draft */
+  SepCover cover; /* the plan's, within the table */
   guint8 *scratch; /* shared by all routes, so nothing in it outlasts a call to run () */
   gsize scratch_bytes; /* never shrinks within a layout, and the scratch moves only as it grows */
 } SepWork;
 
 typedef struct {
   CUfunction function;
+  int architecture; /* that it was compiled for, such as 90; 0 until that is needed */
   int allowed_shared_bytes;
   int shared_bytes, resident_blocks; /* the last question about occupancy, and its answer */
 } SepLoadedKernel;
@@ -74,7 +77,10 @@ struct SepRoute {
 };
 
 extern const SepRoute sep_route_copy, sep_route_tensor_fused, sep_route_tensor_passes,
-    sep_route_streamed, sep_route_tiled, sep_route_texture;
+    sep_route_streamed, sep_route_tiled, sep_route_texture, sep_route_multirate;
+
+/* Sets what all patches of a launch have in common. */
+void sep_work_describe (const SepWork *work, SepLaunch *launch);
 
 void sep_runner_init (SepRunner *runner, const SepRoute *route, const SepWork *work);
 void sep_runner_clear (SepRunner *runner);
@@ -91,6 +97,9 @@ int sep_runner_count_resident (SepRunner *runner, int kernel, int shared_bytes, 
 
 /* Queues one of the route's kernels, which takes one struct by value. */
 gboolean sep_runner_launch (
+    SepRunner *runner, int kernel, int blocks, int shared_bytes, gpointer argument, GError **error);
+/* The same for a kernel that may start early, as in cuda/kernels/early.h. */
+gboolean sep_runner_launch_early (
     SepRunner *runner, int kernel, int blocks, int shared_bytes, gpointer argument, GError **error);
 
 G_END_DECLS

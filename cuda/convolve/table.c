@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "cuda/convolve/kernels/upload.h"
+
 #define INITIAL_CAPACITY ((gsize) 256 << 10)
 
 static gboolean
@@ -40,19 +42,34 @@ sep_table_extend (GByteArray *draft, gsize size, guint32 *offset)
   return draft->data + *offset;
 }
 
+guint32
+sep_table_append (GByteArray *draft, gconstpointer data, gsize size)
+{
+  guint32 offset = 0;
+
+  sep_table_extend (draft, 0, &offset);
+  g_byte_array_append (draft, data, size);
+  return offset;
+}
+
 gboolean
-sep_table_send (SepTable *table, const GByteArray *draft, CUstream stream, GError **error)
+sep_table_send (
+    SepTable *table, const GByteArray *draft, CUfunction kernel, CUstream stream, GError **error)
 {
   if (draft->len == 0 ||
       (draft->len == table->size && memcmp (draft->data, table->pinned, table->size) == 0))
     return TRUE;
-  if (draft->len > table->capacity && !reserve (table, (gsize) 2 * draft->len, error))
+  if (draft->len > table->capacity &&
+      !reserve (table, (gsize) 2 * sep_round_up ((int) draft->len, SEP_CUDA_ALIGNMENT), error))
     return FALSE;
 
   memcpy (table->pinned, draft->data, draft->len);
 
-  const gboolean sent = SEP_CUDA_CALL (error, cuMemcpyAsync, sep_cuda_address (table->device),
-      sep_cuda_address (table->pinned), draft->len, stream);
+  SepUpload upload = { table->pinned, table->device,
+    sep_divide_up ((int) draft->len, SEP_CUDA_ALIGNMENT) };
+  const gboolean sent =
+      sep_cuda_launch (kernel, sep_divide_up ((int) upload.n_vectors, SEP_UPLOAD_THREADS),
+          SEP_UPLOAD_THREADS, 0, &upload, stream, error);
 
   table->size = sent ? draft->len : 0;
   return sent;

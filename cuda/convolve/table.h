@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What a frame's kernels look up in device memory: its boxes, then its taps. */
+/* What a frame's kernels look up in device memory: its boxes and mask, then its taps. */
 #pragma once
 
 #include "cuda/device.h"
@@ -22,7 +22,12 @@ void sep_table_clear (SepTable *table);
  * pointer is valid until the draft grows again. */
 gpointer sep_table_extend (GByteArray *draft, gsize size, guint32 *offset);
 
-/* Queues the draft's upload. No work that reads the table is in flight. */
-gboolean sep_table_send (SepTable *table, const GByteArray *draft, CUstream stream, GError **error);
+/* Appends a copy likewise, and returns where it lies. */
+guint32 sep_table_append (GByteArray *draft, gconstpointer data, gsize size);
+
+/* Queues the draft's upload, through the kernel sep_upload. No work that reads the table is in
+ * flight. */
+gboolean sep_table_send (
+    SepTable *table, const GByteArray *draft, CUfunction kernel, CUstream stream, GError **error);
 
 G_END_DECLS

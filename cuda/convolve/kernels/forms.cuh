@@ -6,12 +6,6 @@
 
 #include "cuda/convolve/kernels/segment.cuh"
 
-DEVICE int
-load_word (const SepLaunch &launch, const uint8_t *row, int i)
-{
-  return launch.sample_bytes == 1 ? __ldg (row + i) : __ldg ((const uint16_t *) row + i);
-}
-
 /* A form's read () takes a sample that the border rule has chosen; i or y is -1 for black. Its
  * `source` gives the word at (plane, sample, row of the plane). */
 template <typename Source>
@@ -86,44 +80,17 @@ struct WeightedForm {
   using Tap = float;
 
   template <typename Source>
-  static DEVICE float mean_alpha (const Segment &segment, Source source, int channel, int i, int y)
-  {
-    const SepLaunch &launch = segment.launch;
-    const SepLaunchPlane &alpha = launch.planes[launch.alpha_plane];
-    const SepPlane &layout = segment.plane.layout;
-    const int shift = segment.plane.combine.shift;
-
-    if (segment.patch.plane == launch.alpha_plane)
-      return source (alpha, i - channel + launch.alpha_channel, segment.plane_row (y)) >> shift;
-
-    /* A last column or row that is missing counts its neighbour twice, which keeps the mean. */
-    const int x_shift = layout.channels[0].x_shift;
-    const int left = i << x_shift;
-    const int right = min (left + x_shift, alpha.layout.row_samples - 1);
-    const int top = segment.plane_row (y << layout.y_shift);
-    const int bottom = segment.plane_row (
-        min ((y << layout.y_shift) + layout.y_shift, segment.height_of (alpha) - 1));
-
-    return 0.25F *
-        ((source (alpha, left, top) >> shift) + (source (alpha, right, top) >> shift) +
-            (source (alpha, left, bottom) >> shift) + (source (alpha, right, bottom) >> shift));
-  }
-
-  template <typename Source>
   static DEVICE Value read (const Segment &segment, Source source, int channel, int i, int y)
   {
-    float weight = 0;
+    const float weight = find_weight (segment, segment.patch.weights, source, channel, i, y);
 
-    if (segment.plane.layout.channels[channel].component == SEP_COMPONENT_A)
-      weight = 1;
-    else if ((i | y) >= 0)
-      weight = mean_alpha (segment, source, channel, i, y);
     return make_float2 (weight * read_level (segment, source, channel, i, y), weight);
   }
 
   static DEVICE bool converts (const Segment &segment)
   {
-    return segment.patch.plane == segment.launch.alpha_plane;
+    return segment.patch.weights == SEP_WEIGHTS_ALPHA &&
+        segment.patch.plane == segment.launch.alpha_plane;
   }
 
   /* A pixel has four channels, with alpha first or last. */
@@ -150,7 +117,7 @@ struct WeightedForm {
     const SepPlane &layout = segment.plane.layout;
     int input = 0;
 
-    if (layout.channels[channel_of (layout, i)].component == SEP_COMPONENT_A)
+    if (!sep_is_weighted (segment.patch.weights, layout.channels[channel_of (layout, i)].component))
       return sum.x;
     if (sum.y <= 0 && i < layout.row_samples && y >= segment.top && y < segment.bottom)
       input = load_word (segment.launch, segment.input_row (y), i) >> segment.plane.combine.shift;

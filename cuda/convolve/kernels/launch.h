@@ -7,7 +7,8 @@
 
 #include <assert.h>
 
-#include "filter/convolve/combine.h"
+#include "cuda/convolve/kernels/multirate.h"
+#include "filter/convolve/cover.h"
 
 #define SEP_LAUNCH_MAX_PATCHES 32
 
@@ -65,6 +66,7 @@ typedef struct {
   int origin; /* the first strip's first sample: `left`, rounded down to an aligned pixel */
   int left, right, top, bottom;
   int plane, field, group;
+  unsigned weights;
   /* Where two-pass kernels keep the intermediate, and how much each strip has, in 32-bit words. */
   uint32_t scratch_offset, scratch_pitch;
   SepLaunchTaps row_taps[2]; /* for even and odd channels */
@@ -73,18 +75,20 @@ typedef struct {
 
 typedef struct {
   const uint8_t *table;
-  const SepBox *boxes;
+  SepCover cover;
   uint32_t *scratch;
   uint64_t scratch_texture;
-  int n_boxes;
-  int n_patches;
+  int n_patches; /* or pieces */
   int segment_rows;
   int n_fields;
   int sample_bytes;
   int alpha_plane, alpha_channel;
   SepBorder border;
   SepLaunchPlane planes[SEP_MAX_PLANES];
-  SepLaunchPatch patches[SEP_LAUNCH_MAX_PATCHES];
+  union {
+    SepLaunchPatch patches[SEP_LAUNCH_MAX_PATCHES];
+    SepPieces pieces;
+  };
 } SepLaunch;
 
 static_assert (sizeof (SepLaunch) <= 4096, "every driver must take the argument");

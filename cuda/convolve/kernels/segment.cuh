@@ -2,23 +2,7 @@
 /* A block's share of a launch, and the last step of every kernel: writing it. */
 #pragma once
 
-#include "cuda/convolve/kernels/launch.h"
-
-#define DEVICE __device__ __forceinline__
-
-constexpr unsigned ALL_LANES = 0xFFFFFFFF;
-
-DEVICE int
-lane_index ()
-{
-  return threadIdx.x % SEP_WARP_SIZE;
-}
-
-DEVICE int
-warp_index ()
-{
-  return threadIdx.x / SEP_WARP_SIZE;
-}
+#include "cuda/convolve/kernels/field.cuh"
 
 DEVICE const SepLaunchPatch &
 find_patch (const SepLaunch &launch)
@@ -30,57 +14,23 @@ find_patch (const SepLaunch &launch)
   return launch.patches[index];
 }
 
-/* Rows are those of the patch's field. */
-struct Segment {
-  const SepLaunch &launch;
+struct Segment : Field {
   const SepLaunchPatch &patch;
-  const SepLaunchPlane &plane;
   int strip;
   int top, bottom;
-  int field_height;
-  const uint8_t *input;
-  uint8_t *output;
-  int input_step, output_step; /* from row to row */
 
-  DEVICE explicit Segment (const SepLaunch &whole)
-      : launch (whole), patch (find_patch (whole)), plane (whole.planes[patch.plane])
+  DEVICE explicit Segment (const SepLaunch &whole) : Segment (whole, find_patch (whole))
+  {
+  }
+
+  DEVICE Segment (const SepLaunch &whole, const SepLaunchPatch &own)
+      : Field (whole, own.plane, own.field), patch (own)
   {
     const unsigned index = blockIdx.x - patch.first_block;
 
     strip = index % patch.n_strips;
     top = patch.top + index / patch.n_strips * launch.segment_rows;
     bottom = min (top + launch.segment_rows, patch.bottom);
-    field_height = height_of (plane);
-    input = plane.input + patch.field * plane.input_stride;
-    output = plane.output + patch.field * plane.output_stride;
-    input_step = plane.input_stride * launch.n_fields;
-    output_step = plane.output_stride * launch.n_fields;
-  }
-
-  DEVICE int height_of (const SepLaunchPlane &any) const
-  {
-    return launch.n_fields == 1 ? any.layout.height
-                                : sep_field_height (any.layout.height, 2, patch.field);
-  }
-
-  DEVICE int plane_row (int y) const
-  {
-    return y * launch.n_fields + patch.field;
-  }
-
-  /* The row that stands in for any row, or -1 for black. */
-  DEVICE int source_row (int y) const
-  {
-    return sep_border_index (launch.border, y, field_height);
-  }
-
-  DEVICE const uint8_t *input_row (int y) const
-  {
-    return input + (ptrdiff_t) y * input_step;
-  }
-  DEVICE uint8_t *output_row (int y) const
-  {
-    return output + (ptrdiff_t) y * output_step;
   }
 
   template <typename Tap>
@@ -89,60 +39,6 @@ struct Segment {
     return (const Tap *) (launch.table + pass.offset);
   }
 };
-
-/* The channel of a sample, which may lie left of the row. */
-DEVICE int
-channel_of (const SepPlane &layout, int i)
-{
-  return layout.n_channels == 3 ? (i % 3 + 3) % 3 : i & (layout.n_channels - 1);
-}
-
-/* Finds the nearest box for ROWS samples from row y down. The warp first sifts the boxes, 32 at a
- * time, against the 32 columns that it covers. Bit r of the result: row r's box is the patch's. */
-template <int ROWS>
-DEVICE unsigned
-find_nearest_boxes (const Segment &segment, int i, int y, int (&distance)[ROWS])
-{
-  const SepLaunch &launch = segment.launch;
-  const SepPlane &layout = segment.plane.layout;
-  const SepCombine &combine = segment.plane.combine;
-  const SepChannel &channel = layout.channels[channel_of (layout, i)];
-  const int x = i / channel.step;
-  const int pixel = x << channel.x_shift;
-  /* A pixel of slack each side, for lanes that lie on different grids. */
-  const int first_pixel = __shfl_sync (ALL_LANES, pixel, 0) - 1;
-  const int last_pixel = __shfl_sync (ALL_LANES, pixel, SEP_WARP_SIZE - 1) + 1;
-  unsigned owned = 0;
-
-  for (int first = 0; first < launch.n_boxes; first += SEP_WARP_SIZE) {
-    bool near = false;
-
-    if (first + lane_index () < launch.n_boxes) {
-      const SepBox box = sep_box_on_grid (launch.boxes[first + lane_index ()], &combine, 0);
-      const int dx = sep_gap (box.left, box.right, first_pixel, last_pixel, 0);
-      const int dy = sep_gap (box.top, box.bottom, segment.plane_row (y),
-          segment.plane_row (y + ROWS - 1), combine.y_shift);
-
-      near = dx * dx + dy * dy < combine.ramp_end;
-    }
-    for (unsigned rest = __ballot_sync (ALL_LANES, near); rest != 0; rest &= rest - 1) {
-      const SepBox box =
-          sep_box_on_grid (launch.boxes[first + __ffs (rest) - 1], &combine, channel.x_shift);
-
-#pragma unroll
-      for (int r = 0; r < ROWS; r++) {
-        const int to_box =
-            sep_box_distance (&box, &combine, channel.x_shift, x, segment.plane_row (y + r));
-
-        if (to_box < distance[r]) {
-          distance[r] = to_box;
-          owned = box.group == segment.patch.group ? owned | 1 << r : owned & ~(1 << r);
-        }
-      }
-    }
-  }
-  return owned;
-}
 
 /* Stores word (r) in column i of row y + r, for each bit r of `rows`. */
 template <typename Word, int ROWS, typename Compute>
@@ -180,52 +76,73 @@ rows_to_write (const Segment &segment, int i, int right, int y)
                                                                          : 0;
 }
 
-/* Combines ROWS filtered levels of column i, from row y down, with the input, and writes them. A
- * whole warp calls it, on consecutive columns. */
+/* The group that holds all those rows of column i, or SEP_GROUP_NONE or SEP_GROUP_MIXED. */
+DEVICE int
+find_common_group (const Segment &segment, int i, int y, unsigned rows)
+{
+  const SepLaunchPlane &plane = segment.plane;
+  const SepChannel &channel = plane.layout.channels[channel_of (plane.layout, i)];
+  const auto group_at = [&] (int r) {
+    return sep_cover_sector (&segment.launch.cover, i / channel.step << channel.x_shift,
+        segment.plane_row (y + r) << plane.combine.y_shift)
+        .group;
+  };
+
+  if (segment.launch.cover.mask.data)
+    return SEP_GROUP_MIXED;
+
+  /* Sixteen rows of a field span no more than two sectors. */
+  const int upper = group_at (__ffs (rows) - 1);
+
+  return upper == group_at (SEP_WARP_SIZE - 1 - __clz (rows)) ? upper : SEP_GROUP_MIXED;
+}
+
+/* Combines ROWS filtered levels of column i, from row y down, with the input, and writes them. */
 template <typename Word, int ROWS>
 DEVICE void
 combine_column (const Segment &segment, int i, int right, int y, const float *filtered)
 {
   const SepCombine combine = segment.plane.combine;
   const unsigned rows = rows_to_write<ROWS> (segment, i, right, y);
-  const bool selected = combine.channels >> channel_of (segment.plane.layout, i) & 1;
   const uint8_t *column = segment.input_row (y) + i * sizeof (Word);
+  const bool selected = combine.channels >> channel_of (segment.plane.layout, i) & 1;
+  const int group = combine.area == SEP_AREA_WHOLE || rows == 0
+      ? SEP_GROUP_NONE
+      : find_common_group (segment, i, y, rows);
   int input[ROWS];
-  int distance[ROWS];
 
+  if (combine.divided && group != SEP_GROUP_MIXED && group != segment.patch.group)
+    return;
 #pragma unroll
-  for (int r = 0; r < ROWS; r++, column += segment.input_step) {
-    distance[r] = combine.ramp_end;
+  for (int r = 0; r < ROWS; r++, column += segment.input_step)
     input[r] = rows >> r & 1 ? __ldg ((const Word *) column) : 0;
-  }
 
-  unsigned written = rows;
-  unsigned covered = selected ? ~0U : 0;
-  bool in_ramp = false;
+  if (group != SEP_GROUP_MIXED) {
+    const bool covered = selected && (combine.area == SEP_AREA_INSIDE) == (group >= 0);
 
-  if (combine.area != SEP_AREA_WHOLE) {
-    const unsigned owned = find_nearest_boxes (segment, i, y, distance);
-    unsigned inside = 0;
-
-#pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-      inside |= (distance[r] == 0) << r;
-      in_ramp |= distance[r] > 0 && distance[r] < combine.ramp_end;
-    }
-    written &= combine.area == SEP_AREA_INSIDE ? owned : ~0U;
-    covered &= combine.area == SEP_AREA_INSIDE ? inside : ~inside;
-  }
-
-  if (in_ramp && selected) {
-    store_column<Word, ROWS> (segment, i, y, written, [&] (int r) {
-      return sep_combine (&combine, input[r], filtered[r], sep_coverage (&combine, distance[r]));
-    });
-  } else {
-    /* Away from ramps it is all or nothing, which needs no branch. */
-    store_column<Word, ROWS> (segment, i, y, written, [&] (int r) {
+    store_column<Word, ROWS> (segment, i, y, rows, [&] (int r) {
       const int word = sep_combine (&combine, input[r], filtered[r], 1);
 
-      return covered >> r & 1 ? word : input[r];
+      return covered ? word : input[r];
     });
+    return;
+  }
+
+  /* Copies in local memory, for a loop that is not unrolled. */
+  float levels[ROWS];
+  int words[ROWS];
+
+#pragma unroll
+  for (int r = 0; r < ROWS; r++) {
+    levels[r] = filtered[r];
+    words[r] = input[r];
+  }
+  for (unsigned rest = rows; rest != 0; rest &= rest - 1) {
+    const int r = __ffs (rest) - 1;
+    const Share share = find_share (segment.launch, segment.plane, i, segment.plane_row (y + r));
+
+    if (!combine.divided || share.group == segment.patch.group)
+      ((Word *) segment.output_row (y + r))[i] =
+          sep_combine (&combine, words[r], levels[r], selected ? share.coverage : 0);
   }
 }

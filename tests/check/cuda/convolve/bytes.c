@@ -8,6 +8,8 @@
 
 #define N_SLOTS 3
 #define N_METHODS (SEP_METHOD_TEXTURE + 1)
+/* What may run beside those that `method` names. */
+#define MULTIRATE N_METHODS
 #define MAX_REPORTS_PER_METHOD 6
 #define ARENA_BYTES ((gsize) (sep_test_is_quick () ? 8 : 72) << 20)
 #define PLANE_ALIGNMENT 512
@@ -19,7 +21,7 @@
 
 #define CUDA(name, ...) ck_assert (SEP_CUDA_CALL (NULL, name, __VA_ARGS__))
 
-static const char *const method_names[N_METHODS] = { "auto", "tensor", "tiled", "texture" };
+static const char *const method_names[] = { "auto", "tensor", "tiled", "texture", "multirate" };
 static const char *const memory_names[] = { "host", "pinned", "device" };
 
 /* Where a host picture is mirrored, by SepMemory. */
@@ -41,7 +43,7 @@ static struct {
   SepBackend *cpu, *gpu;
   GRand *rand;
   Slot slots[N_SLOTS];
-  int runs[N_METHODS], faults[N_METHODS]; /* by the method that ran */
+  int runs[MULTIRATE + 1], faults[MULTIRATE + 1]; /* by the method that ran */
 } bench;
 
 static void
@@ -104,18 +106,23 @@ start (guint32 seed)
   memset (bench.faults, 0, sizeof bench.faults);
 }
 
-/* Each method must have run at least once for every so many runs of `texture`, which serves all. */
+/* Each direct method must have run at least once for every so many runs of `texture`, which serves
+ * all direct forms. With a share of 0, the multi-rate kernels must have run the most. */
 static void
 finish (int share)
 {
   sep_backend_free (bench.gpu);
   g_rand_free (bench.rand);
-  for (int m = SEP_METHOD_TENSOR; m < N_METHODS; m++)
+  for (int m = SEP_METHOD_TENSOR; m <= MULTIRATE; m++)
     g_print ("%s: %d of %d runs differ\n", method_names[m], bench.faults[m], bench.runs[m]);
-  for (int m = 0; m < N_METHODS; m++)
+  for (int m = 0; m <= MULTIRATE; m++)
     ck_assert_int_eq (bench.faults[m], 0);
-  for (int m = SEP_METHOD_TENSOR; m < N_METHODS; m++)
-    ck_assert_int_gt (bench.runs[m], bench.runs[SEP_METHOD_TEXTURE] / share);
+  for (int m = SEP_METHOD_TENSOR; m < N_METHODS; m++) {
+    if (share > 0)
+      ck_assert_int_gt (bench.runs[m], bench.runs[SEP_METHOD_TEXTURE] / share);
+    else
+      ck_assert_int_gt (bench.runs[MULTIRATE], bench.runs[m]);
+  }
 }
 
 static void
@@ -187,8 +194,7 @@ report (const Slot *slot, const char *fault)
   if (patches->len > 0) {
     const SepPatch *patch = &g_array_index (patches, SepPatch, 0);
 
-    g_printerr (", the first of form %d with %dx%d taps", patch->form, patch->row_taps[0]->count,
-        patch->column_taps->count);
+    g_printerr (", the first of form %d", patch->form);
   }
   g_printerr ("\n  %s\n", fault);
 }
@@ -217,12 +223,16 @@ surely_serves (SepMethod method, const SepPatch *patch)
 
 /* Every method gives the same bytes, so only this notices a needless turn to a slower one. */
 static gboolean
-fits_plan (SepMethod ran, const SepPlan *plan)
+fits_plan (int ran, const SepPlan *plan)
 {
-  const SepMethod wanted = plan->method == SEP_METHOD_AUTO ? SEP_METHOD_TENSOR : plan->method;
+  const int wanted = plan->method == SEP_METHOD_AUTO ? SEP_METHOD_TENSOR : plan->method;
 
   if (sep_plan_is_identity (plan))
     return ran == SEP_METHOD_AUTO;
+  for (guint i = 0; i < plan->patches->len; i++) {
+    if (!g_array_index (plan->patches, SepPatch, i).column_taps)
+      return ran == MULTIRATE;
+  }
   for (guint i = 0; i < plan->patches->len; i++) {
     if (!surely_serves (wanted, &g_array_index (plan->patches, SepPatch, i)))
       return ran != SEP_METHOD_AUTO;
@@ -234,7 +244,7 @@ static void
 check_job (Slot *slot)
 {
   g_autofree char *fault = NULL;
-  int ran = SEP_METHOD_TEXTURE;
+  int ran = MULTIRATE;
 
   while (ran > SEP_METHOD_AUTO && g_strcmp0 (slot->job.method, method_names[ran]) != 0)
     ran--;
@@ -299,6 +309,14 @@ set_blurs (GstVideoFormat format, int width, int height, SepScan scan, double si
   }
 }
 
+/* A set radius keeps them in a direct form. */
+static void
+set_radii (int radius)
+{
+  for (int s = 0; s < N_SLOTS; s++)
+    bench.slots[s].test->settings.radius = radius;
+}
+
 static void
 randomize_slots (int max_radius)
 {
@@ -339,8 +357,8 @@ GST_START_TEST (test_radii)
       set_blurs (formats[(f + r) % G_N_ELEMENTS (formats)],
           g_rand_int_range (bench.rand, 1, quick ? 40 : 400),
           g_rand_int_range (bench.rand, 1, quick ? 40 : 300), SEP_SCAN_PROGRESSIVE, radii[r] / 4.0);
+      set_radii (radii[r]);
       /* Cut short, so that the outermost taps weigh enough to be missed. */
-      bench.slots[0].test->settings.radius = radii[r];
       bench.slots[0].test->settings.x.sigma = MIN (radii[r], SEP_MAX_SIGMA);
       bench.slots[0].test->settings.y.sigma = MIN (radii[r], SEP_MAX_SIGMA);
       run_slots ();
@@ -385,6 +403,7 @@ GST_START_TEST (test_turing_shared_memory)
     for (guint f = 0; f < (quick ? 1 : G_N_ELEMENTS (formats)); f++) {
       set_blurs (
           formats[f], quick ? 21 : 131, quick ? 9 : 50, SEP_SCAN_PROGRESSIVE, radii[r] / 4.0);
+      set_radii (radii[r]);
       run_slots ();
     }
   }
@@ -412,11 +431,77 @@ GST_START_TEST (test_many_sigmas)
     test->settings.y = (SepAxisSettings){ .kernel = &identity, .kernel_size = 1 };
     test->settings.feather = s;
     /* Each reaches further into the picture than the larger ones before it. */
-    for (int i = 0, side = 400; i < n_boxes; i++, side--)
+    for (int i = 0, side = 1000; i < n_boxes; i++, side = side * 9 / 10)
       test->regions[i] = (SepRegion){ 2 * i + 1 - side, i % 3, side, side };
   }
   run_slots ();
   finish (8);
+}
+
+GST_END_TEST;
+
+static void
+set_random_frames (int max_width, int max_height, double sigma)
+{
+  const GstVideoFormat format = sep_case_pick_format (bench.rand);
+  const int width = sep_case_pick_size (bench.rand, max_width);
+  const int height = sep_case_pick_size (bench.rand, max_height);
+
+  set_blurs (format, width, height, sep_case_pick_scan (bench.rand), sigma);
+}
+
+/* Every size of cell, over several strips or several segments. */
+GST_START_TEST (test_multirate)
+{
+  const gboolean quick = sep_test_is_quick ();
+
+  start (7);
+  for (int i = 0; i < (quick ? 12 : 150); i++) {
+    const double sigma = 6.2 * pow (quick ? 5 : 41, pow (g_rand_double (bench.rand), 2));
+
+    set_random_frames (i % 2 ? 2500 : 40, i % 2 ? 12 : 500, sigma);
+    bench.slots[1].test->settings.alpha_weighted = TRUE;
+    bench.slots[2].test->settings.sharpen = i % 3;
+    (i % 4 < 2 ? &bench.slots[2].test->settings.x : &bench.slots[2].test->settings.y)->sigma =
+        i % 5;
+    run_slots ();
+  }
+  finish (0);
+}
+
+GST_END_TEST;
+
+GST_START_TEST (test_masks)
+{
+  const gboolean quick = sep_test_is_quick ();
+
+  start (8);
+  for (int i = 0; i < (quick ? 10 : 150); i++) {
+    set_random_frames (quick ? 150 : 1200, quick ? 70 : 200, 25);
+    for (int s = 0; s < N_SLOTS; s++) {
+      if (s > 0)
+        sep_case_randomize (bench.slots[s].test, g_rand_int (bench.rand), s == 1 ? 12 : 100);
+      sep_case_add_mask (bench.slots[s].test, g_rand_int (bench.rand));
+    }
+    run_slots ();
+  }
+  finish (0);
+}
+
+GST_END_TEST;
+
+GST_START_TEST (test_redactions)
+{
+  const gboolean quick = sep_test_is_quick ();
+
+  start (9);
+  for (int i = 0; i < (quick ? 10 : 150); i++) {
+    set_random_frames (quick ? 200 : 900, quick ? 100 : 500, 0);
+    for (int s = 0; s < N_SLOTS; s++)
+      sep_case_add_redaction (bench.slots[s].test, bench.slots[s].test->seed);
+    run_slots ();
+  }
+  finish (0);
 }
 
 GST_END_TEST;
@@ -432,6 +517,7 @@ GST_START_TEST (test_large_frames)
   } frames[] = {
     { GST_VIDEO_FORMAT_RGBA, 3840, 2160, SEP_SCAN_PROGRESSIVE, 1.5 },
     { GST_VIDEO_FORMAT_NV12, 3840, 2160, SEP_SCAN_INTERLEAVED, 20 },
+    { GST_VIDEO_FORMAT_RGBA, 3840, 2160, SEP_SCAN_PROGRESSIVE, 256 },
     { GST_VIDEO_FORMAT_I420, 3838, 2158, SEP_SCAN_PROGRESSIVE, 5 },
     { GST_VIDEO_FORMAT_GRAY8, 3839, 2159, SEP_SCAN_PROGRESSIVE, 150 },
     { GST_VIDEO_FORMAT_A420, 2561, 1443, SEP_SCAN_INTERLEAVED, 3 },
@@ -478,6 +564,9 @@ filter_gpu_suite (void)
   tcase_add_test (tests, test_random_settings);
   tcase_add_test (tests, test_turing_shared_memory);
   tcase_add_test (tests, test_many_sigmas);
+  tcase_add_test (tests, test_multirate);
+  tcase_add_test (tests, test_masks);
+  tcase_add_test (tests, test_redactions);
   tcase_add_test (tests, test_large_frames);
   return suite;
 }

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The kernels of the multi-rate form, which filter/convolve/multirate.h defines. */
+#include "cuda/convolve/kernels/expand_combined.cuh"
+#include "cuda/convolve/kernels/reduce.cuh"
+#include "cuda/convolve/kernels/smooth.cuh"
+
+using reduce::Weights;
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+    sep_reduce_plain_8 (const __grid_constant__ SepLaunch launch)
+{
+  reduce::run<uint8_t, Weights::NONE> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+    sep_reduce_plain_16 (const __grid_constant__ SepLaunch launch)
+{
+  reduce::run<uint16_t, Weights::NONE> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+    sep_reduce_own_alpha_8 (const __grid_constant__ SepLaunch launch)
+{
+  reduce::run<uint8_t, Weights::OWN_ALPHA> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+    sep_reduce_own_alpha_16 (const __grid_constant__ SepLaunch launch)
+{
+  reduce::run<uint16_t, Weights::OWN_ALPHA> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+    sep_reduce_mask_8 (const __grid_constant__ SepLaunch launch)
+{
+  reduce::run<uint8_t, Weights::MASK> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+    sep_reduce_mask_16 (const __grid_constant__ SepLaunch launch)
+{
+  reduce::run<uint16_t, Weights::MASK> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+    sep_reduce_any_8 (const __grid_constant__ SepLaunch launch)
+{
+  reduce::run<uint8_t, Weights::ANY> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+    sep_reduce_any_16 (const __grid_constant__ SepLaunch launch)
+{
+  reduce::run<uint16_t, Weights::ANY> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_SMOOTH_THREADS, 3) sep_smooth (const __grid_constant__ SepLaunch launch)
+{
+  smooth::run (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_EXPAND_THREADS, 4)
+    sep_expand_plain_8 (const __grid_constant__ SepLaunch launch)
+{
+  expand::run_plain<uint8_t> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_EXPAND_THREADS, 4)
+    sep_expand_plain_16 (const __grid_constant__ SepLaunch launch)
+{
+  expand::run_plain<uint16_t> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_EXPAND_THREADS, 4)
+    sep_expand_combined_8 (const __grid_constant__ SepLaunch launch)
+{
+  expand::run_combined<uint8_t, 1> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_EXPAND_THREADS, 4)
+    sep_expand_combined_16 (const __grid_constant__ SepLaunch launch)
+{
+  expand::run_combined<uint16_t, 1> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_EXPAND_THREADS, 4)
+    sep_expand_weighted_8 (const __grid_constant__ SepLaunch launch)
+{
+  expand::run_combined<uint8_t, 2> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_EXPAND_THREADS, 4)
+    sep_expand_weighted_16 (const __grid_constant__ SepLaunch launch)
+{
+  expand::run_combined<uint16_t, 2> (launch);
+}

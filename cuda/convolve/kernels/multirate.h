@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the host and the kernels of the multi-rate form agree on. A launch lists pieces of work, and
+ * cuts each into strips and segments, one for each block.
+ *
+ * The small pictures hold one channel of one signal each, as floats in the scratch. Those of a
+ * piece follow each other: channel c of signal s is picture s * n_channels + c. */
+#pragma once
+
+#include "filter/convolve/multirate.h"
+
+#define SEP_MAX_PIECES 24
+
+#define SEP_REDUCE_THREADS 128
+#define SEP_REDUCE_SAMPLES 8 /* of one thread */
+#define SEP_REDUCE_WINDOW (SEP_REDUCE_THREADS * SEP_REDUCE_SAMPLES)
+/* What a window leaves free under the borders that mirror or wrap, since the samples that stand in
+ * for a stretch are not aligned as it is, and the grids of packed 4:2:2 drift apart. */
+#define SEP_REDUCE_SLACK 64
+
+#define SEP_SMOOTH_THREADS 128
+/* Where the stride is 1 and the taps are few, a thread slides along so many cells of each axis. */
+#define SEP_SMOOTH_RUN 16
+#define SEP_SMOOTH_MAX_SLIDING 47
+/* Otherwise a block makes one row, from at most so many fine cells of each row. */
+#define SEP_SMOOTH_WINDOW 2304
+
+#define SEP_EXPAND_THREADS 128
+#define SEP_EXPAND_PLAIN_SAMPLES 8 /* of one thread */
+#define SEP_EXPAND_SAMPLES 4
+
+typedef struct {
+  uint32_t offset; /* of the first, in floats */
+  uint32_t size; /* from each to the next */
+  int pitch;
+} SepPictures;
+
+/* One signal of a SepReduction. */
+typedef struct {
+  int plane, field;
+  unsigned weights;
+  int of_weights; /* it reduces the weights, and not the levels */
+  int fine_x, fine_y;
+  SepRange columns, rows;
+  int strip_columns, n_strips, segment_rows;
+  SepPictures to;
+} SepReducePiece;
+
+typedef struct {
+  SepRange known; /* the fine cells that the pictures hold */
+  SepRange cells; /* the coarse cells to be made */
+  int stride, offset, count;
+  uint32_t taps; /* in the table, with zeros up to whole groups */
+} SepSmoothAxis;
+
+/* Pictures that are smoothed alike. */
+typedef struct {
+  SepPictures from, to;
+  int n_pictures;
+  SepSmoothAxis x, y;
+  int strip_cells, n_strips, n_segments;
+} SepSmoothPiece;
+
+/* A patch. */
+typedef struct {
+  int plane, field, group;
+  unsigned weights;
+  int n_signals; /* 0 for SEP_FORM_COLOUR, and 1 where the weights are the alpha channel's levels */
+  int origin, left, right, top, bottom;
+  int n_strips, segment_rows;
+  int coarse_x[2], coarse_y; /* samples in a cell */
+  uint32_t taps_x[2], taps_y;
+  int first_column[2], first_row; /* the cell with which the pictures begin */
+  SepPictures from;
+} SepExpandPiece;
+
+typedef struct {
+  int first_blocks[SEP_MAX_PIECES];
+  /* SepResampler.reduce for the columns and the rows, that of sample p at [fine + p]. At a fixed
+   * place, a tap is an operand and needs no load. */
+  float reduce_taps[2][2 * SEP_MAX_FINE][SEP_CELL_REACH];
+  union {
+    SepReducePiece reduce[SEP_MAX_PIECES];
+    SepSmoothPiece smooth[SEP_MAX_PIECES];
+    SepExpandPiece expand[SEP_MAX_PIECES];
+  };
+} SepPieces;
+
+/* A level without a weight is read as a subnormal float, which needs no conversion. That is 2^-149
+ * of its value, and the taps of the two passes make up for it without changing any rounding. */
+#define SEP_SUBNORMAL_COLUMN_SCALE 0x1p120F
+#define SEP_SUBNORMAL_ROW_SCALE 0x1p29F
+
+SEP_INLINE int
+sep_smooth_slides (const SepSmoothPiece *piece)
+{
+  return piece->x.stride == 1 && piece->y.stride == 1 && piece->x.count <= SEP_SMOOTH_MAX_SLIDING &&
+      piece->y.count <= SEP_SMOOTH_MAX_SLIDING;
+}
+
+/* The sliding code comes for a few numbers of taps, and pads others with zeros. */
+SEP_CONSTEXPR int
+sep_smooth_padded_taps (int count)
+{
+  return count <= 15 ? 15
+      : count <= 19  ? 19
+      : count <= 23  ? 23
+      : count <= 31  ? 31
+                     : SEP_SMOOTH_MAX_SLIDING;
+}

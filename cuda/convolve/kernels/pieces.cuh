@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the three kernels of the multi-rate form share. */
+#pragma once
+
+#include <cuda_pipeline.h>
+#include <type_traits>
+
+#include "cuda/convolve/kernels/field.cuh"
+#include "cuda/kernels/early.h"
+
+/* The piece that the block works on, and the block's number within it. */
+struct Turn {
+  int piece;
+  unsigned block;
+};
+
+DEVICE Turn
+find_turn (const SepLaunch &launch)
+{
+  int piece = 0;
+
+  while (piece + 1 < launch.n_patches && launch.pieces.first_blocks[piece + 1] <= (int) blockIdx.x)
+    piece++;
+  return { piece, blockIdx.x - launch.pieces.first_blocks[piece] };
+}
+
+/* Into the multiprocessor's own cache. */
+DEVICE void
+prefetch_near (const void *address)
+{
+  asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
+}
+
+/* Calls body () with the size of a fine cell as a constant. */
+template <typename Body>
+DEVICE void
+with_fine (int fine, Body body)
+{
+  if (fine == 8)
+    body (std::integral_constant<int, 8> ());
+  else if (fine == 4)
+    body (std::integral_constant<int, 4> ());
+  else if (fine == 2)
+    body (std::integral_constant<int, 2> ());
+  else
+    body (std::integral_constant<int, 1> ());
+}
+
+/* Divides several values by one multiplication each. Value times divisor is under 2^31. */
+class Divisor
+{
+  const unsigned reciprocal;
+
+public:
+  DEVICE explicit Divisor (unsigned divisor) : reciprocal (0x7FFFFFFFU / divisor + 1)
+  {
+  }
+
+  DEVICE int divide (int value) const
+  {
+    return __umulhi (2 * value, reciprocal);
+  }
+};
+
+/* The column on its channel's grid of a sample that is not left of the row. */
+DEVICE int
+column_of (int i, int step)
+{
+  return step == 3 ? (unsigned) i / 3 : i >> (step / 2);
+}
+
+/* The step of a plane's even or odd samples. */
+DEVICE int
+step_of (const SepPlane &layout, int parity)
+{
+  return layout.channels[layout.n_channels > 1 ? parity : 0].step;
+}
+
+/* Neighbours in a row, as one access takes them. */
+template <typename Word, int COUNT>
+struct alignas (COUNT * sizeof (Word)) Words {
+  static constexpr int EACH = sizeof (uint32_t) / sizeof (Word);
+
+  uint32_t parts[COUNT / EACH];
+
+  /* Word s in the low bytes of `rest`. */
+  DEVICE uint32_t at (int s, uint32_t rest = 0) const
+  {
+    return __byte_perm (
+        parts[s / EACH], rest, EACH == 4 ? 0x7650 + s % 4 : 0x7610 + 0x22 * (s % 2));
+  }
+
+  /* As a level in a float: converting takes the slow unit, and this only a subtraction. */
+  DEVICE float level (int s) const
+  {
+    constexpr float LIFT = 1 << 23;
+
+    return __uint_as_float (at (s, __float_as_uint (LIFT))) - LIFT;
+  }
+
+  DEVICE void drop_low_bits (int shift)
+  {
+    if constexpr (sizeof (Word) == 2)
+      for (uint32_t &part : parts)
+        part = part >> shift & (0xFFFFU >> shift) * 0x10001;
+  }
+
+  DEVICE void add_low_bits (int shift)
+  {
+    if constexpr (sizeof (Word) == 2)
+      for (uint32_t &part : parts)
+        part <<= shift;
+  }
+
+  /* From the low bytes of word (s). */
+  template <typename Compute>
+  static DEVICE Words pack (Compute word)
+  {
+    Words words;
+
+#pragma unroll
+    for (int s = 0; s < COUNT; s += EACH) {
+      if constexpr (EACH == 2)
+        words.parts[s / 2] = __byte_perm (word (s), word (s + 1), 0x5410);
+      else
+        words.parts[s / 4] = __byte_perm (__byte_perm (word (s), word (s + 1), 0x40),
+            __byte_perm (word (s + 2), word (s + 3), 0x40), 0x5410);
+    }
+    return words;
+  }
+};
+
+/* The mask under a thread's samples, which it follows from row to row. */
+template <int COUNT>
+class MaskColumns
+{
+  const SepMask &mask;
+  SepMaskPlace places[COUNT] = {};
+  float upper[COUNT] = {}, lower[COUNT] = {};
+  int held = -2; /* the mask's row in `upper` */
+
+public:
+  DEVICE explicit MaskColumns (const SepMask &whole) : mask (whole)
+  {
+  }
+
+  DEVICE void place (int s, int x, int width)
+  {
+    places[s] = sep_mask_place (x, width, mask.width);
+  }
+
+  DEVICE void move_to (SepMaskPlace row)
+  {
+    if (row.index == held)
+      return;
+#pragma unroll 1
+    for (int next = row.index == held + 1; next < 2; next++) {
+#pragma unroll
+      for (int s = 0; s < COUNT; s++) {
+        upper[s] = lower[s];
+        lower[s] =
+            sep_mask_across (&mask, next ? sep_mask_next_row (&mask, row) : row.index, places[s]);
+      }
+    }
+    held = row.index;
+  }
+
+  DEVICE float at (int s, SepMaskPlace row) const
+  {
+    return sep_mask_down (upper[s], lower[s], row.fraction);
+  }
+};
+
+/* Each lane works out one row's place, which takes two divisions, and hands it to all. */
+DEVICE SepMaskPlace
+place_of_lane (SepMaskPlace own, int lane)
+{
+  return { __shfl_sync (ALL_LANES, own.index, lane), __shfl_sync (ALL_LANES, own.fraction, lane) };
+}

@@ -1,0 +1,502 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The first two passes of the multi-rate form. A thread walks down eight neighbouring samples and
+ * sums them in its registers, whatever their channels. Only one row for each fine cell is then left
+ * for the block to reduce across, through shared memory. */
+#pragma once
+
+#include "cuda/convolve/kernels/pieces.cuh"
+#include "cuda/convolve/kernels/ptx.cuh"
+
+namespace reduce
+{
+
+constexpr int SAMPLES = SEP_REDUCE_SAMPLES;
+constexpr int WINDOW = SEP_REDUCE_WINDOW;
+constexpr int LEAD = SEP_CELL_REACH - 1;
+
+/* The two quick ones are those of packed alpha alone, and of a mask alone. */
+enum class Weights {
+  NONE,
+  OWN_ALPHA,
+  MASK,
+  ANY
+};
+
+/* For the second pass each channel's samples lie apart, in groups of SAMPLES that are GROUP_PITCH
+ * words from each other. A thread then reads whole vectors, and misses its neighbours' banks. */
+constexpr int GROUP_PITCH = 12;
+constexpr int GROUPS = SEP_REDUCE_THREADS + LEAD * SEP_MAX_CHANNELS;
+
+struct Shared {
+  alignas (16) float groups[(GROUPS + 1) * GROUP_PITCH]; /* the last takes what is of no use */
+  /* At a border: the sums as the threads made them and then each channel's black, and which of
+   * those stands in for each sample of the window. */
+  alignas (16) float sums[WINDOW + SEP_MAX_CHANNELS];
+  Words<uint16_t, SAMPLES> stand_ins[SEP_REDUCE_THREADS];
+  int first_source;
+};
+
+/* A block's share of a piece. Its window is the samples of a row from `start` on, and may reach
+ * beyond the picture. Its threads read only the picture: the vectors that stand in for those. */
+struct Strip : Field {
+  const SepReducePiece &piece;
+  SepRange columns, rows;
+  int first, length; /* the samples of the window that are needed */
+  int start;
+  bool at_border;
+
+  DEVICE Strip (const SepLaunch &whole, const SepReducePiece &own, unsigned block)
+      : Field (whole, own.plane, own.field), piece (own)
+  {
+    const int column_samples = piece.fine_x * plane.layout.n_channels;
+
+    columns.first = piece.columns.first + block % piece.n_strips * piece.strip_columns;
+    columns.end = min (columns.first + piece.strip_columns, piece.columns.end);
+    rows.first = piece.rows.first + block / piece.n_strips * piece.segment_rows;
+    rows.end = min (rows.first + piece.segment_rows, piece.rows.end);
+    first = (columns.first - LEAD) * column_samples;
+    length = (sep_range_length (columns) + LEAD) * column_samples;
+    start = first & -SAMPLES;
+    at_border = first < 0 || first + length > sep_plane_real_samples (&plane.layout);
+  }
+
+  /* Sample s of this thread in the window, counted from `first`; -1 if it is not needed. */
+  DEVICE int needed (int s) const
+  {
+    const int i = start - first + threadIdx.x * SAMPLES + s;
+
+    return i < length ? max (i, -1) : -1;
+  }
+};
+
+__device__ __noinline__ static int
+find_source (const SepLaunch &launch, const SepPlane &layout, int i)
+{
+  return sep_border_sample (launch.border, &layout.channels[channel_of (layout, i)], i);
+}
+
+/* Finds the stand-ins of a strip at a border. Returns the first sample that the thread reads. */
+DEVICE int
+find_stand_ins (const Strip &strip, Shared &shared)
+{
+  const SepPlane &layout = strip.plane.layout;
+  const int real = sep_plane_real_samples (&layout);
+  const int padded = sep_round_up (layout.row_samples, SAMPLES);
+  int sources[SAMPLES];
+  int lowest = padded - 1;
+
+  if (threadIdx.x == 0)
+    shared.first_source = lowest;
+  __syncthreads ();
+#pragma unroll
+  for (int s = 0; s < SAMPLES; s++) {
+    const int i = strip.first + strip.needed (s);
+
+    sources[s] = strip.needed (s) < 0 ? -1
+        : (unsigned) i < real         ? i
+                                      : find_source (strip.launch, layout, i);
+    lowest = sources[s] >= 0 ? min (lowest, sources[s]) : lowest;
+  }
+  atomicMin (&shared.first_source, lowest);
+  __syncthreads ();
+
+  /* The sources lie within one window, which for `wrap` may go round the row's end. */
+  const int first = -SAMPLES &
+      (strip.launch.border == SEP_BORDER_WRAP
+              ? sep_border_index (SEP_BORDER_WRAP, strip.first - SEP_REDUCE_SLACK / 2, real)
+              : shared.first_source);
+
+  shared.stand_ins[threadIdx.x] = Words<uint16_t, SAMPLES>::pack ([&] (int s) {
+    return sources[s] < 0 ? WINDOW + channel_of (layout, strip.first + strip.needed (s))
+                          : sources[s] - first + (sources[s] < first ? padded : 0);
+  });
+  return (first + threadIdx.x * SAMPLES) % padded;
+}
+
+/* Beyond a black border, a column is black all the way down, or has no weight. */
+DEVICE void
+sum_black_columns (const Strip &strip, Shared &shared)
+{
+  const int fine = strip.piece.fine_y;
+
+  if (strip.launch.border != SEP_BORDER_BLACK || threadIdx.x >= SEP_MAX_CHANNELS)
+    return;
+
+  const float black =
+      strip.piece.weights ? 0 : __uint_as_float (strip.plane.layout.channels[threadIdx.x].black);
+  float sum = 0;
+
+#pragma unroll 1
+  for (int t = 0; t < SEP_CELL_REACH * fine; t++)
+    sum = fmaf (strip.launch.pieces.reduce_taps[0][fine + t % fine][t / fine], black, sum);
+  shared.sums[WINDOW + threadIdx.x] = sum;
+}
+
+/* The second pass. A thread takes one group of one channel, and the cells that end in it. */
+class RowReducer
+{
+  const Strip &strip;
+  Shared &shared;
+  const int fine;
+  const bool at_border;
+  bool in_order; /* the thread's own samples are two vectors of one channel */
+  int places[SAMPLES]; /* of those in the groups */
+  int from; /* the group with which its cells begin */
+  int n_cells;
+  float *to;
+  const int pitch;
+
+  DEVICE void take_stand_ins (float (&sums)[SAMPLES]) const
+  {
+    const Words<uint16_t, SAMPLES> stand_ins = shared.stand_ins[threadIdx.x];
+
+#pragma unroll
+    for (int s = 0; s < SAMPLES; s += 4)
+      *(float4 *) &shared.sums[threadIdx.x * SAMPLES + s] =
+          make_float4 (sums[s], sums[s + 1], sums[s + 2], sums[s + 3]);
+    __syncthreads ();
+#pragma unroll
+    for (int s = 0; s < SAMPLES; s++)
+      sums[s] = shared.sums[stand_ins.at (s)];
+  }
+
+  template <int FINE>
+  DEVICE void reduce_group () const
+  {
+    constexpr int VECTORS = sep_divide_up (SAMPLES + LEAD * FINE, 4);
+    float values[4 * VECTORS];
+
+#pragma unroll
+    for (int v = 0; v < VECTORS; v++) {
+      const float4 vector =
+          *(const float4 *) &shared.groups[from + v / 2 * GROUP_PITCH + v % 2 * 4];
+
+      values[4 * v] = vector.x;
+      values[4 * v + 1] = vector.y;
+      values[4 * v + 2] = vector.z;
+      values[4 * v + 3] = vector.w;
+    }
+#pragma unroll
+    for (int cell = 0; cell < SAMPLES / FINE; cell++) {
+      float sums[SEP_CELL_REACH] = {};
+
+#pragma unroll
+      for (int t = 0; t < SEP_CELL_REACH * FINE; t++)
+        sums[t / FINE] = fmaf (strip.launch.pieces.reduce_taps[1][FINE + t % FINE][t / FINE],
+            values[cell * FINE + t], sums[t / FINE]);
+      if (cell < n_cells)
+        to[cell] = sep_join_chains (sums[0], sums[1], sums[2], sums[3]);
+    }
+  }
+
+public:
+  DEVICE RowReducer (const Strip &work, Shared &memory)
+      : strip (work), shared (memory), fine (work.piece.fine_x), at_border (work.at_border),
+        pitch (work.piece.to.pitch)
+  {
+    const SepReducePiece &piece = strip.piece;
+    const SepPlane &layout = strip.plane.layout;
+    const int n_columns = sep_range_length (strip.columns);
+    /* Each channel has a share of the threads and of the groups. The luma of packed 4:2:2 has the
+     * first two, and needs only half as many samples before its first cell. */
+    const int share = sep_divide_up (n_columns * fine, SAMPLES);
+    const bool has_twins = step_of (layout, 0) != step_of (layout, 1);
+    const auto is_twin = [&] (int parity) { return step_of (layout, parity) < layout.n_channels; };
+
+#pragma unroll
+    for (int s = 0; s < SAMPLES; s++) {
+      const int i = strip.needed (s);
+      const int step = step_of (layout, s % 2);
+      const int channel = i - column_of (i, step) * step;
+      const int x = column_of (i, step) - (is_twin (s % 2) ? LEAD * fine : 0);
+      const int turn = !has_twins ? channel : is_twin (s % 2) ? 0 : 2 + channel / 2;
+
+      places[s] = (i | x) < 0 ? GROUPS * GROUP_PITCH
+                              : (turn * (share + LEAD) + (x >> 3)) * GROUP_PITCH + (x & 7);
+    }
+    in_order = layout.n_channels == 1 && fine >= 4;
+
+    const int own_turn = threadIdx.x / share;
+    const int turn = has_twins && own_turn == 1 ? 0 : own_turn;
+    const int group = threadIdx.x - turn * share;
+    const int luma = is_twin (1);
+    const int channel = !has_twins ? turn : turn == 0 ? luma : 2 * turn - 3 - luma;
+    const int each = has_twins && turn == 0 ? 2 : 1;
+    const int first_cell = group * SAMPLES >> __ffs (fine) - 1;
+
+    from = (turn * (share + LEAD) + group) * GROUP_PITCH;
+    n_cells = turn < layout.n_channels ? n_columns * each - first_cell : 0;
+    to = (float *) strip.launch.scratch +
+        (piece.to.offset + channel * piece.to.size + (strip.rows.first - piece.rows.first) * pitch +
+            (strip.columns.first - piece.columns.first) * each + first_cell);
+  }
+
+  /* Takes the next row of the first pass. The whole block calls it. */
+  DEVICE void reduce (float (&sums)[SAMPLES])
+  {
+    if (at_border)
+      take_stand_ins (sums);
+    else
+      __syncthreads ();
+    if (in_order) {
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s += 4)
+        *(float4 *) &shared.groups[places[s]] =
+            make_float4 (sums[s], sums[s + 1], sums[s + 2], sums[s + 3]);
+    } else {
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s++)
+        shared.groups[places[s]] = sums[s];
+    }
+    __syncthreads ();
+    if (n_cells > 0)
+      with_fine (fine, [&] (auto constant) { reduce_group<constant.value> (); });
+    to += pitch;
+  }
+};
+
+using Sums = float[SEP_CELL_REACH][SAMPLES];
+
+/* Adds a row to the sums of the four cells that it belongs to. With a cell's first row the oldest
+ * sums drop out, and the others move up. */
+DEVICE void
+add_row (
+    Sums &sums, bool first, const float (&taps)[SEP_CELL_REACH], const float (&values)[SAMPLES])
+{
+#pragma unroll
+  for (int s = 0; s < SAMPLES; s++)
+#pragma unroll
+    for (int k = LEAD; k >= 0; k--)
+      sums[k][s] = fmaf (taps[k], values[s], !first ? sums[k][s] : k > 0 ? sums[k - 1][s] : 0);
+}
+
+template <typename Word>
+struct RowReader {
+  using Vector = Words<Word, SAMPLES>;
+
+  const Strip &strip;
+  const int i;
+  const uint8_t *const column;
+  const int step, height;
+
+  DEVICE RowReader (const Strip &work, int first_sample)
+      : strip (work), i (first_sample), column (work.input + i * sizeof (Word)),
+        step (work.input_step), height (work.field_height)
+  {
+  }
+
+  DEVICE Vector read (int y) const
+  {
+    return *(const Vector *) (column + (ptrdiff_t) y * step);
+  }
+
+  DEVICE Vector black () const
+  {
+    const SepPlane &layout = strip.plane.layout;
+
+    return Vector::pack ([&] (int s) {
+      return strip.piece.weights
+          ? 0
+          : layout.channels[channel_of (layout, i + s)].black << strip.plane.combine.shift;
+    });
+  }
+
+  template <int ROWS>
+  DEVICE void read (int top, Vector (&rows)[ROWS]) const
+  {
+    if (top >= 0 && top + ROWS <= height) {
+#pragma unroll
+      for (int r = 0; r < ROWS; r++)
+        rows[r] = read (top + r);
+      return;
+    }
+
+    const bool is_black = strip.launch.border == SEP_BORDER_BLACK;
+    const Vector beyond = is_black ? black () : Vector{};
+    /* Each lane looks up one row, which may take a division. */
+    const int lane_row = strip.source_row (top + lane_index () % ROWS);
+
+#pragma unroll
+    for (int r = 0; r < ROWS; r++) {
+      const int row = __shfl_sync (ALL_LANES, lane_row, r);
+
+      rows[r] = beyond;
+      if (row >= 0)
+        rows[r] = read (row);
+    }
+  }
+};
+
+template <bool OWN_ALPHA, typename Word>
+DEVICE void
+convert (Words<Word, SAMPLES> words, int shift, bool alpha_first, float (&values)[SAMPLES])
+{
+  words.drop_low_bits (shift);
+#pragma unroll
+  for (int s = 0; s < SAMPLES; s++)
+    values[s] = OWN_ALPHA ? words.level (s) : __uint_as_float (words.at (s));
+#pragma unroll
+  for (int s = 0; OWN_ALPHA && s < SAMPLES; s += 4) {
+    const float alpha = alpha_first ? values[s] : values[s + 3];
+    const float outer = values[s] * values[s + 3];
+
+    values[s] = alpha_first ? alpha : outer;
+    values[s + 1] *= alpha;
+    values[s + 2] *= alpha;
+    values[s + 3] = alpha_first ? outer : alpha;
+  }
+}
+
+/* For levels that bring their weights along, or have none. The next cell's rows arrive in registers
+ * while this one's are summed. */
+template <typename Word, bool OWN_ALPHA, int FINE>
+DEVICE void
+walk_levels (const Strip &strip, const RowReader<Word> &reader, RowReducer &reducer,
+    Words<Word, SAMPLES> (&next)[FINE])
+{
+  const int shift = strip.plane.combine.shift;
+  const bool alpha_first = strip.launch.alpha_channel == 0;
+  const SepRange cells = strip.rows;
+  Sums sums = {};
+
+#pragma unroll 1
+  for (int cell = cells.first - LEAD; cell < cells.end; cell++) {
+    Words<Word, SAMPLES> rows[FINE];
+
+#pragma unroll
+    for (int p = 0; p < FINE; p++)
+      rows[p] = next[p];
+    if (cell + 1 < cells.end)
+      reader.read ((cell + 1) * FINE, next);
+#pragma unroll
+    for (int p = 0; p < FINE; p++) {
+      float values[SAMPLES];
+
+      convert<OWN_ALPHA> (rows[p], shift, alpha_first, values);
+      add_row (sums, p == 0, strip.launch.pieces.reduce_taps[0][FINE + p], values);
+    }
+    if (cell >= cells.first)
+      reducer.reduce (sums[LEAD]);
+  }
+}
+
+__device__ __noinline__ static float
+find_any_weight (const SepLaunch &launch, const SepReducePiece &piece, int i, int y)
+{
+  const Field field (launch, piece.plane, piece.field);
+  const auto memory = [&] (const SepLaunchPlane &plane, int sample, int row) {
+    return load_word (launch, plane.input + (ptrdiff_t) row * plane.input_stride, sample);
+  };
+
+  return find_weight (field, piece.weights, memory, channel_of (field.plane.layout, i), i, y);
+}
+
+/* For weights from elsewhere, a row at a time. The lanes look up the next 32 rows together. */
+template <typename Word, bool MASK_ALONE>
+DEVICE void
+walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &reducer)
+{
+  constexpr int AHEAD = 8;
+  const SepPlane &layout = strip.plane.layout;
+  const int fine = strip.piece.fine_y;
+  const int shift = strip.plane.combine.shift;
+  const bool of_levels = !strip.piece.of_weights;
+  const int top = (strip.rows.first - LEAD) * fine;
+  const int n_rows = strip.rows.end * fine - top;
+  const auto sample = [&] (int s) { return min (reader.i + s, layout.row_samples - 1); };
+  MaskColumns<SAMPLES> mask (strip.launch.cover.mask);
+  Words<Word, SAMPLES> next = reader.read (max (strip.source_row (top), 0));
+  SepMaskPlace lane_place = {};
+  int lane_row = 0, lane_next = 0;
+  Sums sums = {};
+
+#pragma unroll
+  for (int s = 0; MASK_ALONE && s < SAMPLES; s++) {
+    const SepChannel &channel = layout.channels[channel_of (layout, sample (s))];
+
+    mask.place (s, column_of (sample (s), channel.step), channel.width);
+  }
+#pragma unroll 1
+  for (int r = 0; r < n_rows; r++) {
+    const int p = r & (fine - 1);
+    Words<Word, SAMPLES> words = next;
+    float values[SAMPLES] = {};
+
+    if (r % SEP_WARP_SIZE == 0) {
+      lane_row = strip.source_row (top + r + lane_index ());
+      lane_next = max (strip.source_row (top + r + lane_index () + 1), 0);
+      lane_place = sep_mask_place (
+          strip.plane_row (lane_row), layout.height, strip.launch.cover.mask.height);
+      lane_place.index = lane_row < 0 ? -1 : lane_place.index;
+    }
+    if (of_levels) {
+      const int row = __shfl_sync (ALL_LANES, lane_next, r);
+
+      next = reader.read (row);
+      prefetch (reader.column + (ptrdiff_t) min (row + AHEAD, reader.height - 1) * reader.step);
+    }
+
+    if constexpr (MASK_ALONE) {
+      const SepMaskPlace place = place_of_lane (lane_place, r);
+
+      if (place.index >= 0) {
+        mask.move_to (place);
+#pragma unroll
+        for (int s = 0; s < SAMPLES; s++)
+          values[s] = 1 - mask.at (s, place);
+      }
+    } else {
+      const int row = __shfl_sync (ALL_LANES, lane_row, r);
+
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s++)
+        values[s] = row < 0 ? 0 : find_any_weight (strip.launch, strip.piece, sample (s), row);
+    }
+    if (of_levels) {
+      words.drop_low_bits (shift);
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s++)
+        values[s] *= words.level (s);
+    }
+
+    if (p == 0)
+      add_row (sums, true, strip.launch.pieces.reduce_taps[0][fine], values);
+    else
+      add_row (sums, false, strip.launch.pieces.reduce_taps[0][fine + p], values);
+    if (p == fine - 1 && r >= LEAD * fine)
+      reducer.reduce (sums[LEAD]);
+  }
+}
+
+template <typename Word, Weights WEIGHTS>
+DEVICE void
+run (const SepLaunch &launch)
+{
+  __shared__ Shared shared;
+  const Turn turn = find_turn (launch);
+  const Strip strip (launch, launch.pieces.reduce[turn.piece], turn.block);
+  const int last = (strip.first + strip.length - 1) & -SAMPLES;
+  const RowReader<Word> reader (strip,
+      strip.at_border ? find_stand_ins (strip, shared)
+                      : min (strip.start + (int) threadIdx.x * SAMPLES, last));
+
+  let_next_kernel_start ();
+  sum_black_columns (strip, shared);
+
+  RowReducer reducer (strip, shared);
+
+  if constexpr (WEIGHTS == Weights::MASK || WEIGHTS == Weights::ANY) {
+    walk_weights<Word, WEIGHTS == Weights::MASK> (strip, reader, reducer);
+  } else {
+    with_fine (strip.piece.fine_y, [&] (auto fine) {
+      Words<Word, SAMPLES> first[fine.value];
+
+      reader.read ((strip.rows.first - LEAD) * fine.value, first);
+      walk_levels<Word, WEIGHTS == Weights::OWN_ALPHA> (strip, reader, reducer, first);
+    });
+  }
+  /* What follows waits for this launch alone, which must therefore outlast the one before it. */
+  wait_for_last_kernel ();
+}
+
+} // namespace reduce

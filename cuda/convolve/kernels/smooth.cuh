@@ -1,0 +1,275 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The third and fourth pass of the multi-rate form. Threads first smooth down neighbouring columns,
+ * straight from the small picture, and then along the rows that this leaves in shared memory. */
+#pragma once
+
+#include "cuda/convolve/kernels/pieces.cuh"
+#include "cuda/convolve/kernels/ptx.cuh"
+
+namespace smooth
+{
+
+constexpr int THREADS = SEP_SMOOTH_THREADS;
+constexpr int RUN = SEP_SMOOTH_RUN;
+
+/* A word of padding after every 32, so that no stride keeps to a few banks. */
+DEVICE constexpr int
+skew (int i)
+{
+  return i + (i >> 5);
+}
+
+union Shared {
+  /* Sliding. Lanes on neighbouring rows miss each other's banks. */
+  alignas (16) float rows[RUN][THREADS + 4];
+  /* Stepping. */
+  struct {
+    float row[SEP_SMOOTH_WINDOW + SEP_SMOOTH_WINDOW / 32];
+    float groups[SEP_SMOOTH_WINDOW];
+  };
+};
+
+/* A block's share of a piece: cells from (left, top) on, of one picture. */
+struct Tile {
+  const SepLaunch &launch;
+  const SepSmoothPiece &piece;
+  int left, top;
+  int n_cells; /* in a row */
+  const float *from;
+  float *to; /* the tile's first cell */
+
+  DEVICE Tile (const SepLaunch &whole, Turn turn)
+      : launch (whole), piece (whole.pieces.smooth[turn.piece])
+  {
+    const unsigned segment = turn.block / piece.n_strips;
+    const unsigned picture = segment / piece.n_segments;
+    const int x = (turn.block - segment * piece.n_strips) * piece.strip_cells;
+    const int y = (segment - picture * piece.n_segments) * (sep_smooth_slides (&piece) ? RUN : 1);
+
+    left = piece.x.cells.first + x;
+    top = piece.y.cells.first + y;
+    n_cells = min (piece.strip_cells, piece.x.cells.end - left);
+    from = (const float *) launch.scratch + (piece.from.offset + picture * piece.from.size);
+    to = (float *) launch.scratch +
+        (piece.to.offset + picture * piece.to.size + y * piece.to.pitch + x);
+  }
+
+  DEVICE const float *taps (const SepSmoothAxis &axis) const
+  {
+    return (const float *) (launch.table + axis.taps);
+  }
+};
+
+/* Where the first tap of a coarse cell lies in the picture, before clamping. */
+DEVICE int
+first_input (const SepSmoothAxis &axis, int cell)
+{
+  return cell * axis.stride + axis.offset - axis.known.first;
+}
+
+template <typename Body>
+DEVICE void
+with_padded_taps (int count, Body body)
+{
+  const auto run = [&] (auto padded) {
+    if (sep_smooth_padded_taps (count) == padded.value)
+      body (padded);
+  };
+
+  run (std::integral_constant<int, sep_smooth_padded_taps (1)> ());
+  run (std::integral_constant<int, sep_smooth_padded_taps (19)> ());
+  run (std::integral_constant<int, sep_smooth_padded_taps (23)> ());
+  run (std::integral_constant<int, sep_smooth_padded_taps (31)> ());
+  run (std::integral_constant<int, SEP_SMOOTH_MAX_SLIDING> ());
+}
+
+template <int COUNT, int LENGTH>
+DEVICE void
+slide_taps (const float *all_taps, const float (&values)[LENGTH], float (&sums)[RUN])
+{
+  float later[RUN] = {}; /* the second group */
+
+#pragma unroll
+  for (int first = 0; first < COUNT; first += 4) {
+    const float4 four = __ldg ((const float4 *) (all_taps + first));
+    const float taps[] = { four.x, four.y, four.z, four.w };
+
+#pragma unroll
+    for (int t = first; t < first + 4 && t < COUNT; t++) {
+#pragma unroll
+      for (int r = 0; r < RUN; r++) {
+        float &sum = t < SEP_GROUP_TAPS ? sums[r] : later[r];
+
+        sum = fmaf (taps[t - first], values[t + r], t == 0 ? 0 : sum);
+      }
+    }
+  }
+#pragma unroll
+  for (int r = 0; COUNT > SEP_GROUP_TAPS && r < RUN; r++)
+    sums[r] += later[r];
+}
+
+DEVICE void
+slide (const Tile &tile, Shared &shared)
+{
+  const SepSmoothPiece &piece = tile.piece;
+  const int row = threadIdx.x % RUN;
+  const int first = threadIdx.x / RUN * RUN;
+  const int top = first_input (piece.y, tile.top);
+  const int last_row = sep_range_length (piece.y.known) - 1;
+  const int pitch = piece.from.pitch;
+  const float *column = tile.from +
+      sep_clamp (
+          first_input (piece.x, tile.left) + threadIdx.x, 0, sep_range_length (piece.x.known) - 1);
+  float sums[RUN] = {};
+
+  prefetch (tile.taps (piece.x));
+  prefetch (tile.taps (piece.y));
+  wait_for_last_kernel ();
+  let_next_kernel_start ();
+  with_padded_taps (piece.y.count, [&] (auto count) {
+    float values[count.value + RUN - 1];
+
+#pragma unroll
+    for (int r = 0; r < count.value + RUN - 1; r++)
+      values[r] = column[max (min (top + r, last_row), 0) * pitch];
+    slide_taps<count.value> (tile.taps (piece.y), values, sums);
+  });
+#pragma unroll
+  for (int r = 0; r < RUN; r++)
+    shared.rows[r][threadIdx.x] = sums[r];
+  __syncthreads ();
+
+  if (first >= tile.n_cells || tile.top + row >= piece.y.cells.end)
+    return;
+  with_padded_taps (piece.x.count, [&] (auto count) {
+    float values[sep_round_up (count.value + RUN - 1, 4)];
+
+#pragma unroll
+    for (int i = 0; i < count.value + RUN - 1; i += 4) {
+      const float4 four = *(const float4 *) &shared.rows[row][first + i];
+
+      values[i] = four.x;
+      values[i + 1] = four.y;
+      values[i + 2] = four.z;
+      values[i + 3] = four.w;
+    }
+    slide_taps<count.value> (tile.taps (piece.x), values, sums);
+  });
+  /* The pictures' pitch leaves room for whole runs. */
+#pragma unroll
+  for (int r = 0; r < RUN; r += 4)
+    *(float4 *) (tile.to + row * piece.to.pitch + first + r) =
+        make_float4 (sums[r], sums[r + 1], sums[r + 2], sums[r + 3]);
+}
+
+/* Smooths four neighbouring columns down to the tile's row. A group's loads travel together. */
+DEVICE float4
+step_down (const Tile &tile, const float *columns)
+{
+  constexpr int BATCH = 8;
+  const SepSmoothAxis &axis = tile.piece.y;
+  const int top = first_input (axis, tile.top);
+  const int last_row = sep_range_length (axis.known) - 1;
+  const int pitch = tile.piece.from.pitch;
+  const int count = axis.count;
+  const float *taps = tile.taps (axis);
+  float4 total = {};
+
+#pragma unroll 1
+  for (int first = 0; first < count; first += SEP_GROUP_TAPS) {
+    float4 values[SEP_GROUP_TAPS];
+    float4 sum = {};
+
+#pragma unroll
+    for (int t = 0; t < SEP_GROUP_TAPS; t++) {
+      values[t] = {};
+      if (first + t / BATCH * BATCH < count)
+        values[t] = *(const float4 *) (columns + max (min (top + first + t, last_row), 0) * pitch);
+    }
+#pragma unroll
+    for (int t = 0; t < SEP_GROUP_TAPS; t++) {
+      const float4 four = __ldg ((const float4 *) (taps + first) + t / 4);
+      const float tap = t % 4 == 0 ? four.x : t % 4 == 1 ? four.y : t % 4 == 2 ? four.z : four.w;
+
+      sum = make_float4 (fmaf (tap, values[t].x, sum.x), fmaf (tap, values[t].y, sum.y),
+          fmaf (tap, values[t].z, sum.z), fmaf (tap, values[t].w, sum.w));
+    }
+    total = make_float4 (total.x + sum.x, total.y + sum.y, total.z + sum.z, total.w + sum.w);
+  }
+  return total;
+}
+
+DEVICE void
+step (const Tile &tile, Shared &shared)
+{
+  const SepSmoothAxis &axis = tile.piece.x;
+  const int last = sep_range_length (axis.known) - 1;
+  const int first = sep_clamp (first_input (axis, tile.left), 0, last) & -4;
+  const int end =
+      sep_clamp (first_input (axis, tile.left + tile.n_cells - 1) + axis.count - 1, 0, last) + 1;
+  const int n_groups = sep_divide_up (axis.count, SEP_GROUP_TAPS);
+  const Divisor cells (tile.n_cells);
+
+  for (int t = threadIdx.x * SEP_GROUP_TAPS; t < max (axis.count, tile.piece.y.count);
+       t += THREADS * SEP_GROUP_TAPS) {
+    prefetch (tile.taps (axis) + min (t, axis.count));
+    prefetch (tile.taps (tile.piece.y) + min (t, tile.piece.y.count));
+  }
+  wait_for_last_kernel ();
+  let_next_kernel_start ();
+#pragma unroll 1
+  for (int i = 4 * threadIdx.x; first + i < end; i += 4 * THREADS) {
+    const float4 sums = step_down (tile, tile.from + first + i);
+    float *row = shared.row + skew (i);
+
+    row[0] = sums.x;
+    row[1] = sums.y;
+    row[2] = sums.z;
+    row[3] = sums.w;
+  }
+  __syncthreads ();
+
+  /* Each thread takes one group of one cell's taps. */
+#pragma unroll 1
+  for (int item = threadIdx.x; item < n_groups * tile.n_cells; item += THREADS) {
+    const int group = cells.divide (item);
+    const int start = first_input (axis, tile.left + item - group * tile.n_cells) +
+        group * SEP_GROUP_TAPS - first;
+    const float *taps = tile.taps (axis) + group * SEP_GROUP_TAPS;
+    const int count = min (axis.count - group * SEP_GROUP_TAPS, SEP_GROUP_TAPS);
+    float sum = 0;
+
+#pragma unroll 1
+    for (int batch = 0; batch < count; batch += 8)
+#pragma unroll
+      for (int t = batch; t < batch + 8; t++)
+        sum = fmaf (
+            __ldg (taps + t), shared.row[skew (max (min (start + t, end - 1 - first), 0))], sum);
+    shared.groups[item] = sum;
+  }
+  __syncthreads ();
+
+#pragma unroll 1
+  for (int cell = threadIdx.x; cell < tile.n_cells; cell += THREADS) {
+    float sum = 0;
+
+    for (int group = 0; group < n_groups; group++)
+      sum += shared.groups[group * tile.n_cells + cell];
+    tile.to[cell] = sum;
+  }
+}
+
+DEVICE void
+run (const SepLaunch &launch)
+{
+  __shared__ Shared shared;
+  const Tile tile (launch, find_turn (launch));
+
+  if (sep_smooth_slides (&tile.piece))
+    slide (tile, shared);
+  else
+    step (tile, shared);
+}
+
+} // namespace smooth

@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "cuda/convolve/pieces.h"
+
+#include <string.h>
+
+#include "cuda/convolve/table.h"
+
+/* Where a resampler's taps lie in the table. */
+typedef struct {
+  const SepResampler *resampler;
+  guint32 smooth, expand;
+} Taps;
+
+typedef struct {
+  SepPieceLists *lists;
+  const SepWork *work;
+  GByteArray *draft;
+} Builder;
+
+void
+sep_piece_lists_clear (SepPieceLists *lists)
+{
+  g_clear_pointer (&lists->reduce, g_array_unref);
+  g_clear_pointer (&lists->reduce_patches, g_ptr_array_unref);
+  g_clear_pointer (&lists->smooth, g_array_unref);
+  g_clear_pointer (&lists->expand, g_array_unref);
+  g_clear_pointer (&lists->reduced, g_array_unref);
+  g_clear_pointer (&lists->drafted, g_array_unref);
+}
+
+static Taps
+draft_taps (const Builder *builder, const SepResampler *resampler)
+{
+  GArray *drafted = builder->lists->drafted;
+  Taps taps = { .resampler = resampler };
+
+  for (guint i = 0; i < drafted->len; i++)
+    if (g_array_index (drafted, Taps, i).resampler == resampler)
+      return g_array_index (drafted, Taps, i);
+
+  const int coarse = sep_resampler_coarse (resampler);
+
+  memcpy (sep_table_extend (builder->draft,
+              sep_round_up (resampler->count, SEP_GROUP_TAPS) * sizeof (float), &taps.smooth),
+      resampler->smooth, resampler->count * sizeof (float));
+  /* The kernels load one ahead. */
+  memcpy (sep_table_extend (builder->draft, (coarse + 1) * sizeof *resampler->expand, &taps.expand),
+      resampler->expand, coarse * sizeof *resampler->expand);
+  g_array_append_val (drafted, taps);
+  return taps;
+}
+
+static const SepPlane *
+get_plane (const Builder *builder, const SepPatch *patch)
+{
+  return &builder->work->layout->planes[patch->plane];
+}
+
+static int
+count_signals (const Builder *builder, const SepPatch *patch)
+{
+  if (patch->form == SEP_FORM_COLOUR)
+    return 0;
+  return patch->weights && !sep_weights_are_own_alpha (patch->weights, get_plane (builder, patch))
+      ? 2
+      : 1;
+}
+
+static SepPictures
+allocate_pictures (const Builder *builder, const SepPatch *patch, int width, int height)
+{
+  const int pitch = sep_round_up (width, SEP_SMOOTH_RUN);
+  const SepPictures pictures = { builder->lists->scratch_floats, (guint32) pitch * height, pitch };
+
+  builder->lists->scratch_floats += (gsize) pitch * height * count_signals (builder, patch) *
+      get_plane (builder, patch)->n_channels;
+  return pictures;
+}
+
+/* The most cells that any channel has in these columns. */
+static int
+count_cells (const SepPlane *plane, SepRange columns)
+{
+  return MAX (sep_range_length (sep_channel_columns (plane, 0, columns)),
+      sep_range_length (sep_channel_columns (plane, 1 % plane->n_channels, columns)));
+}
+
+static void
+add_reduction (const Builder *builder, const SepReduction *reduction)
+{
+  const SepPatch *patch = &g_array_index (builder->work->plan->patches, SepPatch, reduction->patch);
+  const SepPlane *plane = get_plane (builder, patch);
+  SepReducePiece piece = {
+    .plane = patch->plane,
+    .field = patch->field,
+    .weights = patch->weights,
+    .fine_x = patch->across[0]->fine,
+    .fine_y = patch->down->fine,
+    .columns = reduction->columns,
+    .rows = reduction->rows,
+    .to = allocate_pictures (builder, patch, count_cells (plane, reduction->columns),
+        sep_range_length (reduction->rows)),
+  };
+
+  g_array_append_val (builder->lists->reduced, piece.to);
+  for (; piece.of_weights < count_signals (builder, patch); piece.of_weights++) {
+    g_array_append_val (builder->lists->reduce, piece);
+    g_ptr_array_add (builder->lists->reduce_patches, (gpointer) patch);
+    piece.to.offset += plane->n_channels * piece.to.size;
+  }
+}
+
+static SepSmoothAxis
+describe_axis (
+    const Builder *builder, const SepResampler *resampler, SepRange known, SepRange cells)
+{
+  return (SepSmoothAxis){ known, cells, resampler->stride, resampler->offset, resampler->count,
+    draft_taps (builder, resampler).smooth };
+}
+
+/* Smooths the patch's pictures, and says where its expansion finds them. */
+static void
+add_smoothing (const Builder *builder, const SepPatch *patch, SepExpandPiece *expand)
+{
+  const SepPlane *plane = get_plane (builder, patch);
+  const SepReduction *reduction = sep_plan_get_reduction (builder->work->plan, patch);
+  const SepRange rows =
+      sep_coarse_cells (expand->coarse_y, (SepRange){ patch->top, patch->bottom });
+  const SepRange cells[2] = { sep_patch_coarse_columns (patch, plane, 0, patch->left, patch->right),
+    sep_patch_coarse_columns (patch, plane, 1 % plane->n_channels, patch->left, patch->right) };
+  const int n_pictures = expand->n_signals * plane->n_channels;
+  /* Only the channels of packed 4:2:2 differ. */
+  const gboolean alike = plane->channels[0].step == plane->channels[1 % plane->n_channels].step;
+
+  expand->from = allocate_pictures (builder, patch,
+      MAX (sep_range_length (cells[0]), sep_range_length (cells[1])), sep_range_length (rows));
+  expand->first_row = rows.first;
+  expand->first_column[0] = cells[0].first;
+  expand->first_column[1] = cells[1].first;
+
+  for (int i = 0; i < (alike ? 1 : n_pictures); i++) {
+    const int c = i % plane->n_channels;
+    SepSmoothPiece piece = {
+      .from = g_array_index (builder->lists->reduced, SepPictures, patch->reduction),
+      .to = expand->from,
+      .n_pictures = alike ? n_pictures : 1,
+    };
+
+    piece.from.offset += i * piece.from.size;
+    piece.to.offset += i * piece.to.size;
+    piece.x = describe_axis (builder, patch->across[c % 2],
+        sep_channel_columns (plane, c, reduction->columns), cells[c % 2]);
+    piece.y = describe_axis (builder, patch->down, reduction->rows, rows);
+    if (sep_is_own_channel (plane, c))
+      g_array_append_val (builder->lists->smooth, piece);
+  }
+}
+
+static void
+add_patch (const Builder *builder, const SepPatch *patch)
+{
+  SepExpandPiece piece = {
+    .plane = patch->plane,
+    .field = patch->field,
+    .group = patch->group,
+    .weights = patch->weights,
+    .n_signals = count_signals (builder, patch),
+    .origin = patch->left & -SEP_CUDA_ALIGNMENT,
+    .left = patch->left,
+    .right = patch->right,
+    .top = patch->top,
+    .bottom = patch->bottom,
+  };
+
+  if (patch->form == SEP_FORM_MULTIRATE) {
+    for (int parity = 0; parity < 2; parity++) {
+      piece.coarse_x[parity] = sep_resampler_coarse (patch->across[parity]);
+      piece.taps_x[parity] = draft_taps (builder, patch->across[parity]).expand;
+    }
+    piece.coarse_y = sep_resampler_coarse (patch->down);
+    piece.taps_y = draft_taps (builder, patch->down).expand;
+    add_smoothing (builder, patch, &piece);
+  }
+  g_array_append_val (builder->lists->expand, piece);
+}
+
+static void
+start_list (GArray **list, guint element_size)
+{
+  *list = *list ? g_array_set_size (*list, 0) : g_array_new (FALSE, FALSE, element_size);
+}
+
+void
+sep_piece_lists_build (SepPieceLists *lists, const SepRunner *runner, GByteArray *draft)
+{
+  const Builder builder = { lists, runner->work, draft };
+  const GArray *reductions = runner->work->plan->reductions;
+
+  start_list (&lists->reduce, sizeof (SepReducePiece));
+  lists->reduce_patches = lists->reduce_patches ? lists->reduce_patches : g_ptr_array_new ();
+  g_ptr_array_set_size (lists->reduce_patches, 0);
+  start_list (&lists->smooth, sizeof (SepSmoothPiece));
+  start_list (&lists->expand, sizeof (SepExpandPiece));
+  start_list (&lists->reduced, sizeof (SepPictures));
+  start_list (&lists->drafted, sizeof (Taps));
+  lists->scratch_floats = 0;
+
+  for (guint i = 0; i < reductions->len; i++)
+    add_reduction (&builder, &g_array_index (reductions, SepReduction, i));
+  for (guint i = 0; i < runner->patches->len; i++)
+    add_patch (&builder, g_ptr_array_index (runner->patches, i));
+}

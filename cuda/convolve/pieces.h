@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Turns a plan's reductions and multi-rate patches into the pieces of three launches, with their
+ * taps in the table and their small pictures in the scratch. */
+#pragma once
+
+#include "cuda/convolve/route.h"
+
+G_BEGIN_DECLS
+
+/* Starts zeroed. The pieces' strips and segments are left to whoever launches them. */
+typedef struct {
+  GArray *reduce; /* SepReducePiece */
+  GPtrArray *reduce_patches; /* for each of those, the SepPatch that has its taps */
+  GArray *smooth; /* SepSmoothPiece */
+  GArray *expand; /* SepExpandPiece */
+  gsize scratch_floats;
+
+  /*< private >*/
+  GArray *reduced; /* SepPictures, for each of the plan's reductions */
+  GArray *drafted;
+} SepPieceLists;
+
+void sep_piece_lists_clear (SepPieceLists *lists);
+
+void sep_piece_lists_build (SepPieceLists *lists, const SepRunner *runner, GByteArray *draft);
+
+/* Whether the weights of a patch's colours are the levels of its own alpha channel. Then they need
+ * no signal of their own. */
+static inline gboolean
+sep_weights_are_own_alpha (guint weights, const SepPlane *plane)
+{
+  return weights == SEP_WEIGHTS_ALPHA && plane->n_channels > 1;
+}
+
+G_END_DECLS
