@@ -14,6 +14,7 @@ typedef struct {
   GstPad *pad; /* NULL while there is no such branch */
   GstCudaSepBranch branch;
   gboolean flushing;
+  int n_streams; /* that it has started */
   gint64 heard_at; /* monotonic time */
   gboolean stalled; /* frames do not wait for it until it is heard again */
   gboolean overrun; /* it does not wait for frames until one comes */
@@ -32,6 +33,7 @@ struct GstCudaSepPairing {
 
   GstCudaSepBacklog backlog;
   gboolean awaiting_branch, pushing; /* what is happening to the oldest item */
+  int n_streams; /* that have started to leave */
   gboolean ended; /* EOS has left */
   GstFlowReturn flow;
 
@@ -62,6 +64,7 @@ gst_cuda_sep_pairing_reset (GstCudaSepPairing *self)
 {
   LOCK (self);
   gst_cuda_sep_backlog_reset (&self->backlog);
+  self->n_streams = 0;
   self->flushing = self->ended = FALSE;
   self->flow = GST_FLOW_OK;
   for (int kind = 0; kind < GST_CUDA_SEP_N_BRANCHES; kind++)
@@ -283,7 +286,8 @@ side_flow (const GstCudaSepPairing *self, const Side *side, const GstPad *pad)
     return GST_FLOW_FLUSHING;
   if (self->flow <= GST_FLOW_EOS)
     return self->flow;
-  return self->ended ? GST_FLOW_EOS : GST_FLOW_OK;
+  /* It may have begun its next stream before the frames have. */
+  return self->ended && side->n_streams <= self->n_streams ? GST_FLOW_EOS : GST_FLOW_OK;
 }
 
 /* A branch that is far ahead waits for the frames. But where that blocks their common source, and
@@ -343,6 +347,7 @@ gst_cuda_sep_pairing_add_side_event (GstCudaSepPairing *self, GstPad *pad, GstEv
     return GST_FLOW_NOT_NEGOTIATED;
   if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP)
     side->flushing = type == GST_EVENT_FLUSH_START;
+  side->n_streams += type == GST_EVENT_STREAM_START;
   /* Tags and the like pass a detector that delivers nothing, so they are no sign of life. */
   if (type == GST_EVENT_GAP || type == GST_EVENT_FLUSH_STOP)
     hear (self, side);
@@ -498,6 +503,7 @@ gst_cuda_sep_pairing_next (GstCudaSepPairing *self, GstFlowReturn *flow)
                          : GST_MINI_OBJECT_CAST (attach_annotations (self, item, complaints));
     self->awaiting_branch = FALSE;
     self->pushing = TRUE;
+    self->n_streams += gst_cuda_sep_item_is (item, GST_EVENT_STREAM_START);
     self->ended = gst_cuda_sep_item_is (item, GST_EVENT_EOS);
     g_cond_broadcast (&self->changed);
   }

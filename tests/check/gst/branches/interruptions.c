@@ -157,10 +157,12 @@ GST_START_TEST (test_waiting_frames_leave_before_the_end_and_a_new_stream_follow
   joint_expect (joint, 1, 10);
   gst_event_unref (pull_event (joint->main, GST_EVENT_EOS));
 
+  fail_unless (gst_harness_push_event (joint->side, gst_event_new_stream_start ("second")));
+  joint_push_side (joint, 12, MS (80), MS (40));
   fail_unless (gst_harness_push_event (joint->main, gst_event_new_stream_start ("second")));
   push_segment (joint->main);
   push_numbered (joint->main, 2, 3);
-  joint_expect (joint, 2, 10);
+  joint_expect (joint, 2, 12);
 }
 GST_END_TEST
 
