@@ -18,6 +18,8 @@ void add_passage_tests (TCase *tests);
 void add_pairing_tests (TCase *tests);
 void add_interruption_tests (TCase *tests);
 void add_branch_pipeline_tests (TCase *tests);
+void add_filtering_tests (TCase *tests);
+void add_recipe_tests (TCase *tests);
 
 typedef struct {
   GstElement *element;

@@ -1,4 +1,4 @@
-filtering_suites = []
+filtering_suites = ['filtering', 'recipes']
 branch_suites = ['metas', 'passage', 'pairing', 'interruptions', 'pipelines'] + filtering_suites
 
 branch_test_sources = ['joint.c']
@@ -6,6 +6,7 @@ foreach name : branch_suites
   branch_test_sources += name + '.c'
 endforeach
 branch_tests_lib = static_library('sepbranchtests', branch_test_sources,
+  c_args: '-DPORTRAIT="@0@"'.format(meson.project_source_root() / 'docs/images/regions.jpg'),
   dependencies: element_test_deps)
 
 foreach backend : have_cuda ? ['cpu', 'cuda'] : ['cpu']

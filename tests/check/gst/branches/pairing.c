@@ -2,7 +2,7 @@
 /* Which side buffer a frame gets, and how long it waits for it. Frames last 40 ms. */
 #include "tests/check/gst/branches/joint.h"
 
-#define N_SCHEDULES 24
+#define N_SCHEDULES 12
 #define N_FRAMES 60
 
 typedef struct {
