@@ -1,7 +1,7 @@
 test('holding', executable('test-holding', 'holding.c', dependencies: check_support_dep),
   suite: 'elements')
 
-box_suites = ['matching', 'neighbours', 'timing']
+box_suites = ['matching', 'neighbours', 'styles', 'timing']
 box_tests_lib = static_library('sepboxtests', 'board.c', 'matching.c', 'neighbours.c', 'styles.c',
   'timing.c',
   dependencies: element_test_deps)

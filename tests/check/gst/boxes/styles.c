@@ -56,8 +56,8 @@ GST_START_TEST (every_format_loses_its_colours_and_keeps_its_alpha)
       gst_video_format_to_string (sep_test_formats[__i__ / N_STYLES]));
   GstVideoInfo info = parse_info (caps);
   g_autoptr (GstBuffer) input = with_box (random_frame (caps, 1), "face", (Box){ 12, 8, 40, 32 });
-  g_autoptr (GstBuffer) output = redact (caps, input, style, "margin=0 strength=0.5");
-  g_autoptr (GstBuffer) on_cpu = redact (caps, input, style, "margin=0 strength=0.5 backend=cpu");
+  g_autoptr (GstBuffer) output = redact (caps, input, style, "margin=0 strength=1");
+  g_autoptr (GstBuffer) on_cpu = redact (caps, input, style, "margin=0 strength=1 backend=cpu");
   GstVideoFrame frames[2];
 
   fail_unless (same_picture (caps, output, on_cpu), "%s", caps);
