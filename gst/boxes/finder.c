@@ -31,6 +31,7 @@ struct GstCudaSepFinder {
   GStrv labels;
   SepClock clock;
   GstCudaSepSilence silence;
+  gboolean reported_stray_box;
   GArray *detections, *matches, *regions; /* kept so that a frame allocates nothing */
 };
 
@@ -165,6 +166,16 @@ place_fixed_boxes (GstCudaSepFinder *finder, SepSize size)
         : sep_region_round (fixed->box, 1, 1);
 
     g_array_append_val (finder->regions, region);
+    if (finder->reported_stray_box || sep_region_is_empty (&region) ||
+        sep_region_touches_picture (&region, size))
+      continue;
+
+    finder->reported_stray_box = TRUE;
+    GST_ELEMENT_WARNING (finder->element, RESOURCE, SETTINGS,
+        ("Box %u of regions, <%d,%d,%d,%d> in pixels, lies wholly outside the %dx%d frame.", i + 1,
+            (int) region.x, (int) region.y, (int) region.width, (int) region.height, size.width,
+            size.height),
+        (NULL));
   }
 }
 
@@ -241,6 +252,7 @@ gst_cuda_sep_finder_start (GstCudaSepFinder *finder)
 {
   finder->clock = (SepClock){ 0 };
   finder->silence = (GstCudaSepSilence){ 0 };
+  finder->reported_stray_box = FALSE;
 }
 
 void

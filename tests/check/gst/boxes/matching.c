@@ -242,6 +242,17 @@ GST_START_TEST (a_new_roi_type_is_watched_anew)
 }
 GST_END_TEST
 
+GST_START_TEST (a_fixed_box_outside_the_frame_is_reported_once)
+{
+  g_autoptr (GstHarness) harness = filter_new (__i__, "regions=<<60,40,9,9>,<64,0,5,5>>");
+
+  for (guint i = 0; i < 3; i++)
+    assert_hides (harness, blank (i), { 60, 40, 9, 9 });
+  assert_one_message (harness->element, GST_MESSAGE_WARNING,
+      "Box 2 of regions, <64,0,5,5> in pixels, lies wholly outside the 64x48 frame");
+}
+GST_END_TEST
+
 void
 add_matching_tests (TCase *tests)
 {
@@ -258,4 +269,5 @@ add_matching_tests (TCase *tests)
       tests, silence_is_reported_once_after_ten_seconds, 0, N_FILTERS * G_N_ELEMENTS (silences));
   tcase_add_loop_test (tests, a_short_stream_reports_silence_at_its_end, 0, G_N_ELEMENTS (endings));
   tcase_add_loop_test (tests, a_new_roi_type_is_watched_anew, 0, N_FILTERS);
+  tcase_add_loop_test (tests, a_fixed_box_outside_the_frame_is_reported_once, 0, N_FILTERS);
 }
