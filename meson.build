@@ -19,7 +19,11 @@ add_project_arguments('-ffp-contract=off', '-DG_LOG_DOMAIN="cudasepconv"', langu
 add_project_arguments(
   cc.get_supported_arguments('-Wmissing-prototypes', '-Wshadow', '-Wvla', '-Wwrite-strings'),
   language: 'c')
-# Uncompressed, debugging information would be half of the plugin.
+# In full, debugging information would add half to the plugin's size. Line numbers are enough for a
+# backtrace; --buildtype=debug or -Dc_args=-g2 adds the variables.
+if get_option('buildtype') == 'debugoptimized' and get_option('debug')
+  add_project_arguments(cc.get_supported_arguments('-g1'), language: 'c')
+endif
 add_project_link_arguments(cc.get_supported_link_arguments('-gz'), language: 'c')
 
 root_inc = include_directories('.')
