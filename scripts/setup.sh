@@ -7,7 +7,7 @@ build_dir=$(realpath -m "${BUILD_DIR:-$source_dir/build-local}")
 # NVIDIA's packages install their tools outside the PATH.
 export PATH=$PATH:/usr/local/cuda/bin
 # shellcheck disable=SC2034 # for the scripts that source this
-test_packages=(gstreamer1.0-{plugins-good,plugins-bad,plugins-ugly,libav} ffmpeg python3-gi
+test_packages=(gstreamer1.0-{plugins-good,plugins-bad,plugins-ugly,libav,x} ffmpeg python3-gi
   python3-numpy gir1.2-gst-plugins-base-1.0 locales)
 
 fail() {
