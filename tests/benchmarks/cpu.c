@@ -40,6 +40,9 @@ time_filter (const SepBench *bench, const SepLayout *layout, const Subject *subj
     if (subject->scene)
       sep_bench_fill_scene (layout, &frames[i], i);
   }
+  /* The first frame allocates, which would weigh on a case that is too slow for a second round. */
+  if (!subject->scene)
+    subject->filter (subject->data, &frames[n_inputs - 1], &frames[n_inputs]);
   for (int round = 0; round < (bench->quick ? 1 : SEP_BENCH_ROUNDS) && total <= budget; round++) {
     const double begin = subject->clock ();
     double time = 0;
