@@ -229,16 +229,16 @@ filter_segment (const SepLaunch &launch)
   }
 }
 
-#define KERNEL(name, Form, radius, blocks) \
-  extern "C" __global__ void __launch_bounds__ (SEP_WARP_SIZE, blocks) \
+#define KERNEL(name, Form, radius) \
+  extern "C" __global__ void __launch_bounds__ (SEP_WARP_SIZE, SEP_STREAMED_BLOCKS) \
       name (const __grid_constant__ SepLaunch launch) \
   { \
     filter_segment<Form, radius> (launch); \
   }
 
-KERNEL (sep_streamed_words_6, Words, 6, 16)
-KERNEL (sep_streamed_words_8, Words, 8, 12)
-KERNEL (sep_streamed_words_12, Words, 12, 12)
-KERNEL (sep_streamed_weighted_6, WeightedPixels, 6, 16)
-KERNEL (sep_streamed_weighted_8, WeightedPixels, 8, 12)
-KERNEL (sep_streamed_weighted_12, WeightedPixels, 12, 12)
+KERNEL (sep_streamed_words_6, Words, 6)
+KERNEL (sep_streamed_words_8, Words, 8)
+KERNEL (sep_streamed_words_12, Words, 12)
+KERNEL (sep_streamed_weighted_6, WeightedPixels, 6)
+KERNEL (sep_streamed_weighted_8, WeightedPixels, 8)
+KERNEL (sep_streamed_weighted_12, WeightedPixels, 12)

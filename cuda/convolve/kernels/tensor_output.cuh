@@ -54,9 +54,8 @@ class VectorOutput
   int rows_left;
 
   /* Only where it adjusts. */
+  const Segment &segment;
   const Adjustment adjustment;
-  const unsigned input_step;
-  const uint8_t *from;
   uint4 inputs[2] = {}; /* what the lane's next vectors replace */
   uint32_t filtered[P::CHANNELS == 3 ? 3 : 1] = {}; /* masks of its bytes, word after word */
 
@@ -150,13 +149,17 @@ class VectorOutput
         choose (2, all.z, input.z), choose (3, all.w, input.w));
   }
 
-  /* It comes a whole slab before it is needed. */
+  /* It comes a whole slab before it is needed. A pointer that advanced would not fit the registers.
+   */
   DEVICE void fetch_input ()
   {
+    const uint8_t *from =
+        segment.input_row (segment.bottom - rows_left) + (segment.patch.right - count);
+
     if (count > 0 && rows_left > 0)
       inputs[0] = __ldg ((const uint4 *) from);
     if (count > 0 && rows_left > 8)
-      inputs[1] = __ldg ((const uint4 *) (from + (uint64_t) 8 * input_step));
+      inputs[1] = __ldg ((const uint4 *) (from + (ptrdiff_t) 8 * segment.input_step));
   }
 
   /* Stores the first `count` bytes, 15 at most. */
@@ -179,10 +182,10 @@ public:
   using Room = uint4[TILE * sep_tensor_pitch (2, MAX_WARP_BYTES) / VECTOR];
 
   /* For the warp's bytes from `left` on, in the slabs from row `top` down. */
-  DEVICE VectorOutput (const Segment &segment, void *room, int left, int top)
+  DEVICE VectorOutput (const Segment &work, void *room, int left, int top)
       : rows ((uint8_t *) room + quad_index () * PITCH),
-        bits (segment.patch.column_taps.bits + SEP_ROW_FRACTION_BITS), step (segment.output_step),
-        adjustment (segment), input_step (segment.input_step)
+        bits (work.patch.column_taps.bits + SEP_ROW_FRACTION_BITS), step (work.output_step),
+        segment (work), adjustment (work)
   {
     const int i = left + VECTOR * quad_member ();
 
@@ -190,7 +193,6 @@ public:
     count = quad_member () < P::TILES ? segment.patch.right - i : 0;
     rows_left = segment.bottom - top - quad_index ();
     if constexpr (ADJUSTS) {
-      from = segment.input_row (top + quad_index ()) + i;
       fetch_input ();
 #pragma unroll
       for (int byte = 0; byte < sizeof filtered; byte++)
@@ -234,10 +236,8 @@ public:
     }
     to += (uint64_t) advance * step;
     rows_left -= advance;
-    if constexpr (ADJUSTS) {
-      from += (uint64_t) advance * input_step;
+    if constexpr (ADJUSTS)
       fetch_input ();
-    }
   }
 };
 
