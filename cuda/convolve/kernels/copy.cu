@@ -2,6 +2,7 @@
 /* Copies what is not filtered. One launch serves all planes, where the driver takes one for each.
  * Its patches count in bytes. */
 #include "cuda/convolve/kernels/segment.cuh"
+#include "cuda/kernels/early.h"
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_COPY_THREADS) sep_copy (const __grid_constant__ SepLaunch launch)
@@ -11,6 +12,7 @@ __launch_bounds__ (SEP_COPY_THREADS) sep_copy (const __grid_constant__ SepLaunch
   const int i = segment.strip * SEP_COPY_BYTES + threadIdx.x * sizeof (uint4);
   const int rest = whole + threadIdx.x;
 
+  let_next_kernel_start ();
   for (int y = segment.top; y < segment.bottom && i < whole; y += SEP_COPY_ROWS) {
     uint4 vectors[SEP_COPY_ROWS];
 

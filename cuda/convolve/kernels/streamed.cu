@@ -6,6 +6,7 @@
  * sums stay in its registers from slab to slab. */
 #include "cuda/convolve/kernels/streamed_input.cuh"
 #include "cuda/convolve/kernels/streamed_samples.cuh"
+#include "cuda/kernels/early.h"
 
 constexpr int RUN = SEP_STREAMED_SAMPLES * ROWS / SEP_WARP_SIZE;
 
@@ -206,6 +207,7 @@ filter_segment (const SepLaunch &launch)
   const int row = lane_index () % ROWS;
   const int first = lane_index () / ROWS * RUN;
 
+  let_next_kernel_start ();
   row_taps.request (segment, segment.patch.row_taps[0]);
   column_taps.request (segment, segment.patch.column_taps);
 

@@ -2,6 +2,7 @@
 /* The `tensor` method for small radii: the intermediate never leaves the registers, so the frame
  * is read once and written once. */
 #include "cuda/convolve/kernels/tensor_output.cuh"
+#include "cuda/kernels/early.h"
 
 constexpr int STAGES = 3;
 
@@ -84,6 +85,7 @@ filter (const SepLaunch &launch)
   __shared__ typename Output<Packing<1, 1>>::Room rooms[SEP_TENSOR_WARPS];
   const Segment segment (launch);
 
+  let_next_kernel_start ();
   with_packing (segment.plane.layout, [&] (auto packing) {
     using P = decltype (packing);
 
