@@ -10,8 +10,8 @@
   "video/x-raw,format=NV12,width=64,height=48,framerate=25/1"
 
 static const char *const sources[SEP_LINEUP_N_TURNS] = {
-  VIDEO ",interlace-mode=interleaved ! capssetter join=false caps=video/x-stand-in ! decodebin",
   VIDEO ",interlace-mode=interleaved ! standindec",
+  VIDEO ",interlace-mode=interleaved ! capssetter join=false caps=video/x-stand-in ! decodebin",
   VIDEO " ! standindec",
 };
 
