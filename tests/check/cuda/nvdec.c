@@ -107,7 +107,7 @@ GST_END_TEST
 
 GST_START_TEST (test_neighbours_do_their_work_and_idle_ones_cost_no_download)
 {
-  static const char *const decoders[SEP_LINEUP_N_TURNS] = { "parsebin ! h264parse ! " DECODER,
+  static const char *const decoders[SEP_LINEUP_N_TURNS] = { ("parsebin ! h264parse ! " DECODER),
     "decodebin", "decodebin ! queue" };
   const guint turn = __i__ / sep_lineup_n_neighbours;
   g_autofree char *source =
