@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What the GPU backend asks of an operation. All its work goes to one stream, between aligned
- * device frames, and no call waits for that work. */
+ * device frames, and no call waits for that work, unless it must replace memory that the work
+ * uses. */
 #pragma once
 
 #include "cuda/device.h"

@@ -33,7 +33,7 @@ static const char *const blurs[] = {
 static const char *const backgrounds[] = {
   "sigma=15 area=outside",
   "sigma=60 area=outside",
-  "sigma=3 area=outside",
+  "sigma=3 area=inside",
 };
 
 static const char *const redactions[] = {
