@@ -22,6 +22,10 @@ else
   warning('The decimal-comma test is left out: it needs the sources of the locales.')
 endif
 
+# With the whole stacks that LeakSanitizer's suppressions need, its hundreds of pipelines take
+# minutes. GStreamer's tracer still finds leaked objects.
+suite_env = {'stock': ['ASAN_OPTIONS=detect_leaks=0']}
+
 foreach backend : have_cuda ? ['cpu', 'cuda'] : ['cpu']
   prefix = backend == 'cpu' ? 'elements' : 'elements-gpu'
   runner = executable('test-' + prefix, 'main.c',
@@ -33,7 +37,7 @@ foreach backend : have_cuda ? ['cpu', 'cuda'] : ['cpu']
 
   foreach name : element_suites
     test(prefix + '-' + name, runner,
-      env: ['CK_RUN_CASE=' + name, 'GST_TRACERS=leaks'] + locale_env,
+      env: ['CK_RUN_CASE=' + name, 'GST_TRACERS=leaks'] + locale_env + suite_env.get(name, []),
       depends: locale_targets,
       suite: backend == 'cpu' ? 'elements' : 'gpu',
       timeout: 300)

@@ -20,7 +20,7 @@ typedef struct {
 extern const guint sep_lineup_n_neighbours;
 
 /* On each backend. Idle neighbours must cost no download. Prints a line and checks nothing where an
- * element is not installed. */
+ * element is not installed, unless CUDASEPCONV_REQUIRE_ELEMENTS=1 makes that a failure. */
 void sep_lineup_check (const SepLineup *lineup, guint neighbour);
 
 G_END_DECLS
