@@ -44,9 +44,10 @@ refine_grid (const SepDenoiseField *field, int channel)
 static SepGrid
 probe_grid (const SepDenoiseField *field, int channel)
 {
+  /* There are never more tracks than probes. */
   const int n_probes = field->channels[channel].probe_columns * field->channels[channel].probe_rows;
 
-  return (SepGrid){ sep_divide_up (n_probes, SEP_TEAMS), 1 };
+  return (SepGrid){ sep_divide_up (n_probes, SEP_TEAMS), 2 };
 }
 
 static SepGrid

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "filter/denoise/history.h"
 
+#include "filter/denoise/track.h"
+
 #define GUIDES (SEP_COMPONENT_Y | SEP_COMPONENT_G)
 #define CHROMA (SEP_COMPONENT_U | SEP_COMPONENT_V)
 #define COLOURS (SEP_COMPONENT_ALL & ~SEP_COMPONENT_A)
@@ -43,6 +45,12 @@ take_pair (Arena *arena, size_t size, size_t origin)
   return arena->side ? (Pair){ second, first } : (Pair){ first, second };
 }
 
+static int
+count_tracks (int size)
+{
+  return size < 2 * SEP_TRACK_SPAN ? 0 : MIN (size / SEP_TRACK_SIDE, SEP_TRACK_GRID);
+}
+
 static void
 place_channel (Arena *arena, SepDenoiseChannel *channel)
 {
@@ -51,6 +59,8 @@ place_channel (Arena *arena, SepDenoiseChannel *channel)
   channel->block_rows = sep_divide_up (channel->height, SEP_CELL) + 1;
   channel->probe_columns = CLAMP (channel->width / SEP_BLOCK, 1, SEP_PROBE_GRID);
   channel->probe_rows = CLAMP (channel->height / SEP_BLOCK, 1, SEP_PROBE_GRID);
+  channel->track_columns = count_tracks (channel->width);
+  channel->track_rows = count_tracks (channel->height);
 
   const size_t area = (size_t) channel->pitch * channel->height;
   const size_t n_blocks = (size_t) channel->block_columns * channel->block_rows;
@@ -69,6 +79,7 @@ place_channel (Arena *arena, SepDenoiseChannel *channel)
   channel->states = states.next;
   channel->last_states = states.last;
   channel->probes = take (arena, SEP_MAX_PROBES * sizeof (SepProbe), 0);
+  channel->tracks = take (arena, sizeof (SepTrack) * SEP_TRACK_GRID * SEP_TRACK_GRID, 0);
   channel->model = take (arena, sizeof (SepNoiseModel), 0);
 }
 

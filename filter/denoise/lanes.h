@@ -65,6 +65,7 @@ typedef __m256 SepLanes;
 typedef int32_t SepLaneBits __attribute__ ((vector_size (sizeof (SepLanes))));
 #define sep_lanes_of _mm256_set1_ps
 #define sep_lanes_max _mm256_max_ps
+#define sep_lanes_min _mm256_min_ps
 #define sep_mad _mm256_fmadd_ps
 #elif defined(SEP_DENOISE_NEON)
 #include <arm_neon.h>
@@ -72,16 +73,33 @@ typedef float32x4_t SepLanes;
 typedef int32x4_t SepLaneBits;
 #define sep_lanes_of vdupq_n_f32
 #define sep_lanes_max vmaxq_f32
+#define sep_lanes_min vminq_f32
 #define sep_mad(a, b, c) vfmaq_f32 (c, a, b)
 #else
 typedef float SepLanes;
 typedef int32_t SepLaneBits;
 #define sep_lanes_of(value) (value)
 #define sep_lanes_max sep_max
+#define sep_lanes_min sep_min
 #define sep_mad sep_fused
 #endif
 
 #define SEP_N_LANES ((int) (sizeof (SepLanes) / sizeof (float)))
+
+SEP_INLINE SepLanes
+sep_lanes_load (const float *from)
+{
+  SepLanes lanes;
+
+  memcpy (&lanes, from, sizeof lanes);
+  return lanes;
+}
+
+SEP_INLINE void
+sep_lanes_store (float *to, SepLanes lanes)
+{
+  memcpy (to, &lanes, sizeof lanes);
+}
 
 SEP_INLINE SepLanes
 sep_add_scaled (SepLanes sum, SepLanes value, float factor)

@@ -28,6 +28,11 @@
 #define SEP_FRACTION_PENALTY 24.0F
 #define SEP_FRACTION_DAMPING 5.0F
 
+/* By how much a match must be better than rest, in squared units of what chance would give: with a
+ * smoothed reference, and what is added where `spatial` leaves the noise in it. */
+#define SEP_CHANCE_PENALTY 6
+#define SEP_ROUGH_PENALTY 34
+
 /* In whole pixels. */
 typedef struct {
   int x, y;
@@ -37,6 +42,8 @@ typedef struct {
  * reference. */
 typedef struct {
   int xx, xy, yy, xd, yd, dd;
+  int at_rest; /* what dd would be without motion */
+  int apart; /* the squared differences between the reference here and there */
 } SepGradients;
 
 SEP_INLINE int
@@ -148,7 +155,7 @@ sep_step_key (int sum, int index)
 /* Adds the fraction to the best whole-pixel offset: one damped Lucas-Kanade step. A block at rest
  * stays so unless the step explains clearly more than noise would. */
 SEP_INLINE SepVector
-sep_motion_vector (SepOffset offset, const SepGradients *sums)
+sep_motion_vector (const SepDenoiseField *field, SepOffset offset, const SepGradients *sums)
 {
   const float noise = (float) sums->dd / SEP_MOTION_AREA + 0.1F;
   const float xx = (float) sums->xx + SEP_FRACTION_DAMPING * noise;
@@ -159,6 +166,15 @@ sep_motion_vector (SepOffset offset, const SepGradients *sums)
   const float explained = x * xd + y * yd;
   const float trust =
       offset.x || offset.y || explained > SEP_FRACTION_PENALTY * noise ? 1.0F : 0.0F;
+  const float gain = (float) (sums->at_rest - sums->dd) + explained;
+  const float penalty = SEP_CHANCE_PENALTY + SEP_ROUGH_PENALTY * sep_max (1 - field->spatial, 0);
+  const SepVector rest = { 0, 0 };
+
+  /* In a flat area some position always fits the noise better than rest does. Going there would
+   * smear what little the area holds. */
+  if (gain * fabsf (gain) < penalty * noise * (float) sums->apart)
+    return rest;
+
   const float unit = 1 << SEP_VECTOR_BITS, limit = 0.75F * unit;
   /* Central differences span two pixels, and understate the slope of fine detail. */
   const float scale = 1.67F * unit * trust;

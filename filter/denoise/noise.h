@@ -73,7 +73,7 @@ typedef struct {
 SEP_INLINE SepProbe
 sep_spectrum_energies (const SepSpectrum *spectrum, float weight)
 {
-  SepProbe probe = { { 0 }, 0, 0, 0, 0 };
+  SepProbe probe = { { 0 }, 0, 0, 0, 0, 0 };
 
   SEP_UNROLL
   for (int band = 0; band < SEP_NOISE_BANDS; band++) {
@@ -140,15 +140,25 @@ sep_probe_conclude (const SepDenoiseField *field, const SepDenoiseChannel *chann
       sep_probe_noise_share (&alone, &moved, sep_probe_slip (field, channel, corner));
   SepProbe probe = sep_spectrum_energies (&sums->difference, 0.5F * share);
 
-  /* Only a clear lead counts, or the choice itself would favour low readings. */
-  if (!field->has_last || alone.energy < 0.5F * moved.energy)
+  /* Only a clear lead counts, or the choice itself would favour low readings. The difference from
+   * a flat block is the block itself, and holds the noise of one field only. */
+  if (!field->has_last || alone.energy < 0.5F * moved.energy ||
+      fabsf (alone.energy - 2 * moved.energy) < 1e-4F * alone.energy)
     probe = alone;
+  else
+    probe.is_plain = probe.energy > 0.2F * alone.energy;
   /* Borders, captions and clipped highlights say nothing about the picture's noise. */
   if (alone.energy == 0)
     probe.energy = -1;
   probe.change = moved.change;
   probe.flicker = sums->flicker * (0.5F / SEP_BLOCK_AREA);
-  probe.bin = sep_denoise_brightness (field, channel, corner.x + SEP_CELL, corner.y + SEP_CELL) *
-      SEP_BRIGHTNESS_BINS / 256;
+  probe.brightness =
+      sep_denoise_brightness (field, channel, corner.x + SEP_CELL, corner.y + SEP_CELL);
   return probe;
+}
+
+SEP_INLINE int
+sep_probe_bin (const SepProbe *probe)
+{
+  return probe->brightness * SEP_BRIGHTNESS_BINS / 256;
 }

@@ -26,11 +26,17 @@ KERNEL (sep_denoise_refine, SEP_TEAM_THREADS, 4)
   refine (launch.field);
 }
 
+/* The grid's first row follows the tracks, which take longest. */
 KERNEL (sep_denoise_probe, SEP_TEAM_THREADS)
 {
+  const Place place = find_place (launch);
+
   wait_for_last_kernel ();
   let_next_kernel_start ();
-  probe (launch.field, find_place (launch));
+  if (place.row == 0)
+    follow_track (launch.field, place);
+  else
+    probe (launch.field, place);
 }
 
 /* This pass and the one before leave most of the GPU idle, so the move pass runs beside them. */

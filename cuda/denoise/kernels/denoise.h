@@ -16,7 +16,7 @@
 #define SEP_SEARCH_BLOCKS 7
 #define SEP_SEARCH_THREADS (SEP_SEARCH_BLOCKS * SEP_COARSE_SPAN)
 
-/* refine and probe: a team of neighbouring threads for each motion block or probe. */
+/* refine and probe: a team of neighbouring threads for each motion block, probe or track. */
 #define SEP_TEAM_SIZE 8
 #define SEP_TEAMS 16
 #define SEP_TEAM_THREADS (SEP_TEAMS * SEP_TEAM_SIZE)

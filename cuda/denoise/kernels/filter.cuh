@@ -182,7 +182,8 @@ store_output (const SepDenoiseField &field, const SepDenoiseChannel &channel, in
 /* Each thread completes and stores the cell under the upper right quarter of its block. */
 static DEVICE void
 finish_cells (const SepDenoiseField &field, const SepDenoiseChannel &channel, int column, int row,
-    const float (&output)[SEP_BLOCK_AREA], const float (&mean)[SEP_BLOCK_AREA], Overlap &overlap)
+    const float (&output)[SEP_BLOCK_AREA], const float (&mean)[SEP_BLOCK_AREA], float residue,
+    Overlap &overlap)
 {
   const int left = column * SEP_CELL, top = (row - 1) * SEP_CELL;
   const int above = (threadIdx.x + SEP_FILTER_THREADS - SEP_FILTER_COLUMNS) % SEP_FILTER_THREADS;
@@ -204,8 +205,18 @@ finish_cells (const SepDenoiseField &field, const SepDenoiseChannel &channel, in
 
   if (!is_complete || left >= channel.width || top >= channel.height)
     return;
-  FOR_CELL (x, y)
+
+  float cell_output[SEP_CELL_AREA], cell_mean[SEP_CELL_AREA];
+
+  FOR_CELL (x, y) {
+    cell_output[y * SEP_CELL + x] = outputs[y].at[x];
+    cell_mean[y * SEP_CELL + x] = means[y].at[x];
+  }
+  sep_cell_keep_points (cell_output, cell_mean, residue);
+  FOR_CELL (x, y) {
+    outputs[y].at[x] = cell_output[y * SEP_CELL + x];
     means[y].at[x] = sep_denoise_mean (means[y].at[x]);
+  }
 #pragma unroll
   for (int y = 0; y < SEP_CELL; y++)
     if (top + y < channel.height)
@@ -241,7 +252,8 @@ filter (const SepDenoiseField &field, Place place)
   rule.colour = scales.colour;
 
   const SepBlockState state = sep_block_past (&channel, has_past, motion, column, row);
-  SepBlocks blocks = { sep_block_noise (channel.model, brightness), state.variance, state.drift };
+  SepBlocks blocks = { sep_block_noise (channel.model, brightness), state.variance, state.drift,
+    0 };
 
   __syncthreads ();
   mirror_region (channel, origin, tile.region);
@@ -258,5 +270,5 @@ filter (const SepDenoiseField &field, Place place)
       (y < SEP_FILTER_ROWS - 1 || row == channel.block_rows - 1))
     channel.states[row * channel.block_columns + column] = { blocks.variance, blocks.drift };
 
-  finish_cells (field, channel, column, row, past, now, tile.overlap);
+  finish_cells (field, channel, column, row, past, now, blocks.residue, tile.overlap);
 }

@@ -162,6 +162,7 @@ static DEVICE SepGradients
 sum_gradients (const Strip &strip, SepOffset offset)
 {
   const Window around = strip.window (offset.x - 1, offset.y - 1);
+  const Window still = strip.window (0, 0);
   SepGradients sums = {};
 
 #pragma unroll
@@ -176,9 +177,11 @@ sum_gradients (const Strip &strip, SepOffset offset)
     sums.xd = add_product (right, left, guide, middle, sums.xd);
     sums.yd = add_product (below, above, guide, middle, sums.yd);
     sums.dd = add_squared_differences (guide, middle, sums.dd);
+    sums.at_rest = add_squared_differences (guide, still.aligned (0, y), sums.at_rest);
+    sums.apart = add_squared_differences (middle, still.aligned (0, y), sums.apart);
   }
   return { team_sum (sums.xx), team_sum (sums.xy), team_sum (sums.yy), team_sum (sums.xd),
-    team_sum (sums.yd), team_sum (sums.dd) };
+    team_sum (sums.yd), team_sum (sums.dd), team_sum (sums.at_rest), team_sum (sums.apart) };
 }
 
 static DEVICE void
@@ -205,7 +208,7 @@ refine (const SepDenoiseField &field)
   const SepGradients sums = sum_gradients (strip, offset);
 
   if (team < n_blocks && member == 0)
-    field.motion[block] = sep_motion_vector (offset, &sums);
+    field.motion[block] = sep_motion_vector (&field, offset, &sums);
 }
 
 static DEVICE void

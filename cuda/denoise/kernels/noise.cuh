@@ -75,6 +75,55 @@ probe (const SepDenoiseField &field, Place place)
     channel.probes[index] = sep_probe_conclude (&field, &channel, corner, &sums);
 }
 
+/* Each member of a team takes a column of the patch. */
+static DEVICE void
+follow_track (const SepDenoiseField &field, Place place)
+{
+  static_assert (SEP_TEAM_SIZE == SEP_TRACK_SIDE);
+  const SepDenoiseChannel &channel = field.channels[place.channel];
+  const int member = threadIdx.x % SEP_TEAM_SIZE;
+  const int index = place.column * SEP_TEAMS + threadIdx.x / SEP_TEAM_SIZE;
+  const bool exists = index < channel.track_columns * channel.track_rows;
+  SepTrackState state = {};
+  SepTrackColumns column = {};
+  SepMoments moments[SEP_TRACK_TERMS];
+
+  if (exists) {
+    state = sep_track_begin (&field, &channel, index);
+
+    const uint16_t *samples = sep_track_samples (&channel, &state);
+    SepTrack &track = channel.tracks[index];
+
+    column.x = member;
+#pragma unroll
+    for (int y = 0; y < SEP_TRACK_SPAN; y++)
+#pragma unroll
+      for (int tap = 0; tap < SEP_TRACK_TAPS; tap++)
+        column.window[y][tap] = samples[y * channel.pitch + 2 * member + tap] - *samples;
+#pragma unroll
+    for (int y = 0; y < SEP_TRACK_SIDE; y++) {
+      column.first[y] = track.first[y][member];
+      column.last[y] = track.last[y][member];
+    }
+    sep_track_compare (&state, *samples, &column);
+#pragma unroll
+    for (int y = 0; y < SEP_TRACK_SIDE; y++) {
+      track.first[y][member] = column.first[y];
+      track.last[y][member] = column.last[y];
+    }
+  }
+
+#pragma unroll
+  for (int term = 0; term < SEP_TRACK_TERMS; term++)
+#pragma unroll
+    for (int i = 0; i < SEP_MOMENTS; i++)
+      moments[term][i] = team_sum (column.moments[term][i]);
+  /* All have read the state before it is replaced. */
+  __syncwarp ();
+  if (exists && member == 0)
+    sep_track_end (&channel, index, state, moments);
+}
+
 template <typename Words>
 static DEVICE void
 copy_together (Words *to, const Words *from)
@@ -85,30 +134,42 @@ copy_together (Words *to, const Words *from)
     reinterpret_cast<int *> (to)[threadIdx.x] = reinterpret_cast<const int *> (from)[threadIdx.x];
 }
 
-/* One thread block for a channel, with a thread for each probe. */
+/* One thread block for a channel, with a thread for each probe. The last ones also take a track. */
 static DEVICE void
 estimate (const SepDenoiseField &field, const SepDenoiseChannel &channel)
 {
-  static_assert (sizeof (SepTally) / sizeof (int) <= SEP_MAX_PROBES);
   __shared__ SepTally tally;
   __shared__ SepNoiseModel model;
-  const int thread = threadIdx.x;
+  const int thread = threadIdx.x, track = SEP_MAX_PROBES - 1 - thread;
   const bool has_probe = thread < channel.probe_columns * channel.probe_rows;
+  const bool has_track = track < channel.track_columns * channel.track_rows;
   const SepProbe own = channel.probes[has_probe ? thread : 0];
+  const SepTrackReading reading =
+      has_track ? channel.tracks[track].state.reading : SepTrackReading{};
 
-  if (thread < int (sizeof tally / sizeof (int)))
-    reinterpret_cast<int *> (&tally)[thread] = 0;
+  for (unsigned i = thread; i < sizeof tally / sizeof (int); i += SEP_MAX_PROBES)
+    reinterpret_cast<int *> (&tally)[i] = 0;
   if (field.has_last)
     copy_together (&model, channel.model);
   __syncthreads ();
   if (has_probe)
-    sep_tally_count (&tally, &own);
+    sep_tally_survey (&tally, &channel, thread);
   __syncthreads ();
-  if (thread <= SEP_ALL_BINS)
+  if (thread == 0)
+    sep_tally_floor (&tally, &field, &channel, &model);
+  __syncthreads ();
+  if (has_probe)
+    sep_tally_count (&tally, &own);
+  if (has_track)
+    sep_tally_count_track (&tally, &reading);
+  __syncthreads ();
+  if (thread <= SEP_TRACKS_ROW)
     sep_tally_limit (&tally, &field, thread);
   __syncthreads ();
   if (has_probe)
     sep_tally_add (&tally, &field, &model, &own);
+  if (has_track)
+    sep_tally_add_track (&tally, &reading);
   __syncthreads ();
   if (thread < SEP_BRIGHTNESS_BINS)
     sep_tally_level (&tally, &field, thread);

@@ -114,9 +114,10 @@ best_step (const uint8_t *block, const uint8_t *reference, ptrdiff_t pitch)
 }
 
 static SepGradients
-sum_gradients (const uint8_t *block, const uint8_t *reference, ptrdiff_t pitch)
+sum_gradients (const uint8_t *block, const uint8_t *at_rest, SepOffset offset, ptrdiff_t pitch)
 {
-  uint8_t left[SEP_MOTION_AREA], right[SEP_MOTION_AREA];
+  const uint8_t *reference = at_rest + offset.y * pitch + offset.x;
+  uint8_t left[SEP_MOTION_AREA], right[SEP_MOTION_AREA], still[SEP_MOTION_AREA];
   uint8_t middle[SEP_MOTION_AREA + 2 * SEP_MOTION_BLOCK];
   SepGradients sums = { 0 };
 
@@ -135,6 +136,9 @@ sum_gradients (const uint8_t *block, const uint8_t *reference, ptrdiff_t pitch)
     sums.yd += y * d;
     sums.dd += d * d;
   }
+  gather (still, at_rest, pitch, SEP_MOTION_BLOCK, SEP_MOTION_BLOCK);
+  sums.at_rest = squared_difference (block, still);
+  sums.apart = squared_difference (middle + SEP_MOTION_BLOCK, still);
   return sums;
 }
 
@@ -154,8 +158,8 @@ refine_row (const SepDenoiseField *field, int row)
     const SepOffset start = best_candidate (field, block, reference, column, row);
     const SepOffset step = best_step (block, reference + start.y * pitch + start.x, pitch);
     const SepOffset offset = { start.x + step.x, start.y + step.y };
-    const SepGradients sums = sum_gradients (block, reference + offset.y * pitch + offset.x, pitch);
+    const SepGradients sums = sum_gradients (block, reference, offset, pitch);
 
-    field->motion[row * columns + column] = sep_motion_vector (offset, &sums);
+    field->motion[row * columns + column] = sep_motion_vector (field, offset, &sums);
   }
 }

@@ -10,5 +10,6 @@ const SepDenoisePasses sep_denoise_passes_c = {
   .search = search_row,
   .refine = refine_row,
   .probe = probe_channel,
+  .follow = follow_tracks,
   .filter = filter_tile,
 };

@@ -35,6 +35,7 @@ typedef struct {
   void (*search) (const SepDenoiseField *field, int coarse_row);
   void (*refine) (const SepDenoiseField *field, int motion_row);
   void (*probe) (const SepDenoiseField *field, const SepDenoiseChannel *channel);
+  void (*follow) (const SepDenoiseField *field, const SepDenoiseChannel *channel);
   /* Filters the tile whose first sample is (left, top). */
   void (*filter) (const SepDenoiseField *field, const SepDenoiseChannel *channel, int left, int top,
       SepTileScratch *scratch);

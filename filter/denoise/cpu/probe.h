@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The probe pass, with one block in each lane of a vector. Included once per instruction set. */
+/* The probe pass, with a block or a track's column in each lane of a vector. Included once per
+ * instruction set. */
 #pragma once
 
 #include "filter/denoise/cpu/passes.h"
+#include "filter/denoise/track.h"
 
 typedef union {
   SepLanes all;
@@ -33,12 +35,9 @@ load_probe (Probes *probes, int lane, const SepDenoiseChannel *channel, const ui
           sep_probe_sample (channel, samples, corner.x + x, corner.y + y);
 }
 
-static inline SepLanes
-add_in_pairs (const SepLanes lines[SEP_BLOCK])
-{
-  return ((lines[0] + lines[1]) + (lines[2] + lines[3])) +
-      ((lines[4] + lines[5]) + (lines[6] + lines[7]));
-}
+/* Eight floats or vectors, in the order in which a GPU's team adds them. */
+#define ADD_IN_PAIRS(at) \
+  ((((at)[0] + (at)[1]) + ((at)[2] + (at)[3])) + (((at)[4] + (at)[5]) + ((at)[6] + (at)[7])))
 
 /* Transforms the blocks. */
 static void
@@ -58,7 +57,7 @@ measure_spectra (SepLanes blocks[SEP_BLOCK_AREA], SepSpectrum spectra[SEP_N_LANE
   for (int lane = 0; lane < SEP_N_LANES; lane++) {
     spectra[lane].level = (Lanes){ blocks[0] }.lane[lane];
     for (int band = 0; band < SEP_NOISE_BANDS; band++)
-      spectra[lane].bands[band] = (Lanes){ add_in_pairs (lines[band]) }.lane[lane];
+      spectra[lane].bands[band] = (Lanes){ ADD_IN_PAIRS (lines[band]) }.lane[lane];
   }
 }
 
@@ -87,10 +86,62 @@ probe_lanes (const SepDenoiseField *field, const SepDenoiseChannel *channel, int
 
   for (int lane = 0; lane < count; lane++) {
     const SepProbeSums sums = { blocks[lane], differences[lane],
-      (Lanes){ add_in_pairs (flicker) }.lane[lane] };
+      (Lanes){ ADD_IN_PAIRS (flicker) }.lane[lane] };
 
     channel->probes[first + lane] = sep_probe_conclude (field, channel, corners[lane], &sums);
   }
+}
+
+static inline void
+split_pairs (float *restrict even, float *restrict odd, const uint16_t *from, int base)
+{
+  for (ptrdiff_t x = 0; x < SEP_TRACK_SIDE; x++) {
+    even[x] = (float) (from[2 * x] - base);
+    odd[x] = (float) (from[2 * x + 1] - base);
+  }
+}
+
+static void
+follow_track (const SepDenoiseField *field, const SepDenoiseChannel *channel, int index)
+{
+  static const float positions[SEP_TRACK_SIDE] = { 0, 1, 2, 3, 4, 5, 6, 7 };
+  const SepTrackState state = sep_track_begin (field, channel, index);
+  const uint16_t *samples = sep_track_samples (channel, &state);
+  SepTrack *track = &channel->tracks[index];
+  float phases[SEP_TRACK_SPAN][SEP_TRACK_TAPS][SEP_TRACK_SIDE];
+  float sums[SEP_TRACK_TERMS][SEP_MOMENTS][SEP_TRACK_SIDE];
+  SepMoments moments[SEP_TRACK_TERMS];
+
+  for (ptrdiff_t y = 0; y < SEP_TRACK_SPAN; y++)
+    for (int tap = 0; tap < SEP_TRACK_TAPS; tap += 2)
+      split_pairs (
+          phases[y][tap], phases[y][tap + 1], samples + y * channel->pitch + tap, *samples);
+
+  for (int x = 0; x < SEP_TRACK_SIDE; x += SEP_N_LANES) {
+    SepTrackColumns columns;
+
+    columns.x = sep_lanes_load (&positions[x]);
+    for (int y = 0; y < SEP_TRACK_SPAN; y++)
+      for (int tap = 0; tap < SEP_TRACK_TAPS; tap++)
+        columns.window[y][tap] = sep_lanes_load (&phases[y][tap][x]);
+    for (int y = 0; y < SEP_TRACK_SIDE; y++) {
+      columns.first[y] = sep_lanes_load (&track->first[y][x]);
+      columns.last[y] = sep_lanes_load (&track->last[y][x]);
+    }
+    sep_track_compare (&state, *samples, &columns);
+    for (int y = 0; y < SEP_TRACK_SIDE; y++) {
+      sep_lanes_store (&track->first[y][x], columns.first[y]);
+      sep_lanes_store (&track->last[y][x], columns.last[y]);
+    }
+    for (int term = 0; term < SEP_TRACK_TERMS; term++)
+      for (int i = 0; i < SEP_MOMENTS; i++)
+        sep_lanes_store (&sums[term][i][x], columns.moments[term][i]);
+  }
+
+  for (int term = 0; term < SEP_TRACK_TERMS; term++)
+    for (int i = 0; i < SEP_MOMENTS; i++)
+      moments[term][i] = ADD_IN_PAIRS (sums[term][i]);
+  sep_track_end (channel, index, state, moments);
 }
 
 static void
@@ -100,4 +151,11 @@ probe_channel (const SepDenoiseField *field, const SepDenoiseChannel *channel)
 
   for (int first = 0; first < n_probes; first += SEP_N_LANES)
     probe_lanes (field, channel, first, sep_clamp (n_probes - first, 1, SEP_N_LANES));
+}
+
+static void
+follow_tracks (const SepDenoiseField *field, const SepDenoiseChannel *channel)
+{
+  for (int i = 0; i < channel->track_columns * channel->track_rows; i++)
+    follow_track (field, channel, i);
 }

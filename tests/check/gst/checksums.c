@@ -23,8 +23,8 @@ static const struct {
   { "cudasepconv " BOXES " region-sigma=0.4", "73637aef6c02" },
   { "cudasepconv sigma=9", "53d37d4c4881" },
   { "cudasepconv sigma=40 border=reflect alpha-weighted=true", "f30b34a7ff7a" },
-  { "cudasepdenoise", "3e1d81f14599" },
-  { "cudasepdenoise noise=12 spatial=2 temporal=0.5", "3f2a29982922" },
+  { "cudasepdenoise", "2216c20ad4ff" },
+  { "cudasepdenoise noise=12 spatial=2 temporal=0.5", "b0c51b602aef" },
 };
 
 static const char *const formats[] = { "GRAY8", "GRAY16_LE", "RGBA", "BGR", "RGBA64_LE", "GBRA",

@@ -2,6 +2,7 @@
 /* What cudasepdenoise adds to the base class: when its history ends, and its statistics. */
 #include <math.h>
 
+#include "filter/cpu/instructions.h"
 #include "tests/check/gst/fixture.h"
 
 #define CAPS "video/x-raw,format=I420,width=96,height=64,framerate=25/1"
@@ -76,10 +77,12 @@ GST_START_TEST (frames_in_flight_change_nothing)
   for (guint i = 0; i < 12; i++)
     gst_harness_push (deep, noisy_frame (i));
   for (guint i = 0; i < 12; i++) {
-    g_autoptr (GstBuffer) expected = filter_frame (shallow, noisy_frame (i));
+    g_autoptr (GstBuffer) input = noisy_frame (i);
+    g_autoptr (GstBuffer) expected = filter_frame (shallow, gst_buffer_ref (input));
     g_autoptr (GstBuffer) output = gst_harness_pull (deep);
 
     fail_unless (same_picture (CAPS, output, expected), "Frame %u", i);
+    fail_if (same_picture (CAPS, output, input), "Frame %u is unfiltered", i);
   }
 }
 GST_END_TEST
@@ -109,9 +112,12 @@ GST_START_TEST (alternate_fields_have_their_own_histories)
         field, is_bottom ? GST_VIDEO_BUFFER_FLAG_BOTTOM_FIELD : GST_VIDEO_BUFFER_FLAG_TOP_FIELD);
 
     g_autoptr (GstBuffer) output = filter_frame (fields, field);
-    g_autoptr (GstBuffer) expected = filter_frame (is_bottom ? bottom : top, noisy_frame (i));
+    g_autoptr (GstBuffer) input = noisy_frame (i);
+    g_autoptr (GstBuffer) expected =
+        filter_frame (is_bottom ? bottom : top, gst_buffer_ref (input));
 
     fail_unless (same_picture (CAPS, output, expected), "Field %u", i);
+    fail_if (same_picture (CAPS, output, input), "Field %u is unfiltered", i);
   }
 }
 GST_END_TEST
@@ -140,11 +146,26 @@ GST_START_TEST (stats_show_the_noise_of_each_component)
 }
 GST_END_TEST
 
+/* The denoiser has no code for AVX-512. */
+GST_START_TEST (stats_name_the_instruction_set_that_runs)
+{
+  g_autoptr (GstHarness) harness = harness_new ("cudasepdenoise backend=cpu", CAPS);
+  const SepCpuFeatures features = sep_cpu_get_features ();
+
+  gst_buffer_unref (filter_frame (harness, noisy_frame (0)));
+  assert_stats_string (harness->element, "method",
+      features & SEP_CPU_AVX2       ? "avx2"
+          : features & SEP_CPU_NEON ? "neon"
+                                    : "c");
+}
+GST_END_TEST
+
 void
 add_denoise_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, an_interruption_drops_the_history, 0, G_N_ELEMENTS (interruptions));
   tcase_add_test (tests, frames_in_flight_change_nothing);
   tcase_add_test (tests, alternate_fields_have_their_own_histories);
+  tcase_add_test (tests, stats_name_the_instruction_set_that_runs);
   tcase_add_test (tests, stats_show_the_noise_of_each_component);
 }

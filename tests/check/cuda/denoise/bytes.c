@@ -92,6 +92,24 @@ GST_START_TEST (changing_settings_agree)
 }
 GST_END_TEST
 
+/* The tracks grow old, end and begin again, and meet a cut. */
+GST_START_TEST (held_noise_agrees)
+{
+  const SepShot shot = { .noise = 7, .pan_x = 0.3, .camera_like = TRUE, .renewal = 6 };
+  g_autoptr (SepFilm) film = sep_film_new (
+      sep_denoise_backend, GST_VIDEO_FORMAT_NV12, 104, 76, SEP_SCAN_PROGRESSIVE, shot);
+  g_autoptr (SepFilm) expected =
+      sep_film_new (cpu, GST_VIDEO_FORMAT_NV12, 104, 76, SEP_SCAN_PROGRESSIVE, shot);
+
+  for (int i = 0; i < (sep_test_is_quick () ? 16 : 60); i++) {
+    film->shot.scene = expected->shot.scene = i >= 13;
+    sep_film_run (film, 1);
+    sep_film_run (expected, 1);
+    sep_film_assert_same (film, expected);
+  }
+}
+GST_END_TEST
+
 GST_START_TEST (long_clips_and_large_frames_agree)
 {
   compare (GST_VIDEO_FORMAT_I420, 320, 180, SEP_SCAN_PROGRESSIVE, 100, NULL);
@@ -145,11 +163,14 @@ denoise_gpu_suite (void)
   tcase_add_unchecked_fixture (tests, set_up, tear_down);
   tcase_add_test (tests, every_format_agrees_at_any_size);
   tcase_add_test (tests, changing_settings_agree);
+  tcase_add_test (tests, held_noise_agrees);
   tcase_add_test (tests, frames_in_flight_keep_their_own_results);
   if (!sep_test_is_quick ()) {
     tcase_add_test (tests, long_clips_and_large_frames_agree);
     add_picture_tests (tests);
     add_estimate_tests (tests);
+    add_camera_tests (tests);
+    add_arithmetic_tests (tests);
   }
   return suite;
 }

@@ -6,6 +6,7 @@
 
 #include "filter/denoise/cpu/passes.h"
 #include "tests/check/filter/denoise/behaviour.h"
+#include "tests/check/support/gpu.h"
 
 static const SepShot busy = { .noise = 10, .pan_x = 1.7, .pan_y = -0.8 };
 
@@ -157,14 +158,18 @@ denoise_cpu_suite (void)
 
   suite_add_tcase (suite, tests);
   tcase_add_checked_fixture (tests, set_up, tear_down);
-  add_picture_tests (tests);
-  add_estimate_tests (tests);
-  tcase_add_loop_test (
-      tests, every_colour_of_every_format_is_cleaned_unless_left_out, 0, n_formats);
+  add_arithmetic_tests (tests);
+  if (!sep_test_is_quick ()) {
+    add_picture_tests (tests);
+    add_estimate_tests (tests);
+    add_camera_tests (tests);
+    tcase_add_loop_test (
+        tests, every_colour_of_every_format_is_cleaned_unless_left_out, 0, n_formats);
+    tcase_add_test (tests, the_history_never_fades_into_subnormal_numbers);
+  }
   tcase_add_loop_test (tests, black_and_white_stay_exact, 0, n_formats);
   tcase_add_loop_test (tests, all_instruction_sets_and_threads_agree_at_any_size, 0, n_formats);
   tcase_add_loop_test (tests, slivers_of_tiles_are_cleaned, 0, 2 * SEP_CELL);
-  tcase_add_test (tests, the_history_never_fades_into_subnormal_numbers);
   return suite;
 }
 

@@ -94,6 +94,20 @@ set_level (const SepSamples *samples, int x, int y, double level)
   sep_samples_set (samples, x, y, CLAMP (scaled, 0, samples->max_level));
 }
 
+static const float *
+renew_noise (SepFilm *film, guint component, int width, int height)
+{
+  const int renewal = film->index > 0 ? MAX (film->shot.renewal, 1) : 1;
+
+  if (!film->white[component])
+    film->white[component] = g_new0 (float, (gsize) width *(gsize) height);
+  for (int y = 0; y < height; y++)
+    for (int x = 0; x < width; x++)
+      if (renewal == 1 || (x / 16 * 5 + y / 16 * 7 + film->index) % renewal == 0)
+        film->white[component][y * width + x] = film->shot.noise * next_normal (film);
+  return film->white[component];
+}
+
 static void
 draw_component (SepFilm *film, guint component)
 {
@@ -104,10 +118,8 @@ draw_component (SepFilm *film, guint component)
   const GstVideoRectangle square = sep_film_square (film, film->index);
   Scene *scene = get_scene (shot->scene + 3 * component);
   const int pitch = clean.width + 1;
-  g_autofree float *white = g_new0 (float, (gsize) pitch *(clean.height + 1));
+  const float *white = renew_noise (film, component, pitch, clean.height + 1);
 
-  for (int i = 0; i < pitch * (clean.height + 1); i++)
-    white[i] = shot->noise * next_normal (film);
   for (int y = 0; y < clean.height; y++) {
     for (int x = 0; x < clean.width; x++) {
       const int column = x << format->w_sub[component], row = y << format->h_sub[component];
@@ -171,6 +183,8 @@ sep_film_free (SepFilm *film)
   sep_picture_free (film->last_clean);
   sep_picture_free (film->input);
   sep_picture_free (film->output);
+  for (int c = 0; c < GST_VIDEO_MAX_COMPONENTS; c++)
+    g_free (film->white[c]);
   g_free (film->frames);
   g_free (film);
 }

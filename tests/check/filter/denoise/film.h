@@ -17,6 +17,7 @@ typedef struct {
   double square_contrast; /* its distance from mid-gray */
   double noise;
   gboolean camera_like; /* the noise is blurred, and `noise` is its strength at mid-gray */
+  int renewal; /* as from an encoder, blocks keep their noise for so many frames */
 } SepShot;
 
 typedef struct {
@@ -30,6 +31,7 @@ typedef struct {
   /*< private >*/
   SepBackend *backend;
   guint64 random;
+  float *white[GST_VIDEO_MAX_COMPONENTS]; /* the last noise, before any blur */
 } SepFilm;
 
 /* Borrows and configures the backend. The settings are the element's defaults. */

@@ -1,4 +1,5 @@
-behaviour_lib = static_library('sepbehaviour', 'estimate.c', 'film.c', 'picture.c',
+behaviour_lib = static_library('sepbehaviour', 'arithmetic.c', 'cameras.c', 'estimate.c', 'film.c',
+  'picture.c', 'reference-filter.c', 'reference-motion.c', 'reference-reading.c',
   dependencies: check_support_dep)
 
 test('denoise-cpu',

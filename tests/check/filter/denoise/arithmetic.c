@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The backends share their arithmetic, so their agreement cannot show a mistake in it. This holds
+ * it to a reference. */
+#include "tests/check/filter/denoise/behaviour.h"
+#include "tests/check/filter/denoise/reference.h"
+
+/* In levels, beyond rounding. The product's quick reciprocal errs by 0.13%. */
+#define MOST_RMS 0.01
+#define MOST_READING 0.03
+
+static const struct {
+  GstVideoFormat format;
+  int n_frames, cut;
+  SepShot shot;
+  double noise, spatial, temporal;
+} takes[] = {
+  { GST_VIDEO_FORMAT_I420, 8, 5,
+      { .noise = 10, .pan_x = 1.7, .pan_y = -0.8, .square_speed = 6, .square_contrast = 70 }, 9, 2,
+      0.3 },
+  { GST_VIDEO_FORMAT_Y42B, 5, 0, { .noise = 6, .pan_x = -9.3, .pan_y = 5.1 }, 6, 0.25, 1 },
+  { GST_VIDEO_FORMAT_NV12, 10, 6, { .noise = 8, .pan_x = 0.6, .camera_like = TRUE }, -1, 1, 1 },
+  { GST_VIDEO_FORMAT_I420, 28, 0,
+      { .noise = 7, .square_speed = 2, .square_contrast = 50, .camera_like = TRUE, .renewal = 6 },
+      -1, 1, 1 },
+};
+
+typedef struct {
+  RefPlane now, last, output, expected;
+  RefHistory history;
+  RefReader *reader;
+} Component;
+
+static void
+read_plane (RefPlane *plane, const SepPicture *picture, guint component)
+{
+  const SepSamples samples = sep_test_get_samples (&picture->video, component);
+
+  plane->width = samples.width;
+  plane->height = samples.height;
+  plane->x_scale = REF_MOST_WIDTH / samples.width;
+  plane->y_scale = REF_MOST_HEIGHT / samples.height;
+  for (int y = 0; y < samples.height; y++)
+    for (int x = 0; x < samples.width; x++)
+      plane->at[y][x] = sep_samples_get (&samples, x, y);
+}
+
+static RefNoise
+white_noise (double deviation)
+{
+  RefNoise noise = { .smoothing = 1, .independence = 1, .reported = deviation };
+
+  for (int i = 0; i < 64; i++) {
+    noise.levels[i % REF_BINS] = deviation * deviation;
+    noise.shape[i / 8][i % 8] = 1;
+  }
+  return noise;
+}
+
+static double
+rms_beyond_rounding (const RefPlane *output, const RefPlane *expected)
+{
+  double sum = 0;
+
+  for (int y = 0; y < output->height; y++)
+    for (int x = 0; x < output->width; x++)
+      sum +=
+          ref_square (fmax (fabs (output->at[y][x] - CLAMP (expected->at[y][x], 0, 255)) - 0.5, 0));
+  return sqrt (sum / (output->width * output->height));
+}
+
+GST_START_TEST (readings_and_pictures_are_the_references)
+{
+  g_autoptr (SepFilm) film = sep_film_new (sep_denoise_backend, takes[__i__].format, REF_MOST_WIDTH,
+      REF_MOST_HEIGHT, SEP_SCAN_PROGRESSIVE, takes[__i__].shot);
+  g_autofree Component *components = g_new0 (Component, 3);
+  const Component *luma = &components[0];
+  SepDenoiseSettings *settings = &film->settings;
+  RefMotion motion = { 0 };
+  gboolean is_cut = FALSE;
+
+  settings->noise = takes[__i__].noise;
+  settings->spatial = takes[__i__].spatial;
+  settings->temporal = takes[__i__].temporal;
+  for (guint c = 0; c < 3; c++)
+    components[c].reader = ref_reader_new ();
+
+  for (int i = 0; i < takes[__i__].n_frames; i++) {
+    const gboolean follows_cut = is_cut;
+
+    film->shot.scene += i > 0 && i == takes[__i__].cut;
+    sep_film_run (film, 1);
+    for (guint c = 0; c < 3; c++) {
+      Component *own = &components[c];
+      const RefInput input = { &own->now, i > 0 ? &own->last : NULL, &luma->now, &motion };
+
+      own->last = own->now;
+      read_plane (&own->now, film->input, c);
+      /* With the reference's own last output, one rounding could tip a vector. */
+      if (c == 0 && i > 0)
+        ref_find_motion (&motion, &own->now, &own->last, &own->output, settings->spatial);
+      read_plane (&own->output, film->output, c);
+
+      RefNoise noise = ref_read_noise (own->reader, &input, follows_cut);
+
+      is_cut = c == 0 ? noise.is_cut : is_cut;
+      if (settings->noise > 0)
+        noise = white_noise (settings->noise);
+      ref_filter (&own->history, &input, &noise, i > 0 && !is_cut, settings->spatial,
+          settings->temporal, &own->expected);
+
+      const double reading = sep_film_reported_noise (film, c);
+      const double rms = rms_beyond_rounding (&own->output, &own->expected);
+
+      ck_assert_msg (fabs (reading - noise.reported) < MOST_READING && rms < MOST_RMS,
+          "Frame %d, component %u: reads %.3f for %.3f, and differs by %.3f", i, c, reading,
+          noise.reported, rms);
+    }
+    ck_assert_int_eq (is_cut, i > 0 && i == takes[__i__].cut);
+  }
+  for (guint c = 0; c < 3; c++)
+    g_free (components[c].reader);
+}
+GST_END_TEST
+
+void
+add_arithmetic_tests (TCase *tests)
+{
+  tcase_add_loop_test (tests, readings_and_pictures_are_the_references, 0, G_N_ELEMENTS (takes));
+}

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The denoiser once more: plain, slow, in doubles, and from whole pictures. It shares no code with
+ * the product, only the numbers that scripts/denoise-fit writes. It knows progressive 8-bit YUV,
+ * and footage in which every frame is new and has noise. */
+#pragma once
+
+#include <glib.h>
+#include <math.h>
+
+#include "filter/denoise/fitted.h"
+
+#define REF_MOST_WIDTH 144
+#define REF_MOST_HEIGHT 112
+#define REF_BANDS 5
+#define REF_BINS 8
+
+typedef struct {
+  int width, height;
+  int x_scale, y_scale; /* pixels for each sample */
+  double at[REF_MOST_HEIGHT][REF_MOST_WIDTH];
+} RefPlane;
+
+typedef struct {
+  int x, y;
+} RefPair;
+
+/* For each 16x16 pixels, where they were in the last frame, in sixteenths of a pixel. */
+typedef struct {
+  int columns, rows;
+  RefPair at[REF_MOST_HEIGHT / 16 + 1][REF_MOST_WIDTH / 16 + 1];
+} RefMotion;
+
+/* One component of one frame, with all that is known before it is filtered. */
+typedef struct {
+  const RefPlane *now, *last; /* `last` is NULL in the first frame */
+  const RefPlane *luma;
+  const RefMotion *motion;
+} RefInput;
+
+/* What the filter goes by. */
+typedef struct {
+  double levels[REF_BINS]; /* the variance by brightness */
+  double shape[8][8]; /* its factor for each coefficient */
+  double smoothing, independence, calm_weight;
+  double reported;
+  gboolean is_cut;
+} RefNoise;
+
+typedef struct RefReader RefReader;
+
+typedef struct {
+  RefPlane mean;
+  double variance[REF_MOST_HEIGHT / 4 + 1][REF_MOST_WIDTH / 4 + 1];
+  double drift[REF_MOST_HEIGHT / 4 + 1][REF_MOST_WIDTH / 4 + 1];
+} RefHistory;
+
+/* Replaces the last frame's motion. `last_output` is what the denoiser made of `last`. */
+void ref_find_motion (RefMotion *motion, const RefPlane *now, const RefPlane *last,
+    const RefPlane *last_output, double spatial);
+/* In samples of the plane. */
+void ref_motion_at (const RefMotion *motion, const RefPlane *plane, int x, int y, double shift[2]);
+int ref_brightness (const RefInput *input, int x, int y);
+
+/* Free it with g_free (). */
+RefReader *ref_reader_new (void);
+RefNoise ref_read_noise (RefReader *reader, const RefInput *input, gboolean follows_cut);
+
+void ref_filter (RefHistory *history, const RefInput *input, const RefNoise *noise,
+    gboolean has_past, double spatial, double temporal, RefPlane *output);
+/* The orthonormal cosine transform, in place. */
+void ref_transform (double block[8][8], gboolean inverse);
+
+static inline double
+ref_square (double value)
+{
+  return value * value;
+}
+
+static inline int
+ref_nearest (double value)
+{
+  return (int) floor (value + 0.5);
+}
+
+static inline double
+ref_clamped (const RefPlane *plane, int x, int y)
+{
+  return plane->at[CLAMP (y, 0, plane->height - 1)][CLAMP (x, 0, plane->width - 1)];
+}
+
+static inline double
+ref_mirrored (const RefPlane *plane, int x, int y)
+{
+  const int column = MIN (MAX (x, -1 - x), 2 * plane->width - 1 - x);
+  const int row = MIN (MAX (y, -1 - y), 2 * plane->height - 1 - y);
+
+  return ref_clamped (plane, column, row);
+}
