@@ -7,7 +7,7 @@
  *
  * 1. Reduce the columns. Fine cell i takes the samples from (i - 3) * fine to (i + 1) * fine - 1,
  *    in that order and from 0; sample p of the k-th `fine` of them weighs reduce[p][k].
- * 2. Reduce the rows likewise, but with a chain for each k, and then sep_join_chains ().
+ * 2. Reduce the rows likewise, but with a chain for each k, and then (k0 + k1) + (k2 + k3).
  * 3. Smooth the columns, and 4. the rows, as SEP_FORM_GROUPED does. Tap t of coarse cell j lies on
  *    fine cell j * stride + offset + t.
  * 5. Expand the rows. Sample p of coarse cell j takes cells j to j + 3, in that order and from 0;
@@ -43,12 +43,6 @@ SEP_INLINE int
 sep_range_length (SepRange range)
 {
   return range.end - range.first;
-}
-
-SEP_INLINE float
-sep_join_chains (float first, float second, float third, float fourth)
-{
-  return (first + second) + (third + fourth);
 }
 
 /* The samples in a coarse cell. */

@@ -185,7 +185,7 @@ class RowReducer
         sums[t / FINE] = fmaf (strip.launch.pieces.reduce_taps[1][FINE + t % FINE][t / FINE],
             values[cell * FINE + t], sums[t / FINE]);
       if (cell < n_cells)
-        to[cell] = sep_join_chains (sums[0], sums[1], sums[2], sums[3]);
+        to[cell] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
   }
 

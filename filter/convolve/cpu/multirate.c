@@ -11,7 +11,7 @@
 /* The fine cells under a tile and its smoothing taps. At most they are a whole row: the cells of
  * SEP_FILL_CELLS can be that large, but they end with the picture. Only what is needed is touched.
  */
-#define MAX_FINE_WIDTH ((SEP_MAX_DIMENSION + 2 * SEP_CELL_REACH) * SEP_MAX_CHANNELS)
+#define MAX_FINE_WIDTH ((SEP_MAX_DIMENSION + 4 * SEP_CELL_REACH) * SEP_MAX_CHANNELS)
 
 struct SepMultirate {
   SEP_ALIGNED float lines[SEP_N_SIGNALS][SEP_MAX_FINE][MAX_WIDTH];

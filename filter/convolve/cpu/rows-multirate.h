@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The passes of the multi-rate form. Each table's file includes them, and the compiler vectorizes
- * them for that instruction set: along a row, or across the rows of a bundle. */
+/* The passes of the multi-rate form, which each table's file compiles for its instruction set. The
+ * lanes lie along a row, or across the rows of a bundle. */
 #pragma once
 
-#include <string.h>
+#include "filter/convolve/cpu/lanes.h"
 
-#include "filter/convolve/cpu/rows.h"
-
-/* The loops below must stay loops until the compiler has turned them into vector instructions. */
-#define EACH_LANE _Pragma ("GCC unroll 1") for (int lane = 0; lane < SEP_BUNDLE; lane++)
+/* Independent sums, enough to hide the latency of a multiply-add. */
+#define BLOCK_LANES (SEP_BLOCK / SEP_BUNDLE)
+#define CELLS_AT_ONCE 8
 
 /* With a constant count, the taps and sums stay in registers. */
 static inline __attribute__ ((always_inline)) void
@@ -49,49 +48,62 @@ reduce_columns (const SepResampler *resampler, const float *const *lines,
     reduce_lines (resampler, lines, sums, 4, 4, n);
 }
 
+static inline SepLanes
+add_product (SepLanes sums, float tap, const float *values)
+{
+  return sep_lanes_fma (sep_lanes_splat (tap), sep_lanes_load (values), sums);
+}
+
 static void
 sum_rows (const float *taps, const float *const *rows, int count, float start, const float *base,
     float *out, int n)
 {
-  for (int i = 0; i < n; i += SEP_BLOCK) {
-    float sums[SEP_BLOCK];
+  for (ptrdiff_t i = 0; i < n; i += SEP_BLOCK) {
+    SepLanes sums[BLOCK_LANES];
 
-    for (int j = 0; j < SEP_BLOCK; j++)
-      sums[j] = start;
-    for (int k = 0; k < count; k++) {
-      const float *row = rows[k] + i;
-
-#pragma GCC unroll 64
-      for (int j = 0; j < SEP_BLOCK; j++)
-        sums[j] = fmaf (taps[k], row[j], sums[j]);
-    }
-    for (int j = 0; j < SEP_BLOCK; j++)
-      out[i + j] = sums[j] + (base ? base[i + j] : -start);
+    for (int v = 0; v < BLOCK_LANES; v++)
+      sums[v] = sep_lanes_splat (start);
+    for (int k = 0; k < count; k++)
+      for (ptrdiff_t v = 0; v < BLOCK_LANES; v++)
+        sums[v] = add_product (sums[v], taps[k], rows[k] + i + v * SEP_BUNDLE);
+    for (ptrdiff_t v = 0; v < BLOCK_LANES; v++)
+      sep_lanes_store (out + i + v * SEP_BUNDLE,
+          sep_lanes_add (sums[v], base ? sep_lanes_load (base + i + v * SEP_BUNDLE) : sep_lanes_splat (-start)));
   }
 }
 
 static void
-bundle (float *const rows[SEP_BUNDLE], float *restrict bundled, int n)
+bundle (float *const rows[SEP_BUNDLE], float *bundled, int n)
 {
-  const float *from[SEP_BUNDLE];
+  for (ptrdiff_t i = 0; i < n; i += SEP_BUNDLE) {
+    SepLanes square[SEP_BUNDLE];
 
-  memcpy (from, rows, sizeof from);
-#pragma GCC ivdep
-  for (ptrdiff_t i = 0; i < n; i++)
-    for (int lane = 0; lane < SEP_BUNDLE; lane++)
-      bundled[i * SEP_BUNDLE + lane] = from[lane][i];
+    for (int r = 0; r < SEP_BUNDLE; r++)
+      square[r] = sep_lanes_load (rows[r] + i);
+    sep_lanes_transpose (square);
+    for (int r = 0; r < SEP_BUNDLE; r++)
+      sep_lanes_store (bundled + (i + r) * SEP_BUNDLE, square[r]);
+  }
 }
 
+/* Writes exactly n, since another thread may write what follows. */
 static void
-unbundle (const float *restrict bundled, float *const rows[SEP_BUNDLE], int n)
+unbundle (const float *bundled, float *const rows[SEP_BUNDLE], int n)
 {
-  float *to[SEP_BUNDLE];
+  ptrdiff_t i = 0;
 
-  memcpy (to, rows, sizeof to);
-#pragma GCC ivdep
-  for (ptrdiff_t i = 0; i < n; i++)
-    for (int lane = 0; lane < SEP_BUNDLE; lane++)
-      to[lane][i] = bundled[i * SEP_BUNDLE + lane];
+  for (; i + SEP_BUNDLE <= n; i += SEP_BUNDLE) {
+    SepLanes square[SEP_BUNDLE];
+
+    for (int r = 0; r < SEP_BUNDLE; r++)
+      square[r] = sep_lanes_load (bundled + (i + r) * SEP_BUNDLE);
+    sep_lanes_transpose (square);
+    for (int r = 0; r < SEP_BUNDLE; r++)
+      sep_lanes_store (rows[r] + i, square[r]);
+  }
+  for (; i < n; i++)
+    for (int r = 0; r < SEP_BUNDLE; r++)
+      rows[r][i] = bundled[i * SEP_BUNDLE + r];
 }
 
 static inline float *
@@ -100,34 +112,49 @@ lanes_at (SepBundle in, int x)
   return in.values + (ptrdiff_t) (x - in.first) * in.step * SEP_BUNDLE;
 }
 
-typedef struct {
-  float lanes[SEP_BUNDLE];
-} BundleSums;
-
-static inline void
-add_lanes (BundleSums *restrict sums, float tap, const float *restrict values)
-{
-  EACH_LANE
-    sums->lanes[lane] = fmaf (tap, values[lane], sums->lanes[lane]);
-}
-
 static void
 reduce_rows (const SepResampler *resampler, SepBundle in, SepBundle out, SepRange range)
 {
   const int fine = resampler->fine;
 
   for (int cell = range.first; cell < range.end; cell++) {
-    float *restrict result = lanes_at (out, cell);
-    BundleSums sums[SEP_CELL_REACH] = { 0 };
+    SepLanes sums[SEP_CELL_REACH];
 
+    for (int k = 0; k < SEP_CELL_REACH; k++)
+      sums[k] = sep_lanes_splat (0);
     for (int p = 0; p < fine; p++)
-#pragma GCC unroll 4
       for (int k = 0; k < SEP_CELL_REACH; k++)
-        add_lanes (&sums[k], resampler->reduce[p][k],
+        sums[k] = add_product (sums[k], resampler->reduce[p][k],
             lanes_at (in, (cell - (SEP_CELL_REACH - 1) + k) * fine + p));
-    EACH_LANE
-      result[lane] = sep_join_chains (
-          sums[0].lanes[lane], sums[1].lanes[lane], sums[2].lanes[lane], sums[3].lanes[lane]);
+    sep_lanes_store (lanes_at (out, cell),
+        sep_lanes_add (sep_lanes_add (sums[0], sums[1]), sep_lanes_add (sums[2], sums[3])));
+  }
+}
+
+/* So many cells from `cell` on. Only a single one clamps what it reads. */
+static inline __attribute__ ((always_inline)) void
+smooth_cells (const SepResampler *resampler, SepBundle in, SepRange known, SepBundle out, int cell, int count)
+{
+  const int start = cell * resampler->stride + resampler->offset;
+  const ptrdiff_t apart = (ptrdiff_t) resampler->stride * in.step * SEP_BUNDLE;
+
+  for (int first = 0; first < resampler->count; first += SEP_GROUP_TAPS) {
+    const int end = sep_clamp (first + SEP_GROUP_TAPS, 0, resampler->count);
+    SepLanes sums[CELLS_AT_ONCE];
+
+    for (int c = 0; c < count; c++)
+      sums[c] = sep_lanes_splat (0);
+    for (int t = first; t < end; t++) {
+      const float *values = lanes_at (in, count > 1 ? start + t : sep_clamp (start + t, known.first, known.end - 1));
+
+      for (int c = 0; c < count; c++)
+        sums[c] = add_product (sums[c], resampler->smooth[t], values + c * apart);
+    }
+    for (int c = 0; c < count; c++) {
+      float *total = lanes_at (out, cell + c);
+
+      sep_lanes_store (total, first > 0 ? sep_lanes_add (sep_lanes_load (total), sums[c]) : sums[c]);
+    }
   }
 }
 
@@ -135,21 +162,16 @@ static void
 smooth_rows (
     const SepResampler *resampler, SepBundle in, SepRange known, SepBundle out, SepRange range)
 {
-  for (int cell = range.first; cell < range.end; cell++) {
-    const int start = cell * resampler->stride + resampler->offset;
-    const bool within = start >= known.first && start + resampler->count <= known.end;
-    BundleSums total = { 0 };
+  for (int cell = range.first; cell < range.end;) {
+    const SepRange several = { cell, cell + CELLS_AT_ONCE };
+    const SepRange read = sep_fine_cells (resampler, several);
 
-    for (int first = 0; first < resampler->count; first += SEP_GROUP_TAPS) {
-      const int end = sep_clamp (first + SEP_GROUP_TAPS, 0, resampler->count);
-      BundleSums group = { 0 };
-
-      for (int t = first; t < end; t++)
-        add_lanes (&group, resampler->smooth[t],
-            lanes_at (in, within ? start + t : sep_clamp (start + t, known.first, known.end - 1)));
-      add_lanes (&total, 1, group.lanes);
+    if (several.end <= range.end && read.first >= known.first && read.end <= known.end) {
+      smooth_cells (resampler, in, known, out, cell, CELLS_AT_ONCE);
+      cell = several.end;
+    } else {
+      smooth_cells (resampler, in, known, out, cell++, 1);
     }
-    memcpy (lanes_at (out, cell), &total, sizeof total);
   }
 }
 
@@ -157,19 +179,20 @@ static void
 expand_rows (const SepResampler *resampler, SepBundle in, SepBundle out, SepRange range)
 {
   const int coarse = sep_resampler_coarse (resampler);
-  int cell = range.first / coarse;
-  int p = range.first % coarse;
 
-  for (int x = range.first; x < range.end; x++) {
-    BundleSums sum = { 0 };
+  for (int x = range.first, cell = x / coarse; x < range.end; cell++) {
+    const int end = sep_clamp ((cell + 1) * coarse, 0, range.end);
+    const float *taps = resampler->expand[x - cell * coarse];
+    SepLanes near[SEP_CELL_REACH];
 
-#pragma GCC unroll 4
     for (int k = 0; k < SEP_CELL_REACH; k++)
-      add_lanes (&sum, resampler->expand[p][k], lanes_at (in, cell + k));
-    memcpy (lanes_at (out, x), &sum, sizeof sum);
-    if (++p == coarse) {
-      p = 0;
-      cell++;
+      near[k] = sep_lanes_load (lanes_at (in, cell + k));
+    for (; x < end; x++, taps += SEP_CELL_REACH) {
+      SepLanes sum = sep_lanes_splat (0);
+
+      for (int k = 0; k < SEP_CELL_REACH; k++)
+        sum = sep_lanes_fma (sep_lanes_splat (taps[k]), near[k], sum);
+      sep_lanes_store (lanes_at (out, x), sum);
     }
   }
 }
