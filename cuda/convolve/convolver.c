@@ -61,7 +61,7 @@ convolver_new (SepCudaContext *context, CUstream stream, guint n_slots, GError *
   Convolver *convolver = g_new0 (Convolver, 1);
 
   convolver->work = (SepWork){ .context = context, .stream = stream, .layout = &convolver->layout };
-  convolver->draft = g_byte_array_new ();
+  convolver->draft = g_byte_array_sized_new (SEP_CUDA_ALIGNMENT);
   for (guint r = 0; r < N_ROUTES; r++)
     sep_runner_init (&convolver->runners[r], routes[r], &convolver->work);
 

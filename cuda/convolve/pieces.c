@@ -134,6 +134,7 @@ add_smoothing (const Builder *builder, const SepPatch *patch, SepExpandPiece *ex
 
   expand->from = allocate_pictures (builder, patch,
       MAX (sep_range_length (cells[0]), sep_range_length (cells[1])), sep_range_length (rows));
+  builder->lists->scratch_floats += 2 * expand->from.pitch; /* the kernels read ahead */
   expand->first_row = rows.first;
   expand->first_column[0] = cells[0].first;
   expand->first_column[1] = cells[1].first;

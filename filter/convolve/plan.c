@@ -43,14 +43,20 @@ join_ranges (SepRange a, SepRange b)
   return (SepRange){ MIN (a.first, b.first), MAX (a.end, b.end) };
 }
 
-/* Beyond a clamped or black border, all fine cells that touch no sample of the picture are alike.
- */
+/* Leaves out the fine cells for which their nearest neighbour can stand in: under a clamped or
+ * black border all that touch no sample are alike, and a mean takes nothing beyond its own cell. */
 static SepRange
-drop_equal_cells (SepRange cells, SepBorder border, int size, int fine)
+drop_needless_cells (const SepBuilder *builder, SepRange cells, const SepResampler *axis, int size)
 {
+  const SepBorder border = builder->plan->border;
+
+  if (builder->settings->fill == SEP_FILL_CELLS)
+    return sep_range_clamp (
+        cells, (SepRange){ 0, sep_divide_up (size, sep_resampler_coarse (axis)) * axis->stride });
   if (border != SEP_BORDER_CLAMP && border != SEP_BORDER_BLACK)
     return cells;
-  return sep_range_clamp (cells, (SepRange){ -1, sep_divide_up (size, fine) + SEP_CELL_REACH });
+  return sep_range_clamp (
+      cells, (SepRange){ -1, sep_divide_up (size, axis->fine) + SEP_CELL_REACH });
 }
 
 SepRange
@@ -81,10 +87,11 @@ make_reduction (const SepBuilder *builder, const SepPatch *patch)
 
   return (SepReduction){
     .patch = (int) plan->patches->len,
-    .columns = drop_equal_cells (
-        columns, plan->border, plane->row_samples / plane->n_channels, patch->across[0]->fine),
-    .rows = drop_equal_cells (sep_fine_cells (patch->down, rows), plan->border,
-        sep_field_height (plane->height, plan->n_fields, patch->field), patch->down->fine),
+    .columns = drop_needless_cells (builder, columns,
+        patch->across[plane->channels[0].step < plane->n_channels],
+        plane->row_samples / plane->n_channels),
+    .rows = drop_needless_cells (builder, sep_fine_cells (patch->down, rows), patch->down,
+        sep_field_height (plane->height, plan->n_fields, patch->field)),
   };
 }
 
@@ -194,9 +201,13 @@ compare_sides (const void *a, const void *b)
 
 /* The rung that region-sigma asks for, or 0 where the settings already give as much. */
 static double
-find_box_sigma (const SepConvSettings *settings, const SepBox *box)
+find_box_sigma (const SepBuilder *builder, const SepBox *box)
 {
-  const double limit = settings->fill == SEP_FILL_CELLS ? SEP_MAX_DIMENSION : SEP_MAX_SIGMA;
+  const SepConvSettings *settings = builder->settings;
+  const int height = builder->layout->height << (builder->scan == SEP_SCAN_SINGLE_FIELD);
+  /* No cell hides more than one that holds the picture. */
+  const double limit =
+      settings->fill == SEP_FILL_CELLS ? MAX (builder->layout->width, height) : SEP_MAX_SIGMA;
   const double sigma = MIN (settings->region_sigma * box->group, limit);
   int exponent = 0;
   const double rung = ceil (ldexp (frexp (sigma, &exponent), RUNG_BITS));
@@ -216,9 +227,9 @@ add_boxes_by_sigma (const SepBuilder *builder)
 
   g_array_sort (array, compare_sides);
   for (guint first = 0; first < array->len; first = end) {
-    const double sigma = find_box_sigma (builder->settings, &boxes[first]);
+    const double sigma = find_box_sigma (builder, &boxes[first]);
 
-    for (; end < array->len && find_box_sigma (builder->settings, &boxes[end]) == sigma; end++)
+    for (; end < array->len && find_box_sigma (builder, &boxes[end]) == sigma; end++)
       boxes[end].group = (int) first;
     add_group (builder, boxes + first, end - first, sigma);
   }
@@ -343,7 +354,8 @@ sep_plan_build (
   const gboolean masked = settings->mask.data && settings->area != SEP_AREA_WHOLE;
   SepArea area = settings->area;
 
-  plan->border = settings->fill == SEP_FILL_CELLS ? SEP_BORDER_CLAMP : settings->border;
+  /* A cell that the frame cuts to a sliver must still mix many samples. */
+  plan->border = settings->fill == SEP_FILL_CELLS ? SEP_BORDER_REFLECT : settings->border;
   plan->method = settings->method;
   plan->n_fields = scan == SEP_SCAN_INTERLEAVED ? 2 : 1;
   plan->alpha_plane = plan->alpha_channel = -1;

@@ -60,59 +60,71 @@ struct Column : Field {
   }
 };
 
-template <int SAMPLES, int SIGNALS>
+/* 1, 2 or 4 for so many channels whose neighbouring pixels lie in the same cell, or else 0. */
+template <int SAMPLES>
+DEVICE int
+find_sharing (const Column<SAMPLES> &column)
+{
+  return column.piece.coarse_x[0] % 4 == 0 && column.step (0) == column.step (1) &&
+          column.step (0) != 3
+      ? column.step (0)
+      : 0;
+}
+
+/* With SHARING the next coarse row's cells are few enough to wait in registers. */
+template <int SAMPLES, int SIGNALS, int SHARING = 0>
 class Expander
 {
-  const float *cells = nullptr; /* the coarse row that comes next */
+  const float *cells = nullptr; /* the coarse row that is loaded next */
   const int pitch;
   const unsigned signal_size;
   const float4 *const column_taps;
   const int coarse;
-  /* 1, 2 or 4 channels whose neighbouring pixels lie in the same cell, or else 0. */
-  int sharing = 0;
   unsigned places[SAMPLES] = {}; /* of a sample's first cell in that row */
   unsigned ahead = 0; /* what this lane asks the cache for */
   float4 row_taps[SAMPLES] = {};
+  float near[SIGNALS][SAMPLES][SEP_CELL_REACH] = {};
   float rows[SEP_CELL_REACH][SIGNALS][SAMPLES] = {};
-  float4 next_taps = {};
+  float4 first_taps = {}, next_taps = {};
   int phase = 0; /* of the next row within its coarse cell */
 
-  template <int SHARING>
-  DEVICE void expand_row ()
+  DEVICE void load_row ()
   {
 #pragma unroll
     for (int signal = 0; signal < SIGNALS; signal++) {
 #pragma unroll
       for (int s = 0; s < SAMPLES; s++) {
         const int leader = SHARING == 0 ? s : SHARING == 1 ? s & ~3 : s % SHARING;
-        const float *near = cells + (signal * signal_size + places[leader]);
-        const float4 taps = row_taps[s];
 
-        rows[SEP_CELL_REACH - 1][signal][s] = fmaf (
-            taps.w, near[3], fmaf (taps.z, near[2], fmaf (taps.y, near[1], taps.x * near[0])));
+#pragma unroll
+        for (int k = 0; k < SEP_CELL_REACH; k++)
+          near[signal][s][k] = (cells + (signal * signal_size + places[leader]))[k];
       }
     }
+    cells += pitch;
+    prefetch_near (cells + ahead);
   }
 
   DEVICE void advance ()
   {
+    if (SHARING == 0)
+      load_row ();
 #pragma unroll
-    for (int k = 0; k < SEP_CELL_REACH - 1; k++)
+    for (int signal = 0; signal < SIGNALS; signal++) {
 #pragma unroll
-      for (int signal = 0; signal < SIGNALS; signal++)
+      for (int s = 0; s < SAMPLES; s++) {
+        const float (&cell)[SEP_CELL_REACH] = near[signal][s];
+        const float4 taps = row_taps[s];
+
 #pragma unroll
-        for (int s = 0; s < SAMPLES; s++)
+        for (int k = 0; k < SEP_CELL_REACH - 1; k++)
           rows[k][signal][s] = rows[k + 1][signal][s];
-    prefetch_near (cells + pitch + ahead);
-    if (sharing == 1)
-      expand_row<1> ();
-    else if (sharing == 2)
-      expand_row<2> ();
-    else if (SAMPLES > 4 && sharing == 4)
-      expand_row<4> ();
-    else
-      expand_row<0> ();
-    cells += pitch;
+        rows[SEP_CELL_REACH - 1][signal][s] = fmaf (
+            taps.w, cell[3], fmaf (taps.z, cell[2], fmaf (taps.y, cell[1], taps.x * cell[0])));
+      }
+    }
+    if (SHARING > 0)
+      load_row (); /* the pictures have a row to spare */
   }
 
 public:
@@ -144,11 +156,10 @@ public:
       ahead += lane_index () % 4 == s ? place : 0;
     }
     ahead += (lane_index () & 4 ? 3 : 0) + (lane_index () & 8 ? (SIGNALS - 1) * signal_size : 0);
-    if (piece.coarse_x[0] % 4 == 0 && column.step (0) == column.step (1) && column.step (0) != 3)
-      sharing = column.step (0);
     cells = (const float *) column.launch.scratch +
         (piece.from.offset + (row - piece.first_row) * pitch);
     phase = column.top - row * coarse;
+    first_taps = __ldg (column_taps);
     next_taps = __ldg (column_taps + phase);
   }
 
@@ -158,6 +169,8 @@ public:
 #pragma unroll
     for (int k = 1; k < SEP_CELL_REACH; k++)
       prefetch_near (cells + k * pitch + ahead);
+    if (SHARING > 0)
+      load_row ();
 #pragma unroll 1
     for (int k = 0; k < SEP_CELL_REACH; k++)
       advance ();
@@ -168,7 +181,7 @@ public:
   {
     if (phase == coarse) {
       phase = 0;
-      next_taps = __ldg (column_taps);
+      next_taps = first_taps;
       advance ();
     }
     return coarse - phase;
@@ -198,15 +211,39 @@ drop_fraction (float level)
   return __float_as_uint (__fadd_rz (level, 1 << 23));
 }
 
-/* For a whole plane with nothing to combine. No level is out of range. */
-template <typename Word>
+/* Divides the colours of two pixels by their alpha, and raises all by SEP_HALF. */
+template <typename Word, int SAMPLES>
 DEVICE void
-run_plain (const SepLaunch &launch)
+unweigh_pixels (float (&sums)[SAMPLES], bool alpha_first, const Word *input)
 {
-  constexpr int SAMPLES = SEP_EXPAND_PLAIN_SAMPLES;
-  const Column<SAMPLES> column (launch, find_turn (launch));
+#pragma unroll
+  for (int first = 0; first < SAMPLES; first += 4) {
+    float *pixel = sums + first;
+    const float alpha = alpha_first ? pixel[0] : pixel[3];
+    const Quotients quotients (alpha);
+    const float outer = quotients.of (alpha_first ? pixel[3] : pixel[0]);
+
+    pixel[0] = alpha_first ? alpha : outer;
+    pixel[1] = quotients.of (pixel[1]);
+    pixel[2] = quotients.of (pixel[2]);
+    pixel[3] = alpha_first ? outer : alpha;
+    if (alpha <= 0)
+      for (int c = 0; c < 4; c++)
+        pixel[c] = c == (alpha_first ? 0 : 3) ? 0 : input[first + c];
+  }
+#pragma unroll
+  for (float &sum : sums)
+    sum += SEP_HALF;
+}
+
+/* For a whole plane with nothing to combine. No level is out of range. */
+template <typename Word, bool OWN_ALPHA, int SHARING, int SAMPLES>
+DEVICE void
+walk_plain (const Column<SAMPLES> &column)
+{
   const int shift = column.plane.combine.shift;
-  Expander<SAMPLES, 1> expander (column);
+  const bool alpha_first = column.launch.alpha_channel == 0;
+  Expander<SAMPLES, 1, SHARING> expander (column);
   uint8_t *output = column.output_row (column.top) + column.i * sizeof (Word);
 
   wait_for_last_kernel ();
@@ -214,15 +251,16 @@ run_plain (const SepLaunch &launch)
     return;
   expander.start ();
 #pragma unroll 1
-  for (int rest = column.bottom - column.top; rest > 0;) {
-    int rows = min (expander.enter_cell (), rest);
+  for (int y = column.top; y < column.bottom;) {
+    const int end = min (y + expander.enter_cell (), column.bottom);
 
-    rest -= rows;
 #pragma unroll 2
-    for (; rows > 0; rows--, output += column.output_step) {
+    for (; y < end; y++, output += column.output_step) {
       float raised[1][SAMPLES];
 
-      expander.next (SEP_HALF, raised);
+      expander.next (OWN_ALPHA ? 0 : SEP_HALF, raised);
+      if constexpr (OWN_ALPHA)
+        unweigh_pixels (raised[0], alpha_first, (const Word *) column.input_row (y) + column.i);
 
       auto words =
           Words<Word, SAMPLES>::pack ([&] (int s) { return drop_fraction (raised[0][s]); });
@@ -231,6 +269,23 @@ run_plain (const SepLaunch &launch)
       column.store (output, words, column.own);
     }
   }
+}
+
+template <typename Word, bool OWN_ALPHA>
+DEVICE void
+run_plain (const SepLaunch &launch)
+{
+  const Column<SEP_EXPAND_PLAIN_SAMPLES> column (launch, find_turn (launch));
+  const int sharing = find_sharing (column);
+
+  if (sharing == 4 && sizeof (Word) == 1)
+    walk_plain<Word, OWN_ALPHA, 4> (column);
+  else if (sharing == 2 && !OWN_ALPHA)
+    walk_plain<Word, OWN_ALPHA, 2> (column);
+  else if (sharing == 1 && !OWN_ALPHA)
+    walk_plain<Word, OWN_ALPHA, 1> (column);
+  else
+    walk_plain<Word, OWN_ALPHA, 0> (column);
 }
 
 } // namespace expand

@@ -175,11 +175,8 @@ unweigh (const float (&sums)[SIGNALS][SAMPLES], bool alpha_first, unsigned weigh
 #pragma unroll
   for (int s = 0; s < SAMPLES; s++) {
     const float weight = weighted >> s & 1 ? SIGNALS > 1 ? sums[SIGNALS - 1][s] : alpha : 1;
-    /* Zeros would take the division's slow path. */
-    const bool trivial = weight <= 0 || sums[0][s] == 0;
-    const float quotient = (trivial ? 1 : sums[0][s]) / (trivial ? 1 : weight);
 
-    levels[s] = weight <= 0 ? input[s] : trivial ? 0 : quotient;
+    levels[s] = weight > 0 ? Quotients (weight).of (sums[0][s]) : input[s];
   }
 }
 
@@ -251,9 +248,7 @@ walk (const Column<SAMPLES> &column)
     expander.start ();
   __pipeline_wait_prior (0);
 
-#pragma unroll 1
-  for (int y = column.top; y < column.bottom;
-       y++, output += column.output_step, inputs += SEP_EXPAND_THREADS) {
+  const auto write_row = [&] (int y) {
     const Vector words = *inputs;
     Vector lowered = words;
     float input[SAMPLES], inside[SAMPLES] = {};
@@ -267,7 +262,6 @@ walk (const Column<SAMPLES> &column)
     if (filters) {
       float sums[SIGNALS][SAMPLES];
 
-      expander.enter_cell ();
       expander.next (SIGNALS > 1 || weighs ? 0 : SEP_HALF, sums);
       if (SIGNALS > 1 || weighs) {
         unweigh (sums, alpha_first, weighted, input, levels);
@@ -319,6 +313,15 @@ walk (const Column<SAMPLES> &column)
           [&] (int s) { return sep_combine (&combine, words.at (s), levels[s], coverage[s]); });
     }
     column.store (output, result, written);
+  };
+
+#pragma unroll 1
+  for (int y = column.top; y < column.bottom;) {
+    const int end = filters ? min (y + expander.enter_cell (), column.bottom) : column.bottom;
+
+#pragma unroll 1
+    for (; y < end; y++, output += column.output_step, inputs += SEP_EXPAND_THREADS)
+      write_row (y);
   }
 }
 

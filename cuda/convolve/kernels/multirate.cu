@@ -29,13 +29,6 @@ __launch_bounds__ (SEP_REDUCE_THREADS, 4)
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_REDUCE_THREADS, 4)
-    sep_reduce_own_alpha_16 (const __grid_constant__ SepLaunch launch)
-{
-  reduce::run<uint16_t, Weights::OWN_ALPHA> (launch);
-}
-
-extern "C" __global__ void
-__launch_bounds__ (SEP_REDUCE_THREADS, 4)
     sep_reduce_mask_8 (const __grid_constant__ SepLaunch launch)
 {
   reduce::run<uint8_t, Weights::MASK> (launch);
@@ -70,16 +63,23 @@ __launch_bounds__ (SEP_SMOOTH_THREADS, 3) sep_smooth (const __grid_constant__ Se
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_EXPAND_THREADS, 4)
+    sep_expand_own_alpha_8 (const __grid_constant__ SepLaunch launch)
+{
+  expand::run_plain<uint8_t, true> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_EXPAND_THREADS, 4)
     sep_expand_plain_8 (const __grid_constant__ SepLaunch launch)
 {
-  expand::run_plain<uint8_t> (launch);
+  expand::run_plain<uint8_t, false> (launch);
 }
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_EXPAND_THREADS, 4)
     sep_expand_plain_16 (const __grid_constant__ SepLaunch launch)
 {
-  expand::run_plain<uint16_t> (launch);
+  expand::run_plain<uint16_t, false> (launch);
 }
 
 extern "C" __global__ void

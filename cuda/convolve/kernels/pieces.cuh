@@ -31,20 +31,45 @@ prefetch_near (const void *address)
   asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
 }
 
+template <int VALUE>
+using Constant = std::integral_constant<int, VALUE>;
+
 /* Calls body () with the size of a fine cell as a constant. */
 template <typename Body>
 DEVICE void
 with_fine (int fine, Body body)
 {
   if (fine == 8)
-    body (std::integral_constant<int, 8> ());
+    body (Constant<8> ());
   else if (fine == 4)
-    body (std::integral_constant<int, 4> ());
+    body (Constant<4> ());
   else if (fine == 2)
-    body (std::integral_constant<int, 2> ());
+    body (Constant<2> ());
   else
-    body (std::integral_constant<int, 1> ());
+    body (Constant<1> ());
 }
+
+/* The correctly rounded quotient, without the usual branch for subnormals: no sum of weights that
+ * counts is as small as that. */
+class Quotients
+{
+  const float divisor;
+  float reciprocal;
+
+public:
+  DEVICE explicit Quotients (float weight) : divisor (weight)
+  {
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(weight));
+    reciprocal = fmaf (reciprocal, fmaf (-divisor, reciprocal, 1), reciprocal);
+  }
+
+  DEVICE float of (float value) const
+  {
+    const float guess = value * reciprocal;
+
+    return fmaf (fmaf (-divisor, guess, value), reciprocal, guess);
+  }
+};
 
 /* Divides several values by one multiplication each. Value times divisor is under 2^31. */
 class Divisor

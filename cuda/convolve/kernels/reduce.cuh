@@ -75,42 +75,65 @@ find_source (const SepLaunch &launch, const SepPlane &layout, int i)
   return sep_border_sample (launch.border, &layout.channels[channel_of (layout, i)], i);
 }
 
-/* Finds the stand-ins of a strip at a border. Returns the first sample that the thread reads. */
+/* The sample that stands in for the thread's sample s of the window, or -1 for none. */
 DEVICE int
-find_stand_ins (const Strip &strip, Shared &shared)
+find_stand_in (const Strip &strip, int s)
 {
   const SepPlane &layout = strip.plane.layout;
-  const int real = sep_plane_real_samples (&layout);
-  const int padded = sep_round_up (layout.row_samples, SAMPLES);
-  int sources[SAMPLES];
-  int lowest = padded - 1;
+  const int i = strip.first + strip.needed (s);
+
+  if (strip.needed (s) < 0 || (unsigned) i < sep_plane_real_samples (&layout))
+    return strip.needed (s) < 0 ? -1 : i;
+  if (strip.launch.border != SEP_BORDER_CLAMP)
+    return find_source (strip.launch, layout, i);
+
+  const int channel = channel_of (layout, i);
+  const SepChannel &grid = layout.channels[channel];
+  const int phase = channel < grid.step ? channel : channel - grid.step;
+
+  return i < 0 ? phase : min (i, (grid.width - 1) * grid.step + phase);
+}
+
+/* The first sample that a strip at a border reads. All stand-ins lie within a window from there,
+ * which for `wrap` may go round the row's end. */
+DEVICE int
+find_first_source (const Strip &strip, Shared &shared)
+{
+  const SepPlane &layout = strip.plane.layout;
+  const SepBorder border = strip.launch.border;
+  int lowest = layout.row_samples - layout.n_channels;
+
+  if (border == SEP_BORDER_CLAMP || border == SEP_BORDER_BLACK)
+    return sep_clamp (strip.first, 0, lowest) & -SAMPLES;
+  if (border == SEP_BORDER_WRAP)
+    return sep_border_index (
+               border, strip.first - SEP_REDUCE_SLACK / 2, sep_plane_real_samples (&layout)) &
+        -SAMPLES;
 
   if (threadIdx.x == 0)
     shared.first_source = lowest;
   __syncthreads ();
-#pragma unroll
-  for (int s = 0; s < SAMPLES; s++) {
-    const int i = strip.first + strip.needed (s);
-
-    sources[s] = strip.needed (s) < 0 ? -1
-        : (unsigned) i < real         ? i
-                                      : find_source (strip.launch, layout, i);
-    lowest = sources[s] >= 0 ? min (lowest, sources[s]) : lowest;
-  }
+#pragma unroll 1
+  for (int s = 0; s < SAMPLES; s++)
+    lowest = min ((unsigned) lowest, (unsigned) find_stand_in (strip, s));
   atomicMin (&shared.first_source, lowest);
   __syncthreads ();
+  return shared.first_source & -SAMPLES;
+}
 
-  /* The sources lie within one window, which for `wrap` may go round the row's end. */
-  const int first = -SAMPLES &
-      (strip.launch.border == SEP_BORDER_WRAP
-              ? sep_border_index (SEP_BORDER_WRAP, strip.first - SEP_REDUCE_SLACK / 2, real)
-              : shared.first_source);
+DEVICE void
+note_stand_ins (const Strip &strip, Shared &shared, int first_source)
+{
+  const SepPlane &layout = strip.plane.layout;
 
   shared.stand_ins[threadIdx.x] = Words<uint16_t, SAMPLES>::pack ([&] (int s) {
-    return sources[s] < 0 ? WINDOW + channel_of (layout, strip.first + strip.needed (s))
-                          : sources[s] - first + (sources[s] < first ? padded : 0);
+    const int source = find_stand_in (strip, s);
+
+    if (source < 0)
+      return WINDOW + channel_of (layout, strip.first + strip.needed (s));
+    return source - first_source +
+        (source < first_source ? sep_round_up (layout.row_samples, SAMPLES) : 0);
   });
-  return (first + threadIdx.x * SAMPLES) % padded;
 }
 
 /* Beyond a black border, a column is black all the way down, or has no weight. */
@@ -257,8 +280,9 @@ public:
 
 using Sums = float[SEP_CELL_REACH][SAMPLES];
 
-/* Adds a row to the sums of the four cells that it belongs to. With a cell's first row the oldest
- * sums drop out, and the others move up. */
+/* Adds a row to the sums of the cells that it belongs to, those from LOW to HIGH. With a cell's
+ * first row the oldest sums drop out, and the others move up. */
+template <int LOW = 0, int HIGH = LEAD>
 DEVICE void
 add_row (
     Sums &sums, bool first, const float (&taps)[SEP_CELL_REACH], const float (&values)[SAMPLES])
@@ -266,7 +290,7 @@ add_row (
 #pragma unroll
   for (int s = 0; s < SAMPLES; s++)
 #pragma unroll
-    for (int k = LEAD; k >= 0; k--)
+    for (int k = HIGH; k >= LOW; k--)
       sums[k][s] = fmaf (taps[k], values[s], !first ? sums[k][s] : k > 0 ? sums[k - 1][s] : 0);
 }
 
@@ -287,7 +311,14 @@ struct RowReader {
 
   DEVICE Vector read (int y) const
   {
-    return *(const Vector *) (column + (ptrdiff_t) y * step);
+    return *(const Vector *) (column + (uint64_t) (unsigned) y * (unsigned) step);
+  }
+
+  /* Asks the cache for the warp's part of 16 rows. Each lane takes one line of one of them. */
+  DEVICE void prefetch_rows (int top) const
+  {
+    prefetch (column +
+        (ptrdiff_t) sep_clamp (top + lane_index () % (SEP_WARP_SIZE / 2), 0, height - 1) * step);
   }
 
   DEVICE Vector black () const
@@ -351,13 +382,15 @@ convert (Words<Word, SAMPLES> words, int shift, bool alpha_first, float (&values
  * while this one's are summed. */
 template <typename Word, bool OWN_ALPHA, int FINE>
 DEVICE void
-walk_levels (const Strip &strip, const RowReader<Word> &reader, RowReducer &reducer,
-    Words<Word, SAMPLES> (&next)[FINE])
+walk_levels (const Strip &strip, const RowReader<Word> &reader, RowReducer &reducer)
 {
   const int shift = strip.plane.combine.shift;
   const bool alpha_first = strip.launch.alpha_channel == 0;
   const SepRange cells = strip.rows;
+  Words<Word, SAMPLES> next[FINE];
   Sums sums = {};
+
+  reader.read ((cells.first - LEAD) * FINE, next);
 
 #pragma unroll 1
   for (int cell = cells.first - LEAD; cell < cells.end; cell++) {
@@ -368,13 +401,26 @@ walk_levels (const Strip &strip, const RowReader<Word> &reader, RowReducer &redu
       rows[p] = next[p];
     if (cell + 1 < cells.end)
       reader.read ((cell + 1) * FINE, next);
-#pragma unroll
-    for (int p = 0; p < FINE; p++) {
-      float values[SAMPLES];
 
-      convert<OWN_ALPHA> (rows[p], shift, alpha_first, values);
-      add_row (sums, p == 0, strip.launch.pieces.reduce_taps[0][FINE + p], values);
-    }
+    const auto add_cell = [&] (auto low, auto high) {
+#pragma unroll
+      for (int p = 0; p < FINE; p++) {
+        float values[SAMPLES];
+
+        convert<OWN_ALPHA> (rows[p], shift, alpha_first, values);
+        add_row<low.value, high.value> (
+            sums, p == 0, strip.launch.pieces.reduce_taps[0][FINE + p], values);
+      }
+    };
+
+    /* Half of what the first and the last two cells add belongs to other segments. With the
+     * largest cells those are a third of all. */
+    if (FINE == SEP_MAX_FINE && !OWN_ALPHA && cell < cells.first - 1)
+      add_cell (Constant<0> (), Constant<1> ());
+    else if (FINE == SEP_MAX_FINE && !OWN_ALPHA && cell >= cells.end - 2)
+      add_cell (Constant<2> (), Constant<LEAD> ());
+    else
+      add_cell (Constant<0> (), Constant<LEAD> ());
     if (cell >= cells.first)
       reducer.reduce (sums[LEAD]);
   }
@@ -396,7 +442,7 @@ template <typename Word, bool MASK_ALONE>
 DEVICE void
 walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &reducer)
 {
-  constexpr int AHEAD = 8;
+  constexpr int AHEAD = SEP_WARP_SIZE / 2;
   const SepPlane &layout = strip.plane.layout;
   const int fine = strip.piece.fine_y;
   const int shift = strip.plane.combine.shift;
@@ -433,7 +479,8 @@ walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &red
       const int row = __shfl_sync (ALL_LANES, lane_next, r);
 
       next = reader.read (row);
-      prefetch (reader.column + (ptrdiff_t) min (row + AHEAD, reader.height - 1) * reader.step);
+      if (r % AHEAD == 0)
+        reader.prefetch_rows (row + AHEAD);
     }
 
     if constexpr (MASK_ALONE) {
@@ -476,25 +523,27 @@ run (const SepLaunch &launch)
   const Turn turn = find_turn (launch);
   const Strip strip (launch, launch.pieces.reduce[turn.piece], turn.block);
   const int last = (strip.first + strip.length - 1) & -SAMPLES;
+  const int first_source = strip.at_border ? find_first_source (strip, shared) : 0;
   const RowReader<Word> reader (strip,
-      strip.at_border ? find_stand_ins (strip, shared)
+      strip.at_border ? (first_source + threadIdx.x * SAMPLES) %
+              sep_round_up (strip.plane.layout.row_samples, SAMPLES)
                       : min (strip.start + (int) threadIdx.x * SAMPLES, last));
 
+  /* The first rows travel while the rest is worked out. */
+  reader.prefetch_rows ((strip.rows.first - LEAD) * strip.piece.fine_y);
   let_next_kernel_start ();
+  if (strip.at_border)
+    note_stand_ins (strip, shared, first_source);
   sum_black_columns (strip, shared);
 
   RowReducer reducer (strip, shared);
 
-  if constexpr (WEIGHTS == Weights::MASK || WEIGHTS == Weights::ANY) {
+  if constexpr (WEIGHTS == Weights::MASK || WEIGHTS == Weights::ANY)
     walk_weights<Word, WEIGHTS == Weights::MASK> (strip, reader, reducer);
-  } else {
+  else
     with_fine (strip.piece.fine_y, [&] (auto fine) {
-      Words<Word, SAMPLES> first[fine.value];
-
-      reader.read ((strip.rows.first - LEAD) * fine.value, first);
-      walk_levels<Word, WEIGHTS == Weights::OWN_ALPHA> (strip, reader, reducer, first);
+      walk_levels<Word, WEIGHTS == Weights::OWN_ALPHA, fine.value> (strip, reader, reducer);
     });
-  }
   /* What follows waits for this launch alone, which must therefore outlast the one before it. */
   wait_for_last_kernel ();
 }

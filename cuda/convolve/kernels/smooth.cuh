@@ -4,7 +4,6 @@
 #pragma once
 
 #include "cuda/convolve/kernels/pieces.cuh"
-#include "cuda/convolve/kernels/ptx.cuh"
 
 namespace smooth
 {
@@ -21,7 +20,10 @@ skew (int i)
 
 union Shared {
   /* Sliding. Lanes on neighbouring rows miss each other's banks. */
-  alignas (16) float rows[RUN][THREADS + 4];
+  struct {
+    alignas (16) float rows[RUN][THREADS + 4];
+    alignas (16) float taps[2][SEP_SMOOTH_MAX_SLIDING + 1];
+  };
   /* Stepping. */
   struct {
     float row[SEP_SMOOTH_WINDOW + SEP_SMOOTH_WINDOW / 32];
@@ -67,6 +69,14 @@ first_input (const SepSmoothAxis &axis, int cell)
   return cell * axis.stride + axis.offset - axis.known.first;
 }
 
+/* In one instruction. */
+DEVICE const float *
+at_row (const float *column, unsigned row, unsigned pitch)
+{
+  return (
+      const float *) ((const char *) column + (uint64_t) row * (unsigned) (pitch * sizeof (float)));
+}
+
 template <typename Body>
 DEVICE void
 with_padded_taps (int count, Body body)
@@ -76,11 +86,11 @@ with_padded_taps (int count, Body body)
       body (padded);
   };
 
-  run (std::integral_constant<int, sep_smooth_padded_taps (1)> ());
-  run (std::integral_constant<int, sep_smooth_padded_taps (19)> ());
-  run (std::integral_constant<int, sep_smooth_padded_taps (23)> ());
-  run (std::integral_constant<int, sep_smooth_padded_taps (31)> ());
-  run (std::integral_constant<int, SEP_SMOOTH_MAX_SLIDING> ());
+  run (Constant<sep_smooth_padded_taps (1)> ());
+  run (Constant<sep_smooth_padded_taps (19)> ());
+  run (Constant<sep_smooth_padded_taps (23)> ());
+  run (Constant<sep_smooth_padded_taps (31)> ());
+  run (Constant<SEP_SMOOTH_MAX_SLIDING> ());
 }
 
 template <int COUNT, int LENGTH>
@@ -91,7 +101,7 @@ slide_taps (const float *all_taps, const float (&values)[LENGTH], float (&sums)[
 
 #pragma unroll
   for (int first = 0; first < COUNT; first += 4) {
-    const float4 four = __ldg ((const float4 *) (all_taps + first));
+    const float4 four = *(const float4 *) (all_taps + first);
     const float taps[] = { four.x, four.y, four.z, four.w };
 
 #pragma unroll
@@ -122,9 +132,12 @@ slide (const Tile &tile, Shared &shared)
       sep_clamp (
           first_input (piece.x, tile.left) + threadIdx.x, 0, sep_range_length (piece.x.known) - 1);
   float sums[RUN] = {};
+  const SepSmoothAxis &axis = threadIdx.x < THREADS / 2 ? piece.x : piece.y;
+  const int tap = threadIdx.x % (THREADS / 2);
 
-  prefetch (tile.taps (piece.x));
-  prefetch (tile.taps (piece.y));
+  if (tap <= SEP_SMOOTH_MAX_SLIDING)
+    shared.taps[threadIdx.x / (THREADS / 2)][tap] = tap < axis.count ? tile.taps (axis)[tap] : 0;
+  __syncthreads ();
   wait_for_last_kernel ();
   let_next_kernel_start ();
   with_padded_taps (piece.y.count, [&] (auto count) {
@@ -132,8 +145,8 @@ slide (const Tile &tile, Shared &shared)
 
 #pragma unroll
     for (int r = 0; r < count.value + RUN - 1; r++)
-      values[r] = column[max (min (top + r, last_row), 0) * pitch];
-    slide_taps<count.value> (tile.taps (piece.y), values, sums);
+      values[r] = *at_row (column, max (min (top + r, last_row), 0), pitch);
+    slide_taps<count.value> (shared.taps[1], values, sums);
   });
 #pragma unroll
   for (int r = 0; r < RUN; r++)
@@ -154,7 +167,7 @@ slide (const Tile &tile, Shared &shared)
       values[i + 2] = four.z;
       values[i + 3] = four.w;
     }
-    slide_taps<count.value> (tile.taps (piece.x), values, sums);
+    slide_taps<count.value> (shared.taps[0], values, sums);
   });
   /* The pictures' pitch leaves room for whole runs. */
 #pragma unroll
@@ -185,7 +198,8 @@ step_down (const Tile &tile, const float *columns)
     for (int t = 0; t < SEP_GROUP_TAPS; t++) {
       values[t] = {};
       if (first + t / BATCH * BATCH < count)
-        values[t] = *(const float4 *) (columns + max (min (top + first + t, last_row), 0) * pitch);
+        values[t] =
+            *(const float4 *) at_row (columns, max (min (top + first + t, last_row), 0), pitch);
     }
 #pragma unroll
     for (int t = 0; t < SEP_GROUP_TAPS; t++) {
@@ -211,11 +225,10 @@ step (const Tile &tile, Shared &shared)
   const int n_groups = sep_divide_up (axis.count, SEP_GROUP_TAPS);
   const Divisor cells (tile.n_cells);
 
-  for (int t = threadIdx.x * SEP_GROUP_TAPS; t < max (axis.count, tile.piece.y.count);
-       t += THREADS * SEP_GROUP_TAPS) {
-    prefetch (tile.taps (axis) + min (t, axis.count));
-    prefetch (tile.taps (tile.piece.y) + min (t, tile.piece.y.count));
-  }
+  if (threadIdx.x * SEP_GROUP_TAPS < axis.count)
+    prefetch_near (tile.taps (axis) + threadIdx.x * SEP_GROUP_TAPS);
+  if (threadIdx.x * SEP_GROUP_TAPS < tile.piece.y.count)
+    prefetch_near (tile.taps (tile.piece.y) + threadIdx.x * SEP_GROUP_TAPS);
   wait_for_last_kernel ();
   let_next_kernel_start ();
 #pragma unroll 1

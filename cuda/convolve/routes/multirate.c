@@ -17,17 +17,20 @@ extern const unsigned long long sep_cuda_multirate_image[];
 #define MIN_EXPAND_ROWS 8
 /* A block that combines holds its input in shared memory. */
 #define MAX_COMBINE_BYTES (32 << 10)
+/* Among boxes most blocks have nothing to do, and the others wait for their searches. */
+#define MAX_BOXED_ROWS 16
 
-/* All but SMOOTH are followed by their twin for 16-bit words. */
+/* Those before SMOOTH come in pairs, for bytes and for 16-bit words. */
 enum {
   REDUCE_PLAIN = 0,
   REDUCE_OWN_ALPHA = 2,
   REDUCE_MASK = 4,
   REDUCE_ANY = 6,
   EXPAND_PLAIN = 8,
-  EXPAND_COMBINED = 10,
-  EXPAND_WEIGHTED = 12,
-  SMOOTH = 14,
+  EXPAND_OWN_ALPHA = 10,
+  EXPAND_COMBINED = 12,
+  EXPAND_WEIGHTED = 14,
+  SMOOTH = 16,
 };
 
 typedef struct {
@@ -89,7 +92,8 @@ choose_reduce_kernel (const SepWork *work, const SepReducePiece *piece)
 {
   if (!piece->weights)
     return REDUCE_PLAIN;
-  if (sep_weights_are_own_alpha (piece->weights, &work->layout->planes[piece->plane]))
+  if (work->layout->sample_bytes == 1 &&
+      sep_weights_are_own_alpha (piece->weights, &work->layout->planes[piece->plane]))
     return REDUCE_OWN_ALPHA;
   return piece->weights == SEP_WEIGHTS_COVER && !work->cover.sectors ? REDUCE_MASK : REDUCE_ANY;
 }
@@ -224,9 +228,11 @@ choose_expand_kernel (const SepWork *work, const SepExpandPiece *piece)
 {
   if (piece->n_signals > 1)
     return EXPAND_WEIGHTED;
-  return work->plan->combine[piece->plane].plain && piece->n_signals > 0 && !piece->weights
-      ? EXPAND_PLAIN
-      : EXPAND_COMBINED;
+  if (!work->plan->combine[piece->plane].plain || piece->n_signals == 0)
+    return EXPAND_COMBINED;
+  if (!piece->weights)
+    return EXPAND_PLAIN;
+  return work->layout->sample_bytes == 1 ? EXPAND_OWN_ALPHA : EXPAND_COMBINED;
 }
 
 static gboolean
@@ -234,7 +240,7 @@ expand (SepRunner *runner, int kernel, GError **error)
 {
   State *state = runner->state;
   const GArray *pieces = state->lists.expand;
-  const gboolean plain = kernel == EXPAND_PLAIN;
+  const gboolean plain = kernel < EXPAND_COMBINED;
   const int width = SEP_EXPAND_THREADS * (plain ? SEP_EXPAND_PLAIN_SAMPLES : SEP_EXPAND_SAMPLES);
   const int row_bytes = plain ? 0 : width * runner->work->layout->sample_bytes;
   const int wanted =
@@ -253,8 +259,10 @@ expand (SepRunner *runner, int kernel, GError **error)
 
   /* Each strip may end on a short segment. */
   const int share = (int) (strip_rows / MAX (wanted - strips, 1)) + 1;
-  const int rows = CLAMP (sep_round_up (share, 4), MIN_EXPAND_ROWS,
-      plain ? SEP_MAX_DIMENSION : MAX_COMBINE_BYTES / row_bytes);
+  const int most = plain                       ? SEP_MAX_DIMENSION
+      : runner->work->plan->combine[0].divided ? MAX_BOXED_ROWS
+                                               : MAX_COMBINE_BYTES / row_bytes;
+  const int rows = CLAMP (sep_round_up (share, 4), MIN_EXPAND_ROWS, most);
 
   for (guint i = 0; i < pieces->len; i++) {
     SepExpandPiece *piece = &g_array_index (pieces, SepExpandPiece, i);
@@ -307,13 +315,14 @@ const SepRoute sep_route_multirate = {
     [REDUCE_PLAIN] = { "sep_reduce_plain_8", SEP_REDUCE_THREADS },
     { "sep_reduce_plain_16", SEP_REDUCE_THREADS },
     [REDUCE_OWN_ALPHA] = { "sep_reduce_own_alpha_8", SEP_REDUCE_THREADS },
-    { "sep_reduce_own_alpha_16", SEP_REDUCE_THREADS },
+    
     [REDUCE_MASK] = { "sep_reduce_mask_8", SEP_REDUCE_THREADS },
     { "sep_reduce_mask_16", SEP_REDUCE_THREADS },
     [REDUCE_ANY] = { "sep_reduce_any_8", SEP_REDUCE_THREADS },
     { "sep_reduce_any_16", SEP_REDUCE_THREADS },
     [EXPAND_PLAIN] = { "sep_expand_plain_8", SEP_EXPAND_THREADS },
     { "sep_expand_plain_16", SEP_EXPAND_THREADS },
+    [EXPAND_OWN_ALPHA] = { "sep_expand_own_alpha_8", SEP_EXPAND_THREADS },
     [EXPAND_COMBINED] = { "sep_expand_combined_8", SEP_EXPAND_THREADS },
     { "sep_expand_combined_16", SEP_EXPAND_THREADS },
     [EXPAND_WEIGHTED] = { "sep_expand_weighted_8", SEP_EXPAND_THREADS },

@@ -19,7 +19,9 @@ sep_coverage_start (SepCoverage *coverage, const SepTile *tile, int length)
   coverage->settled_band = coverage->mask_rows[0] = coverage->mask_rows[1] = -1;
   coverage->n_runs = 0;
   for (int i = 1; i <= length; i++) {
-    if (i == length || (get_pixel (coverage, i) ^ get_pixel (coverage, i - 1)) >> SEP_SECTOR_SHIFT)
+    if (i == length ||
+        (tile->job->plan->cover.sectors &&
+            (get_pixel (coverage, i) ^ get_pixel (coverage, i - 1)) >> SEP_SECTOR_SHIFT))
       coverage->run_ends[coverage->n_runs++] = i;
   }
 
@@ -35,8 +37,7 @@ stretch_mask_row (SepCoverage *coverage, const SepMask *mask, int row)
   float *across = coverage->across[row % 2];
 
   if (coverage->mask_rows[row % 2] != row)
-    for (int i = 0; i < coverage->length; i++)
-      across[i] = sep_mask_across (mask, row, coverage->places[i]);
+    coverage->tile->functions->mask_across (mask, row, coverage->places, across, coverage->length);
   coverage->mask_rows[row % 2] = row;
   return across;
 }

@@ -136,6 +136,16 @@ approach (const SepCombine *combine, const SepBox *box, int y, const SepNearest 
 }
 
 static void
+mask_across (const SepMask *mask, int row, const SepMaskPlace *restrict places,
+    float *restrict across, int n)
+{
+  const SepMask own = *mask;
+
+  for (int i = 0; i < n; i++)
+    across[i] = sep_mask_across (&own, row, places[i]);
+}
+
+static void
 mask_down (const float *restrict upper, const float *restrict lower, float fraction,
     float *restrict mask, int n)
 {
@@ -162,7 +172,7 @@ cover (const SepCombine *combine, const int *restrict distance, const float *res
     .fixed_levels = fixed_levels, .float_row = float_row, .float_columns = float_columns, \
     .unpack = unpack, .pack = pack, .combine = combine_row, .spread_alpha = spread_alpha, \
     .weigh = weigh, .unweigh = unweigh, .approach = approach, .cover = cover, \
-    .mask_down = mask_down, .reduce_columns = reduce_columns, .sum_rows = sum_rows, \
-    .bundle = bundle, .unbundle = unbundle, .reduce_rows = reduce_rows, \
+    .mask_across = mask_across, .mask_down = mask_down, .reduce_columns = reduce_columns, \
+    .sum_rows = sum_rows, .bundle = bundle, .unbundle = unbundle, .reduce_rows = reduce_rows, \
     .smooth_rows = smooth_rows, .expand_rows = expand_rows, \
   }

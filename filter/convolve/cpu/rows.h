@@ -101,6 +101,8 @@ typedef struct {
   /* Notes a box for those of samples [first, end) in row y to which it is the nearest yet. */
   void (*approach) (const SepCombine *combine, const SepBox *box, int y, const SepNearest *nearest,
       int first, int end);
+  void (*mask_across) (
+      const SepMask *mask, int row, const SepMaskPlace *places, float *across, int n);
   void (*mask_down) (const float *upper, const float *lower, float fraction, float *mask, int n);
   /* sep_coverage (), times each sample's `factor`. Without `distance` no box is near. */
   void (*cover) (const SepCombine *combine, const int *distance, const float *mask,

@@ -83,8 +83,7 @@ GST_START_TEST (threads_and_methods_give_the_cpus_bytes)
   static const char *const variants[] = { "cudasepconv n-threads=3", "cudasepconv method=tensor",
     "cudasepconv method=tiled", "cudasepconv method=texture" };
   g_autoptr (GstBuffer) input = random_frame (caps, 1);
-  g_autoptr (GstBuffer) expected =
-      filter_alone ("cudasepconv backend=cpu n-threads=1", caps, input);
+  g_autoptr (GstBuffer) expected = expected_output ("cudasepconv n-threads=1", caps, input);
 
   for (guint i = 0; i < G_N_ELEMENTS (variants); i++) {
     g_autoptr (GstBuffer) output = filter_alone (variants[i], caps, input);

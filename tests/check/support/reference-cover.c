@@ -28,10 +28,14 @@ place_region (const Component *component, const SepRegion *region, const GstVide
 
 /* The least of 4, 5, 6 and 7 times a power of two that is enough. */
 static double
-find_own_sigma (const SepConvSettings *settings, const SepRegion *region)
+find_own_sigma (const SepConvSettings *settings, const SepRegion *region, const GstVideoInfo *info)
 {
   const double wanted = MIN (settings->region_sigma * (double) MIN (region->width, region->height),
-      settings->fill == SEP_FILL_CELLS ? 16384 : 256);
+      settings->fill == SEP_FILL_CELLS
+          ? MAX (info->width,
+                GST_VIDEO_INFO_FIELD_HEIGHT (info) *
+                    (info->interlace_mode == GST_VIDEO_INTERLACE_MODE_ALTERNATE ? 2 : 1))
+          : 256);
 
   if (settings->area != SEP_AREA_INSIDE || wanted == 0 ||
       (settings->radius == 0 && wanted <= MIN (settings->x.sigma, settings->y.sigma)))
@@ -127,7 +131,7 @@ sep_reference_find_demands (
     if (!place_region (component, region, info, &box))
       continue;
 
-    const double sigma = find_own_sigma (settings, region);
+    const double sigma = find_own_sigma (settings, region, info);
 
     if (filter && !g_hash_table_contains (by_sigma, &sigma))
       g_hash_table_insert (by_sigma, g_memdup2 (&sigma, sizeof sigma), filter (component, sigma));

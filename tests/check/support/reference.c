@@ -254,8 +254,8 @@ filter_weighted (const Component *component, Kernel kernels[2], double error, Ra
   }
 }
 
-/* Square cells from the picture's corner, each field by itself. The last samples stand in for those
- * beyond the picture. */
+/* Square cells from the picture's corner, each field by itself. The picture is mirrored at its
+ * edges. */
 static void
 fill_cells (const Component *component, double least_side, Range *ranges)
 {
@@ -266,15 +266,15 @@ fill_cells (const Component *component, double least_side, Range *ranges)
   const int fields = component->n_fields;
 
   for (int y = 0; y < input->height; y++) {
-    const int last_row = y + (input->height - 1 - y) / fields * fields;
+    const int field_height = (input->height - y % fields - 1) / fields + 1;
 
     for (int x = 0; x < input->width; x++) {
       const int top = y - y % height + y % fields;
       double sum = 0;
 
       for (int i = 0; x % width == 0 && y == top && i < width * height / fields; i++)
-        sum += sep_samples_get (
-            input, MIN (x + i % width, input->width - 1), MIN (y + i / width * fields, last_row));
+        sum += sep_samples_get (input, fold (SEP_BORDER_REFLECT, x + i % width, input->width),
+            fold (SEP_BORDER_REFLECT, y / fields + i / width, field_height) * fields + y % fields);
       ranges[y * input->width + x] = x % width == 0 && y == top
           ? around (sum * fields / width / height, TIGHT_ERROR)
           : ranges[top * input->width + x - x % width];

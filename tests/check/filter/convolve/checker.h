@@ -6,6 +6,7 @@
 #include <gst/check/gstcheck.h>
 
 #include "tests/check/support/cases.h"
+#include "tests/check/support/gpu.h"
 #include "tests/check/support/reference.h"
 
 /* Sets up the backends that the functions below run on. */
@@ -18,3 +19,10 @@ void check_case (const SepCase *test);
 void check_unchanged (const SepCase *test);
 
 void set_sigma (SepCase *test, double sigma);
+
+/* `count`, or a fifth of it in a quick run. */
+static inline int
+count_repeats (int count)
+{
+  return sep_test_is_quick () ? count / 5 : count;
+}

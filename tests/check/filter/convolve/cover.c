@@ -16,7 +16,7 @@ GST_START_TEST (test_random_masks)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (1);
 
-  for (int i = 0; i < 300; i++) {
+  for (int i = 0; i < count_repeats (300); i++) {
     g_autofree SepCase *test = pick_case (rand, 140, 80);
 
     sep_case_randomize (test, g_rand_int (rand), i % 2 ? 12 : 90);
@@ -31,7 +31,7 @@ GST_START_TEST (test_random_redactions)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (2);
 
-  for (int i = 0; i < 200; i++) {
+  for (int i = 0; i < count_repeats (200); i++) {
     g_autofree SepCase *test = pick_case (rand, 200, 140);
 
     sep_case_add_redaction (test, test->seed = g_rand_int (rand));
@@ -46,7 +46,7 @@ GST_START_TEST (test_sectors_agree_with_a_search_of_all_boxes)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (3);
 
-  for (int i = 0; i < 150; i++) {
+  for (int i = 0; i < count_repeats (150); i++) {
     g_autofree SepCase *test = pick_case (rand, 900, 700);
 
     sep_case_add_redaction (test, test->seed = g_rand_int (rand));

@@ -205,7 +205,8 @@ multirate_suite (void)
   tcase_set_timeout (tests, 0);
   use_backends (tests);
   tcase_add_loop_test (tests, test_taps_are_near_the_gaussian_at_every_sigma, 0, 2);
-  tcase_add_loop_test (tests, test_pictures_crafted_against_the_form, 0, 2 * G_N_ELEMENTS (sigmas));
+  tcase_add_loop_test (
+      tests, test_pictures_crafted_against_the_form, 0, count_repeats (2 * G_N_ELEMENTS (sigmas)));
   tcase_add_loop_test (
       tests, test_checkers_and_steps_under_every_border, 0, 2 * G_N_ELEMENTS (sigmas));
   tcase_add_test (tests, test_frames_smaller_than_a_cell);

@@ -8,7 +8,7 @@ check_random_cases (guint32 seed, int count, int max_width, int max_height, int 
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (seed);
 
-  for (int i = 0; i < count; i++) {
+  for (int i = 0; i < count_repeats (count); i++) {
     const GstVideoFormat format = sep_case_pick_format (rand);
     const int width = sep_case_pick_size (rand, max_width);
     const int height = sep_case_pick_size (rand, max_height);
@@ -61,9 +61,9 @@ GST_END_TEST;
 
 GST_START_TEST (test_large_sizes)
 {
-  static const int sizes[][2] = { { 318, 238 }, { 1919, 1079 }, { 16384, 3 }, { 3, 16384 } };
+  static const int sizes[][2] = { { 318, 238 }, { 16384, 3 }, { 3, 16384 }, { 1919, 1079 } };
 
-  for (guint s = 0; s < G_N_ELEMENTS (sizes); s++) {
+  for (guint s = 0; s < G_N_ELEMENTS (sizes) - sep_test_is_quick (); s++) {
     g_autofree SepCase *test =
         sep_case_new (GST_VIDEO_FORMAT_NV12, sizes[s][0], sizes[s][1], SEP_SCAN_PROGRESSIVE);
 
@@ -118,7 +118,8 @@ GST_START_TEST (test_flat_stays_flat)
     g_autofree SepCase *test = sep_case_new (formats[f], 2, 2, SEP_SCAN_PROGRESSIVE);
 
     test->pattern = SEP_PATTERN_FLAT;
-    for (int radius = 1; radius <= SEP_MAX_RADIUS; radius++, test->seed++) {
+    for (int radius = 1; radius <= SEP_MAX_RADIUS;
+         radius += 1 + radius / count_repeats (100), test->seed++) {
       set_sigma (test, radius / 4.0);
       check_unchanged (test);
     }

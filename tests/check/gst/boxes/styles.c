@@ -213,7 +213,7 @@ pick_span (GRand *rand, int limit, int *start, int *size)
 
 GST_START_TEST (no_setting_leaves_a_detected_pixel_as_it_was)
 {
-  static const char caps[] = "video/x-raw,format=GRAY8,width=68,height=41";
+  static const char caps[] = "video/x-raw,format=GRAY8,width=65,height=41";
   g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
   g_autofree char *settings = g_strdup_printf ("shape=%s margin=%s strength=%s feather=%d",
       g_rand_boolean (rand) ? "box" : "ellipse",
@@ -226,7 +226,7 @@ GST_START_TEST (no_setting_leaves_a_detected_pixel_as_it_was)
   Box boxes[5];
 
   for (guint i = 0; i < G_N_ELEMENTS (boxes); i++) {
-    pick_span (rand, 68, &boxes[i].x, &boxes[i].width);
+    pick_span (rand, 65, &boxes[i].x, &boxes[i].width);
     pick_span (rand, 41, &boxes[i].y, &boxes[i].height);
     with_box (input, "face", boxes[i]);
   }
@@ -236,10 +236,10 @@ GST_START_TEST (no_setting_leaves_a_detected_pixel_as_it_was)
 
   fail_unless (same_picture (caps, output, on_cpu), "%s", settings);
   for (int y = 0; y < 41; y++)
-    for (int x = 0; x < 68; x++)
+    for (int x = 0; x < 65; x++)
       for (guint i = 0; i < G_N_ELEMENTS (boxes); i++)
         if (box_contains (boxes[i], x, y) &&
-            ABS (level_at (output, 68, x, y) - level_at (input, 68, x, y)) < LEAST_CHANGE)
+            ABS (level_at (output, 65, x, y) - level_at (input, 65, x, y)) < LEAST_CHANGE)
           fail ("Pixel %d,%d shows under %s %s", x, y, styles[__i__ % N_STYLES], settings);
 }
 GST_END_TEST
