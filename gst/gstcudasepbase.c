@@ -450,23 +450,21 @@ query_latency (GstCudaSepBase *self, GstQuery *query)
   return TRUE;
 }
 
-/* Upstream asks for caps before it chooses its memory, and has them accepted afterwards. */
+/* Upstream asks for caps before it chooses its memory, and has them accepted afterwards. Where it
+ * is steered to system memory, CUDAMemory is refused, unless such frames may be under way. */
 static gboolean
 query_input_caps (GstCudaSepBase *self, GstQuery *query)
 {
   GstBaseTransform *trans = GST_BASE_TRANSFORM (self);
   const gboolean steered = gst_cuda_sep_neighbours_steer_upstream (
       trans->sinkpad, get_offer (self) == GST_CUDA_SEP_OFFER_CUDA_FIRST);
-  GstCaps *caps = NULL;
 
   if (!PARENT_CLASS->query (trans, GST_PAD_SINK, query))
     return FALSE;
-  if (steered && GST_QUERY_TYPE (query) == GST_QUERY_CAPS) {
-    gst_query_parse_caps_result (query, &caps);
+  if (steered) {
+    g_autoptr (GstCaps) current = gst_pad_get_current_caps (trans->sinkpad);
 
-    g_autoptr (GstCaps) narrowed = gst_cuda_sep_caps_avoid_cuda (caps);
-
-    gst_query_set_caps_result (query, narrowed);
+    gst_cuda_sep_caps_avoid_cuda (query, current && gst_cuda_sep_caps_are_cuda (current));
   }
   return TRUE;
 }

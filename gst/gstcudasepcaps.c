@@ -109,12 +109,23 @@ gst_cuda_sep_caps_name_cuda (const GstCaps *caps)
   return count_cuda (caps) > 0;
 }
 
-GstCaps *
-gst_cuda_sep_caps_avoid_cuda (GstCaps *caps)
+void
+gst_cuda_sep_caps_avoid_cuda (GstQuery *query, gboolean unless_forced)
 {
+  GstCaps *caps = NULL;
+
+  if (GST_QUERY_TYPE (query) == GST_QUERY_ACCEPT_CAPS) {
+    gst_query_parse_accept_caps (query, &caps);
+    if (!unless_forced && gst_cuda_sep_caps_name_cuda (caps))
+      gst_query_set_accept_caps_result (query, FALSE);
+    return;
+  }
+  gst_query_parse_caps_result (query, &caps);
+
   g_autoptr (GstCaps) rest = append_moved (gst_caps_new_empty (), caps, FALSE, FALSE);
 
-  return gst_caps_ref (gst_caps_is_empty (rest) ? caps : rest);
+  if (!unless_forced || !gst_caps_is_empty (rest))
+    gst_query_set_caps_result (query, rest);
 }
 
 /* filesink and appsink take any caps, but few of their users expect padded rows. They get what

@@ -26,8 +26,9 @@ GstCaps *gst_cuda_sep_caps_fixate (GstCaps *input, GstCaps *candidates, gboolean
 
 /* The same video in one kind of memory. */
 GstCaps *gst_cuda_sep_caps_in_memory (const GstCaps *caps, gboolean cuda);
-/* A new reference to the caps without their CUDAMemory, unless that is all they have. */
-GstCaps *gst_cuda_sep_caps_avoid_cuda (GstCaps *caps);
+/* Takes CUDAMemory out of the answer to a CAPS or ACCEPT_CAPS query. It is forced where it is all
+ * that the query allows. */
+void gst_cuda_sep_caps_avoid_cuda (GstQuery *query, gboolean unless_forced);
 
 /* Of fixed caps. */
 gboolean gst_cuda_sep_caps_are_cuda (const GstCaps *caps);
