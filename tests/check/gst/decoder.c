@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* "standindec" negotiates as NVIDIA's decoders do: it takes CUDAMemory wherever that is listed, and
- * asks before it has said what video it has. It copies raw video, which may be named
- * video/x-stand-in to get past decodebin. Its buffers are ordinary ones unless downstream offers a
- * pool. */
+ * asks before it has said what video it has. One named "hasty" first takes it without asking, as
+ * they do within a decodebin that is not yet linked. It copies raw video, which may be named
+ * video/x-stand-in to get past decodebin. Its buffers are ordinary unless downstream offers a pool.
+ */
 #include "tests/check/gst/fixture.h"
 
 G_DECLARE_FINAL_TYPE (StandInDecoder, stand_in_decoder, STAND_IN, DECODER, GstVideoDecoder)
@@ -22,10 +23,14 @@ negotiate (GstVideoDecoder *decoder)
   g_autoptr (GstCaps) cuda = gst_caps_from_string ("video/x-raw(memory:CUDAMemory)");
   g_autoptr (GstVideoCodecState) state = gst_video_decoder_set_interlaced_output_state (
       decoder, GST_VIDEO_INFO_FORMAT (info), info->interlace_mode, info->width, info->height, NULL);
+  const gboolean hasty = g_str_equal (GST_OBJECT_NAME (decoder), "hasty") &&
+      !gst_pad_has_current_caps (decoder->srcpad);
 
+  if (hasty)
+    gst_pad_mark_reconfigure (decoder->srcpad);
   state->info = *info;
   state->caps = gst_video_info_to_caps (info);
-  if (allowed && gst_caps_can_intersect (allowed, cuda))
+  if (hasty || (allowed && gst_caps_can_intersect (allowed, cuda)))
     gst_caps_set_features (
         state->caps, 0, gst_caps_features_copy (gst_caps_get_features (cuda, 0)));
   return GST_VIDEO_DECODER_CLASS (stand_in_decoder_parent_class)->negotiate (decoder);

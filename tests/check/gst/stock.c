@@ -12,7 +12,7 @@
 static const char *const sources[SEP_LINEUP_N_TURNS] = {
   VIDEO ",interlace-mode=interleaved ! standindec",
   VIDEO ",interlace-mode=interleaved ! capssetter join=false caps=video/x-stand-in ! decodebin",
-  VIDEO " ! standindec",
+  VIDEO " ! standindec name=hasty",
 };
 
 GST_START_TEST (neighbours_do_their_work_and_idle_ones_cost_no_download)
