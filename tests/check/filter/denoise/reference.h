@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The denoiser once more: plain, slow, in doubles, and from whole pictures. It shares no code with
  * the product, only the numbers that scripts/denoise-fit writes. It knows progressive 8-bit YUV,
- * and footage in which every frame is new and has noise. */
+ * and footage with noise that neither repeats a frame nor has flat areas. */
 #pragma once
 
 #include <glib.h>
@@ -46,6 +46,15 @@ typedef struct {
   gboolean is_cut;
 } RefNoise;
 
+typedef struct {
+  double first[64], last[64];
+  RefPair place, home; /* in 256ths of a sample */
+  int age;
+  double steps, matured;
+  gboolean speaks, has_jumped;
+  double lasting, fresh, detail, leak;
+} RefTrack;
+
 typedef struct RefReader RefReader;
 
 typedef struct {
@@ -61,6 +70,8 @@ void ref_find_motion (RefMotion *motion, const RefPlane *now, const RefPlane *la
 void ref_motion_at (const RefMotion *motion, const RefPlane *plane, int x, int y, double shift[2]);
 int ref_brightness (const RefInput *input, int x, int y);
 
+/* `known` is the lasting noise so far. Returns the number of tracks. */
+int ref_follow_tracks (RefTrack *tracks, double known, const RefInput *input, gboolean restarts);
 /* Free it with g_free (). */
 RefReader *ref_reader_new (void);
 RefNoise ref_read_noise (RefReader *reader, const RefInput *input, gboolean follows_cut);
