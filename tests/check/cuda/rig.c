@@ -10,7 +10,8 @@ GST_PLUGIN_STATIC_DECLARE (cudasepconv);
 const char *const sep_elements[SEP_N_ELEMENTS] = {
   "cudasepconv sigma=2",
   "cudasepdenoise noise=20",
-  "cudasepredact regions=<<2,2,12,12>>",
+  /* Detected boxes would be held from one clip into the next. */
+  "cudasepredact roi-type=\"\" regions=<<2,2,12,12>>",
 };
 
 static SepCudaContext *primary;
