@@ -157,6 +157,8 @@ aggregate (GstAggregator *aggregator, G_GNUC_UNUSED gboolean timeout)
     gst_aggregator_selected_samples (aggregator, GST_BUFFER_PTS (frame), GST_BUFFER_DTS (frame),
         GST_BUFFER_DURATION (frame), NULL);
     flow = gst_pad_push (aggregator->srcpad, frame);
+  } else if (GST_EVENT_TYPE (object) == GST_EVENT_RECONFIGURE) {
+    gst_pad_push_event (self->main_pad, GST_EVENT_CAST (object));
   } else {
     /* Upstream has finished, so it will not learn of a failure and report it. */
     if (GST_EVENT_TYPE (object) == GST_EVENT_EOS &&
@@ -297,14 +299,14 @@ seek (GstCudaSepAttach *self, GstEvent *event)
   /* Without a flush, the source seeks only once the frames that block it have moved on. */
   gst_event_parse_seek (event, NULL, NULL, &flags, NULL, NULL, NULL, NULL);
   if (flags & GST_SEEK_FLAG_FLUSH)
-    gst_cuda_sep_pairing_hold_frames (self->pairing, TRUE);
+    gst_cuda_sep_pairing_begin_seek (self->pairing);
 
   const gboolean sought = gst_pad_push_event (self->main_pad, gst_event_ref (event));
 
   if (sought)
     seek_branches (self, event);
   if (flags & GST_SEEK_FLAG_FLUSH)
-    gst_cuda_sep_pairing_hold_frames (self->pairing, FALSE);
+    gst_cuda_sep_pairing_end_seek (self->pairing);
   gst_event_unref (event);
   return sought;
 }

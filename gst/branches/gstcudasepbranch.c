@@ -11,8 +11,8 @@ const char *const gst_cuda_sep_branch_names[GST_CUDA_SEP_N_BRANCHES] = { "boxes"
 typedef struct {
   GstCudaSepSpan span;
   GstCudaSepAnnotation annotation;
-  gboolean used; /* it was the newest for some frame */
-  gboolean forgotten; /* it was used before a flush, so its span means nothing now */
+  gboolean old; /* it was the newest for some frame, or came before a seek */
+  gboolean forgotten; /* it was old at a flush, so its span means nothing now */
 } Entry;
 
 static gsize
@@ -62,6 +62,8 @@ gst_cuda_sep_branch_add_event (GstCudaSepBranch *branch, GstEvent *event)
 {
   GstClockTime timestamp = 0;
   GstClockTime duration = 0;
+  GstFormat format = GST_FORMAT_UNDEFINED;
+  gint64 position = 0;
 
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_STREAM_START:
@@ -74,6 +76,11 @@ gst_cuda_sep_branch_add_event (GstCudaSepBranch *branch, GstEvent *event)
     case GST_EVENT_GAP:
       gst_event_parse_gap (event, &timestamp, &duration);
       add_gap (branch, timestamp, duration);
+      break;
+    case GST_EVENT_SEGMENT_DONE:
+      gst_event_parse_segment_done (event, &format, &position);
+      if (format == GST_FORMAT_TIME)
+        add_gap (branch, (GstClockTime) position, 0);
       break;
     case GST_EVENT_FLUSH_START:
     case GST_EVENT_FLUSH_STOP:
@@ -178,17 +185,29 @@ gst_cuda_sep_branch_choose (GstCudaSepBranch *branch, GstCudaSepSpan frame, GstC
 
   const GstClockTimeDiff over_for = age (entry, frame);
 
-  entry->used = TRUE;
+  entry->old = TRUE;
   return for_ever || over_for < 0 || (GstClockTime) over_for < max_age ? &entry->annotation : NULL;
 }
 
 void
-gst_cuda_sep_branch_forget_used (GstCudaSepBranch *branch)
+gst_cuda_sep_branch_mark_all_old (GstCudaSepBranch *branch)
 {
+  for (GList *link = branch->entries.head; link; link = link->next)
+    ((Entry *) link->data)->old = TRUE;
+}
+
+void
+gst_cuda_sep_branch_forget_old (GstCudaSepBranch *branch)
+{
+  const Entry *second = NULL;
+
+  while ((second = g_queue_peek_nth (&branch->entries, 1)) && second->old)
+    gst_cuda_sep_branch_drop_oldest (branch);
+
   Entry *entry = g_queue_peek_head (&branch->entries);
 
-  /* It is kept, because the EOS that makes it the last mask may be on its way. */
-  if (entry && entry->used)
+  /* One is kept, because the EOS that makes it the last mask may be on its way. */
+  if (entry && entry->old)
     entry->forgotten = TRUE;
 }
 

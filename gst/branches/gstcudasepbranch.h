@@ -47,8 +47,11 @@ gboolean gst_cuda_sep_branch_advance (GstCudaSepBranch *branch, GstCudaSepSpan f
 const GstCudaSepAnnotation *gst_cuda_sep_branch_choose (
     GstCudaSepBranch *branch, GstCudaSepSpan frame, GstClockTime max_age);
 
-/* For a flush of the frames: what served them serves no more, unless it is the last mask. */
-void gst_cuda_sep_branch_forget_used (GstCudaSepBranch *branch);
+/* For a flushing seek, which the branch may not follow. */
+void gst_cuda_sep_branch_mark_all_old (GstCudaSepBranch *branch);
+/* For a flush of the frames: what served them or is marked serves no more, but for the last mask.
+ */
+void gst_cuda_sep_branch_forget_old (GstCudaSepBranch *branch);
 
 /* Whether it is one fixed mask, such as a PNG, which a seek could only lose. */
 gboolean gst_cuda_sep_branch_is_still (const GstCudaSepBranch *branch);

@@ -29,7 +29,7 @@ struct GstCudaSepPairing {
   GstClockID deadline; /* what the pushing thread is waiting for, if it is the clock */
   GstCudaSepPairingLimits limits;
   gboolean running, playing, flushing;
-  int n_holds;
+  int n_seeks; /* that are under way */
 
   GstCudaSepBacklog backlog;
   gboolean awaiting_branch, pushing; /* what is happening to the oldest item */
@@ -117,10 +117,20 @@ gst_cuda_sep_pairing_set_playing (GstCudaSepPairing *self, gboolean playing)
 }
 
 void
-gst_cuda_sep_pairing_hold_frames (GstCudaSepPairing *self, gboolean hold)
+gst_cuda_sep_pairing_begin_seek (GstCudaSepPairing *self)
 {
   LOCK (self);
-  self->n_holds += hold ? 1 : -1;
+  self->n_seeks++;
+  for (int kind = 0; kind < GST_CUDA_SEP_N_BRANCHES; kind++)
+    gst_cuda_sep_branch_mark_all_old (&self->sides[kind].branch);
+  notify (self);
+}
+
+void
+gst_cuda_sep_pairing_end_seek (GstCudaSepPairing *self)
+{
+  LOCK (self);
+  self->n_seeks--;
   notify (self);
 }
 
@@ -192,12 +202,13 @@ gst_cuda_sep_pairing_add_event (GstCudaSepPairing *self, GstEvent *event)
   return GST_FLOW_OK;
 }
 
-/* An allocation query overtakes frames, which may be waiting for the very thread that asks. */
+/* An allocation query overtakes frames, and caps behind a frame that awaits a branch, since after a
+ * tee the branch may be waiting for the very thread that asks. */
 static gboolean
 must_wait (const GstCudaSepPairing *self, GstQuery *query)
 {
   if (GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION)
-    return gst_cuda_sep_backlog_has_caps (&self->backlog);
+    return gst_cuda_sep_backlog_has_caps (&self->backlog) && !self->awaiting_branch;
   return self->backlog.items.length > 0;
 }
 
@@ -207,7 +218,12 @@ gst_cuda_sep_pairing_await_turn (GstCudaSepPairing *self, GstQuery *query)
   LOCK (self);
   while (!is_interrupted (self) && must_wait (self, query))
     g_cond_wait (&self->changed, &self->lock);
-  return !is_interrupted (self);
+  if (is_interrupted (self))
+    return FALSE;
+  /* Downstream may answer otherwise once it has the caps. */
+  if (gst_cuda_sep_backlog_has_caps (&self->backlog))
+    gst_cuda_sep_backlog_add_event (&self->backlog, gst_event_new_reconfigure ());
+  return TRUE;
 }
 
 void
@@ -229,7 +245,7 @@ gst_cuda_sep_pairing_discard (GstCudaSepPairing *self, GstEvent *flush_stop)
 
   gst_cuda_sep_backlog_flush (&self->backlog, flush_stop);
   for (int kind = 0; kind < GST_CUDA_SEP_N_BRANCHES; kind++) {
-    gst_cuda_sep_branch_forget_used (&self->sides[kind].branch);
+    gst_cuda_sep_branch_forget_old (&self->sides[kind].branch);
     self->sides[kind].excused_until = NEVER;
   }
 }
@@ -479,7 +495,7 @@ await_item (GstCudaSepPairing *self)
     if (item && item->frame && self->flow != GST_FLOW_OK) {
       gst_cuda_sep_backlog_drop_oldest (&self->backlog);
       g_cond_broadcast (&self->changed);
-    } else if (!item || (item->frame && self->n_holds > 0)) {
+    } else if (!item || (item->frame && self->n_seeks > 0)) {
       self->awaiting_branch = FALSE;
       g_cond_wait (&self->changed, &self->lock);
     } else if (item->event || await_branches (self, item)) {

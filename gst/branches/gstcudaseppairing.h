@@ -28,15 +28,17 @@ void gst_cuda_sep_pairing_set_running (GstCudaSepPairing *self, gboolean running
 /* Drops all data, once the threads have left. */
 void gst_cuda_sep_pairing_reset (GstCudaSepPairing *self);
 void gst_cuda_sep_pairing_set_playing (GstCudaSepPairing *self, gboolean playing);
-/* While they are held, frames wait for a seek to reach the branches too. Holds nest. */
-void gst_cuda_sep_pairing_hold_frames (GstCudaSepPairing *self, gboolean hold);
+/* Around a flushing seek, so that frames wait until it has reached the branches too. They nest. */
+void gst_cuda_sep_pairing_begin_seek (GstCudaSepPairing *self);
+void gst_cuda_sep_pairing_end_seek (GstCudaSepPairing *self);
 
 /* The main stream. Frames and serialized events are taken, and leave in order. A frame waits no
  * longer than `latency` after its running time, unless that is GST_CLOCK_TIME_NONE. */
 GstFlowReturn gst_cuda_sep_pairing_add_frame (
     GstCudaSepPairing *self, GstBuffer *frame, GstClockTime latency);
 GstFlowReturn gst_cuda_sep_pairing_add_event (GstCudaSepPairing *self, GstEvent *event);
-/* Waits until what must precede this serialized query has left. FALSE if it never will. */
+/* Waits until what must precede this serialized query has left. FALSE if it never will. If it
+ * overtakes its caps, a RECONFIGURE event for upstream follows them out. */
 gboolean gst_cuda_sep_pairing_await_turn (GstCudaSepPairing *self, GstQuery *query);
 
 /* Nothing enters or leaves the main stream while it is flushing. */

@@ -62,6 +62,28 @@ GST_START_TEST (test_main_stream_is_flushed_alone)
 }
 GST_END_TEST
 
+/* The harness accepts the seek but sends no flush, as when a branch answers through an appsrc. */
+GST_START_TEST (test_what_a_branch_sent_before_a_seek_serves_no_frame_after_it)
+{
+  g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
+
+  for (int i = 0; i < 3; i++)
+    joint_push_side (joint, 10 + i, i * FRAME_DURATION, FRAME_DURATION);
+  push_numbered (joint->main, 0, 1);
+  joint_expect (joint, 0, 10);
+  fail_unless (gst_harness_push_upstream_event (joint->main,
+      gst_event_new_seek (1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET, GST_SECOND,
+          GST_SEEK_TYPE_NONE, -1)));
+  flush (joint->main);
+
+  push_numbered (joint->main, 1, 3);
+  joint_expect_waiting (joint);
+  joint_push_side (joint, 22, MS (80), MS (40));
+  joint_expect (joint, 1, NOTHING);
+  joint_expect (joint, 2, 22);
+}
+GST_END_TEST
+
 GST_START_TEST (test_branch_is_flushed_alone)
 {
   g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
@@ -220,6 +242,8 @@ void
 add_interruption_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, test_main_stream_is_flushed_alone, 0, N_SIDE_PADS);
+  tcase_add_loop_test (
+      tests, test_what_a_branch_sent_before_a_seek_serves_no_frame_after_it, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_branch_is_flushed_alone, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_last_mask_outlives_a_flush_of_the_frames, 0, 2);
   tcase_add_test (tests, test_caps_behind_a_waiting_frame_outlive_a_flush);

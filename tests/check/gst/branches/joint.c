@@ -135,7 +135,5 @@ have_element (const char *name)
 {
   g_autoptr (GstElementFactory) factory = gst_element_factory_find (name);
 
-  if (!factory)
-    g_printerr ("Left out for want of %s\n", name);
-  return factory != NULL;
+  return factory || g_strcmp0 (g_getenv ("CUDASEPCONV_REQUIRE_ELEMENTS"), "1") == 0;
 }

@@ -78,11 +78,6 @@ static const struct {
 
 GST_START_TEST (test_mask_lasts_only_while_it_fits_the_picture)
 {
-  g_auto (GStrv) words = g_strsplit (neighbours[__i__].elements, " ", 2);
-
-  if (!have_element (words[0]))
-    return;
-
   g_autoptr (GstHarness) harness = gst_harness_new_parse (neighbours[__i__].elements);
   g_autoptr (GstBuffer) mask = mask_new (GST_VIDEO_FORMAT_GRAY8, 5, 3, 15, 7);
   GstBuffer *frame = numbered_frame (0);
@@ -105,6 +100,10 @@ add_meta_tests (TCase *tests)
 {
   tcase_add_test (tests, test_mask_is_attached_by_name_alone);
   tcase_add_loop_test (tests, test_every_row_must_lie_in_the_buffer, 0, G_N_ELEMENTS (layouts));
-  tcase_add_loop_test (
-      tests, test_mask_lasts_only_while_it_fits_the_picture, 0, G_N_ELEMENTS (neighbours));
+  for (int i = 0; i < (int) G_N_ELEMENTS (neighbours); i++) {
+    g_auto (GStrv) words = g_strsplit (neighbours[i].elements, " ", 2);
+
+    if (have_element (words[0]))
+      tcase_add_loop_test (tests, test_mask_lasts_only_while_it_fits_the_picture, i, i + 1);
+  }
 }

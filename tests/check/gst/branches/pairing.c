@@ -114,6 +114,20 @@ GST_START_TEST (test_frame_waits_only_until_the_choice_is_final)
 }
 GST_END_TEST
 
+GST_START_TEST (test_end_of_a_segment_frees_its_frames_only)
+{
+  g_autoptr (Joint) joint = joint_new ("stall-timeout=0", side_pads[__i__]);
+
+  joint_push_side (joint, 10, 0, MS (40));
+  fail_unless (
+      gst_harness_push_event (joint->side, gst_event_new_segment_done (GST_FORMAT_TIME, MS (80))));
+  push_numbered (joint->main, 0, 3);
+  joint_expect (joint, 0, 10);
+  joint_expect (joint, 1, 10);
+  joint_expect_waiting (joint);
+}
+GST_END_TEST
+
 GST_START_TEST (test_timestamps_may_be_rounded)
 {
   g_autoptr (Joint) joint = joint_new ("max-age=0", side_pads[__i__]);
@@ -300,6 +314,7 @@ add_pairing_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, test_random_schedules_follow_the_rule, 0, N_SCHEDULES * N_SIDE_PADS);
   tcase_add_loop_test (tests, test_frame_waits_only_until_the_choice_is_final, 0, N_SIDE_PADS);
+  tcase_add_loop_test (tests, test_end_of_a_segment_frees_its_frames_only, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_timestamps_may_be_rounded, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_running_time_counts_and_not_timestamps, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_buffers_without_timestamps_count_at_their_rates, 0, N_SIDE_PADS);

@@ -142,6 +142,25 @@ GST_START_TEST (test_neighbours_agree_on_caps_context_and_pool)
 }
 GST_END_TEST
 
+/* A tee feeds the branch nothing more until the query has been answered. */
+GST_START_TEST (test_allocation_for_new_caps_overtakes_a_waiting_frame_and_is_asked_again)
+{
+  g_autoptr (Joint) joint = joint_new ("stall-timeout=0", "mask");
+  g_autoptr (GstCaps) caps = gst_caps_from_string (GRAY_CAPS ",pixel-aspect-ratio=2/1");
+  g_autoptr (GstQuery) allocation = gst_query_new_allocation (caps, TRUE);
+
+  push_numbered (joint->main, 0, 1);
+  fail_unless (gst_harness_push_event (joint->main, gst_event_new_caps (caps)));
+  fail_unless (gst_pad_peer_query (joint->main->srcpad, allocation));
+  gst_pad_check_reconfigure (joint->main->srcpad);
+
+  joint_push_side (joint, 10, 0, MS (40));
+  joint_expect (joint, 0, 10);
+  drain (joint->main);
+  fail_unless (gst_pad_needs_reconfigure (joint->main->srcpad));
+}
+GST_END_TEST
+
 GST_START_TEST (test_only_the_main_stream_hears_of_qos)
 {
   g_autoptr (Joint) joint = joint_new ("", "boxes");
@@ -259,6 +278,7 @@ add_passage_tests (TCase *tests)
       tests, test_shared_frame_keeps_its_memory_and_returns_to_its_pool, 0, N_SIDE_PADS);
   tcase_add_test (tests, test_events_keep_their_place_behind_a_waiting_frame);
   tcase_add_test (tests, test_neighbours_agree_on_caps_context_and_pool);
+  tcase_add_test (tests, test_allocation_for_new_caps_overtakes_a_waiting_frame_and_is_asked_again);
   tcase_add_test (tests, test_only_the_main_stream_hears_of_qos);
   tcase_add_loop_test (tests, test_boxes_are_scaled_outwards, 0, G_N_ELEMENTS (boxes));
   tcase_add_test (tests, test_finding_no_box_is_not_the_same_as_not_knowing);

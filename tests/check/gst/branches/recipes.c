@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The manual's pipelines, with a real PNG decoder, face detector and NVDEC. */
+/* Whole pipelines with the filters, a real PNG decoder, face detector and NVDEC. */
 #include <glib/gstdio.h>
 
 #include "tests/check/gst/branches/joint.h"
@@ -64,9 +64,6 @@ write_png (const char *format)
 
 GST_START_TEST (test_png_is_a_fixed_mask_also_after_a_seek)
 {
-  if (!have_element ("pngdec"))
-    return;
-
   g_autofree char *path = write_png (__i__ ? "RGBA" : "GRAY8");
   g_autoptr (GstElement) pipeline =
       pipeline_new ("videotestsrc pattern=snow num-buffers=8 ! " PICTURE_CAPS ",framerate=1/1 ! "
@@ -94,9 +91,6 @@ GST_END_TEST
  * eighths of its size, and one frame in three. */
 GST_START_TEST (test_face_found_on_a_small_copy_is_hidden_in_every_frame)
 {
-  if (!have_element ("facedetect") || !have_element ("jpegdec"))
-    return;
-
   g_autoptr (GstElement) pipeline = pipeline_new (
       "filesrc location=\"%s\" ! jpegdec ! videocrop right=-1 bottom=-1 ! "
       "video/x-raw,width=256,height=256 ! videoconvert ! imagefreeze num-buffers=6 ! " PICTURE_CAPS
@@ -112,6 +106,23 @@ GST_START_TEST (test_face_found_on_a_small_copy_is_hidden_in_every_frame)
   fail_unless (is_changed (pipeline, 132, 51));
   fail_unless (is_changed (pipeline, 104, 86));
   fail_if (is_changed (pipeline, 80, 180));
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+}
+GST_END_TEST
+
+/* videorate keeps the last mask of the old size until it has seen a frame of the new one. */
+GST_START_TEST (test_frames_change_size_while_the_branch_holds_one_back)
+{
+  g_autoptr (GstElement) pipeline =
+      pipeline_new ("concat name=c ! tee name=t ! queue ! cudasepattach name=a stall-timeout=0 ! "
+                    "cudasepconv name=filter mask=true ! video/x-raw ! fakesink "
+                    "t. ! queue ! videoscale ! video/x-raw,width=16,height=16 ! videorate ! a.mask "
+                    "videotestsrc num-buffers=5 ! " GRAY_CAPS " ! c. "
+                    "videotestsrc num-buffers=5 ! "
+                    "video/x-raw,format=GRAY8,width=64,height=48,framerate=25/1 ! c.");
+
+  pipeline_play (pipeline);
+  assert_equals_uint64 (filter_count (pipeline, "frames"), 10);
   gst_element_set_state (pipeline, GST_STATE_NULL);
 }
 GST_END_TEST
@@ -185,10 +196,6 @@ play_from_nvdec (
 
 GST_START_TEST (test_frames_stay_on_the_device_from_nvdec_to_the_filter)
 {
-  if (!have_element ("nvh264dec") ||
-      !(g_getenv ("CUDASEPCONV_TEST_CLIP") || have_element ("x264enc")))
-    return;
-
   g_autoptr (GstElement) gpu =
       play_from_nvdec (__i__, "cuda", "", "video/x-raw(memory:CUDAMemory)");
   g_autoptr (GstElement) cpu = play_from_nvdec (__i__, "cpu", "! video/x-raw", "video/x-raw");
@@ -213,11 +220,16 @@ GST_END_TEST
 void
 add_recipe_tests (TCase *tests)
 {
-  tcase_add_loop_test (tests, test_png_is_a_fixed_mask_also_after_a_seek, 0, 2);
-  tcase_add_test (tests, test_face_found_on_a_small_copy_is_hidden_in_every_frame);
+  tcase_add_test (tests, test_frames_change_size_while_the_branch_holds_one_back);
+  if (have_element ("pngdec"))
+    tcase_add_loop_test (tests, test_png_is_a_fixed_mask_also_after_a_seek, 0, 2);
+  if (have_element ("facedetect") && have_element ("jpegdec"))
+    tcase_add_test (tests, test_face_found_on_a_small_copy_is_hidden_in_every_frame);
   if (!test_on_gpu ())
     return;
   tcase_add_test (tests, test_source_draws_on_the_pinned_pool_of_the_filter);
-  tcase_add_loop_test (
-      tests, test_frames_stay_on_the_device_from_nvdec_to_the_filter, 0, G_N_ELEMENTS (jobs));
+  if (have_element ("nvh264dec") &&
+      (g_getenv ("CUDASEPCONV_TEST_CLIP") || have_element ("x264enc")))
+    tcase_add_loop_test (
+        tests, test_frames_stay_on_the_device_from_nvdec_to_the_filter, 0, G_N_ELEMENTS (jobs));
 }
