@@ -56,7 +56,7 @@ __launch_bounds__ (SEP_REDUCE_THREADS, 4)
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_SMOOTH_THREADS, 3) sep_smooth (const __grid_constant__ SepLaunch launch)
+__launch_bounds__ (SEP_SMOOTH_THREADS, 5) sep_smooth (const __grid_constant__ SepLaunch launch)
 {
   smooth::run (launch);
 }

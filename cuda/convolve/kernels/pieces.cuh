@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "cuda/convolve/kernels/field.cuh"
+#include "cuda/convolve/kernels/ptx.cuh"
 #include "cuda/kernels/early.h"
 
 /* The piece that the block works on, and the block's number within it. */
@@ -22,13 +23,6 @@ find_turn (const SepLaunch &launch)
   while (piece + 1 < launch.n_patches && launch.pieces.first_blocks[piece + 1] <= (int) blockIdx.x)
     piece++;
   return { piece, blockIdx.x - launch.pieces.first_blocks[piece] };
-}
-
-/* Into the multiprocessor's own cache. */
-DEVICE void
-prefetch_near (const void *address)
-{
-  asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
 }
 
 template <int VALUE>
@@ -59,7 +53,7 @@ class Quotients
 public:
   DEVICE explicit Quotients (float weight) : divisor (weight)
   {
-    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(weight));
+    reciprocal = estimate_reciprocal (weight);
     reciprocal = fmaf (reciprocal, fmaf (-divisor, reciprocal, 1), reciprocal);
   }
 

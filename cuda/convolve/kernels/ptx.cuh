@@ -58,6 +58,13 @@ prefetch (const void *address)
   asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
 
+/* Into the multiprocessor's own cache. */
+__device__ __forceinline__ void
+prefetch_near (const void *address)
+{
+  asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
+}
+
 /* Within one unit in the last place. */
 __device__ __forceinline__ float
 estimate_reciprocal (float value)

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "cuda/convolve/kernels/pieces.cuh"
-#include "cuda/convolve/kernels/ptx.cuh"
 
 namespace reduce
 {

@@ -77,12 +77,13 @@ at_row (const float *column, unsigned row, unsigned pitch)
       const float *) ((const char *) column + (uint64_t) row * (unsigned) (pitch * sizeof (float)));
 }
 
+/* Calls body () with the padded count as a constant, unless there are no taps. */
 template <typename Body>
 DEVICE void
 with_padded_taps (int count, Body body)
 {
   const auto run = [&] (auto padded) {
-    if (sep_smooth_padded_taps (count) == padded.value)
+    if (count > 0 && sep_smooth_padded_taps (count) == padded.value)
       body (padded);
   };
 
@@ -153,9 +154,7 @@ slide (const Tile &tile, Shared &shared)
     shared.rows[r][threadIdx.x] = sums[r];
   __syncthreads ();
 
-  if (first >= tile.n_cells || tile.top + row >= piece.y.cells.end)
-    return;
-  with_padded_taps (piece.x.count, [&] (auto count) {
+  with_padded_taps (first < tile.n_cells ? piece.x.count : 0, [&] (auto count) {
     float values[sep_round_up (count.value + RUN - 1, 4)];
 
 #pragma unroll
@@ -169,47 +168,56 @@ slide (const Tile &tile, Shared &shared)
     }
     slide_taps<count.value> (shared.taps[0], values, sums);
   });
-  /* The pictures' pitch leaves room for whole runs. */
+
+  /* Through shared memory once more, so that a warp stores whole lines. */
+  __syncthreads ();
 #pragma unroll
   for (int r = 0; r < RUN; r += 4)
-    *(float4 *) (tile.to + row * piece.to.pitch + first + r) =
+    *(float4 *) &shared.rows[row][first + r] =
         make_float4 (sums[r], sums[r + 1], sums[r + 2], sums[r + 3]);
+  __syncthreads ();
+#pragma unroll
+  for (int r = warp_index (), n = 0; n < RUN * SEP_WARP_SIZE / THREADS;
+       r += THREADS / SEP_WARP_SIZE, n++)
+    /* The pictures' pitch leaves room for whole runs. */
+    if (4 * lane_index () < sep_round_up (tile.n_cells, RUN) && tile.top + r < piece.y.cells.end)
+      ((float4 *) (tile.to + r * piece.to.pitch))[lane_index ()] =
+          ((const float4 *) shared.rows[r])[lane_index ()];
 }
 
-/* Smooths four neighbouring columns down to the tile's row. A group's loads travel together. */
+/* Smooths four neighbouring columns down to the tile's row. A batch's loads travel together. */
 DEVICE float4
 step_down (const Tile &tile, const float *columns)
 {
-  constexpr int BATCH = 8;
+  constexpr int BATCH = SEP_GROUP_TAPS / 2;
   const SepSmoothAxis &axis = tile.piece.y;
   const int top = first_input (axis, tile.top);
   const int last_row = sep_range_length (axis.known) - 1;
   const int pitch = tile.piece.from.pitch;
   const int count = axis.count;
-  const float *taps = tile.taps (axis);
-  float4 total = {};
+  const float4 *taps = (const float4 *) tile.taps (axis);
+  float4 total = {}, sum = {};
 
 #pragma unroll 1
-  for (int first = 0; first < count; first += SEP_GROUP_TAPS) {
-    float4 values[SEP_GROUP_TAPS];
-    float4 sum = {};
+  for (int first = 0; first < count; first += BATCH) {
+    float4 values[BATCH];
 
 #pragma unroll
-    for (int t = 0; t < SEP_GROUP_TAPS; t++) {
-      values[t] = {};
-      if (first + t / BATCH * BATCH < count)
-        values[t] =
-            *(const float4 *) at_row (columns, max (min (top + first + t, last_row), 0), pitch);
-    }
+    for (int t = 0; t < BATCH; t++)
+      values[t] =
+          *(const float4 *) at_row (columns, max (min (top + first + t, last_row), 0), pitch);
 #pragma unroll
-    for (int t = 0; t < SEP_GROUP_TAPS; t++) {
-      const float4 four = __ldg ((const float4 *) (taps + first) + t / 4);
+    for (int t = 0; t < BATCH; t++) {
+      const float4 four = __ldg (taps + first / 4 + t / 4);
       const float tap = t % 4 == 0 ? four.x : t % 4 == 1 ? four.y : t % 4 == 2 ? four.z : four.w;
 
       sum = make_float4 (fmaf (tap, values[t].x, sum.x), fmaf (tap, values[t].y, sum.y),
           fmaf (tap, values[t].z, sum.z), fmaf (tap, values[t].w, sum.w));
     }
-    total = make_float4 (total.x + sum.x, total.y + sum.y, total.z + sum.z, total.w + sum.w);
+    if (first % SEP_GROUP_TAPS != 0 || first + BATCH >= count) {
+      total = make_float4 (total.x + sum.x, total.y + sum.y, total.z + sum.z, total.w + sum.w);
+      sum = {};
+    }
   }
   return total;
 }

@@ -196,6 +196,33 @@ expand_bundle (
   tile->functions->unbundle (work->wide, ring, tile->width);
 }
 
+/* Expands the ring down to row y. The plain blur of 8-bit samples goes straight into the frame. */
+static void
+write_row (SepMultirate *work, const SepWriter *writer, int y, SepSpan span)
+{
+  const SepTile *tile = writer->tile;
+  const SepPatch *patch = tile->patch;
+  const int coarse = sep_resampler_coarse (patch->down);
+  const float *taps = patch->down->expand[y % coarse];
+  const int start = span.start & -SEP_BLOCK;
+  float *ring[SEP_CELL_REACH];
+
+  if (sep_tile_get_combine (tile)->plain && tile->layout->sample_bytes == 1 && !patch->weights) {
+    get_ring_rows (work, SEP_LEVELS, y / coarse, ring, SEP_CELL_REACH);
+    tile->functions->expand_bytes (taps, ring,
+        sep_tile_address (tile, &tile->job->output, patch->plane, y, tile->left), tile->width);
+    return;
+  }
+  for (int signal = 0; signal < sep_patch_count_signals (patch); signal++) {
+    get_ring_rows (work, signal, y / coarse, ring, SEP_CELL_REACH);
+    tile->functions->sum_rows (taps,
+        (const float *[]){ ring[0] + start, ring[1] + start, ring[2] + start, ring[3] + start },
+        SEP_CELL_REACH, patch->weights ? 0 : SEP_HALF, NULL, work->lines[signal][0] + start,
+        span.end - start);
+  }
+  sep_writer_write (writer, y, work->lines[SEP_LEVELS][0], work->lines[SEP_WEIGHTS][0]);
+}
+
 void
 sep_multirate_expand (
     SepMultirate *work, SepWriter *writer, const SepTile *tile, const SepReduced *reduced)
@@ -209,7 +236,6 @@ sep_multirate_expand (
   sep_writer_start (writer, tile);
   for (int y = tile->top; y < tile->bottom; y++) {
     const SepSpan span = sep_writer_move_to (writer, y);
-    const int start = span.start & -SEP_BLOCK;
 
     if (span.end == 0)
       continue;
@@ -220,15 +246,6 @@ sep_multirate_expand (
             work, tile, reduced, signal, (SepRange){ next, MIN (next + SEP_BUNDLE, cells.end) });
       next += SEP_BUNDLE;
     }
-    for (int signal = 0; signal < n_signals; signal++) {
-      float *ring[SEP_CELL_REACH];
-
-      get_ring_rows (work, signal, y / coarse, ring, SEP_CELL_REACH);
-      tile->functions->sum_rows (down->expand[y % coarse],
-          (const float *[]){ ring[0] + start, ring[1] + start, ring[2] + start, ring[3] + start },
-          SEP_CELL_REACH, tile->patch->weights ? 0 : SEP_HALF, NULL, work->lines[signal][0] + start,
-          span.end - start);
-    }
-    sep_writer_write (writer, y, work->lines[SEP_LEVELS][0], work->lines[SEP_WEIGHTS][0]);
+    write_row (work, writer, y, span);
   }
 }

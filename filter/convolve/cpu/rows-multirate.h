@@ -68,7 +68,26 @@ sum_rows (const float *taps, const float *const *rows, int count, float start, c
         sums[v] = add_product (sums[v], taps[k], rows[k] + i + v * SEP_BUNDLE);
     for (ptrdiff_t v = 0; v < BLOCK_LANES; v++)
       sep_lanes_store (out + i + v * SEP_BUNDLE,
-          sep_lanes_add (sums[v], base ? sep_lanes_load (base + i + v * SEP_BUNDLE) : sep_lanes_splat (-start)));
+          sep_lanes_add (sums[v],
+              base ? sep_lanes_load (base + i + v * SEP_BUNDLE) : sep_lanes_splat (-start)));
+  }
+}
+
+static void
+expand_bytes (
+    const float *all_taps, float *const all_rows[SEP_CELL_REACH], uint8_t *restrict out, int n)
+{
+  float taps[SEP_CELL_REACH];
+  const float *rows[SEP_CELL_REACH];
+
+  memcpy (taps, all_taps, sizeof taps);
+  memcpy (rows, all_rows, sizeof rows);
+  for (int i = 0; i < n; i++) {
+    float raised = SEP_HALF;
+
+    for (int k = 0; k < SEP_CELL_REACH; k++)
+      raised = fmaf (taps[k], rows[k][i], raised);
+    out[i] = (uint8_t) (int) raised;
   }
 }
 
@@ -133,7 +152,8 @@ reduce_rows (const SepResampler *resampler, SepBundle in, SepBundle out, SepRang
 
 /* So many cells from `cell` on. Only a single one clamps what it reads. */
 static inline __attribute__ ((always_inline)) void
-smooth_cells (const SepResampler *resampler, SepBundle in, SepRange known, SepBundle out, int cell, int count)
+smooth_cells (
+    const SepResampler *resampler, SepBundle in, SepRange known, SepBundle out, int cell, int count)
 {
   const int start = cell * resampler->stride + resampler->offset;
   const ptrdiff_t apart = (ptrdiff_t) resampler->stride * in.step * SEP_BUNDLE;
@@ -145,7 +165,8 @@ smooth_cells (const SepResampler *resampler, SepBundle in, SepRange known, SepBu
     for (int c = 0; c < count; c++)
       sums[c] = sep_lanes_splat (0);
     for (int t = first; t < end; t++) {
-      const float *values = lanes_at (in, count > 1 ? start + t : sep_clamp (start + t, known.first, known.end - 1));
+      const float *values =
+          lanes_at (in, count > 1 ? start + t : sep_clamp (start + t, known.first, known.end - 1));
 
       for (int c = 0; c < count; c++)
         sums[c] = add_product (sums[c], resampler->smooth[t], values + c * apart);
@@ -153,7 +174,8 @@ smooth_cells (const SepResampler *resampler, SepBundle in, SepRange known, SepBu
     for (int c = 0; c < count; c++) {
       float *total = lanes_at (out, cell + c);
 
-      sep_lanes_store (total, first > 0 ? sep_lanes_add (sep_lanes_load (total), sums[c]) : sums[c]);
+      sep_lanes_store (
+          total, first > 0 ? sep_lanes_add (sep_lanes_load (total), sums[c]) : sums[c]);
     }
   }
 }

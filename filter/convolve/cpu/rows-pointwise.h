@@ -173,6 +173,6 @@ cover (const SepCombine *combine, const int *restrict distance, const float *res
     .unpack = unpack, .pack = pack, .combine = combine_row, .spread_alpha = spread_alpha, \
     .weigh = weigh, .unweigh = unweigh, .approach = approach, .cover = cover, \
     .mask_across = mask_across, .mask_down = mask_down, .reduce_columns = reduce_columns, \
-    .sum_rows = sum_rows, .bundle = bundle, .unbundle = unbundle, .reduce_rows = reduce_rows, \
-    .smooth_rows = smooth_rows, .expand_rows = expand_rows, \
+    .sum_rows = sum_rows, .expand_bytes = expand_bytes, .bundle = bundle, .unbundle = unbundle, \
+    .reduce_rows = reduce_rows, .smooth_rows = smooth_rows, .expand_rows = expand_rows, \
   }

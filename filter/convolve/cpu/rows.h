@@ -79,6 +79,8 @@ typedef struct {
    */
   void (*sum_rows) (const float *taps, const float *const *rows, int count, float start,
       const float *base, float *out, int n);
+  /* The last pass of a plain blur of 8-bit samples, rounded, on exactly n. */
+  void (*expand_bytes) (const float *taps, float *const rows[SEP_CELL_REACH], uint8_t *out, int n);
   void (*bundle) (float *const rows[SEP_BUNDLE], float *bundle, int n);
   void (*unbundle) (const float *bundle, float *const rows[SEP_BUNDLE], int n);
   /* These give the cells or samples in `range`. Smoothing clamps what it reads to `known`. */
