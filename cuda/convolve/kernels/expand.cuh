@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cuda/convolve/kernels/pieces.cuh"
+#include "cuda/convolve/kernels/quotients.cuh"
 
 namespace expand
 {
@@ -50,7 +51,7 @@ struct Column : Field {
   static DEVICE void store (uint8_t *to, const Words<Word, SAMPLES> &words, unsigned samples)
   {
     if (samples == (1 << SAMPLES) - 1) {
-      *(Words<Word, SAMPLES> *) to = words;
+      words.stream_out (to);
     } else if (samples != 0) {
 #pragma unroll
       for (int s = 0; s < SAMPLES; s++)

@@ -43,28 +43,6 @@ with_fine (int fine, Body body)
     body (Constant<1> ());
 }
 
-/* The correctly rounded quotient, without the usual branch for subnormals: no sum of weights that
- * counts is as small as that. */
-class Quotients
-{
-  const float divisor;
-  float reciprocal;
-
-public:
-  DEVICE explicit Quotients (float weight) : divisor (weight)
-  {
-    reciprocal = estimate_reciprocal (weight);
-    reciprocal = fmaf (reciprocal, fmaf (-divisor, reciprocal, 1), reciprocal);
-  }
-
-  DEVICE float of (float value) const
-  {
-    const float guess = value * reciprocal;
-
-    return fmaf (fmaf (-divisor, guess, value), reciprocal, guess);
-  }
-};
-
 /* Divides several values by one multiplication each. Value times divisor is under 2^31. */
 class Divisor
 {
@@ -101,6 +79,28 @@ struct alignas (COUNT * sizeof (Word)) Words {
   static constexpr int EACH = sizeof (uint32_t) / sizeof (Word);
 
   uint32_t parts[COUNT / EACH];
+
+  /* A frame passes through once. Marking its lines as the first to leave the cache keeps the small
+   * pictures and the code there, which saves a fifth of the time. */
+  using Access = std::conditional_t<COUNT / EACH == 4, uint4,
+      std::conditional_t<COUNT / EACH == 2, uint2, uint32_t>>;
+
+  static DEVICE Words stream_in (const uint8_t *from)
+  {
+    const Access loaded = __ldcs ((const Access *) from);
+    Words words;
+
+    memcpy (&words, &loaded, sizeof words);
+    return words;
+  }
+
+  DEVICE void stream_out (uint8_t *to) const
+  {
+    Access stored;
+
+    memcpy (&stored, this, sizeof stored);
+    __stcs ((Access *) to, stored);
+  }
 
   /* Word s in the low bytes of `rest`. */
   DEVICE uint32_t at (int s, uint32_t rest = 0) const

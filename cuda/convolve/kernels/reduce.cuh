@@ -310,7 +310,7 @@ struct RowReader {
 
   DEVICE Vector read (int y) const
   {
-    return *(const Vector *) (column + (uint64_t) (unsigned) y * (unsigned) step);
+    return Vector::stream_in (column + (uint64_t) (unsigned) y * (unsigned) step);
   }
 
   /* Asks the cache for the warp's part of 16 rows. Each lane takes one line of one of them. */

@@ -190,6 +190,7 @@ DEVICE float4
 step_down (const Tile &tile, const float *columns)
 {
   constexpr int BATCH = SEP_GROUP_TAPS / 2;
+  constexpr int AHEAD = 3 * BATCH;
   const SepSmoothAxis &axis = tile.piece.y;
   const int top = first_input (axis, tile.top);
   const int last_row = sep_range_length (axis.known) - 1;
@@ -202,6 +203,9 @@ step_down (const Tile &tile, const float *columns)
   for (int first = 0; first < count; first += BATCH) {
     float4 values[BATCH];
 
+    /* Eight lanes share a line of the cache, and each asks for another of the rows ahead. */
+    for (int t = first == 0 ? BATCH : first + AHEAD; t < min (first + AHEAD + BATCH, count); t += 8)
+      prefetch_near (at_row (columns, max (min (top + t + lane_index () % 8, last_row), 0), pitch));
 #pragma unroll
     for (int t = 0; t < BATCH; t++)
       values[t] =

@@ -2,6 +2,7 @@
 /* How the streamed kernels turn four neighbouring samples into floats, and back. */
 #pragma once
 
+#include "cuda/convolve/kernels/quotients.cuh"
 #include "cuda/convolve/kernels/ptx.cuh"
 #include "cuda/convolve/kernels/segment.cuh"
 #include "cuda/convolve/kernels/streamed.h"
@@ -90,20 +91,14 @@ class WeightedPixels
     return __funnelshift_r (pixel, pixel, 8 * first);
   }
 
-  /* The compiler's own division, but with one reciprocal for all colours. It needs no test for
-   * overflow, given that weight and SEP_STREAMED_MAX_TAP. */
+  /* That weight and SEP_STREAMED_MAX_TAP keep the quotients in range. */
   static DEVICE void divide (Four &sums)
   {
-    const float weight = sums[ALPHA];
-    const float estimate = estimate_reciprocal (weight);
-    const float reciprocal = fmaf (estimate, fmaf (-weight, estimate, 1), estimate);
+    const Quotients quotients (sums[ALPHA]);
 
 #pragma unroll
-    for (int i = 0; i < ALPHA; i++) {
-      const float quotient = sums[i] * reciprocal;
-
-      sums[i] = fmaf (reciprocal, fmaf (-weight, quotient, sums[i]), quotient);
-    }
+    for (int i = 0; i < ALPHA; i++)
+      sums[i] = quotients.of (sums[i]);
   }
 
 public:
