@@ -10,6 +10,7 @@
 #define ROUND_TIME 2500
 #define SLOW_TIME 5000 /* one such frame says enough */
 #define MAX_LAUNCHES 100
+#define WARM_UP_FRAMES (4 * SEP_MAX_IN_FLIGHT)
 #define HEAD_START_FILLS 8
 #define TRANSFER_ROUND_BYTES (1 << 28)
 #define COPY_THREADS 256
@@ -150,6 +151,10 @@ sep_bench_gpu_time (
 
   if (bench->quick)
     return first;
+
+  /* Each slot's plan designs its taps when it first meets a sigma. */
+  if (load->what.moving)
+    time_launches (&timer, WARM_UP_FRAMES);
 
   const double second = time_launches (&timer, 1);
   const double fitting = ROUND_TIME / second;
