@@ -6,6 +6,8 @@
 #define SLACK 3
 /* Covers float32's rounding in an ellipse's radii. */
 #define RADII_DOUBT 0.01F
+/* In radii: half the side of a box that fits in an ellipse. */
+#define INNER_BOX 0.7F
 
 /* A sector's boxes so far, the last first. */
 typedef struct {
@@ -16,6 +18,7 @@ typedef struct {
 
 typedef struct {
   int box;
+  int least_distance;
   int previous;
 } Link;
 
@@ -72,19 +75,24 @@ find_widest_radii (float centre, float scale, int first, int last)
   return MAX (centre - (float) first, (float) last + 1 - centre) * scale;
 }
 
-/* An upper bound on the same. */
+/* An upper bound on the same. An ellipse is no further than a box within it. */
 static int
 find_most_distance (const SepBox *box, const SepBox *square)
 {
   const int dx = find_widest_gap (box->left, box->right, square->left, square->right);
   const int dy = find_widest_gap (box->top, box->bottom, square->top, square->bottom);
 
-  if (box->x_scale > 0 &&
-      hypotf (find_widest_radii (box->centre_x, box->x_scale, square->left, square->right),
-          find_widest_radii (box->centre_y, box->y_scale, square->top, square->bottom)) >
-          1 - RADII_DOUBT)
-    return G_MAXINT;
-  return dx * dx + dy * dy;
+  if (box->x_scale == 0)
+    return dx * dx + dy * dy;
+
+  const float u = find_widest_radii (box->centre_x, box->x_scale, square->left, square->right);
+  const float v = find_widest_radii (box->centre_y, box->y_scale, square->top, square->bottom);
+  const float gap =
+      hypotf (MAX (u - INNER_BOX, 0) / box->x_scale, MAX (v - INNER_BOX, 0) / box->y_scale);
+  const int whole_gap =
+      hypotf (u, v) > 1 - RADII_DOUBT ? (int) MIN (gap, SEP_MAX_DIMENSION) + SLACK : 0;
+
+  return MAX (dx * dx + dy * dy, whole_gap * whole_gap);
 }
 
 /* Whether no sample of the square is nearer to the box than to the earlier one. */
@@ -97,13 +105,33 @@ is_shadowed (const SepBox *box, const SepBox *earlier, const SepBox *square)
       earlier->bottom >= MIN (box->bottom, square->bottom);
 }
 
+/* Drops the boxes that are too far now. One that is just as far stays, as the earlier wins a tie.
+ */
+static void
+tighten_bound (SepSectors *sectors, List *list, int bound)
+{
+  if (bound >= list->bound)
+    return;
+  list->bound = bound;
+  for (int *at = &list->last_link; *at >= 0;) {
+    Link *link = &g_array_index (sectors->links, Link, *at);
+
+    if (link->least_distance > bound) {
+      *at = link->previous;
+      list->count--;
+    } else {
+      at = &link->previous;
+    }
+  }
+}
+
 static void
 offer_box (SepSectors *sectors, List *list, const SepBox *square, const GArray *boxes, int index)
 {
   const SepBox *box = &g_array_index (boxes, SepBox, index);
-  const Link added = { index, list->last_link };
+  const Link added = { index, find_least_distance (box, square), list->last_link };
 
-  if (find_least_distance (box, square) >= list->bound)
+  if (added.least_distance >= list->bound)
     return;
   for (int at = list->last_link; at >= 0;) {
     const Link *link = &g_array_index (sectors->links, Link, at);
@@ -114,8 +142,8 @@ offer_box (SepSectors *sectors, List *list, const SepBox *square, const GArray *
   }
   list->last_link = (int) sectors->links->len;
   list->count++;
-  list->bound = MIN (list->bound, find_most_distance (box, square));
   g_array_append_val (sectors->links, added);
+  tighten_bound (sectors, list, find_most_distance (box, square));
 }
 
 static void

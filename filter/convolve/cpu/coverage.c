@@ -3,6 +3,11 @@
 
 #include <string.h>
 
+/* In pixels: the most that a subsampled grid takes from a gap along the row. */
+#define GRID_SLACK 3
+/* Lets a short distance, squared, grow from one row to the next. */
+#define GUESS_SLACK 16
+
 static int
 get_pixel (const SepCoverage *coverage, int i)
 {
@@ -67,7 +72,10 @@ add_own_spans (SepCoverage *coverage, SepSpan run)
 {
   const int own = coverage->tile->patch->group;
 
-  for (int i = run.start; i < run.end; i++) {
+  for (int i = run.start; i < run.end;) {
+    while (i < run.end && coverage->group[i] != own)
+      i++;
+
     const int start = i;
 
     while (i < run.end && coverage->group[i] == own)
@@ -76,8 +84,31 @@ add_own_spans (SepCoverage *coverage, SepSpan run)
   }
 }
 
-static void
-cover_run (SepCoverage *coverage, SepSector sector, SepSpan run, int row)
+static int
+find_greatest (const int *distances, SepSpan run)
+{
+  int greatest = 0;
+
+  for (int i = run.start; i < run.end; i++)
+    greatest = MAX (greatest, distances[i]);
+  return greatest;
+}
+
+static int
+count_own (const SepCoverage *coverage, SepSpan run)
+{
+  const int own = coverage->tile->patch->group;
+  int count = 0;
+
+  for (int i = run.start; i < run.end; i++)
+    count += coverage->group[i] == own;
+  return count;
+}
+
+/* Finds each sample's nearest among the sector's boxes that may come within `limit` of the run.
+ * Returns how near the others may come. All distances are squared. */
+static int
+approach_within (SepCoverage *coverage, SepSector sector, SepSpan run, int row, int limit)
 {
   const SepTile *tile = coverage->tile;
   const SepCover *cover = &tile->job->plan->cover;
@@ -85,20 +116,65 @@ cover_run (SepCoverage *coverage, SepSector sector, SepSpan run, int row)
   const SepNearest nearest = { coverage->x, coverage->x_shift, coverage->distance,
     coverage->group };
   const int distance = sector.group >= 0 ? 0 : combine->ramp_end;
-  const gboolean far = sector.group == SEP_GROUP_NONE;
+  const int left = get_pixel (coverage, run.start) & -(1 << SEP_SECTOR_SHIFT);
+  const int right = left + (1 << SEP_SECTOR_SHIFT) - 1;
+  int others = G_MAXINT;
 
-  for (int i = run.start; !far && i < run.end; i++) {
+  for (int i = run.start; i < run.end; i++) {
     coverage->distance[i] = distance;
     coverage->group[i] = SEP_GROUP_NONE;
   }
-  for (int m = sector.first; m < sector.end; m++)
-    tile->functions->approach (
-        combine, &cover->boxes[cover->members[m]], row, &nearest, run.start, run.end);
+  for (int m = sector.first; m < sector.end; m++) {
+    const SepBox *box = &cover->boxes[cover->members[m]];
+    const SepBox on_grid = sep_box_on_grid (*box, combine, 0);
+    const int dx = MAX (sep_gap (box->left, box->right, left, right) - GRID_SLACK, 0);
+    const int dy = sep_gap (on_grid.top, on_grid.bottom, row, row) << combine->y_shift;
+    const int least = dx * dx + dy * dy;
+
+    if (least >= combine->ramp_end)
+      continue;
+    if (least <= limit)
+      tile->functions->approach (combine, box, row, &nearest, run.start, run.end);
+    else
+      others = MIN (others, least);
+  }
+  return others;
+}
+
+/* Few of a crowded sector's boxes matter to one row. The last row's distances suggest which, and
+ * where they mislead, the search is made again. */
+static void
+find_nearest (SepCoverage *coverage, SepSector sector, SepSpan run, int row)
+{
+  const int last = find_greatest (coverage->distance, run);
+  const int others = approach_within (coverage, sector, run, row, last + last / 4 + GUESS_SLACK);
+  const int greatest = find_greatest (coverage->distance, run);
+
+  if (others <= greatest)
+    approach_within (coverage, sector, run, row, greatest);
+}
+
+static void
+cover_run (SepCoverage *coverage, SepSector sector, SepSpan run, int row)
+{
+  const SepTile *tile = coverage->tile;
+  const SepCombine *combine = sep_tile_get_combine (tile);
+  const gboolean far = sector.group == SEP_GROUP_NONE;
+  const int length = run.end - run.start;
+
+  if (!far)
+    find_nearest (coverage, sector, run, row);
+
+  const int n_own =
+      combine->divided && sector.group == SEP_GROUP_MIXED ? count_own (coverage, run) : length;
+
+  if (n_own == 0)
+    return;
   tile->functions->cover (combine, far ? NULL : coverage->distance + run.start,
       coverage->mask + run.start, coverage->factors + run.start, coverage->shares + run.start,
-      run.end - run.start);
+      length);
 
-  if (combine->divided && sector.group == SEP_GROUP_MIXED)
+  if (n_own < length)
     add_own_spans (coverage, run);
   else
     add_span (coverage, run.start, run.end);
