@@ -98,6 +98,12 @@ gst_cuda_sep_taps_to_value (const GArray *taps, GValue *value)
   }
 }
 
+static gboolean
+is_part_of_one (double number)
+{
+  return number > 0 && number < 1;
+}
+
 /* Returns what is wrong with the box, or NULL. */
 static const char *
 parse_box (const GValue *box, GstCudaSepWholeNumbers whole_numbers, GstCudaSepFixedBox *fixed)
@@ -124,6 +130,10 @@ parse_box (const GValue *box, GstCudaSepWholeNumbers whole_numbers, GstCudaSepFi
   /* Likely swapped corners; taking the box as empty would show what it should hide. */
   if (numbers[2] < 0 || numbers[3] < 0)
     return "has a negative size";
+  /* As pixels, such a box would hide next to nothing. */
+  if (whole_numbers == GST_CUDA_SEP_WHOLE_NUMBERS_MAY_BE_SHARES && !within_one &&
+      (is_part_of_one (numbers[2]) || is_part_of_one (numbers[3])))
+    return "mixes shares of the frame, which go up to 1, with pixels";
 
   fixed->box = (SepFractionalRegion){ numbers[0], numbers[1], numbers[2], numbers[3] };
   fixed->in_shares =

@@ -9,6 +9,9 @@
 /* Scalers multiply an ROI meta's corner as unsigned and divide it by the frame's size, which turns
  * a negative one into nearly 2^32 / size. */
 #define FIRST_WRAPPED_CORNER (2 * SEP_MAX_DIMENSION)
+/* The same befalls a negative size. Others, such as 65535 and G_MAXINT, mean "to the edge". */
+#define FIRST_WRAPPED_SIZE (1 << 17)
+#define LAST_WRAPPED_SIZE (1 << 28)
 
 /* An ROI meta has no field for the confidence, so each detector names a parameter of its own. */
 static const struct {
@@ -21,7 +24,8 @@ static const struct {
 static void
 put_right (gint64 *start, gint64 *size)
 {
-  if (*start >= FIRST_WRAPPED_CORNER)
+  if (*start >= FIRST_WRAPPED_CORNER ||
+      (*start > 0 && *size >= FIRST_WRAPPED_SIZE && *size <= LAST_WRAPPED_SIZE))
     *start = 0;
   if (*size < 0) {
     *start += *size;

@@ -4,10 +4,10 @@
 #include "gst/boxes/clock.h"
 #include "gst/boxes/detections.h"
 #include "gst/boxes/labels.h"
+#include "gst/boxes/refusal.h"
 #include "gst/boxes/silence.h"
 #include "gst/branches/gstcudasepmetas.h"
 #include "gst/gstcudasepdebug.h"
-#include "gst/boxes/refusal.h"
 
 #define REGIONS "regions"
 #define ROI_TYPE "roi-type"

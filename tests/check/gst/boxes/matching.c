@@ -65,6 +65,8 @@ static const struct {
   { { 5, 30, 10, -35 }, { 5, 0, 10, 30 } },
   { { -10, -3, 20, 10 }, { 0, 0, 10, 7 } },
   { { 13421762, 262140, 20, 10 }, { 0, 0, 20, 10 } },
+  { { 40, 6, 13421672, 10 }, { 0, 6, 64, 10 } },
+  { { 40, 6, 65535, 262140 }, { 40, 0, 24, 48 } },
   { { G_MAXINT, G_MAXINT, G_MAXINT, G_MAXINT }, { 0, 0, 64, 48 } },
   { { 9, 7, G_MININT, G_MAXINT }, { 0, 7, 9, 48 } },
   { { G_MININT, G_MININT, G_MININT, G_MININT }, { 0 } },
@@ -98,6 +100,17 @@ GST_START_TEST (numbers_up_to_one_are_shares)
   assert_hides (harness, blank (0), shares[ROW].meant[__i__ % N_FILTERS]);
   end_stream (harness);
   assert_no_message (harness->element);
+}
+GST_END_TEST
+
+GST_START_TEST (a_box_that_mixes_shares_and_pixels_hides_the_frame)
+{
+  static const char *const mixes[] = { "<<0.5,0.5,0.3,1.01>>", "<<20,10,0.25,0.25>>" };
+  g_autoptr (GstHarness) harness = filter_new (0, "");
+
+  gst_util_set_object_arg (G_OBJECT (harness->element), "regions", mixes[__i__]);
+  assert_one_message (harness->element, GST_MESSAGE_WARNING, "mixes shares");
+  assert_hides (harness, blank (0), EVERYWHERE);
 }
 GST_END_TEST
 
@@ -260,6 +273,7 @@ add_matching_tests (TCase *tests)
       tests, labels_match_whatever_their_case_and_spaces, 0, N_FILTERS * G_N_ELEMENTS (labels));
   tcase_add_loop_test (tests, odd_corners_are_put_right, 0, N_FILTERS * G_N_ELEMENTS (odd_boxes));
   tcase_add_loop_test (tests, numbers_up_to_one_are_shares, 0, N_FILTERS * G_N_ELEMENTS (shares));
+  tcase_add_loop_test (tests, a_box_that_mixes_shares_and_pixels_hides_the_frame, 0, 2);
   tcase_add_test (tests, only_a_stated_low_confidence_is_ignored);
 #ifdef HAVE_ANALYTICS
   tcase_add_loop_test (tests, analytics_detections_count_like_roi_metas, 0, N_FILTERS * 2);

@@ -44,14 +44,15 @@ static void (*const attachers[]) (GstBuffer *buffer, Box box) = {
 #endif
 };
 
-GST_START_TEST (a_negative_corner_survives_a_scaler)
+GST_START_TEST (negative_numbers_survive_a_scaler)
 {
+  static const Box boxes[] = { { -10, 8, 30, 20 }, { 20, 28, -20, -20 } };
   static const char half[] = "video/x-raw,format=GRAY8,width=32,height=24";
   g_autoptr (GstHarness) harness =
       chain_new ("videoscale method=nearest-neighbour ! video/x-raw,width=32,height=24");
   g_autoptr (GstBuffer) input = random_frame (BOARD_CAPS, 1);
 
-  attachers[__i__](input, (Box){ -10, 8, 30, 20 });
+  attachers[__i__ / 2](input, boxes[__i__ % 2]);
 
   g_autoptr (GstBuffer) shown = filter_frame (harness, random_frame (BOARD_CAPS, 1));
   g_autoptr (GstBuffer) hidden = filter_frame (harness, gst_buffer_ref (input));
@@ -77,6 +78,8 @@ GST_START_TEST (a_box_is_hidden_or_its_loss_is_reported)
   g_autoptr (GstElementFactory) factory = gst_element_factory_find (words[0]);
 
   if (!factory) {
+    fail_if (g_strcmp0 (g_getenv ("CUDASEPCONV_REQUIRE_ELEMENTS"), "1") == 0, "%s is not installed",
+        words[0]);
     g_print ("Left out, because it is not installed: %s\n", words[0]);
     return;
   }
@@ -139,7 +142,7 @@ GST_END_TEST
 void
 add_neighbour_tests (TCase *tests)
 {
-  tcase_add_loop_test (tests, a_negative_corner_survives_a_scaler, 0, G_N_ELEMENTS (attachers));
+  tcase_add_loop_test (tests, negative_numbers_survive_a_scaler, 0, 2 * G_N_ELEMENTS (attachers));
   tcase_add_loop_test (tests, a_box_is_hidden_or_its_loss_is_reported, 0, G_N_ELEMENTS (droppers));
   tcase_add_test (tests, boxes_count_in_the_cropped_picture);
 }
