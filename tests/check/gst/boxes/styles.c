@@ -26,7 +26,7 @@ level_at (GstBuffer *buffer, int width, int x, int y)
 {
   guint8 level = 0;
 
-  gst_buffer_extract (buffer, y * width + x, &level, 1);
+  gst_buffer_extract (buffer, y * GST_ROUND_UP_4 (width) + x, &level, 1);
   return level;
 }
 
