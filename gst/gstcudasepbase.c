@@ -3,9 +3,8 @@
 
 #include "gst/gstcudasepdebug.h"
 #include "gst/gstcudasepenums.h"
-#include "gst/gstcudasepformat.h"
 #include "gst/gstcudasepmapping.h"
-#include "gst/gstcudasepneighbours.h"
+#include "gst/gstcudasepnegotiation.h"
 
 GST_DEBUG_CATEGORY (gst_cuda_sep_debug);
 GST_DEBUG_CATEGORY (gst_cuda_sep_timing_debug);
@@ -86,27 +85,6 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
   }
   GST_OBJECT_UNLOCK (self);
-}
-
-static GstCudaSepOffer
-choose_offer (GstCudaSepBackendChoice choice, gboolean on_gpu, gboolean can_share)
-{
-  if (choice == GST_CUDA_SEP_BACKEND_CPU)
-    return GST_CUDA_SEP_OFFER_CUDA_IF_FORCED;
-  if (!can_share)
-    return GST_CUDA_SEP_OFFER_SYSTEM_ONLY;
-  return on_gpu ? GST_CUDA_SEP_OFFER_CUDA_FIRST : GST_CUDA_SEP_OFFER_CUDA_IF_FORCED;
-}
-
-/* Until the start there may be a GPU, and linking must allow for it. */
-static GstCudaSepOffer
-get_offer (GstCudaSepBase *self)
-{
-  GST_OBJECT_LOCK (self);
-  const GstCudaSepOffer offer =
-      self->started ? self->offer : choose_offer (self->request.backend, TRUE, TRUE);
-  GST_OBJECT_UNLOCK (self);
-  return offer;
 }
 
 static SepScan
@@ -213,7 +191,7 @@ start (GstBaseTransform *trans)
 
   GST_OBJECT_LOCK (self);
   self->started = TRUE;
-  self->offer = choose_offer (request.backend, device->on_gpu, device->shared != NULL);
+  self->offer = gst_cuda_sep_choose_offer (request.backend, device->on_gpu, device->shared != NULL);
   gst_cuda_sep_stats_set_backend (&self->stats, device->backend);
   GST_OBJECT_UNLOCK (self);
   return TRUE;
@@ -248,71 +226,6 @@ change_state (GstElement *element, GstStateChange transition)
   if (starting)
     GST_PAD_STREAM_UNLOCK (GST_BASE_TRANSFORM_SINK_PAD (element));
   return result;
-}
-
-static GstCaps *
-transform_caps (GstBaseTransform *trans, G_GNUC_UNUSED GstPadDirection direction, GstCaps *caps,
-    GstCaps *filter)
-{
-  return gst_cuda_sep_caps_transform (caps, filter, get_offer (GST_CUDA_SEP_BASE (trans)));
-}
-
-static GstCaps *
-fixate_caps (GstBaseTransform *trans, G_GNUC_UNUSED GstPadDirection direction, GstCaps *caps,
-    GstCaps *candidates)
-{
-  if (get_offer (GST_CUDA_SEP_BASE (trans)) != GST_CUDA_SEP_OFFER_CUDA_FIRST ||
-      gst_cuda_sep_neighbours_need_system_output (trans->srcpad, caps))
-    return gst_cuda_sep_caps_fixate (caps, candidates, FALSE);
-
-  g_autoptr (GstCaps) upstream = gst_pad_peer_query_caps (trans->sinkpad, NULL);
-  g_autoptr (GstCaps) downstream = gst_pad_peer_query_caps (trans->srcpad, NULL);
-
-  return gst_cuda_sep_caps_fixate (
-      caps, candidates, gst_cuda_sep_caps_call_for_cuda (upstream, downstream));
-}
-
-static gboolean
-set_caps (GstBaseTransform *trans, GstCaps *input, GstCaps *output)
-{
-  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
-  g_autoptr (GError) error = NULL;
-  GstVideoInfo info;
-
-  gst_cuda_sep_flight_drain (self->flight);
-  if (!gst_cuda_sep_caps_parse (input, &info, &error)) {
-    /* GStreamer offers refused caps again with every event and buffer. */
-    if (!self->refused_caps || !gst_caps_is_equal (self->refused_caps, input))
-      gst_cuda_sep_post_error (trans, error);
-    gst_caps_replace (&self->refused_caps, input);
-    return FALSE;
-  }
-  gst_clear_caps (&self->refused_caps);
-  self->info = info;
-  gst_cuda_sep_layout_from_info (&self->layout, &info);
-  return gst_cuda_sep_flight_configure (
-      self->flight, &info, gst_cuda_sep_caps_are_cuda (input), gst_cuda_sep_caps_are_cuda (output));
-}
-
-static gboolean
-decide_allocation (GstBaseTransform *trans, GstQuery *query)
-{
-  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
-  g_autoptr (GError) error = NULL;
-
-  gst_cuda_sep_flight_drain (self->flight);
-  if (gst_cuda_sep_output_decide (&self->output, &self->device, query, &error))
-    return TRUE;
-  gst_cuda_sep_flight_fail (self->flight, error);
-  return FALSE;
-}
-
-static gboolean
-propose_allocation (GstBaseTransform *trans, G_GNUC_UNUSED GstQuery *decided, GstQuery *query)
-{
-  GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
-
-  return gst_cuda_sep_propose_allocation (&self->output, &self->device, query);
 }
 
 /* The picture keeps its size, orientation and colours, so metas about those stay true. */
@@ -450,25 +363,6 @@ query_latency (GstCudaSepBase *self, GstQuery *query)
   return TRUE;
 }
 
-/* Upstream asks for caps before it chooses its memory, and has them accepted afterwards. Where it
- * is steered to system memory, CUDAMemory is refused, unless such frames may be under way. */
-static gboolean
-query_input_caps (GstCudaSepBase *self, GstQuery *query)
-{
-  GstBaseTransform *trans = GST_BASE_TRANSFORM (self);
-  const gboolean steered = gst_cuda_sep_neighbours_steer_upstream (
-      trans->sinkpad, get_offer (self) == GST_CUDA_SEP_OFFER_CUDA_FIRST);
-
-  if (!PARENT_CLASS->query (trans, GST_PAD_SINK, query))
-    return FALSE;
-  if (steered) {
-    g_autoptr (GstCaps) current = gst_pad_get_current_caps (trans->sinkpad);
-
-    gst_cuda_sep_caps_avoid_cuda (query, current && gst_cuda_sep_caps_are_cuda (current));
-  }
-  return TRUE;
-}
-
 static gboolean
 handle_query (GstBaseTransform *trans, GstPadDirection direction, GstQuery *query)
 {
@@ -484,7 +378,7 @@ handle_query (GstBaseTransform *trans, GstPadDirection direction, GstQuery *quer
 
   if (direction == GST_PAD_SINK) {
     if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS || GST_QUERY_TYPE (query) == GST_QUERY_ACCEPT_CAPS)
-      return query_input_caps (self, query);
+      return gst_cuda_sep_query_input_caps (self, query);
     if (GST_QUERY_IS_SERIALIZED (query)) {
       /* Queries also reach an inactive pad, and a stopped element has no flight or device. */
       if (GST_PAD_IS_FLUSHING (trans->sinkpad))
@@ -581,11 +475,6 @@ gst_cuda_sep_base_class_init (GstCudaSepBaseClass *klass)
 
   transform_class->start = start;
   transform_class->stop = stop;
-  transform_class->transform_caps = transform_caps;
-  transform_class->fixate_caps = fixate_caps;
-  transform_class->set_caps = set_caps;
-  transform_class->decide_allocation = decide_allocation;
-  transform_class->propose_allocation = propose_allocation;
   transform_class->transform_meta = transform_meta;
   transform_class->before_transform = before_transform;
   transform_class->submit_input_buffer = submit_input_buffer;
@@ -593,6 +482,7 @@ gst_cuda_sep_base_class_init (GstCudaSepBaseClass *klass)
   transform_class->transform = transform;
   transform_class->sink_event = sink_event;
   transform_class->query = handle_query;
+  gst_cuda_sep_negotiation_class_init (transform_class);
 
   gst_type_mark_as_plugin_api (GST_TYPE_CUDA_SEP_BASE, 0);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Negotiation. The two pads differ in nothing but their kind of memory. */
+/* The filters' caps. The two pads differ in nothing but their kind of memory. */
 #pragma once
 
 #include <gst/video/video.h>

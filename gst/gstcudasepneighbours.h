@@ -15,8 +15,7 @@ G_BEGIN_DECLS
  * its first choice, nobody knows what video it has. From any thread. */
 gboolean gst_cuda_sep_neighbours_steer_upstream (GstPad *sink_pad, gboolean prefer_cuda);
 
-/* Whether an element downstream would accept this video in CUDAMemory, and then fail at its work.
- */
+/* Whether an element downstream would accept this video in CUDAMemory and then fail on it. */
 gboolean gst_cuda_sep_neighbours_need_system_output (GstPad *src_pad, const GstCaps *video);
 
 G_END_DECLS

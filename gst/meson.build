@@ -26,6 +26,7 @@ elements_sources = files(
   'gstcudasepformat.c',
   have_cuda_memory ? 'gstcudasepinterop.c' : 'gstcudasepinterop-none.c',
   'gstcudasepmapping.c',
+  'gstcudasepnegotiation.c',
   'gstcudasepneighbours.c',
   'gstcudaseppinned.c',
   'gstcudasepplanner.c',
