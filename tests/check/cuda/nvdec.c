@@ -176,6 +176,9 @@ run_tests (const char *path)
       G_N_ELEMENTS (routes) * SEP_N_ELEMENTS);
   /* A case each, so that CK_RUN_CASE can spread them over processes. */
   for (int i = 0; i < SEP_LINEUP_N_TURNS * (int) sep_lineup_n_neighbours; i++) {
+    if (!sep_lineup_has_neighbour (i % sep_lineup_n_neighbours))
+      continue;
+
     g_autofree char *name = g_strdup_printf ("neighbours-%d", i);
     TCase *lineup = tcase_create (g_intern_string (name));
 

@@ -223,7 +223,7 @@ limit_addresses (const struct rlimit *old)
 #else
   g_autofree char *pages = NULL;
 
-  fail_unless (g_file_get_contents ("/proc/self/statm", &pages, NULL, NULL));
+  g_assert_true (g_file_get_contents ("/proc/self/statm", &pages, NULL, NULL));
 
   const rlim_t used = g_ascii_strtoull (pages, NULL, 10) * sysconf (_SC_PAGESIZE);
   const struct rlimit limit = { used + (900 << 20), old->rlim_max };
@@ -232,6 +232,19 @@ limit_addresses (const struct rlimit *old)
 
   return gigabyte == NULL;
 #endif
+}
+
+static gboolean
+can_limit_addresses (void)
+{
+  struct rlimit old;
+
+  getrlimit (RLIMIT_AS, &old);
+
+  const gboolean limited = limit_addresses (&old);
+
+  setrlimit (RLIMIT_AS, &old);
+  return limited;
 }
 
 /* Into the element's own pool, and into a plain one from downstream. */
@@ -247,16 +260,10 @@ GST_START_TEST (frames_too_large_for_the_memory_are_an_error)
   gst_element_set_state (harness->element, GST_STATE_READY);
   gst_element_set_state (harness->element, GST_STATE_PLAYING);
   getrlimit (RLIMIT_AS, &old);
-
-  const gboolean limited = limit_addresses (&old);
-
-  if (limited)
-    gst_harness_set_src_caps (harness, gst_caps_ref (caps));
+  fail_unless (limit_addresses (&old));
+  gst_harness_set_src_caps (harness, gst_caps_ref (caps));
   setrlimit (RLIMIT_AS, &old);
-  if (limited)
-    assert_one_message (harness->element, GST_MESSAGE_ERROR, "out of memory");
-  else
-    g_print ("Left out: the address space cannot be limited here\n");
+  assert_one_message (harness->element, GST_MESSAGE_ERROR, "out of memory");
 }
 GST_END_TEST
 
@@ -296,7 +303,7 @@ add_pool_tests (TCase *tests)
   tcase_add_test (tests, the_proposed_pool_needs_no_staging);
   tcase_add_loop_test (tests, stock_elements_take_the_proposed_pool, 0, 2);
   /* The driver needs addresses of its own. */
-  if (!test_on_gpu ())
+  if (!test_on_gpu () && can_limit_addresses ())
     tcase_add_loop_test (tests, frames_too_large_for_the_memory_are_an_error, 0, 2);
   tcase_add_test (tests, outputs_outlive_the_element);
 }

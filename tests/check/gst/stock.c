@@ -2,6 +2,7 @@
 /* Among stock elements, behind a stand-in for NVDEC. cuda/nvdec.c does the same behind the real
  * one. */
 #include "tests/check/gst/fixture.h"
+#include "tests/check/support/elements.h"
 #include "tests/check/support/gpu.h"
 #include "tests/check/support/lineup.h"
 
@@ -26,6 +27,10 @@ void
 add_stock_tests (TCase *tests)
 {
   tcase_add_unchecked_fixture (tests, register_stand_in_decoder, NULL);
-  tcase_add_loop_test (tests, neighbours_do_their_work_and_idle_ones_cost_no_download, 0,
-      (int) sep_lineup_n_neighbours);
+  if (!sep_test_has_elements ("capssetter"))
+    return;
+  for (int i = 0; i < (int) sep_lineup_n_neighbours; i++)
+    if (sep_lineup_has_neighbour (i))
+      tcase_add_loop_test (
+          tests, neighbours_do_their_work_and_idle_ones_cost_no_download, i, i + 1);
 }

@@ -4,6 +4,7 @@
 #include <gst/check/check.h>
 
 #include "gst/gstcudasepbase.h"
+#include "tests/check/support/elements.h"
 #include "tests/check/support/frames.h"
 
 #define CUDA "video/x-raw(memory:CUDAMemory)"
@@ -130,18 +131,12 @@ carries (GstElement *pipeline, const char *element, const char *name, const char
   return gst_caps_can_intersect (current, parsed);
 }
 
-/* NULL if an element is not installed. */
 static GstElement *
 build (const char *line)
 {
   g_autoptr (GError) error = NULL;
   GstElement *pipeline = gst_parse_launch_full (line, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &error);
 
-  if (g_error_matches (error, GST_PARSE_ERROR, GST_PARSE_ERROR_NO_SUCH_ELEMENT) &&
-      g_strcmp0 (g_getenv ("CUDASEPCONV_REQUIRE_ELEMENTS"), "1") != 0) {
-    g_print ("Left out: %s\n", error->message);
-    return NULL;
-  }
   fail_if (error != NULL, "%s: %s", line, error ? error->message : "");
   return gst_object_ref_sink (pipeline);
 }
@@ -185,17 +180,13 @@ make_line (
       before ? other : named, before ? named : other, cuda_sink ? cuda : "", demand);
 }
 
-static gboolean
+static void
 play_reference (
     const SepLineup *lineup, const char *filter, guint neighbour, gboolean before, Result *result)
 {
   g_autofree char *in_system = g_strconcat (lineup->source, " ! video/x-raw", NULL);
   g_autofree char *line = make_line (in_system, "identity", neighbour, before, FALSE);
   g_autoptr (GstElement) pipeline = build (line);
-
-  if (!pipeline)
-    return FALSE;
-
   g_autofree char *on_cpu = g_strconcat (filter, " backend=cpu", NULL);
   g_autoptr (GstElement) element = build (on_cpu);
   g_autoptr (GstPad) pad = find_pad (pipeline, "filter", "src");
@@ -204,7 +195,6 @@ play_reference (
   gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, filter_apart, harness, NULL);
   play (lineup, pipeline, line, result);
   gst_harness_teardown (harness);
-  return TRUE;
 }
 
 static void
@@ -268,6 +258,12 @@ check_backend (const SepLineup *lineup, const char *filter, guint neighbour, gbo
   fail_if (likes_cuda && idle && actual.host_transfers > 0, "%s: frames left the GPU", line);
 }
 
+gboolean
+sep_lineup_has_neighbour (guint neighbour)
+{
+  return sep_test_has_elements (neighbours[neighbour].line);
+}
+
 void
 sep_lineup_check (const SepLineup *lineup, guint neighbour)
 {
@@ -276,8 +272,7 @@ sep_lineup_check (const SepLineup *lineup, guint neighbour)
   for (int before = 0; before < 2; before++) {
     g_auto (Result) expected = result_new ();
 
-    if (!play_reference (lineup, filter, neighbour, before, &expected))
-      return;
+    play_reference (lineup, filter, neighbour, before, &expected);
     check_backend (lineup, filter, neighbour, before, ON_CPU, &expected);
     check_backend (
         lineup, filter, neighbour, before, lineup->has_gpu ? ON_GPU : ON_CPU_AS_ON_GPU, &expected);

@@ -19,8 +19,10 @@ typedef struct {
 
 extern const guint sep_lineup_n_neighbours;
 
-/* On each backend. Idle neighbours must cost no download. Prints a line and checks nothing where an
- * element is not installed, unless CUDASEPCONV_REQUIRE_ELEMENTS=1 makes that a failure. */
+/* See sep_test_has_elements (). */
+gboolean sep_lineup_has_neighbour (guint neighbour);
+
+/* On each backend. Idle neighbours must cost no download. */
 void sep_lineup_check (const SepLineup *lineup, guint neighbour);
 
 G_END_DECLS

@@ -5,6 +5,7 @@
 #endif
 
 #include "tests/check/gst/boxes/board.h"
+#include "tests/check/support/elements.h"
 
 static const Box face = { 24, 16, 16, 16 };
 
@@ -75,15 +76,6 @@ static const char *const droppers[] = { "videocrop left=8", "videoflip method=ho
 GST_START_TEST (a_box_is_hidden_or_its_loss_is_reported)
 {
   g_auto (GStrv) words = g_strsplit (droppers[__i__], " ", 2);
-  g_autoptr (GstElementFactory) factory = gst_element_factory_find (words[0]);
-
-  if (!factory) {
-    fail_if (g_strcmp0 (g_getenv ("CUDASEPCONV_REQUIRE_ELEMENTS"), "1") == 0, "%s is not installed",
-        words[0]);
-    g_print ("Left out, because it is not installed: %s\n", words[0]);
-    return;
-  }
-
   g_autoptr (GstElement) pipeline = pipeline_new (
       "appsrc name=source format=time caps=video/x-raw,format=I420,width=64,height=48,"
       "framerate=25/1 ! %s ! cudasepredact name=filter ! fakesink",
@@ -143,6 +135,8 @@ void
 add_neighbour_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, negative_numbers_survive_a_scaler, 0, 2 * G_N_ELEMENTS (attachers));
-  tcase_add_loop_test (tests, a_box_is_hidden_or_its_loss_is_reported, 0, G_N_ELEMENTS (droppers));
+  for (int i = 0; i < (int) G_N_ELEMENTS (droppers); i++)
+    if (sep_test_has_elements (droppers[i]))
+      tcase_add_loop_test (tests, a_box_is_hidden_or_its_loss_is_reported, i, i + 1);
   tcase_add_test (tests, boxes_count_in_the_cropped_picture);
 }
