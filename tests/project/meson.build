@@ -15,4 +15,6 @@ if find_program('gst-launch-1.0', required: false).found()
       args: [meson.project_source_root(), suite == 'gpu' ? '--gpu' : []],
       depends: plugin, env: docs_env, protocol: 'tap', suite: suite, timeout: 300)
   endforeach
+  test('files', find_program('files.py'), args: meson.project_source_root() / 'README.md',
+    depends: plugin, env: docs_env, protocol: 'tap', suite: 'project', timeout: 300)
 endif

@@ -14,9 +14,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 FRAMES = 5
@@ -147,21 +147,12 @@ class Adapter:
         return adapted
 
 
-def run_pipeline(command: str, folder: Path, gpu: bool) -> None:
-    if not gpu:
-        command = command.replace("(memory:CUDAMemory)", "").replace("backend=cuda", "backend=cpu")
-    words = shlex.split(command.partition(" # ")[0].replace("$PWD", str(folder)))
-    if "gst-launch-1.0" not in words:
-        raise PipelineError('make it a whole command, or put "# Untested: REASON" above it')
-
-    start = words.index("gst-launch-1.0")
-    variables = dict(word.split("=", 1) for word in words[:start])
-    stand_ins = WITHOUT_GPU if not gpu else {} if has_element("nvh264enc") else WITHOUT_NVENC
-    adapter = Adapter(folder, stand_ins)
+def launch(words: list[str], folder: Path, variables: dict[str, str]) -> str:
+    """Runs a pipeline to its end, and returns what it printed."""
     result = subprocess.run(
-        ["gst-launch-1.0", "--no-fault", *adapter.adapt(words[start + 1 :])],
+        ["gst-launch-1.0", "--no-fault", *words],
         cwd=folder,
-        env={**os.environ, **variables, "G_DEBUG": "fatal-warnings", "LC_ALL": "C"},
+        env={**os.environ, "G_DEBUG": "fatal-warnings", "LC_ALL": "C.UTF-8", **variables},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",
@@ -174,25 +165,39 @@ def run_pipeline(command: str, folder: Path, gpu: bool) -> None:
         raise MissingError(f"needs {missing[1] or 'a decoder'}")
     if result.returncode != 0 or "Refused" in result.stdout:
         raise PipelineError(f"status {result.returncode}\n{result.stdout}")
+    return result.stdout
+
+
+def run_pipeline(command: str, folder: Path, gpu: bool) -> None:
+    if not gpu:
+        command = command.replace("(memory:CUDAMemory)", "").replace("backend=cuda", "backend=cpu")
+    words = shlex.split(command.partition(" # ")[0].replace("$PWD", str(folder)))
+    if "gst-launch-1.0" not in words:
+        raise PipelineError('make it a whole command, or put "# Untested: REASON" above it')
+
+    start = words.index("gst-launch-1.0")
+    variables = dict(word.split("=", 1) for word in words[:start])
+    stand_ins = WITHOUT_GPU if not gpu else {} if has_element("nvh264enc") else WITHOUT_NVENC
+    adapter = Adapter(folder, stand_ins)
+    log = launch(adapter.adapt(words[start + 1 :]), folder, variables)
+
     if not adapter.outputs:
         raise PipelineError("it has no sink that this test can look into")
     for output in adapter.outputs:
         if (folder / output).stat().st_size == 0:
-            raise PipelineError(f"nothing reached {output}\n{result.stdout}")
+            raise PipelineError(f"nothing reached {output}\n{log}")
 
 
-def judge(pipeline: Pipeline, folder: Path, gpu: bool) -> str:
-    """Returns the pipeline's line of TAP."""
-    if pipeline.untested:
-        return f"ok {pipeline.place} # SKIP {pipeline.untested}"
+def judge(name: str, test: Callable[[], None]) -> str:
+    """Runs a test, and returns its line of TAP."""
     try:
-        run_pipeline(pipeline.command, folder, gpu)
+        test()
     except (MissingError, PipelineError, subprocess.TimeoutExpired) as error:
         if isinstance(error, MissingError) and os.getenv("CUDASEPCONV_REQUIRE_ELEMENTS") != "1":
-            return f"ok {pipeline.place} # SKIP {error}"
-        print(f"{pipeline.place}: {pipeline.command}\n{error}", file=sys.stderr)
-        return f"not ok {pipeline.place}"
-    return f"ok {pipeline.place}"
+            return f"ok {name} # SKIP {error}"
+        print(f"{name}: {error}", file=sys.stderr)
+        return f"not ok {name}"
+    return f"ok {name}"
 
 
 def main() -> None:
@@ -217,7 +222,12 @@ def main() -> None:
     print(f"1..{len(pipelines)}")
     with tempfile.TemporaryDirectory() as work:
         for pipeline in pipelines:
-            print(judge(pipeline, Path(tempfile.mkdtemp(dir=work)), arguments.gpu), flush=True)
+            if pipeline.untested:
+                print(f"ok {pipeline.place} # SKIP {pipeline.untested}")
+                continue
+            folder = Path(tempfile.mkdtemp(dir=work))
+            test = partial(run_pipeline, pipeline.command, folder, arguments.gpu)
+            print(judge(pipeline.place, test), flush=True)
 
 
 if __name__ == "__main__":
