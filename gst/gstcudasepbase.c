@@ -274,10 +274,13 @@ submit_input_buffer (GstBaseTransform *trans, gboolean is_discont, GstBuffer *bu
   if (gst_pad_needs_reconfigure (trans->srcpad))
     gst_cuda_sep_flight_drain (self->flight);
 
-  const GstFlowReturn flow =
+  GstFlowReturn flow =
       PARENT_CLASS->submit_input_buffer (trans, is_discont, gst_buffer_ref (buffer));
 
-  if (flow == GST_BASE_TRANSFORM_FLOW_DROPPED)
+  /* An idle probe may have stopped the element on this thread, as it negotiated. */
+  if (!self->flight)
+    flow = GST_FLOW_FLUSHING;
+  else if (flow == GST_BASE_TRANSFORM_FLOW_DROPPED)
     drop (self, buffer);
   else if (flow != GST_FLOW_OK)
     gst_cuda_sep_flight_skip (self->flight);

@@ -95,6 +95,9 @@ decide_allocation (GstBaseTransform *trans, GstQuery *query)
   GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
   g_autoptr (GError) error = NULL;
 
+  /* An idle probe may have stopped the element on this thread, as the caps left. */
+  if (!self->flight)
+    return FALSE;
   gst_cuda_sep_flight_drain (self->flight);
   if (gst_cuda_sep_output_decide (&self->output, &self->device, query, &error))
     return TRUE;

@@ -35,8 +35,7 @@ stop_element (G_GNUC_UNUSED GstPad *pad, G_GNUC_UNUSED GstPadProbeInfo *info, gp
   return GST_PAD_PROBE_REMOVE;
 }
 
-/* The pad is busy, so the probe runs on this thread as the push returns, still within the filter.
- */
+/* The pad is busy, so the probe runs on this thread as the push returns, within the filter. */
 static GstPadProbeReturn
 stop_when_idle (GstPad *pad, G_GNUC_UNUSED GstPadProbeInfo *info, gpointer element)
 {
@@ -53,6 +52,30 @@ GST_START_TEST (an_idle_probe_may_stop_the_element)
   push_numbered (harness, 0, 1);
   assert_equals_int (GST_STATE (harness->element), GST_STATE_NULL);
   pull_numbered (harness, 0, 1);
+}
+GST_END_TEST
+
+/* While it passes on new caps, and while it negotiates for the first frame after a new link. */
+GST_START_TEST (an_idle_probe_may_stop_the_element_as_it_negotiates)
+{
+  g_autoptr (GstHarness) harness = harness_new ("cudasepconv max-in-flight=1", GRAY_CAPS);
+  g_autoptr (GstPad) src = gst_pad_get_peer (harness->sinkpad);
+  g_autoptr (GstCaps) caps = gst_caps_from_string ("video/x-raw,format=RGBA,width=8,height=8");
+
+  gst_pad_add_probe (harness->sinkpad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, stop_when_idle,
+      harness->element, NULL);
+  if (__i__ == 0) {
+    gst_harness_push_event (harness, gst_event_new_caps (caps));
+  } else {
+    gst_pad_unlink (src, harness->sinkpad);
+    /* The pad forgets its events, and so is sent them again. */
+    gst_pad_set_active (harness->sinkpad, FALSE);
+    gst_pad_set_active (harness->sinkpad, TRUE);
+    assert_equals_int (gst_pad_link (src, harness->sinkpad), GST_PAD_LINK_OK);
+    assert_equals_int (gst_harness_push (harness, numbered_frame (0)), GST_FLOW_FLUSHING);
+  }
+  assert_equals_int (GST_STATE (harness->element), GST_STATE_NULL);
+  assert_equals_int (gst_harness_buffers_received (harness), 0);
 }
 GST_END_TEST
 
@@ -94,5 +117,6 @@ add_surgery_tests (TCase *tests)
 {
   tcase_add_test (tests, the_sinks_callback_may_end_the_stream);
   tcase_add_test (tests, an_idle_probe_may_stop_the_element);
+  tcase_add_loop_test (tests, an_idle_probe_may_stop_the_element_as_it_negotiates, 0, 2);
   tcase_add_loop_test (tests, swapping_the_filter_loses_no_frame, 0, 2);
 }
