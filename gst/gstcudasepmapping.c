@@ -154,8 +154,10 @@ map_plane (GstCudaSepMapping *mapping, int index, GstMapFlags flags, SepFrame *f
           mapping->buffer, plane->begin, plane->end - plane->begin, &first, &n_memories, &skip))
     return FALSE;
 
-  /* A meta may have its own way to map, but never joins a plane that lies in several memories. */
-  plane->by_meta = mapping->meta && n_memories == 1;
+  /* A meta may have its own way to map, but maps only the memory in which the plane starts. */
+  plane->by_meta = mapping->meta && n_memories == 1 &&
+      mapping->meta->offset[index] - (plane->begin - skip) <
+          gst_buffer_peek_memory (mapping->buffer, first)->size;
   plane->map.memory = NULL;
   if (plane->by_meta) {
     if (!gst_video_meta_map (mapping->meta, index, &plane->map, &data, &stride, flags))

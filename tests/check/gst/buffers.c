@@ -180,6 +180,22 @@ GST_START_TEST (a_crop_meta_says_where_the_picture_is)
 }
 GST_END_TEST
 
+GST_START_TEST (a_cropped_picture_may_lie_in_a_later_memory_than_its_plane)
+{
+  g_autoptr (GstHarness) harness = harness_new ("cudasepconv", GRAY_CAPS);
+  GstBuffer *input = numbered_frame (1);
+  const gsize above = 2 * GRAY_WIDTH;
+  gpointer rows = g_malloc0 (2 * GRAY_WIDTH * GRAY_HEIGHT);
+
+  gst_buffer_prepend_memory (
+      input, gst_memory_new_wrapped (0, rows, above, 0, above, rows, g_free));
+  gst_buffer_add_video_meta (
+      input, GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_GRAY8, GRAY_WIDTH, GRAY_HEIGHT + 2);
+  add_crop (input, (GstVideoRectangle){ 0, 2, GRAY_WIDTH, GRAY_HEIGHT });
+  assert_numbered (filter_frame (harness, input), 1);
+}
+GST_END_TEST
+
 /* The first is a part of the picture. The others lie outside the buffer. */
 GST_START_TEST (other_crop_metas_move_nothing_and_leave_only_if_true)
 {
@@ -382,6 +398,7 @@ add_buffer_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, the_layout_changes_nothing, 0, G_N_ELEMENTS (shaped_caps));
   tcase_add_loop_test (tests, a_crop_meta_says_where_the_picture_is, 0, G_N_ELEMENTS (shaped_caps));
+  tcase_add_test (tests, a_cropped_picture_may_lie_in_a_later_memory_than_its_plane);
   tcase_add_test (tests, other_crop_metas_move_nothing_and_leave_only_if_true);
   tcase_add_loop_test (tests, idle_settings_pass_the_buffer_on, 0, G_N_ELEMENTS (idle_filters));
   tcase_add_test (tests, any_layout_is_passed_on_to_a_reader_of_metas);
