@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "cuda/kernels/early.h"
-
 void
 sep_work_describe (const SepWork *work, SepLaunch *launch)
 {
@@ -122,20 +120,8 @@ sep_runner_launch_early (
 {
   SepLoadedKernel *loaded = find_kernel (runner, kernel, shared_bytes, error);
 
-  if (!loaded ||
-      (loaded->architecture == 0 &&
-          !SEP_CUDA_CALL (error, cuFuncGetAttribute, &loaded->architecture,
-              CU_FUNC_ATTRIBUTE_PTX_VERSION, loaded->function)))
-    return FALSE;
-  if (loaded->architecture < SEP_EARLY_START_ARCH)
-    return sep_runner_launch (runner, kernel, blocks, shared_bytes, argument, error);
-
-  CUlaunchAttribute early = {
-    .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-    .value.programmaticStreamSerializationAllowed = 1,
-  };
-  const CUlaunchConfig config = { blocks, 1, 1, runner->route->kernels[kernel].threads, 1, 1,
-    shared_bytes, runner->work->stream, &early, 1 };
-
-  return SEP_CUDA_CALL (error, cuLaunchKernelEx, &config, loaded->function, &argument, NULL);
+  return loaded &&
+      sep_cuda_launch_early (loaded->function, &loaded->architecture, blocks,
+          runner->route->kernels[kernel].threads, shared_bytes, argument, runner->work->stream,
+          error);
 }

@@ -91,7 +91,7 @@ typedef struct {
   CUstream stream;
   CUmodule module;
   CUfunction kernels[G_N_ELEMENTS (passes)];
-  int architecture; /* that the kernels were compiled for, such as 90 */
+  int architecture; /* for sep_cuda_launch_early () */
   SepNoise *noise; /* for each slot; pinned, so that the kernels write it directly */
   SepDenoiseHistory history;
   const SepJob *job; /* last prepared */
@@ -122,9 +122,6 @@ denoiser_new (G_GNUC_UNUSED SepCudaContext *context, CUstream stream, guint n_sl
   for (guint i = 0; ok && i < G_N_ELEMENTS (passes); i++)
     ok = SEP_CUDA_CALL (
         error, cuModuleGetFunction, &denoiser->kernels[i], denoiser->module, passes[i].kernel);
-  ok = ok &&
-      SEP_CUDA_CALL (error, cuFuncGetAttribute, &denoiser->architecture,
-          CU_FUNC_ATTRIBUTE_PTX_VERSION, denoiser->kernels[0]);
   if (!ok)
     g_clear_pointer (&denoiser, denoiser_free);
   return denoiser;
@@ -141,32 +138,17 @@ denoiser_configure (gpointer state, const SepLayout *layout, GError **error)
   return denoiser->history.memory != NULL;
 }
 
-/* Where it can, a kernel starts while the one before still runs, and itself waits for what it
- * needs. The first one follows other people's work, and starts as usual. */
+/* The first pass follows other people's work, and must not start early. */
 static gboolean
 queue_pass (Denoiser *denoiser, guint pass, guint blocks, gpointer argument, GError **error)
 {
-  CUlaunchAttribute early = {
-    .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-    .value.programmaticStreamSerializationAllowed = 1,
-  };
-  const CUlaunchConfig config = {
-    .gridDimX = blocks,
-    .gridDimY = 1,
-    .gridDimZ = 1,
-    .blockDimX = passes[pass].threads,
-    .blockDimY = 1,
-    .blockDimZ = 1,
-    .hStream = denoiser->stream,
-    .attrs = &early,
-    .numAttrs = 1,
-  };
+  CUfunction kernel = denoiser->kernels[pass];
+  const guint threads = passes[pass].threads;
 
-  if (pass > 0 && denoiser->architecture >= SEP_EARLY_START_ARCH)
-    return SEP_CUDA_CALL (
-        error, cuLaunchKernelEx, &config, denoiser->kernels[pass], &argument, NULL);
-  return sep_cuda_launch (
-      denoiser->kernels[pass], blocks, passes[pass].threads, 0, argument, denoiser->stream, error);
+  if (pass == 0)
+    return sep_cuda_launch (kernel, blocks, threads, 0, argument, denoiser->stream, error);
+  return sep_cuda_launch_early (
+      kernel, &denoiser->architecture, blocks, threads, 0, argument, denoiser->stream, error);
 }
 
 static gboolean

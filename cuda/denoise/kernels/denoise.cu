@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The passes of filter/denoise/field.h, one kernel each. */
+/* The passes of filter/denoise/field.h, one kernel each.
+ *
+ * To save branches, three of them load memory that was never written, which initcheck reports. None
+ * of it is used: search shifts out the word after a row, probe replaces the patches of a new track,
+ * and filter replaces a missing past and the padding of rows. */
 #include "cuda/denoise/kernels/filter.cuh"
 #include "cuda/denoise/kernels/motion.cuh"
 #include "cuda/denoise/kernels/noise.cuh"
 #include "cuda/denoise/kernels/unpack.cuh"
+#include "cuda/kernels/early.h"
 
 #define KERNEL(name, ...) \
   extern "C" __global__ void __launch_bounds__ (__VA_ARGS__) \

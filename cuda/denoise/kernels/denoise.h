@@ -4,9 +4,6 @@
 
 #include "filter/denoise/motion.h"
 
-/* Kernels compiled for this architecture or a later one may be started early. */
-#define SEP_EARLY_START_ARCH 90
-
 /* unpack and move: a thread for each cell. */
 #define SEP_CELL_COLUMNS 32
 #define SEP_CELL_ROWS 4

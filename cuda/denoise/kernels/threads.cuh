@@ -56,24 +56,6 @@ quad_at (float *first)
   return *reinterpret_cast<Quad *> (first);
 }
 
-/* From Hopper on, a kernel may start before the one ahead of it in the stream has ended. Until it
- * has waited, it must not touch what that one uses. */
-static DEVICE void
-wait_for_last_kernel ()
-{
-#if __CUDA_ARCH__ >= 10 * SEP_EARLY_START_ARCH
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
-static DEVICE void
-let_next_kernel_start ()
-{
-#if __CUDA_ARCH__ >= 10 * SEP_EARLY_START_ARCH
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
 /* Gives each member of a team the total. The whole warp must call it. */
 template <typename Number>
 static DEVICE Number
