@@ -31,7 +31,7 @@
 /* By how much a match must be better than rest, in squared units of what chance would give: with a
  * smoothed reference, and what is added where `spatial` leaves the noise in it. */
 #define SEP_CHANCE_PENALTY 6
-#define SEP_ROUGH_PENALTY 34
+#define SEP_ROUGH_PENALTY 16
 
 /* In whole pixels. */
 typedef struct {

@@ -244,6 +244,19 @@ GST_START_TEST (still_points_keep_their_height)
 }
 GST_END_TEST
 
+/* What keeps those points at rest must not hold back a slow pan. */
+GST_START_TEST (a_slow_pan_is_followed_without_spatial_smoothing)
+{
+  g_autoptr (SepFilm) film =
+      new_film (GST_VIDEO_FORMAT_GRAY8, (SepShot){ .noise = 8, .pan_x = 0.5 });
+
+  film->settings.spatial = 0;
+  film->settings.noise = film->shot.noise;
+  sep_film_run (film, 25);
+  assert_gain (film, 0, NULL, 8.3);
+}
+GST_END_TEST
+
 /* Every pixel has a level of its own, and a pan blends neighbours. */
 static void
 cover_with_grain (const SepFilm *film, Sample *sample)
@@ -289,6 +302,7 @@ add_camera_tests (TCase *tests)
   tcase_add_loop_test (tests, frames_between_flat_ones_are_cleaned, 0, 2);
   tcase_add_loop_test (tests, low_bits_of_gray16_are_cleaned_as_if_the_noise_were_set, 0, 3);
   tcase_add_loop_test (tests, still_points_keep_their_height, 0, 2);
+  tcase_add_test (tests, a_slow_pan_is_followed_without_spatial_smoothing);
   tcase_add_loop_test (tests, clean_fine_texture_is_left_alone_once_it_has_lasted, 0, 3);
   tcase_add_test (tests, a_clean_still_after_noisy_footage_is_left_alone);
 }

@@ -137,7 +137,7 @@ add_fraction (const Block *block, RefPair offset, double spatial)
   const double determinant = MAX (xx * yy - xy * xy, xx * yy / 1000);
   const double x = (yy * xd - xy * yd) / determinant, y = (xx * yd - xy * xd) / determinant;
   const double explained = x * xd + y * yd;
-  const double chance = sqrt ((6 + 34 * MAX (1 - spatial, 0)) * noise * apart);
+  const double chance = sqrt ((6 + 16 * MAX (1 - spatial, 0)) * noise * apart);
 
   if (at_rest - error + explained < chance || (!offset.x && !offset.y && explained <= 24 * noise))
     return (RefPair){ 0, 0 };
