@@ -6,6 +6,10 @@
 /* A box's own sigma is rounded up to 4, 5, 6 or 7 times a power of two: by a quarter at most. */
 #define RUNG_BITS 3
 
+/* The forms that are not direct pass quickly over what belongs to no box. For more boxes than this,
+ * that costs less than launching each. */
+#define MAX_SEPARATE_BOXES 24
+
 /* The outline of a larger ellipse is lost in float32, so it counts as its box. */
 #define MAX_ELLIPSE_SIDE (4 * SEP_MAX_DIMENSION)
 
@@ -95,7 +99,14 @@ make_reduction (const SepBuilder *builder, const SepPatch *patch)
   };
 }
 
-/* Widens the reduction that serves the patch, or adds one. Returns its index. */
+static gint64
+count_cells (const SepReduction *reduction)
+{
+  return (gint64) sep_range_length (reduction->columns) * sep_range_length (reduction->rows);
+}
+
+/* Widens a reduction that can serve the patch, where that is less work than one more. Returns its
+ * index. */
 static int
 share_reduction (const SepBuilder *builder, const SepPatch *patch)
 {
@@ -105,12 +116,15 @@ share_reduction (const SepBuilder *builder, const SepPatch *patch)
   for (guint i = 0; i < plan->reductions->len; i++) {
     SepReduction *shared = &g_array_index (plan->reductions, SepReduction, i);
     const SepPatch *other = &g_array_index (plan->patches, SepPatch, shared->patch);
+    const SepReduction joined = { shared->patch, join_ranges (shared->columns, own.columns),
+      join_ranges (shared->rows, own.rows) };
 
+    /* Growing a little too much now lets later patches join for nothing. */
     if (other->plane == patch->plane && other->field == patch->field &&
+        count_cells (&joined) <= count_cells (shared) + count_cells (&own) * 3 / 2 &&
         sep_resamplers_reduce_alike (other->across[0], patch->across[0]) &&
         sep_resamplers_reduce_alike (other->down, patch->down)) {
-      shared->columns = join_ranges (shared->columns, own.columns);
-      shared->rows = join_ranges (shared->rows, own.rows);
+      *shared = joined;
       return (int) i;
     }
   }
@@ -157,8 +171,8 @@ box_cost (const SepBox *box, double margin)
   return (box->right - box->left + 1 + margin) * (box->bottom - box->top + 1 + margin);
 }
 
-/* Plans boxes of one group. They get one patch around them all, which passes over the sectors of
- * other groups. Only a direct form would filter those too, so it may take the boxes one by one. */
+/* Plans boxes of one group. They get one patch around them all, unless one for each is less work.
+ */
 static void
 add_group (const SepBuilder *builder, const SepBox *boxes, guint n_boxes, double box_sigma)
 {
@@ -183,7 +197,8 @@ add_group (const SepBuilder *builder, const SepBox *boxes, guint n_boxes, double
     if (plan->combine[p].channels == 0 || !sep_choose_form (builder, &patch, box_sigma))
       continue;
     plan->copy[p] = plan->combine[p].divided;
-    if (patch.column_taps && separate_cost < box_cost (&hull, margin))
+    if (separate_cost < box_cost (&hull, margin) &&
+        (patch.column_taps || plan->boxes->len <= MAX_SEPARATE_BOXES))
       for (guint i = 0; i < n_boxes; i++)
         add_patches (builder, patch, boxes[i]);
     else

@@ -203,7 +203,7 @@ walk (const Column<SAMPLES> &column)
   Vector *inputs = (Vector *) ring + threadIdx.x;
 
   if (!__any_sync (ALL_LANES, samples != 0)) {
-    wait_for_last_kernel ();
+    wait_for_input (column.launch);
     return;
   }
   /* No launch writes the input, so it can arrive while the smoothing still runs. */
@@ -243,7 +243,7 @@ walk (const Column<SAMPLES> &column)
     if (masked)
       mask.place (s, column.x (s), layout.channels[channel].width);
   }
-  wait_for_last_kernel ();
+  wait_for_input (column.launch);
   if (filters)
     expander.start ();
   __pipeline_wait_prior (0);
@@ -335,6 +335,7 @@ run_combined (const SepLaunch &launch)
     walk<Word, SIGNALS, true> (column);
   else
     walk<Word, SIGNALS, false> (column);
+  outlast_last_kernel ();
 }
 
 } // namespace expand

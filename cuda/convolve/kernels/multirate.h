@@ -75,6 +75,7 @@ typedef struct {
 
 typedef struct {
   int first_blocks[SEP_MAX_PIECES];
+  int follows_pass; /* the launch before it made its input, rather than other pieces of its pass */
   /* SepResampler.reduce for the columns and the rows, that of sample p at [fine + p]. At a fixed
    * place, a tap is an operand and needs no load. */
   float reduce_taps[2][2 * SEP_MAX_FINE][SEP_CELL_REACH];

@@ -25,6 +25,24 @@ find_turn (const SepLaunch &launch)
   return { piece, blockIdx.x - launch.pieces.first_blocks[piece] };
 }
 
+/* Launches of one pass run side by side: only the first waits for the input, and then lets the next
+ * start. */
+DEVICE void
+wait_for_input (const SepLaunch &launch)
+{
+  if (launch.pieces.follows_pass)
+    wait_for_last_kernel ();
+  let_next_kernel_start ();
+}
+
+/* What follows waits for the last launch alone, which must therefore outlast those before it. */
+DEVICE void
+outlast_last_kernel ()
+{
+  if (blockIdx.x == 0)
+    wait_for_last_kernel ();
+}
+
 template <int VALUE>
 using Constant = std::integral_constant<int, VALUE>;
 

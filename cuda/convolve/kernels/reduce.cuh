@@ -543,8 +543,7 @@ run (const SepLaunch &launch)
     with_fine (strip.piece.fine_y, [&] (auto fine) {
       walk_levels<Word, WEIGHTS == Weights::OWN_ALPHA, fine.value> (strip, reader, reducer);
     });
-  /* What follows waits for this launch alone, which must therefore outlast the one before it. */
-  wait_for_last_kernel ();
+  outlast_last_kernel ();
 }
 
 } // namespace reduce

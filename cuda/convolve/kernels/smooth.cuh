@@ -139,8 +139,7 @@ slide (const Tile &tile, Shared &shared)
   if (tap <= SEP_SMOOTH_MAX_SLIDING)
     shared.taps[threadIdx.x / (THREADS / 2)][tap] = tap < axis.count ? tile.taps (axis)[tap] : 0;
   __syncthreads ();
-  wait_for_last_kernel ();
-  let_next_kernel_start ();
+  wait_for_input (tile.launch);
   with_padded_taps (piece.y.count, [&] (auto count) {
     float values[count.value + RUN - 1];
 
@@ -190,7 +189,6 @@ DEVICE float4
 step_down (const Tile &tile, const float *columns)
 {
   constexpr int BATCH = SEP_GROUP_TAPS / 2;
-  constexpr int AHEAD = 3 * BATCH;
   const SepSmoothAxis &axis = tile.piece.y;
   const int top = first_input (axis, tile.top);
   const int last_row = sep_range_length (axis.known) - 1;
@@ -203,9 +201,6 @@ step_down (const Tile &tile, const float *columns)
   for (int first = 0; first < count; first += BATCH) {
     float4 values[BATCH];
 
-    /* Eight lanes share a line of the cache, and each asks for another of the rows ahead. */
-    for (int t = first == 0 ? BATCH : first + AHEAD; t < min (first + AHEAD + BATCH, count); t += 8)
-      prefetch_near (at_row (columns, max (min (top + t + lane_index () % 8, last_row), 0), pitch));
 #pragma unroll
     for (int t = 0; t < BATCH; t++)
       values[t] =
@@ -241,8 +236,7 @@ step (const Tile &tile, Shared &shared)
     prefetch_near (tile.taps (axis) + threadIdx.x * SEP_GROUP_TAPS);
   if (threadIdx.x * SEP_GROUP_TAPS < tile.piece.y.count)
     prefetch_near (tile.taps (tile.piece.y) + threadIdx.x * SEP_GROUP_TAPS);
-  wait_for_last_kernel ();
-  let_next_kernel_start ();
+  wait_for_input (tile.launch);
 #pragma unroll 1
   for (int i = 4 * threadIdx.x; first + i < end; i += 4 * THREADS) {
     const float4 sums = step_down (tile, tile.from + first + i);
@@ -295,6 +289,7 @@ run (const SepLaunch &launch)
     slide (tile, shared);
   else
     step (tile, shared);
+  outlast_last_kernel ();
 }
 
 } // namespace smooth

@@ -20,6 +20,8 @@ extern const unsigned long long sep_cuda_multirate_image[];
 /* Among boxes most blocks have nothing to do, and the others wait for their searches. */
 #define MAX_BOXED_ROWS 16
 
+#define MAX_EARLY_TAPS 64
+
 /* Those before SMOOTH come in pairs, for bytes and for 16-bit words. */
 enum {
   REDUCE_PLAIN = 0,
@@ -69,6 +71,7 @@ flush (SepRunner *runner, int kernel, GError **error)
     launched = (state->follows ? sep_runner_launch_early : sep_runner_launch) (
         runner, kernel, state->blocks, state->shared_bytes, &state->launch, error);
     state->follows = TRUE;
+    state->launch.pieces.follows_pass = FALSE;
   }
   state->launch.n_patches = state->blocks = state->shared_bytes = 0;
   memset (state->reducers, 0, sizeof state->reducers);
@@ -212,6 +215,10 @@ smooth (SepRunner *runner, GError **error)
     SepSmoothPiece *piece = &state->launch.pieces.smooth[state->launch.n_patches];
 
     *piece = g_array_index (state->lists.smooth, SepSmoothPiece, i);
+    /* Blocks that start early crowd onto the first multiprocessors to fall idle, and then long
+     * columns of taps wait for the cache. */
+    if (piece->y.count > MAX_EARLY_TAPS)
+      state->follows = FALSE;
     piece->strip_cells = count_smooth_cells (piece);
     piece->n_strips = sep_divide_up (sep_range_length (piece->x.cells), piece->strip_cells);
     piece->n_segments = sep_divide_up (
@@ -296,7 +303,9 @@ run (SepRunner *runner, G_GNUC_UNUSED int top, G_GNUC_UNUSED int bottom, GError 
 
   for (int kernel = REDUCE_PLAIN; ok && kernel <= REDUCE_ANY; kernel += 2)
     ok = reduce (runner, kernel, error);
+  state->launch.pieces.follows_pass = TRUE;
   ok = ok && smooth (runner, error);
+  state->launch.pieces.follows_pass = TRUE;
   for (int kernel = EXPAND_PLAIN; ok && kernel <= EXPAND_WEIGHTED; kernel += 2)
     ok = expand (runner, kernel, error);
   return ok;

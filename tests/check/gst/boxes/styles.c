@@ -239,7 +239,8 @@ GST_START_TEST (no_setting_leaves_a_detected_pixel_as_it_was)
     for (int x = 0; x < 65; x++)
       for (guint i = 0; i < G_N_ELEMENTS (boxes); i++)
         if (box_contains (boxes[i], x, y) &&
-            ABS (level_at (output, 65, x, y) - level_at (input, 65, x, y)) < LEAST_CHANGE)
+            ABS (level_at (output, GST_ROUND_UP_4 (65), x, y) -
+                level_at (input, GST_ROUND_UP_4 (65), x, y)) < LEAST_CHANGE)
           fail ("Pixel %d,%d shows under %s %s", x, y, styles[__i__ % N_STYLES], settings);
 }
 GST_END_TEST
