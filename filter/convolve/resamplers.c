@@ -22,10 +22,14 @@ typedef struct {
   double variance_gain, excess_gain; /* on the cumulants that theory asks of those taps */
 } Recipe;
 
-/* They minimize find_error () at 1.75 and at 1.53 sigmas for each cell. The second lets cells of 4
- * samples begin where the fused tensor kernel ends. */
-static const Recipe recipes[] = { { 10.26, 0.883, 0.37, 1, 1 },
-  { 9.45, 0.8756, 0.525, 1.0009, 1.155 } };
+/* The first two minimize find_error () at 1.75 and at 1.53 sigmas for each cell. The second lets
+ * cells of 4 samples begin where the fused tensor kernel ends. The third has its bell, for the luma
+ * that shares a reduction with such chroma. */
+static const Recipe recipes[] = {
+  { 10.26, 0.883, 0.37, 1, 1 },
+  { 9.45, 0.8756, 0.525, 1.0009, 1.155 },
+  { 9.45, 0.8756, 0.41, 1, 1 },
+};
 
 typedef struct {
   double size; /* sigma, or a cell's side */

@@ -33,6 +33,7 @@ static const KernelCase cases[] = {
   { { SEP_BENCH_4K (P010_10LE), .sigma = 20 }, .copies = 3 },
   { { SEP_BENCH_4K (P010_10LE), .sigma = 50 }, .copies = 3 },
   { { SEP_BENCH_4K (P010_10LE), .sigma = 256 }, .copies = 3 },
+  { .what = { SEP_BENCH_4K (P016_LE), .sigma = 20 } },
   { { UNALIGNED (GRAY8), .sigma = 1.5 }, .copies = 1.6 },
   { { UNALIGNED (NV12), .sigma = 1.5 }, .copies = 1.6 },
   { { UNALIGNED (I420), .sigma = 1.5 }, .copies = 1.6 },

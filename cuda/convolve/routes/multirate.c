@@ -294,7 +294,8 @@ run (SepRunner *runner, G_GNUC_UNUSED int top, G_GNUC_UNUSED int bottom, GError 
   const SepPieceLists *lists = &state->lists;
   gboolean ok = TRUE;
 
-  /* A reduction needs nothing of what other routes write, and a colour waits for the copy. */
+  /* A reduction may overlap what other routes have launched for this job, but not the last job,
+   * whose scratch it overwrites. */
   state->follows = runner->work->plan->combine[0].divided ||
       runner->patches->len < runner->work->plan->patches->len;
   sep_work_describe (runner->work, &state->launch);

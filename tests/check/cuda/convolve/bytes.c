@@ -466,6 +466,14 @@ GST_START_TEST (test_multirate)
         i % 5;
     run_slots ();
   }
+  /* The longest taps, in the largest cells and in the smallest. */
+  for (int deep = 0; deep < 2; deep++) {
+    set_blurs (deep ? GST_VIDEO_FORMAT_GRAY16_LE : GST_VIDEO_FORMAT_UYVY, 37, 9,
+        SEP_SCAN_PROGRESSIVE, SEP_MAX_SIGMA);
+    for (int s = 0; s < N_SLOTS && quick; s++)
+      bench.slots[s].test->settings.border = s % 2 ? SEP_BORDER_BLACK : SEP_BORDER_CLAMP;
+    run_slots ();
+  }
   finish (0);
 }
 

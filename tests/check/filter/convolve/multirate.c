@@ -176,6 +176,28 @@ GST_START_TEST (test_frames_smaller_than_a_cell)
 
 GST_END_TEST;
 
+GST_START_TEST (test_colour_stays_beyond_the_reach_of_any_alpha)
+{
+  const int opaque = 20;
+  const double sigma = sigmas[__i__];
+  const int reach = opaque + (int) (7 * sigma);
+  g_autofree SepCase *test =
+      sep_case_new (GST_VIDEO_FORMAT_RGBA, reach + 40, 1, SEP_SCAN_PROGRESSIVE);
+  g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_TIGHT);
+
+  for (int x = opaque; x < test->info.width; x++)
+    input->frame.data[0][4 * x + 3] = 0;
+  set_sigma (test, sigma);
+  test->settings.alpha_weighted = TRUE;
+
+  g_autoptr (SepPicture) output = check_picture (test, input);
+
+  ck_assert (
+      memcmp (output->frame.data[0] + 4 * reach, input->frame.data[0] + 4 * reach, 4 * 40) == 0);
+}
+
+GST_END_TEST;
+
 /* Several tiles and bundles, and one axis that is not reduced. */
 GST_START_TEST (test_wide_and_high_frames)
 {
@@ -209,6 +231,8 @@ multirate_suite (void)
       tests, test_pictures_crafted_against_the_form, 0, count_repeats (2 * G_N_ELEMENTS (sigmas)));
   tcase_add_loop_test (
       tests, test_checkers_and_steps_under_every_border, 0, 2 * G_N_ELEMENTS (sigmas));
+  tcase_add_loop_test (
+      tests, test_colour_stays_beyond_the_reach_of_any_alpha, 0, G_N_ELEMENTS (sigmas));
   tcase_add_test (tests, test_frames_smaller_than_a_cell);
   tcase_add_loop_test (tests, test_wide_and_high_frames, 0, 8);
   return suite;

@@ -130,6 +130,8 @@ GST_START_TEST (test_plans_take_the_fast_form)
   for (int tenths = 2; tenths <= 10 * SEP_MAX_SIGMA; tenths += 1 + tenths / 100)
     ck_assert_int_eq (find_form (GST_VIDEO_FORMAT_RGBA, tenths / 10.0, FALSE),
         tenths <= 61 ? SEP_FORM_FIXED : SEP_FORM_MULTIRATE);
+  for (int tenths = 62; tenths <= 300; tenths++)
+    ck_assert_int_eq (find_form (GST_VIDEO_FORMAT_YUY2, tenths / 10.0, FALSE), SEP_FORM_MULTIRATE);
   for (int sigma = 8; sigma <= SEP_MAX_SIGMA; sigma += 1 + sigma / 20) {
     ck_assert_int_eq (find_form (GST_VIDEO_FORMAT_P010_10LE, sigma, FALSE), SEP_FORM_MULTIRATE);
     ck_assert_int_eq (find_form (GST_VIDEO_FORMAT_RGBA, sigma, TRUE), SEP_FORM_MULTIRATE);
