@@ -6,8 +6,8 @@
 /* A box's own sigma is rounded up to 4, 5, 6 or 7 times a power of two: by a quarter at most. */
 #define RUNG_BITS 3
 
-/* The forms that are not direct pass quickly over what belongs to no box. For more boxes than this,
- * that costs less than launching each. */
+/* The multi-rate form passes quickly over what belongs to no box. For more boxes than this, that
+ * costs less than launching each; for a colour it always does. */
 #define MAX_SEPARATE_BOXES 24
 
 /* The outline of a larger ellipse is lost in float32, so it counts as its box. */
@@ -198,7 +198,7 @@ add_group (const SepBuilder *builder, const SepBox *boxes, guint n_boxes, double
       continue;
     plan->copy[p] = plan->combine[p].divided;
     if (separate_cost < box_cost (&hull, margin) &&
-        (patch.column_taps || plan->boxes->len <= MAX_SEPARATE_BOXES))
+        (patch.column_taps || (patch.down && plan->boxes->len <= MAX_SEPARATE_BOXES)))
       for (guint i = 0; i < n_boxes; i++)
         add_patches (builder, patch, boxes[i]);
     else

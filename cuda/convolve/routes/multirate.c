@@ -20,7 +20,8 @@ extern const unsigned long long sep_cuda_multirate_image[];
 /* Among boxes most blocks have nothing to do, and the others wait for their searches. */
 #define MAX_BOXED_ROWS 16
 
-#define MAX_EARLY_TAPS 64
+/* Summed over a piece's pictures. */
+#define MAX_EARLY_TAPS 400
 
 /* Those before SMOOTH come in pairs, for bytes and for 16-bit words. */
 enum {
@@ -217,7 +218,7 @@ smooth (SepRunner *runner, GError **error)
     *piece = g_array_index (state->lists.smooth, SepSmoothPiece, i);
     /* Blocks that start early crowd onto the first multiprocessors to fall idle, and then long
      * columns of taps wait for the cache. */
-    if (piece->y.count > MAX_EARLY_TAPS)
+    if (piece->y.count * piece->n_pictures > MAX_EARLY_TAPS)
       state->follows = FALSE;
     piece->strip_cells = count_smooth_cells (piece);
     piece->n_strips = sep_divide_up (sep_range_length (piece->x.cells), piece->strip_cells);
