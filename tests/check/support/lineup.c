@@ -255,7 +255,9 @@ check_backend (const SepLineup *lineup, const char *filter, guint neighbour, gbo
   fail_unless (actual.cuda_input == (likes_cuda && (idle || !before)), "%s: input memory", line);
   fail_unless (actual.cuda_output == (likes_cuda && cuda_sink && (idle || before)),
       "%s: output memory", line);
-  fail_if (likes_cuda && idle && actual.host_transfers > 0, "%s: frames left the GPU", line);
+  /* With two branches, a tee passes no pool on to its source. */
+  if (lineup->context || !before || !g_str_has_prefix (neighbours[neighbour].line, "tee"))
+    fail_if (likes_cuda && idle && actual.host_transfers > 0, "%s: frames left the GPU", line);
 }
 
 gboolean

@@ -14,7 +14,9 @@ typedef struct {
   const char *source; /* the start of a launch line, up to the decoder */
   guint turn; /* over all turns, each filter meets each neighbour */
   gboolean has_gpu;
-  GstContext *context; /* optional; it spares each decoder the making of its own */
+  /* Only for a real decoder, which it spares the making of its own. A stand-in has GPU memory only
+   * from the pools that it is offered. */
+  GstContext *context;
 } SepLineup;
 
 extern const guint sep_lineup_n_neighbours;

@@ -129,11 +129,3 @@ mask_new (GstVideoFormat format, guint width, guint height, gsize size, guint8 l
   layout->stride[0] = (int) width;
   return mask;
 }
-
-gboolean
-have_element (const char *name)
-{
-  g_autoptr (GstElementFactory) factory = gst_element_factory_find (name);
-
-  return factory || g_strcmp0 (g_getenv ("CUDASEPCONV_REQUIRE_ELEMENTS"), "1") == 0;
-}

@@ -50,7 +50,3 @@ GstEvent *pull_event (GstHarness *harness, GstEventType type);
 
 /* With a GstVideoMeta that claims this format and size, whatever the buffer holds. */
 GstBuffer *mask_new (GstVideoFormat format, guint width, guint height, gsize size, guint8 level);
-
-/* Not every build has the good and bad plugins. A test that needs a missing one is not added,
- * unless CUDASEPCONV_REQUIRE_ELEMENTS=1 asks for it to fail. */
-gboolean have_element (const char *name);

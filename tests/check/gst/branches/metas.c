@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The two metas, as applications attach them and as other elements treat them. */
 #include "tests/check/gst/branches/joint.h"
+#include "tests/check/support/elements.h"
 
 GST_START_TEST (test_mask_is_attached_by_name_alone)
 {
@@ -103,7 +104,7 @@ add_meta_tests (TCase *tests)
   for (int i = 0; i < (int) G_N_ELEMENTS (neighbours); i++) {
     g_auto (GStrv) words = g_strsplit (neighbours[i].elements, " ", 2);
 
-    if (have_element (words[0]))
+    if (sep_test_has_elements (words[0]))
       tcase_add_loop_test (tests, test_mask_lasts_only_while_it_fits_the_picture, i, i + 1);
   }
 }

@@ -3,6 +3,7 @@
 #include <glib/gstdio.h>
 
 #include "tests/check/gst/branches/joint.h"
+#include "tests/check/support/elements.h"
 
 #define SIDE 256
 #define PICTURE_CAPS "video/x-raw,format=GRAY8,width=256,height=256"
@@ -221,15 +222,15 @@ void
 add_recipe_tests (TCase *tests)
 {
   tcase_add_test (tests, test_frames_change_size_while_the_branch_holds_one_back);
-  if (have_element ("pngdec"))
+  if (sep_test_has_elements ("pngdec"))
     tcase_add_loop_test (tests, test_png_is_a_fixed_mask_also_after_a_seek, 0, 2);
-  if (have_element ("facedetect") && have_element ("jpegdec"))
+  if (sep_test_has_elements ("facedetect") && sep_test_has_elements ("jpegdec"))
     tcase_add_test (tests, test_face_found_on_a_small_copy_is_hidden_in_every_frame);
   if (!test_on_gpu ())
     return;
   tcase_add_test (tests, test_source_draws_on_the_pinned_pool_of_the_filter);
-  if (have_element ("nvh264dec") &&
-      (g_getenv ("CUDASEPCONV_TEST_CLIP") || have_element ("x264enc")))
+  if (sep_test_has_elements ("nvh264dec") &&
+      (g_getenv ("CUDASEPCONV_TEST_CLIP") || sep_test_has_elements ("x264enc")))
     tcase_add_loop_test (
         tests, test_frames_stay_on_the_device_from_nvdec_to_the_filter, 0, G_N_ELEMENTS (jobs));
 }
