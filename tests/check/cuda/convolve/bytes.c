@@ -488,7 +488,8 @@ GST_START_TEST (test_masks)
     set_random_frames (quick ? 150 : 1200, quick ? 70 : 200, 25);
     for (int s = 0; s < N_SLOTS; s++) {
       if (s > 0)
-        sep_case_randomize (bench.slots[s].test, g_rand_int (bench.rand), s == 1 ? 12 : 100);
+        sep_case_randomize (
+            bench.slots[s].test, g_rand_int (bench.rand), s == 1 && !quick ? 12 : 100);
       sep_case_add_mask (bench.slots[s].test, g_rand_int (bench.rand));
     }
     run_slots ();
