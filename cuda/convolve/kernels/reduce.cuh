@@ -27,7 +27,7 @@ constexpr int GROUP_PITCH = 12;
 constexpr int GROUPS = SEP_REDUCE_THREADS + LEAD * SEP_MAX_CHANNELS;
 
 struct Shared {
-  alignas (16) float groups[(GROUPS + 1) * GROUP_PITCH]; /* the last takes what is of no use */
+  alignas (16) float groups[GROUPS * GROUP_PITCH];
   /* At a border: the sums as the threads made them and then each channel's black, and which of
    * those stands in for each sample of the window. */
   alignas (16) float sums[WINDOW + SEP_MAX_CHANNELS];
@@ -233,7 +233,8 @@ public:
       const int x = column_of (i, step) - (is_twin (s % 2) ? LEAD * fine : 0);
       const int turn = !has_twins ? channel : is_twin (s % 2) ? 0 : 2 + channel / 2;
 
-      places[s] = (i | x) < 0 ? GROUPS * GROUP_PITCH
+      /* What is of no use goes to a gap between the groups, which is the thread's own. */
+      places[s] = (i | x) < 0 ? threadIdx.x * GROUP_PITCH + SAMPLES
                               : (turn * (share + LEAD) + (x >> 3)) * GROUP_PITCH + (x & 7);
     }
     in_order = layout.n_channels == 1 && fine >= 4;

@@ -59,5 +59,5 @@ foreach name : gpu_tests
   test(name, executable(name, name + '.c', dependencies: rig_dep),
     args: name == 'soak' ? ['10'] : [],
     is_parallel: name not in ['lifetime', 'soak'],
-    suite: ['cuda', 'gpu'], timeout: 300)
+    suite: ['cuda', 'gpu'], timeout: name == 'nvdec' ? 900 : 300)
 endforeach

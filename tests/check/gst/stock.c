@@ -19,7 +19,8 @@ static const char *const sources[SEP_LINEUP_N_TURNS] = {
 GST_START_TEST (neighbours_do_their_work_and_idle_ones_cost_no_download)
 {
   for (guint turn = 0; turn < (sep_test_is_quick () ? 1 : SEP_LINEUP_N_TURNS); turn++)
-    sep_lineup_check (&(SepLineup){ sources[turn], turn, test_on_gpu (), NULL }, __i__);
+    if (!strstr (sources[turn], "capssetter") || sep_test_has_elements ("capssetter"))
+      sep_lineup_check (&(SepLineup){ sources[turn], turn, test_on_gpu (), NULL }, __i__);
 }
 GST_END_TEST
 
@@ -27,8 +28,6 @@ void
 add_stock_tests (TCase *tests)
 {
   tcase_add_unchecked_fixture (tests, register_stand_in_decoder, NULL);
-  if (!sep_test_has_elements ("capssetter"))
-    return;
   for (int i = 0; i < (int) sep_lineup_n_neighbours; i++)
     if (sep_lineup_has_neighbour (i))
       tcase_add_loop_test (
