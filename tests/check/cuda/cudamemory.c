@@ -8,7 +8,8 @@
 #define SYSTEM "video/x-raw"
 #define CUDA "video/x-raw(memory:CUDAMemory)"
 
-/* Those of the elements' formats that GStreamer allocates on the device, and since when. */
+/* Those of the elements' formats that GStreamer allocates on the device, and from which version on
+ * a build offers them. */
 static const struct {
   const char *names;
   guint minor_version;
@@ -62,13 +63,10 @@ check_combinations (const char *element, GstVideoFormat format, int width, int h
 
 GST_START_TEST (test_every_format_in_every_combination)
 {
-  guint major, minor, micro, nano;
-
-  gst_version (&major, &minor, &micro, &nano);
   for (guint i = 0; i < G_N_ELEMENTS (device_formats); i++) {
     g_auto (GStrv) names = g_strsplit (device_formats[i].names, " ", -1);
 
-    for (guint n = 0; minor >= device_formats[i].minor_version && names[n] != NULL; n++)
+    for (guint n = 0; GST_VERSION_MINOR >= device_formats[i].minor_version && names[n]; n++)
       check_combinations (sep_elements[__i__], gst_video_format_from_string (names[n]), 67, 38);
   }
 }
