@@ -10,6 +10,7 @@
  * ]|
  */
 #include "gst/boxes/finder.h"
+#include "gst/boxes/silence.h"
 #include "gst/boxes/refusal.h"
 #include "gst/branches/gstcudasepmetas.h"
 #include "gst/gstcudasepdebug.h"
@@ -62,6 +63,7 @@ struct _GstCudaSepConv {
   /* For the streaming thread. */
   GstCudaSepPlanner *planner;
   gboolean reported_bad_mask;
+  GstCudaSepSilence mask_silence;
 };
 
 G_DEFINE_TYPE (GstCudaSepConv, gst_cuda_sep_conv, GST_TYPE_CUDA_SEP_BASE)
@@ -83,18 +85,32 @@ resolve_area (GstCudaSepArea area, gboolean selective)
   return area == GST_CUDA_SEP_AREA_INSIDE || selective ? SEP_AREA_INSIDE : SEP_AREA_WHOLE;
 }
 
+static void
+report_missing_masks (GstCudaSepConv *self)
+{
+  if (self->mask_silence.started && !self->mask_silence.settled)
+    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
+        ("No mask has arrived so far, so frames are filtered whole. Attach one with cudasepattach, "
+         "after any element that drops metas."),
+        (NULL));
+  self->mask_silence.settled |= self->mask_silence.started;
+}
+
 static gboolean
-map_mask (GstCudaSepConv *self, GstBuffer *frame, GstCudaSepMappedMask *mapped)
+map_mask (GstCudaSepConv *self, GstBuffer *frame, GstClockTime time, GstCudaSepMappedMask *mapped)
 {
   g_autoptr (GError) error = NULL;
+  const gboolean usable = gst_cuda_sep_mask_map (frame, mapped, &error);
 
-  if (gst_cuda_sep_mask_map (frame, mapped, &error))
-    return TRUE;
+  if (usable || error)
+    self->mask_silence.settled = TRUE;
+  else if (gst_cuda_sep_silence_note_frame (&self->mask_silence, time))
+    report_missing_masks (self);
   if (error && !self->reported_bad_mask)
     GST_ELEMENT_WARNING (self, STREAM, FORMAT,
         ("%s. Frames with an unusable mask are filtered whole.", error->message), (NULL));
   self->reported_bad_mask |= error != NULL;
-  return FALSE;
+  return usable;
 }
 
 static gboolean
@@ -115,7 +131,7 @@ prepare_job (GstCudaSepBase *base, const GstCudaSepInput *input, SepJob *job)
   gst_cuda_sep_list_replace (&kernel_y, self->kernel_y);
   GST_OBJECT_UNLOCK (self);
 
-  if (uses_mask && !map_mask (self, input->buffer, &mapped))
+  if (uses_mask && !map_mask (self, input->buffer, found.detected.time, &mapped))
     request.covers_frame = TRUE;
   for (guint i = 0; i < found.detected.n_boxes; i++)
     g_array_append_val (found.regions, found.detected.boxes[i].box);
@@ -301,6 +317,7 @@ start (GstBaseTransform *trans)
   GstCudaSepConv *self = GST_CUDA_SEP_CONV (trans);
 
   self->reported_bad_mask = FALSE;
+  self->mask_silence = (GstCudaSepSilence){ 0 };
   gst_cuda_sep_finder_start (self->finder);
   gst_cuda_sep_refusals_post (GST_ELEMENT (self));
   return GST_BASE_TRANSFORM_CLASS (gst_cuda_sep_conv_parent_class)->start (trans);
@@ -315,7 +332,10 @@ forget (GstCudaSepBase *base)
 static void
 end_stream (GstCudaSepBase *base)
 {
-  gst_cuda_sep_finder_end_stream (GST_CUDA_SEP_CONV (base)->finder);
+  GstCudaSepConv *self = GST_CUDA_SEP_CONV (base);
+
+  gst_cuda_sep_finder_end_stream (self->finder);
+  report_missing_masks (self);
 }
 
 static void

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Notices that `roi-type` matches nothing, and tells why from what arrived instead. */
+/* Notices that something awaited never comes. For `roi-type`, tells why from what came instead. */
 #pragma once
 
 #include <gst/gst.h>

@@ -38,6 +38,30 @@ GST_START_TEST (test_bad_mask_is_named_once_and_the_frame_filtered_whole)
 }
 GST_END_TEST
 
+/* After ten seconds or at the end, whichever comes first; never once a mask has arrived. */
+GST_START_TEST (test_masks_that_never_come_are_reported_once)
+{
+  const gboolean waits = __i__ & 1, has_mask = __i__ & 2;
+  g_autoptr (GstHarness) harness = harness_new ("cudasepconv mask=true", GRAY_CAPS);
+  g_autoptr (GstBuffer) mask = mask_new (GST_VIDEO_FORMAT_GRAY8, 8, 8, 64, 255);
+
+  for (guint i = 0; i < 4; i++) {
+    GstBuffer *frame = numbered_frame (i);
+
+    GST_BUFFER_PTS (frame) = i * (waits ? 6 * GST_SECOND : MS (40));
+    if (has_mask && i == 1)
+      gst_cuda_sep_mask_attach (frame, mask);
+    gst_buffer_unref (filter_frame (harness, frame));
+  }
+  if (!waits)
+    fail_unless (gst_harness_push_event (harness, gst_event_new_eos ()));
+  if (has_mask)
+    assert_no_message (harness->element);
+  else
+    assert_one_message (harness->element, GST_MESSAGE_WARNING, "No mask has arrived");
+}
+GST_END_TEST
+
 /* What comes out of cudasepattach and then this filter, for the next frame. */
 static GstBuffer *
 filter_next (Joint *joint, GstHarness *filter)
@@ -258,6 +282,7 @@ add_filtering_tests (TCase *tests)
       2 * G_N_ELEMENTS (bad_masks));
   tcase_add_loop_test (
       tests, test_frame_that_nothing_serves_is_filtered_whole, 0, G_N_ELEMENTS (consumers));
+  tcase_add_loop_test (tests, test_masks_that_never_come_are_reported_once, 0, 4);
   tcase_add_loop_test (tests, test_changing_masks_give_the_formulas, 0, 4);
   tcase_add_test (tests, test_redact_hides_all_of_a_frame_whose_branch_is_late);
   tcase_add_loop_test (
