@@ -22,6 +22,10 @@ cpu_configure (SepBackend *backend, const SepLayout *layout, GError **error)
 {
   CpuBackend *self = (CpuBackend *) backend;
 
+  if (self->state && self->operation->set_layout) {
+    self->operation->set_layout (self->state, layout);
+    return TRUE;
+  }
   g_clear_pointer (&self->state, self->operation->free);
   self->state = self->operation->create (layout, self->workers, self->features, error);
   return self->state != NULL;

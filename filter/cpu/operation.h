@@ -14,6 +14,8 @@ typedef struct {
   /* Writes the job's whole output, its method and its other results. */
   gboolean (*run) (gpointer state, SepJob *job, GError **error);
   void (*free) (gpointer state);
+  /* Optional. Without it, another layout gets a new state. */
+  void (*set_layout) (gpointer state, const SepLayout *layout);
 } SepCpuOperation;
 
 extern const SepCpuOperation sep_cpu_convolve, sep_cpu_denoise;

@@ -96,6 +96,17 @@ convolver_new (
   return convolver;
 }
 
+/* The workspaces stay: new ones from a used heap would be cleared, and so touched all over. */
+static void
+convolver_set_layout (gpointer state, const SepLayout *layout)
+{
+  Convolver *convolver = state;
+
+  convolver->layout = *layout;
+  g_clear_pointer (&convolver->scratch, g_free);
+  convolver->scratch_floats = 0;
+}
+
 /* How a rectangle is best cut. */
 typedef struct {
   int max_width, unit;
@@ -314,4 +325,5 @@ const SepCpuOperation sep_cpu_convolve = {
   .create = convolver_new,
   .run = convolver_run,
   .free = convolver_free,
+  .set_layout = convolver_set_layout,
 };
