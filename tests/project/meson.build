@@ -10,10 +10,10 @@ if find_program('gst-launch-1.0', required: false).found()
     'GST_PLUGIN_PATH': meson.project_build_root() / 'gst',
     'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
   }
-  foreach name, suite : {'docs': 'project'} + (have_cuda_memory ? {'docs-gpu': 'gpu'} : {})
+  foreach name, gpu : {'docs': []} + (have_cuda_memory ? {'docs-gpu': ['gpu']} : {})
     test(name, find_program('pipelines.py'),
-      args: [meson.project_source_root(), suite == 'gpu' ? '--gpu' : []],
-      depends: plugin, env: docs_env, protocol: 'tap', suite: suite, timeout: 300)
+      args: [meson.project_source_root(), 'gpu' in gpu ? '--gpu' : []],
+      depends: plugin, env: docs_env, protocol: 'tap', suite: ['project'] + gpu, timeout: 300)
   endforeach
   test('files', find_program('files.py'), args: meson.project_source_root() / 'README.md',
     depends: plugin, env: docs_env, protocol: 'tap', suite: 'project', timeout: 300)

@@ -22,7 +22,9 @@ reduce_lines (const SepResampler *resampler, const float *const *all_lines,
     memcpy (taps[p], resampler->reduce[first + p], sizeof taps[p]);
     lines[p] = all_lines[first + p];
   }
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
   for (int i = 0; i < n; i++) {
     for (int k = 0; k < SEP_CELL_REACH; k++) {
       float sum = k == 0 && first == 0 ? 0 : rows[k][i];
