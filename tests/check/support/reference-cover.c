@@ -61,6 +61,17 @@ count_radii (const Component *component, const SepRegion *region, int x, int y)
               (double) region->height);
 }
 
+/* The largest sigma wins. */
+static void
+note_box (Demand *demand, double sigma, Range levels)
+{
+  if (!demand->in_box || sigma > demand->sigma) {
+    demand->sigma = sigma;
+    demand->levels = levels;
+  }
+  demand->in_box = TRUE;
+}
+
 static void
 apply_box (const Component *component, const SepRegion *region, const GstVideoRectangle *box,
     double sigma, const Range *filtered, Demand *demands)
@@ -84,11 +95,7 @@ apply_box (const Component *component, const SepRegion *region, const GstVideoRe
 
       demand->share = MAX (demand->share, pow (MAX (1 - distance / ramp_end, 0), 2));
       if (distance == 0 && radii < 1 - OUTLINE) {
-        if (!demand->in_box || sigma > demand->sigma) {
-          demand->sigma = sigma;
-          demand->levels = levels;
-        }
-        demand->in_box = TRUE;
+        note_box (demand, sigma, levels);
       } else if (distance < ramp_end && (feather > 0 || radii < 1 + OUTLINE)) {
         demand->ramp_levels = demand->in_ramp ? join (demand->ramp_levels, levels) : levels;
         demand->in_ramp = TRUE;

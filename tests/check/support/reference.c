@@ -44,12 +44,12 @@ set_gaussian (Kernel *kernel, double sigma, int radius)
   double sum = 0;
 
   kernel->count = 2 * reach + 1;
-  for (int i = -reach; i <= reach; i++)
-    sum += kernel->weights[i + reach] = i == 0 ? 1 : exp (-i * i / (2 * sigma * sigma));
-  for (int i = -reach; i <= reach; i++) {
-    const double gaussian = kernel->weights[i + reach] / sum;
+  for (int k = 0; k < kernel->count; k++)
+    sum += kernel->weights[k] = k == reach ? 1 : exp (-pow ((k - reach) / sigma, 2) / 2);
+  for (int k = 0; k < kernel->count; k++) {
+    const double gaussian = kernel->weights[k] / sum;
 
-    kernel->weights[i + reach] = sigma < 0 ? 2 * (i == 0) - gaussian : gaussian;
+    kernel->weights[k] = sigma < 0 ? 2 * (k == reach) - gaussian : gaussian;
   }
 }
 
