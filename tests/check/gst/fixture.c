@@ -307,3 +307,24 @@ assert_no_message (GstElement *element)
   if (message)
     fail ("Unexpected message: %s", describe (message));
 }
+
+void
+assert_settings_apply_at_once (GstHarness *harness, const char *caps, GstBuffer *input,
+    const char *const (*steps)[2], guint n_steps)
+{
+  g_autoptr (GString) description =
+      g_string_new (GST_OBJECT_NAME (gst_element_get_factory (harness->element)));
+  g_autoptr (GstBuffer) previous = filter_frame (harness, gst_buffer_ref (input));
+
+  for (guint i = 0; i < n_steps; i++) {
+    gst_util_set_object_arg (G_OBJECT (harness->element), steps[i][0], steps[i][1]);
+    g_string_append_printf (description, " %s=%s", steps[i][0], steps[i][1]);
+
+    g_autoptr (GstBuffer) output = filter_frame (harness, gst_buffer_ref (input));
+    g_autoptr (GstBuffer) expected = filter_alone (description->str, caps, input);
+
+    fail_unless (same_picture (caps, output, expected), "%s is stale", steps[i][0]);
+    fail_if (same_picture (caps, output, previous), "%s does nothing", steps[i][0]);
+    gst_buffer_replace (&previous, output);
+  }
+}

@@ -69,6 +69,10 @@ GstBuffer *random_frame (const char *caps, guint32 seed);
 GstBuffer *filter_frame (GstHarness *harness, GstBuffer *input);
 /* The same through a new element, for a borrowed input. */
 GstBuffer *filter_alone (const char *description, const char *caps, GstBuffer *input);
+/* Each step adds one setting to all before it. The next frame must change, and equal a new
+ * element's. The harness's element starts with the default look. */
+void assert_settings_apply_at_once (GstHarness *harness, const char *caps, GstBuffer *input,
+    const char *const (*steps)[2], guint n_steps);
 /* What the CPU makes of a borrowed input, which must differ from it. */
 GstBuffer *expected_output (const char *description, const char *caps, GstBuffer *input);
 /* Compares the pictures, whatever their strides. */

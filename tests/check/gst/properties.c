@@ -355,7 +355,6 @@ GST_START_TEST (a_frame_has_one_setting_while_another_thread_meddles)
 }
 GST_END_TEST
 
-/* Each step adds one setting to all before it, and must change the picture. */
 GST_START_TEST (every_setting_applies_from_the_next_frame)
 {
   static const char caps[] = "video/x-raw,format=RGBA,width=32,height=24,framerate=25/1";
@@ -366,21 +365,9 @@ GST_START_TEST (every_setting_applies_from_the_next_frame)
     { "normalize", "false" }, { "sharpen", "1" }, { "sharpen-threshold", "0.2" },
     { "alpha-weighted", "true" } };
   g_autoptr (GstHarness) harness = harness_new ("cudasepconv", caps);
-  g_autoptr (GString) description = g_string_new ("cudasepconv");
   g_autoptr (GstBuffer) input = random_frame (caps, 1);
-  g_autoptr (GstBuffer) previous = filter_frame (harness, gst_buffer_ref (input));
 
-  for (guint i = 0; i < G_N_ELEMENTS (steps); i++) {
-    gst_util_set_object_arg (G_OBJECT (harness->element), steps[i][0], steps[i][1]);
-    g_string_append_printf (description, " %s=%s", steps[i][0], steps[i][1]);
-
-    g_autoptr (GstBuffer) output = filter_frame (harness, gst_buffer_ref (input));
-    g_autoptr (GstBuffer) expected = filter_alone (description->str, caps, input);
-
-    fail_unless (same_picture (caps, output, expected), "%s is stale", steps[i][0]);
-    fail_if (same_picture (caps, output, previous), "%s does nothing", steps[i][0]);
-    gst_buffer_replace (&previous, output);
-  }
+  assert_settings_apply_at_once (harness, caps, input, steps, G_N_ELEMENTS (steps));
 }
 GST_END_TEST
 

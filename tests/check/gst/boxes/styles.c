@@ -251,21 +251,9 @@ GST_START_TEST (every_setting_of_the_look_applies_from_the_next_frame)
     { "style", "pixelate" }, { "style", "solid" }, { "color", "0x808080" }, { "shape", "ellipse" },
     { "feather", "4" }, { "regions", "<<0,0,5,5>>" } };
   g_autoptr (GstHarness) harness = harness_new ("cudasepredact max-in-flight=1", BOARD_CAPS);
-  g_autoptr (GString) description = g_string_new ("cudasepredact");
   g_autoptr (GstBuffer) input = with_box (random_frame (BOARD_CAPS, 1), "", (Box){ 20, 9, 24, 24 });
-  g_autoptr (GstBuffer) previous = filter_frame (harness, gst_buffer_ref (input));
 
-  for (guint i = 0; i < G_N_ELEMENTS (steps); i++) {
-    gst_util_set_object_arg (G_OBJECT (harness->element), steps[i][0], steps[i][1]);
-    g_string_append_printf (description, " %s=%s", steps[i][0], steps[i][1]);
-
-    g_autoptr (GstBuffer) output = filter_frame (harness, gst_buffer_ref (input));
-    g_autoptr (GstBuffer) expected = filter_alone (description->str, BOARD_CAPS, input);
-
-    fail_unless (same_picture (BOARD_CAPS, output, expected), "%s is stale", steps[i][0]);
-    fail_if (same_picture (BOARD_CAPS, output, previous), "%s does nothing", steps[i][0]);
-    gst_buffer_replace (&previous, output);
-  }
+  assert_settings_apply_at_once (harness, BOARD_CAPS, input, steps, G_N_ELEMENTS (steps));
 }
 GST_END_TEST
 
