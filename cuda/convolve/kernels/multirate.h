@@ -8,7 +8,8 @@
 
 #include "filter/convolve/multirate.h"
 
-#define SEP_MAX_PIECES 24
+/* As many as fit into a kernel's argument, which is why the pieces have narrow fields. */
+#define SEP_MAX_PIECES 32
 
 #define SEP_REDUCE_THREADS 128
 #define SEP_REDUCE_SAMPLES 8 /* of one thread */
@@ -48,23 +49,24 @@ typedef struct {
 typedef struct {
   SepRange known; /* the fine cells that the pictures hold */
   SepRange cells; /* the coarse cells to be made */
-  int stride, offset, count;
+  int16_t stride, offset, count;
   uint32_t taps; /* in the table, with zeros up to whole groups */
 } SepSmoothAxis;
 
 /* Pictures that are smoothed alike. */
 typedef struct {
   SepPictures from, to;
-  int n_pictures;
   SepSmoothAxis x, y;
-  int strip_cells, n_strips, n_segments;
+  int16_t n_pictures, strip_cells, n_strips, n_segments;
 } SepSmoothPiece;
 
 /* A patch. */
 typedef struct {
-  int plane, field, group;
-  unsigned weights;
-  int n_signals; /* 0 for SEP_FORM_COLOUR, and 1 where the weights are the alpha channel's levels */
+  int16_t plane, field;
+  int group;
+  uint16_t weights;
+  int16_t
+      n_signals; /* 0 for SEP_FORM_COLOUR, and 1 where the weights are the alpha channel's levels */
   int origin, left, right, top, bottom;
   int n_strips, segment_rows;
   int coarse_x[2], coarse_y; /* samples in a cell */
@@ -76,11 +78,13 @@ typedef struct {
 typedef struct {
   int first_blocks[SEP_MAX_PIECES];
   int follows_pass; /* the launch before it made its input, rather than other pieces of its pass */
-  /* SepResampler.reduce for the columns and the rows, that of sample p at [fine + p]. At a fixed
-   * place, a tap is an operand and needs no load. */
-  float reduce_taps[2][2 * SEP_MAX_FINE][SEP_CELL_REACH];
   union {
-    SepReducePiece reduce[SEP_MAX_PIECES];
+    struct {
+      /* SepResampler.reduce for the columns and the rows, that of sample p at [fine + p]. At a
+       * fixed place, a tap is an operand and needs no load. */
+      float reduce_taps[2][2 * SEP_MAX_FINE][SEP_CELL_REACH];
+      SepReducePiece reduce[SEP_MAX_PIECES];
+    };
     SepSmoothPiece smooth[SEP_MAX_PIECES];
     SepExpandPiece expand[SEP_MAX_PIECES];
   };
