@@ -6,7 +6,7 @@
 #include "filter/convolve/arithmetic.h"
 
 typedef enum {
-  SEP_AREA_WHOLE,
+  SEP_AREA_WHOLE, /* all of each patch */
   SEP_AREA_INSIDE,
   SEP_AREA_OUTSIDE,
 } SepArea;

@@ -7,7 +7,7 @@
 #define RUNG_BITS 3
 
 /* The multi-rate form passes quickly over what belongs to no box. For more boxes than this, that
- * costs less than launching each; for a colour it always does. */
+ * costs less than launching each. */
 #define MAX_SEPARATE_BOXES 24
 
 /* The outline of a larger ellipse is lost in float32, so it counts as its box. */
@@ -171,9 +171,15 @@ box_cost (const SepBox *box, double margin)
   return (box->right - box->left + 1 + margin) * (box->bottom - box->top + 1 + margin);
 }
 
+static gboolean
+has_hard_edges (const SepConvSettings *settings)
+{
+  return settings->feather == 0 && settings->shape == SEP_SHAPE_BOX && !settings->mask.data;
+}
+
 /* Plans boxes of one group. They get one patch around them all, unless one for each is less work.
- */
-static void
+ * Returns whether each has its own. */
+static gboolean
 add_group (const SepBuilder *builder, const SepBox *boxes, guint n_boxes, double box_sigma)
 {
   const SepConvSettings *settings = builder->settings;
@@ -191,19 +197,24 @@ add_group (const SepBuilder *builder, const SepBox *boxes, guint n_boxes, double
     separate_cost += box_cost (box, margin);
   }
 
+  const gboolean sparse = separate_cost < box_cost (&hull, margin);
+  const gboolean few = plan->boxes->len <= MAX_SEPARATE_BOXES;
+  const gboolean separate =
+      settings->fill == SEP_FILL_COLOUR ? few && has_hard_edges (settings) : few && sparse;
+
   for (int p = 0; p < builder->layout->n_planes; p++) {
     SepPatch patch = { .plane = p };
 
     if (plan->combine[p].channels == 0 || !sep_choose_form (builder, &patch, box_sigma))
       continue;
     plan->copy[p] = plan->combine[p].divided;
-    if (separate_cost < box_cost (&hull, margin) &&
-        (patch.column_taps || (patch.down && plan->boxes->len <= MAX_SEPARATE_BOXES)))
+    if (patch.column_taps ? sparse : separate)
       for (guint i = 0; i < n_boxes; i++)
         add_patches (builder, patch, boxes[i]);
     else
       add_patches (builder, patch, hull);
   }
+  return separate || (few && n_boxes == 1);
 }
 
 /* Until it is grouped, a box's `group` holds its shorter side before clipping: a face that is
@@ -233,11 +244,13 @@ find_box_sigma (const SepBuilder *builder, const SepBox *box)
   return ldexp (rung, exponent - RUNG_BITS);
 }
 
-static void
+/* Returns whether each box has its own patches. */
+static gboolean
 add_boxes_by_sigma (const SepBuilder *builder)
 {
   GArray *array = builder->plan->boxes;
   SepBox *boxes = &g_array_index (array, SepBox, 0);
+  gboolean separate = TRUE;
   guint end = 0;
 
   g_array_sort (array, compare_sides);
@@ -246,8 +259,38 @@ add_boxes_by_sigma (const SepBuilder *builder)
 
     for (; end < array->len && find_box_sigma (builder, &boxes[end]) == sigma; end++)
       boxes[end].group = (int) first;
-    add_group (builder, boxes + first, end - first, sigma);
+    separate &= add_group (builder, boxes + first, end - first, sigma);
   }
+  return separate;
+}
+
+static gboolean
+compete (const SepPatch *a, const SepPatch *b)
+{
+  return a->group != b->group && a->plane == b->plane && a->field == b->field &&
+      a->left < b->right && b->left < a->right && a->top < b->bottom && b->top < a->bottom;
+}
+
+/* For patches that are one hard box each: whether all their samples are their own, and can be
+ * written without a look at the boxes. Only whole frames take the direct forms' quick stores, and a
+ * patch of packed 4:2:2 may have a luma sample more than its box. */
+static gboolean
+patches_own_their_samples (const SepBuilder *builder)
+{
+  const GArray *array = builder->plan->patches;
+  const SepPatch *patches = &g_array_index (array, SepPatch, 0);
+
+  for (guint i = 0; i < array->len; i++) {
+    const SepPlane *plane = &builder->layout->planes[patches[i].plane];
+
+    if (patches[i].column_taps ||
+        plane->channels[0].step != plane->channels[1 % plane->n_channels].step)
+      return FALSE;
+    for (guint earlier = 0; earlier < i; earlier++)
+      if (compete (&patches[earlier], &patches[i]))
+        return FALSE;
+  }
+  return TRUE;
 }
 
 static void
@@ -391,8 +434,12 @@ sep_plan_build (
     plan->combine[p] = make_combine (&builder, &layout->planes[p], area);
   }
 
-  if (area == SEP_AREA_INSIDE)
-    add_boxes_by_sigma (&builder);
+  if (area == SEP_AREA_INSIDE && add_boxes_by_sigma (&builder) && has_hard_edges (settings) &&
+      patches_own_their_samples (&builder)) {
+    g_array_set_size (plan->boxes, 0);
+    for (int p = 0; p < layout->n_planes; p++)
+      plan->combine[p] = make_combine (&builder, &layout->planes[p], SEP_AREA_WHOLE);
+  }
   if (area != SEP_AREA_INSIDE || masked)
     add_group (&builder, &picture, 1, 0);
   make_cover (&builder, &picture, masked ? &settings->mask : NULL);

@@ -103,7 +103,7 @@ typedef struct {
   GArray *patches; /* SepPatch; those with the same taps are adjacent */
   GArray *reductions; /* SepReduction */
   SepCover cover; /* points into the three below */
-  GArray *boxes; /* SepBox, the largest sigma first */
+  GArray *boxes; /* SepBox, the largest sigma first; none where the patches are just those */
   SepSectors sectors;
   GByteArray *mask;
 

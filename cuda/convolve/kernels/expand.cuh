@@ -237,7 +237,7 @@ unweigh_pixels (float (&sums)[SAMPLES], bool alpha_first, const Word *input)
     sum += SEP_HALF;
 }
 
-/* For a whole plane with nothing to combine. No level is out of range. */
+/* For a patch with nothing to combine. No level is out of range. */
 template <typename Word, bool OWN_ALPHA, int SHARING, int SAMPLES>
 DEVICE void
 walk_plain (const Column<SAMPLES> &column)
@@ -247,7 +247,7 @@ walk_plain (const Column<SAMPLES> &column)
   Expander<SAMPLES, 1, SHARING> expander (column);
   uint8_t *output = column.output_row (column.top) + column.i * sizeof (Word);
 
-  wait_for_last_kernel ();
+  wait_for_input (column.launch);
   if (column.own == 0)
     return;
   expander.start ();
@@ -287,6 +287,7 @@ run_plain (const SepLaunch &launch)
     walk_plain<Word, OWN_ALPHA, 1> (column);
   else
     walk_plain<Word, OWN_ALPHA, 0> (column);
+  outlast_last_kernel ();
 }
 
 } // namespace expand

@@ -297,7 +297,7 @@ run (SepRunner *runner, G_GNUC_UNUSED int top, G_GNUC_UNUSED int bottom, GError 
 
   /* A reduction may overlap what other routes have launched for this job, but not the last job,
    * whose scratch it overwrites. */
-  state->follows = runner->work->plan->combine[0].divided ||
+  state->follows = runner->work->plan->copy[0] ||
       runner->patches->len < runner->work->plan->patches->len;
   sep_work_describe (runner->work, &state->launch);
   for (guint i = 0; i < lists->reduce->len; i++)
@@ -326,7 +326,6 @@ const SepRoute sep_route_multirate = {
     [REDUCE_PLAIN] = { "sep_reduce_plain_8", SEP_REDUCE_THREADS },
     { "sep_reduce_plain_16", SEP_REDUCE_THREADS },
     [REDUCE_OWN_ALPHA] = { "sep_reduce_own_alpha_8", SEP_REDUCE_THREADS },
-    
     [REDUCE_MASK] = { "sep_reduce_mask_8", SEP_REDUCE_THREADS },
     { "sep_reduce_mask_16", SEP_REDUCE_THREADS },
     [REDUCE_ANY] = { "sep_reduce_any_8", SEP_REDUCE_THREADS },

@@ -180,6 +180,31 @@ sep_case_add_redaction (SepCase *test, guint32 seed)
     settings->colour[c] = g_rand_int_range (rand, 0, 1 << test->layout.depth);
 }
 
+void
+sep_case_add_faces (SepCase *test, guint32 seed)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (seed);
+  SepConvSettings *settings = &test->settings;
+
+  sep_case_add_redaction (test, seed);
+  settings->x.sigma = settings->y.sigma = g_rand_double_range (rand, 13, 15);
+  settings->shape = SEP_SHAPE_BOX;
+  settings->feather = 0;
+  settings->region_sigma = 0.25;
+  settings->alpha_weighted = one_in (rand, 3);
+  settings->n_regions = sep_case_pick_size (rand, 20);
+  if (settings->fill == SEP_FILL_TAPS && one_in (rand, 2))
+    settings->components = SEP_COMPONENT_ALL;
+  for (guint i = 0; i < settings->n_regions; i++) {
+    SepRegion *region = &test->regions[i];
+
+    region->width = g_rand_int_range (rand, 1, 110);
+    region->height = g_rand_int_range (rand, 1, 110);
+    region->x = g_rand_int_range (rand, 0, test->info.width) - region->width / 2;
+    region->y = g_rand_int_range (rand, 0, test->info.height) - region->height / 2;
+  }
+}
+
 char *
 sep_case_describe (const SepCase *test)
 {

@@ -31,6 +31,8 @@ void sep_case_randomize (SepCase *test, guint32 seed, int max_radius);
 /* These add to the settings that it has: a mask, or what cudasepredact asks for. */
 void sep_case_add_mask (SepCase *test, guint32 seed);
 void sep_case_add_redaction (SepCase *test, guint32 seed);
+/* The same for a few boxes with hard edges, which seldom touch and are all blurred widely. */
+void sep_case_add_faces (SepCase *test, guint32 seed);
 
 char *sep_case_describe (const SepCase *test);
 SepPlan *sep_case_make_plan (const SepCase *test);

@@ -515,6 +515,24 @@ GST_START_TEST (test_redactions)
 
 GST_END_TEST;
 
+GST_START_TEST (test_faces)
+{
+  const gboolean quick = sep_test_is_quick ();
+
+  start (10);
+  for (int i = 0; i < (quick ? 8 : 60); i++) {
+    const GstVideoFormat format = sep_case_pick_format (bench.rand);
+
+    set_blurs (format, quick ? 331 : 1931, quick ? 110 : 400, sep_case_pick_scan (bench.rand), 0);
+    for (int s = 0; s < N_SLOTS; s++)
+      sep_case_add_faces (bench.slots[s].test, bench.slots[s].test->seed);
+    run_slots ();
+  }
+  finish (0);
+}
+
+GST_END_TEST;
+
 /* Large frames travel in bands, which borders, fields and boxes must cross. */
 GST_START_TEST (test_large_frames)
 {
@@ -576,6 +594,7 @@ filter_gpu_suite (void)
   tcase_add_test (tests, test_multirate);
   tcase_add_test (tests, test_masks);
   tcase_add_test (tests, test_redactions);
+  tcase_add_test (tests, test_faces);
   tcase_add_test (tests, test_large_frames);
   return suite;
 }

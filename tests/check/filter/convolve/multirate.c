@@ -217,6 +217,28 @@ GST_START_TEST (test_wide_and_high_frames)
 
 GST_END_TEST;
 
+GST_START_TEST (test_boxes_that_lie_apart_need_no_search)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (5);
+  const int n_cases = count_repeats (60);
+  int unsearched = 0;
+
+  for (int i = 0; i < n_cases; i++) {
+    const GstVideoFormat format = sep_case_pick_format (rand);
+    g_autofree SepCase *test = sep_case_new (format, 331, 150, sep_case_pick_scan (rand));
+
+    sep_case_add_faces (test, test->seed = g_rand_int (rand));
+
+    g_autoptr (SepPlan) plan = sep_case_make_plan (test);
+
+    unsearched += plan->cover.sectors == NULL;
+    check_case (test);
+  }
+  ck_assert_int_gt (unsearched, n_cases / 4);
+}
+
+GST_END_TEST;
+
 static Suite *
 multirate_suite (void)
 {
@@ -235,6 +257,7 @@ multirate_suite (void)
       tests, test_colour_stays_beyond_the_reach_of_any_alpha, 0, G_N_ELEMENTS (sigmas));
   tcase_add_test (tests, test_frames_smaller_than_a_cell);
   tcase_add_loop_test (tests, test_wide_and_high_frames, 0, 8);
+  tcase_add_test (tests, test_boxes_that_lie_apart_need_no_search);
   return suite;
 }
 
