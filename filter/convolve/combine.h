@@ -28,6 +28,20 @@ typedef struct {
   int plain; /* the output is just sep_round (filtered) << shift */
 } SepCombine;
 
+/* The unsharp mask and the offset, on an input level and its filtered one. */
+SEP_INLINE float
+sep_adjust (const SepCombine *combine, float level, float filtered)
+{
+  float result = filtered;
+
+  if (combine->sharpen > 0) {
+    const float detail = level - filtered;
+
+    result = fabsf (detail) < combine->threshold ? level : fmaf (combine->sharpen, detail, level);
+  }
+  return result + combine->offset;
+}
+
 /* The output word for an input word. A channel that is not filtered has coverage 0. */
 SEP_INLINE int
 sep_combine (const SepCombine *combine, int input, float filtered, float coverage)
@@ -36,14 +50,8 @@ sep_combine (const SepCombine *combine, int input, float filtered, float coverag
     return input;
 
   const float level = (float) (input >> combine->shift);
-  float result = filtered;
+  float result = sep_adjust (combine, level, filtered);
 
-  if (combine->sharpen > 0) {
-    const float detail = level - filtered;
-
-    result = fabsf (detail) < combine->threshold ? level : fmaf (combine->sharpen, detail, level);
-  }
-  result += combine->offset;
   if (coverage < 1)
     result = fmaf (coverage, sep_saturate (result, combine->max_level) - level, level);
   return sep_round (result, combine->max_level) << combine->shift;

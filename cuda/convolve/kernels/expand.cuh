@@ -188,12 +188,17 @@ public:
     return coarse - phase;
   }
 
+  DEVICE void skip ()
+  {
+    next_taps = __ldg (column_taps + ++phase); /* the table has room for one more */
+  }
+
   /* The next row of that cell. The first signal's chain begins with `start`. */
   DEVICE void next (float start, float (&sums)[SIGNALS][SAMPLES])
   {
     const float4 taps = next_taps;
 
-    next_taps = __ldg (column_taps + ++phase); /* the table has room for one more */
+    skip ();
 #pragma unroll
     for (int signal = 0; signal < SIGNALS; signal++)
 #pragma unroll

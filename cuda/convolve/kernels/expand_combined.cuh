@@ -163,24 +163,34 @@ public:
   }
 };
 
-/* Turns the expanded signals into filtered levels. `weighted` has a bit for each sample. */
-template <int SIGNALS>
+/* Turns the expanded signals into filtered levels. With one signal the thread has one pixel, whose
+ * alpha is first or last. */
+template <int SIGNALS, typename Vector>
 DEVICE void
-unweigh (const float (&sums)[SIGNALS][SAMPLES], bool alpha_first, unsigned weighted,
-    const float (&input)[SAMPLES], float (&levels)[SAMPLES])
+unweigh (
+    const float (&sums)[SIGNALS][SAMPLES], bool alpha_first, Vector input, float (&levels)[SAMPLES])
 {
-  /* With one signal the thread has one pixel, whose alpha is first or last. */
-  const float alpha = alpha_first ? sums[0][0] : sums[0][SAMPLES - 1];
+  const int alpha = alpha_first ? 0 : SAMPLES - 1;
+  float weights[SAMPLES];
+  float least = 1;
 
 #pragma unroll
   for (int s = 0; s < SAMPLES; s++) {
-    const float weight = weighted >> s & 1 ? SIGNALS > 1 ? sums[SIGNALS - 1][s] : alpha : 1;
-
-    levels[s] = weight > 0 ? Quotients (weight).of (sums[0][s]) : input[s];
+    weights[s] = SIGNALS > 1 ? sums[SIGNALS - 1][s]
+        : s == alpha         ? 1
+        : alpha_first        ? sums[0][0]
+                             : sums[0][SAMPLES - 1];
+    levels[s] = Quotients (weights[s]).of (sums[0][s]);
+    least = fminf (least, weights[s]);
   }
+  if (least > 0)
+    return;
+#pragma unroll
+  for (int s = 0; s < SAMPLES; s++)
+    levels[s] = weights[s] > 0 ? levels[s] : input.level (s);
 }
 
-/* sep_combine () without a branch, where it neither sharpens nor adds an offset. */
+/* The rest of sep_combine () without a branch, for a level that is not negative. */
 DEVICE uint32_t
 blend (float input, float filtered, float coverage, float max_level)
 {
@@ -217,29 +227,30 @@ walk (const Column<SAMPLES> &column)
   __pipeline_commit ();
 
   const bool masked = whole_mask.data;
-  const bool filters = column.piece.n_signals > 0;
+  const bool filters = SIGNALS > 1 || column.piece.n_signals > 0;
   const bool weighs = column.piece.weights;
   const bool alpha_first = column.launch.alpha_channel == 0;
-  const bool only_blends = combine.sharpen == 0 && combine.offset == 0;
+  const bool adjusts = combine.sharpen != 0 || combine.offset != 0;
   const bool is_inside = combine.area == SEP_AREA_INSIDE;
+  const bool all_selected = combine.channels == (1U << layout.n_channels) - 1;
+  /* A whole patch is the outside of nothing. */
+  const Shade kept = is_inside ? SHADE_BLACK : SHADE_WHITE;
   const bool has_ramp = BOXES && combine.ramp_end > 1;
   const unsigned foreign = combine.divided ? 0 : ~0U; /* what it writes of other groups' samples */
-  const int shift = combine.shift;
+  const int shift = sizeof (Word) == 1 ? 0 : combine.shift;
   const float max_level = combine.max_level;
   Expander<SAMPLES, SIGNALS> expander (column);
   MaskColumns<SAMPLES> mask (whole_mask);
   SepMaskPlace lane_place = {};
   uint8_t *output = column.output_row (column.top) + column.i * sizeof (Word);
-  unsigned weighted = 0;
-  float selected[SAMPLES], levels[SAMPLES];
+  float selected[SAMPLES], colours[SAMPLES];
 
 #pragma unroll
   for (int s = 0; s < SAMPLES; s++) {
     const int channel = channel_of (layout, column.i + s);
 
     selected[s] = combine.channels >> channel & 1;
-    weighted |= sep_is_weighted (column.piece.weights, layout.channels[channel].component) << s;
-    levels[s] = combine.colour[channel];
+    colours[s] = combine.colour[channel];
     if (masked)
       mask.place (s, column.x (s), layout.channels[channel].width);
   }
@@ -248,71 +259,72 @@ walk (const Column<SAMPLES> &column)
     expander.start ();
   __pipeline_wait_prior (0);
 
+  const auto filter = [&] (Vector input, float (&levels)[SAMPLES]) {
+    float sums[SIGNALS][SAMPLES];
+
+    if (SIGNALS > 1 || weighs) {
+      expander.next (0, sums);
+      unweigh (sums, alpha_first, input, levels);
+    } else if (filters) {
+      expander.next (SEP_HALF, sums);
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s++)
+        levels[s] = sums[0][s] - SEP_HALF;
+    } else {
+      memcpy (levels, colours, sizeof levels);
+    }
+    if (adjusts) {
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s++)
+        levels[s] = fmaxf (sep_adjust (&combine, input.level (s), levels[s]), 0);
+    }
+  };
+
   const auto write_row = [&] (int y) {
     const Vector words = *inputs;
-    Vector lowered = words;
-    float input[SAMPLES], inside[SAMPLES] = {};
+    Vector input = words;
+    SepMaskPlace place = {};
+    int distance[SAMPLES];
     unsigned written = samples;
-
-    lowered.drop_low_bits (shift);
-#pragma unroll
-    for (int s = 0; s < SAMPLES; s++)
-      input[s] = lowered.level (s);
-
-    if (filters) {
-      float sums[SIGNALS][SAMPLES];
-
-      expander.next (SIGNALS > 1 || weighs ? 0 : SEP_HALF, sums);
-      if (SIGNALS > 1 || weighs) {
-        unweigh (sums, alpha_first, weighted, input, levels);
-      } else {
-#pragma unroll
-        for (int s = 0; s < SAMPLES; s++)
-          levels[s] = sums[0][s] - SEP_HALF;
-      }
-    }
+    float levels[SAMPLES];
 
     if (masked) {
       if ((y - column.top) % SEP_WARP_SIZE == 0)
         lane_place =
             sep_mask_place (column.plane_row (y + lane_index ()), layout.height, whole_mask.height);
-
-      const SepMaskPlace place = place_of_lane (lane_place, y - column.top);
-
+      place = place_of_lane (lane_place, y - column.top);
       mask.move_to (place);
-#pragma unroll
-      for (int s = 0; s < SAMPLES; s++)
-        inside[s] = mask.at (s, place);
     }
     if constexpr (BOXES) {
-      int distance[SAMPLES];
-
       written &= boxes.next (y, distance) | foreign;
-#pragma unroll
-      for (int s = 0; s < SAMPLES; s++)
-        inside[s] =
-            fmaxf (inside[s], has_ramp ? sep_nearness (&combine, distance[s]) : distance[s] == 0);
+    } else if (mask.shade () == kept) {
+      expander.skip ();
+      column.store (output, words, written);
+      return;
     }
 
-    /* sep_coverage (). A whole plane is the outside of nothing. */
-    float coverage[SAMPLES];
-    Vector result;
-
-#pragma unroll
-    for (int s = 0; s < SAMPLES; s++)
-      coverage[s] = selected[s] * (is_inside ? inside[s] : 1 - inside[s]);
-    if (only_blends) {
-      result = Vector::pack ([&] (int s) {
-        const uint32_t level = blend (input[s], levels[s], coverage[s], max_level);
-
-        /* A sample that is left alone keeps its low bits too. */
-        return sizeof (Word) == 1 ? level : coverage[s] == 0 ? words.at (s) : level << shift;
-      });
-    } else {
-      result = Vector::pack (
-          [&] (int s) { return sep_combine (&combine, words.at (s), levels[s], coverage[s]); });
+    input.drop_low_bits (shift);
+    filter (input, levels);
+    if (!BOXES && all_selected && mask.shade () != SHADE_MIXED) {
+      column.store (output,
+          Vector::pack ([&] (int s) { return blend (0, levels[s], 1, max_level) << shift; }),
+          written);
+      return;
     }
-    column.store (output, result, written);
+
+    column.store (output, Vector::pack ([&] (int s) {
+      float inside = mask.at (s, place);
+
+      if constexpr (BOXES)
+        inside = fmaxf (inside, has_ramp ? sep_nearness (&combine, distance[s]) : distance[s] == 0);
+
+      const float coverage = selected[s] * (is_inside ? inside : 1 - inside); /* sep_coverage () */
+      const uint32_t level = blend (input.level (s), levels[s], coverage, max_level);
+
+      /* A sample that is left alone keeps its low bits too. */
+      return sizeof (Word) == 1 ? level : coverage == 0 ? words.at (s) : level << shift;
+    }),
+        written);
   };
 
 #pragma unroll 1

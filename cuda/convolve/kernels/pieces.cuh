@@ -127,12 +127,10 @@ struct alignas (COUNT * sizeof (Word)) Words {
         parts[s / EACH], rest, EACH == 4 ? 0x7650 + s % 4 : 0x7610 + 0x22 * (s % 2));
   }
 
-  /* As a level in a float: converting takes the slow unit, and this only a subtraction. */
+  /* As a level in a float. */
   DEVICE float level (int s) const
   {
-    constexpr float LIFT = 1 << 23;
-
-    return __uint_as_float (at (s, __float_as_uint (LIFT))) - LIFT;
+    return __uint_as_float (at (s, TWO_TO_THE_23)) - 0x1p23F;
   }
 
   DEVICE void drop_low_bits (int shift)
@@ -167,14 +165,41 @@ struct alignas (COUNT * sizeof (Word)) Words {
   }
 };
 
-/* The mask under a thread's samples, which it follows from row to row. */
+/* Most of a mask is black or white, and there is nothing to interpolate or to blend. */
+enum Shade {
+  SHADE_MIXED = 0,
+  SHADE_BLACK = 1,
+  SHADE_WHITE = 2,
+};
+
+/* The mask under a thread's samples, which a whole warp follows from row to row. */
 template <int COUNT>
 class MaskColumns
 {
   const SepMask &mask;
   SepMaskPlace places[COUNT] = {};
   float upper[COUNT] = {}, lower[COUNT] = {};
+  int upper_shade = SHADE_BLACK, lower_shade = SHADE_BLACK;
   int held = -2; /* the mask's row in `upper` */
+
+  DEVICE void take_row (int row)
+  {
+    const uint32_t white = __float_as_uint (UINT8_MAX);
+    uint32_t not_black = 0, not_white = 0;
+
+#pragma unroll
+    for (int s = 0; s < COUNT; s++) {
+      upper[s] = lower[s];
+      lower[s] = sep_mask_across (&mask, row, places[s]);
+      not_black |= __float_as_uint (lower[s]);
+      not_white |= __float_as_uint (lower[s]) ^ white;
+    }
+    upper_shade = lower_shade;
+    lower_shade = (__any_sync (ALL_LANES, not_black) ? 0 : SHADE_BLACK) |
+        (__any_sync (ALL_LANES, not_white) ? 0 : SHADE_WHITE);
+    prefetch_near (
+        mask.data + (min (row + 1, mask.height - 1) * (int) mask.stride + places[0].index));
+  }
 
 public:
   DEVICE explicit MaskColumns (const SepMask &whole) : mask (whole)
@@ -191,15 +216,15 @@ public:
     if (row.index == held)
       return;
 #pragma unroll 1
-    for (int next = row.index == held + 1; next < 2; next++) {
-#pragma unroll
-      for (int s = 0; s < COUNT; s++) {
-        upper[s] = lower[s];
-        lower[s] =
-            sep_mask_across (&mask, next ? sep_mask_next_row (&mask, row) : row.index, places[s]);
-      }
-    }
+    for (int next = row.index == held + 1; next < 2; next++)
+      take_row (next ? sep_mask_next_row (&mask, row) : row.index);
     held = row.index;
+  }
+
+  /* Of all the warp's samples in this row. No mask is black. */
+  DEVICE Shade shade () const
+  {
+    return Shade (upper_shade & lower_shade);
   }
 
   DEVICE float at (int s, SepMaskPlace row) const

@@ -280,8 +280,19 @@ public:
 
 using Sums = float[SEP_CELL_REACH][SAMPLES];
 
-/* Adds a row to the sums of the cells that it belongs to, those from LOW to HIGH. With a cell's
- * first row the oldest sums drop out, and the others move up. */
+/* The oldest sums drop out, and the others move up. */
+DEVICE void
+start_cell (Sums &sums)
+{
+#pragma unroll
+  for (int s = 0; s < SAMPLES; s++)
+#pragma unroll
+    for (int k = LEAD; k >= 0; k--)
+      sums[k][s] = k > 0 ? sums[k - 1][s] : 0;
+}
+
+/* Adds a row to the sums of the cells that it belongs to, those from LOW to HIGH. With `first` it
+ * also starts a cell, in no more instructions. */
 template <int LOW = 0, int HIGH = LEAD>
 DEVICE void
 add_row (
@@ -309,9 +320,14 @@ struct RowReader {
   {
   }
 
+  DEVICE const uint8_t *address (int y) const
+  {
+    return column + (uint64_t) (unsigned) y * (unsigned) step;
+  }
+
   DEVICE Vector read (int y) const
   {
-    return Vector::stream_in (column + (uint64_t) (unsigned) y * (unsigned) step);
+    return Vector::stream_in (address (y));
   }
 
   /* Asks the cache for the warp's part of 16 rows. Each lane takes one line of one of them. */
@@ -442,7 +458,10 @@ template <typename Word, bool MASK_ALONE>
 DEVICE void
 walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &reducer)
 {
-  constexpr int AHEAD = SEP_WARP_SIZE / 2;
+  using Vector = Words<Word, SAMPLES>;
+  constexpr int RING = 8;
+  constexpr int AHEAD = RING - 1;
+  __shared__ Vector ring[RING][SEP_REDUCE_THREADS];
   const SepPlane &layout = strip.plane.layout;
   const int fine = strip.piece.fine_y;
   const int shift = strip.plane.combine.shift;
@@ -451,11 +470,71 @@ walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &red
   const int n_rows = strip.rows.end * fine - top;
   const auto sample = [&] (int s) { return min (reader.i + s, layout.row_samples - 1); };
   MaskColumns<SAMPLES> mask (strip.launch.cover.mask);
-  Words<Word, SAMPLES> next = reader.read (max (strip.source_row (top), 0));
   SepMaskPlace lane_place = {};
-  int lane_row = 0, lane_next = 0;
+  int lane_row = 0, lane_ahead = max (strip.source_row (top + lane_index ()), 0);
   Sums sums = {};
 
+  const auto fetch = [&] (int r, int lane) {
+    const int row = __shfl_sync (ALL_LANES, lane_ahead, lane);
+
+    if (r < n_rows)
+      __pipeline_memcpy_async (&ring[r % RING][threadIdx.x], reader.address (row), sizeof (Vector));
+    __pipeline_commit ();
+  };
+
+  const auto add = [&] (unsigned r, const float (&taps)[SEP_CELL_REACH]) {
+    float values[SAMPLES];
+    SepMaskPlace place = {};
+    int row = 0;
+
+    if (r % SEP_WARP_SIZE == 0) {
+      lane_row = strip.source_row (top + r + lane_index ());
+      lane_ahead = max (strip.source_row (top + r + lane_index () + AHEAD), 0);
+      lane_place = sep_mask_place (
+          strip.plane_row (lane_row), layout.height, strip.launch.cover.mask.height);
+      lane_place.index = lane_row < 0 ? -1 : lane_place.index;
+    }
+    if (of_levels) {
+      fetch (r + AHEAD, r);
+      __pipeline_wait_prior (AHEAD);
+    }
+
+    /* A row without any weight adds nothing. */
+    if constexpr (MASK_ALONE) {
+      place = place_of_lane (lane_place, r);
+      if (place.index < 0)
+        return;
+      mask.move_to (place);
+      if (mask.shade () == SHADE_WHITE)
+        return;
+    } else if (row = __shfl_sync (ALL_LANES, lane_row, r); row < 0) {
+      return;
+    }
+
+    if (of_levels) {
+      Vector words = ring[r % RING][threadIdx.x];
+
+      words.drop_low_bits (shift);
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s++)
+        values[s] = words.level (s);
+    } else {
+#pragma unroll
+      for (float &value : values)
+        value = 1;
+    }
+    if (!MASK_ALONE || mask.shade () == SHADE_MIXED) {
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s++)
+        values[s] *= MASK_ALONE ? 1 - mask.at (s, place)
+                                : find_any_weight (strip.launch, strip.piece, sample (s), row);
+    }
+    add_row (sums, false, taps, values);
+  };
+
+#pragma unroll 1
+  for (int r = 0; of_levels && r < AHEAD; r++)
+    fetch (r, r);
 #pragma unroll
   for (int s = 0; MASK_ALONE && s < SAMPLES; s++) {
     const SepChannel &channel = layout.channels[channel_of (layout, sample (s))];
@@ -463,54 +542,12 @@ walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &red
     mask.place (s, column_of (sample (s), channel.step), channel.width);
   }
 #pragma unroll 1
-  for (int r = 0; r < n_rows; r++) {
-    const int p = r & (fine - 1);
-    Words<Word, SAMPLES> words = next;
-    float values[SAMPLES] = {};
-
-    if (r % SEP_WARP_SIZE == 0) {
-      lane_row = strip.source_row (top + r + lane_index ());
-      lane_next = max (strip.source_row (top + r + lane_index () + 1), 0);
-      lane_place = sep_mask_place (
-          strip.plane_row (lane_row), layout.height, strip.launch.cover.mask.height);
-      lane_place.index = lane_row < 0 ? -1 : lane_place.index;
-    }
-    if (of_levels) {
-      const int row = __shfl_sync (ALL_LANES, lane_next, r);
-
-      next = reader.read (row);
-      if (r % AHEAD == 0)
-        reader.prefetch_rows (row + AHEAD);
-    }
-
-    if constexpr (MASK_ALONE) {
-      const SepMaskPlace place = place_of_lane (lane_place, r);
-
-      if (place.index >= 0) {
-        mask.move_to (place);
-#pragma unroll
-        for (int s = 0; s < SAMPLES; s++)
-          values[s] = 1 - mask.at (s, place);
-      }
-    } else {
-      const int row = __shfl_sync (ALL_LANES, lane_row, r);
-
-#pragma unroll
-      for (int s = 0; s < SAMPLES; s++)
-        values[s] = row < 0 ? 0 : find_any_weight (strip.launch, strip.piece, sample (s), row);
-    }
-    if (of_levels) {
-      words.drop_low_bits (shift);
-#pragma unroll
-      for (int s = 0; s < SAMPLES; s++)
-        values[s] *= words.level (s);
-    }
-
-    if (p == 0)
-      add_row (sums, true, strip.launch.pieces.reduce_taps[0][fine], values);
-    else
-      add_row (sums, false, strip.launch.pieces.reduce_taps[0][fine + p], values);
-    if (p == fine - 1 && r >= LEAD * fine)
+  for (int r = 0; r < n_rows;) {
+    start_cell (sums);
+#pragma unroll 1
+    for (int p = 0; p < fine; p++, r++)
+      add (r, strip.launch.pieces.reduce_taps[0][fine + p]);
+    if (r > LEAD * fine)
       reducer.reduce (sums[LEAD]);
   }
 }

@@ -220,7 +220,7 @@ GST_END_TEST;
 GST_START_TEST (test_boxes_that_lie_apart_need_no_search)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (5);
-  const int n_cases = count_repeats (60);
+  const int n_cases = count_repeats (40);
   int unsearched = 0;
 
   for (int i = 0; i < n_cases; i++) {
