@@ -64,7 +64,9 @@ sep_box_on_grid (SepBox box, const SepCombine *combine, int x_shift)
 SEP_INLINE int
 sep_gap (int low, int high, int first, int last)
 {
-  return last < low ? low - last : first > high ? first - high : 0;
+  const int gap = low - last > first - high ? low - last : first - high;
+
+  return gap > 0 ? gap : 0;
 }
 
 /* How many radii lie between an ellipse's centre and the stretch from `first` to `end`. */

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "filter/convolve/sectors.h"
 
+#include "filter/convolve/bounds.h"
+
 #define SIDE (1 << SEP_SECTOR_SHIFT)
 /* On a subsampled grid, a gap between pixels can be this much shorter or longer. */
 #define SLACK 3
-/* Covers float32's rounding in an ellipse's radii. */
-#define RADII_DOUBT 0.01F
+/* In radii: so far within an ellipse's outline, no rounding puts a sample outside. */
+#define RADII_MARGIN 0.01F
 /* In radii: half the side of a box that fits in an ellipse. */
 #define INNER_BOX 0.7F
 
@@ -44,21 +46,19 @@ sep_sectors_clear (SepSectors *sectors)
 
 /* A lower bound on the squared distance from the box to the square's samples. */
 static int
-find_least_distance (const SepBox *box, const SepBox *square)
+find_least_distance (const SepBox *box, const SepRect *square)
 {
-  const int dx = MAX (sep_gap (box->left, box->right, square->left, square->right) - SLACK, 0);
-  const int dy = MAX (sep_gap (box->top, box->bottom, square->top, square->bottom) - SLACK, 0);
+  const int to_bounds = sep_least_box_distance (box,
+      (SepRect){ square->left - SLACK, square->top - SLACK, square->right + SLACK,
+          square->bottom + SLACK });
 
   if (box->x_scale == 0)
-    return dx * dx + dy * dy;
+    return to_bounds;
 
-  const float radii =
-      hypotf (sep_ellipse_gap (box->centre_x, box->x_scale, square->left, square->left + SIDE),
-          sep_ellipse_gap (box->centre_y, box->y_scale, square->top, square->top + SIDE));
-  const float gap = (radii * (1 - RADII_DOUBT) - 1) / MAX (box->x_scale, box->y_scale);
-  const int whole_gap = (int) CLAMP (gap, 0, SEP_MAX_DIMENSION);
+  const int to_ellipse = sep_least_ellipse_distance (
+      box, (SepRect){ square->left, square->top, square->left + SIDE - 1, square->top + SIDE - 1 });
 
-  return MAX (dx * dx + dy * dy, whole_gap * whole_gap);
+  return MAX (to_bounds, to_ellipse);
 }
 
 static int
@@ -70,14 +70,15 @@ find_widest_gap (int low, int high, int first, int last)
 }
 
 static float
-find_widest_radii (float centre, float scale, int first, int last)
+get_length (float x, float y)
 {
-  return MAX (centre - (float) first, (float) last + 1 - centre) * scale;
+  return sqrtf (x * x + y * y);
 }
 
-/* An upper bound on the same. An ellipse is no further than a box within it. */
+/* An upper bound on the same. An ellipse is no further than a box within it, nor than the point of
+ * its outline on the way to its centre. */
 static int
-find_most_distance (const SepBox *box, const SepBox *square)
+find_most_distance (const SepBox *box, const SepRect *square)
 {
   const int dx = find_widest_gap (box->left, box->right, square->left, square->right);
   const int dy = find_widest_gap (box->top, box->bottom, square->top, square->bottom);
@@ -85,19 +86,22 @@ find_most_distance (const SepBox *box, const SepBox *square)
   if (box->x_scale == 0)
     return dx * dx + dy * dy;
 
-  const float u = find_widest_radii (box->centre_x, box->x_scale, square->left, square->right);
-  const float v = find_widest_radii (box->centre_y, box->y_scale, square->top, square->bottom);
-  const float gap =
-      hypotf (MAX (u - INNER_BOX, 0) / box->x_scale, MAX (v - INNER_BOX, 0) / box->y_scale);
-  const int whole_gap =
-      hypotf (u, v) > 1 - RADII_DOUBT ? (int) MIN (gap, SEP_MAX_DIMENSION) + SLACK : 0;
+  const float u = sep_widest_radii (box->centre_x, box->x_scale, square->left, square->right);
+  const float v = sep_widest_radii (box->centre_y, box->y_scale, square->top, square->bottom);
+  const float radii = get_length (u, v);
+  const float to_inner_box =
+      get_length (MAX (u - INNER_BOX, 0) / box->x_scale, MAX (v - INNER_BOX, 0) / box->y_scale);
+  const float to_outline = get_length (u / box->x_scale, v / box->y_scale) * MAX (1 - 1 / radii, 0);
+  const int whole_gap = radii > 1 - RADII_MARGIN
+      ? (int) MIN (MIN (to_inner_box, to_outline), SEP_MAX_DIMENSION) + SLACK
+      : 0;
 
   return MAX (dx * dx + dy * dy, whole_gap * whole_gap);
 }
 
 /* Whether no sample of the square is nearer to the box than to the earlier one. */
 static gboolean
-is_shadowed (const SepBox *box, const SepBox *earlier, const SepBox *square)
+is_shadowed (const SepBox *box, const SepBox *earlier, const SepRect *square)
 {
   return earlier->x_scale == 0 && earlier->left <= MAX (box->left, square->left) &&
       earlier->right >= MIN (box->right, square->right) &&
@@ -126,14 +130,15 @@ tighten_bound (SepSectors *sectors, List *list, int bound)
 }
 
 static void
-offer_box (SepSectors *sectors, List *list, const SepBox *square, const GArray *boxes, int index)
+offer_box (SepSectors *sectors, List *list, const SepRect *square, const GArray *boxes, int index)
 {
   const SepBox *box = &g_array_index (boxes, SepBox, index);
   const Link added = { index, find_least_distance (box, square), list->last_link };
 
   if (added.least_distance >= list->bound)
     return;
-  for (int at = list->last_link; at >= 0;) {
+  /* Only plain boxes cast shadows, and beside an ellipse there are hardly any. */
+  for (int at = list->last_link; at >= 0 && box->x_scale == 0;) {
     const Link *link = &g_array_index (sectors->links, Link, at);
 
     if (is_shadowed (box, &g_array_index (boxes, SepBox, link->box), square))
@@ -160,7 +165,7 @@ add_box (SepSectors *sectors, const GArray *boxes, int index, const SepBox *pict
     for (int x = MAX (box->left - reach, 0) & -SIDE; x <= right; x += SIDE) {
       if (row[x / SIDE].bound > 0)
         offer_box (sectors, &row[x / SIDE],
-            &(SepBox){ .left = x,
+            &(SepRect){ .left = x,
                 .top = y,
                 .right = MIN (x + SIDE - 1, picture->right),
                 .bottom = MIN (y + SIDE - 1, picture->bottom) },

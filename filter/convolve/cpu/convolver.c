@@ -2,6 +2,7 @@
 /* Runs plans on the CPU: cuts their reductions and patches into tiles, and shares those among
  * threads. */
 #include "filter/convolve/cpu/multirate.h"
+#include "filter/convolve/cpu/scratch.h"
 #include "filter/convolve/cpu/sweep.h"
 #include "filter/cpu/operation.h"
 
@@ -26,10 +27,10 @@ typedef struct {
   SepWorkers *workers;
   const SepRowFunctions *functions;
   GPtrArray *workspaces; /* one for each worker */
+  SepNearest *nearest;
   GArray *tiles;
   GArray *reduced; /* a SepReduced for each of the plan's reductions */
-  float *scratch; /* holds those */
-  gsize scratch_floats;
+  SepScratch scratch; /* holds those */
 } Convolver;
 
 static Workspace *
@@ -62,9 +63,10 @@ convolver_free (gpointer state)
 {
   Convolver *convolver = state;
 
-  g_free (convolver->scratch);
+  sep_scratch_clear (&convolver->scratch);
   g_array_unref (convolver->reduced);
   g_array_unref (convolver->tiles);
+  sep_nearest_free (convolver->nearest);
   g_ptr_array_unref (convolver->workspaces);
   g_free (convolver);
 }
@@ -79,6 +81,7 @@ convolver_new (
   convolver->workers = workers;
   convolver->functions = sep_rows_select (features);
   convolver->workspaces = g_ptr_array_new_with_free_func (workspace_free);
+  convolver->nearest = sep_nearest_new (layout, convolver->functions);
   convolver->tiles = g_array_new (FALSE, FALSE, sizeof (SepTile));
   convolver->reduced = g_array_new (FALSE, FALSE, sizeof (SepReduced));
 
@@ -103,8 +106,9 @@ convolver_set_layout (gpointer state, const SepLayout *layout)
   Convolver *convolver = state;
 
   convolver->layout = *layout;
-  g_clear_pointer (&convolver->scratch, g_free);
-  convolver->scratch_floats = 0;
+  sep_nearest_free (convolver->nearest);
+  convolver->nearest = sep_nearest_new (layout, convolver->functions);
+  sep_scratch_clear (&convolver->scratch);
 }
 
 /* How a rectangle is best cut. */
@@ -171,29 +175,6 @@ place_reductions (Convolver *convolver, const SepPlan *plan, float *memory)
     }
   }
   return used;
-}
-
-static gboolean
-provide_scratch (Convolver *convolver, const SepPlan *plan, GError **error)
-{
-  const gsize needed = place_reductions (convolver, plan, NULL);
-
-  if (needed > convolver->scratch_floats) {
-    /* Moving boxes ask for a little more from frame to frame. */
-    const gsize floats = needed + needed / 4;
-
-    g_free (convolver->scratch);
-    convolver->scratch = g_try_new0 (float, floats);
-    convolver->scratch_floats = convolver->scratch ? floats : 0;
-    if (!convolver->scratch) {
-      g_set_error (error, SEP_ERROR, SEP_ERROR_NO_MEMORY,
-          "Could not allocate %" G_GSIZE_FORMAT " bytes for the reduced picture",
-          floats * sizeof (float));
-      return FALSE;
-    }
-  }
-  place_reductions (convolver, plan, convolver->scratch);
-  return TRUE;
 }
 
 static void
@@ -307,10 +288,15 @@ convolver_run (gpointer state, SepJob *job, GError **error)
 {
   Convolver *convolver = state;
   const SepLayout *layout = &convolver->layout;
-  const SepTile tile = { .functions = convolver->functions, .layout = layout, .job = job };
+  const SepTile tile = {
+    .functions = convolver->functions, .layout = layout, .job = job, .nearest = convolver->nearest
+  };
+  const gsize reduced_size = place_reductions (convolver, job->plan, NULL) * sizeof (float);
 
-  if (!provide_scratch (convolver, job->plan, error))
+  if (!sep_scratch_provide (&convolver->scratch, reduced_size, error) ||
+      !sep_nearest_search (convolver->nearest, job->plan, convolver->workers, error))
     return FALSE;
+  place_reductions (convolver, job->plan, convolver->scratch.data);
   for (int p = 0; p < layout->n_planes; p++)
     if (job->plan->copy[p])
       sep_workers_copy_rows (

@@ -198,13 +198,12 @@ expand_bundle (
 
 /* Expands the ring down to row y. The plain blur of 8-bit samples goes straight into the frame. */
 static void
-write_row (SepMultirate *work, const SepWriter *writer, int y, SepSpan span)
+write_row (SepMultirate *work, SepWriter *writer, int y)
 {
   const SepTile *tile = writer->tile;
   const SepPatch *patch = tile->patch;
   const int coarse = sep_resampler_coarse (patch->down);
   const float *taps = patch->down->expand[y % coarse];
-  const int start = span.start & -SEP_BLOCK;
   float *ring[SEP_CELL_REACH];
 
   if (sep_tile_get_combine (tile)->plain && tile->layout->sample_bytes == 1 && !patch->weights) {
@@ -213,12 +212,15 @@ write_row (SepMultirate *work, const SepWriter *writer, int y, SepSpan span)
         sep_tile_address (tile, &tile->job->output, patch->plane, y, tile->left), tile->width);
     return;
   }
-  for (int signal = 0; signal < sep_patch_count_signals (patch); signal++) {
-    get_ring_rows (work, signal, y / coarse, ring, SEP_CELL_REACH);
-    tile->functions->sum_rows (taps,
-        (const float *[]){ ring[0] + start, ring[1] + start, ring[2] + start, ring[3] + start },
-        SEP_CELL_REACH, patch->weights ? 0 : SEP_HALF, NULL, work->lines[signal][0] + start,
-        span.end - start);
+  for (SepRange part; sep_writer_next_blocks (writer, &part);) {
+    const int i = part.first;
+
+    for (int signal = 0; signal < sep_patch_count_signals (patch); signal++) {
+      get_ring_rows (work, signal, y / coarse, ring, SEP_CELL_REACH);
+      tile->functions->sum_rows (taps,
+          (const float *[]){ ring[0] + i, ring[1] + i, ring[2] + i, ring[3] + i }, SEP_CELL_REACH,
+          patch->weights ? 0 : SEP_HALF, NULL, work->lines[signal][0] + i, part.end - i);
+    }
   }
   sep_writer_write (writer, y, work->lines[SEP_LEVELS][0], work->lines[SEP_WEIGHTS][0]);
 }
@@ -235,9 +237,7 @@ sep_multirate_expand (
 
   sep_writer_start (writer, tile);
   for (int y = tile->top; y < tile->bottom; y++) {
-    const SepSpan span = sep_writer_move_to (writer, y);
-
-    if (span.end == 0)
+    if (!sep_writer_move_to (writer, y))
       continue;
     if (next < y / coarse + SEP_CELL_REACH) {
       next = MAX (next, y / coarse);
@@ -246,6 +246,6 @@ sep_multirate_expand (
             work, tile, reduced, signal, (SepRange){ next, MIN (next + SEP_BUNDLE, cells.end) });
       next += SEP_BUNDLE;
     }
-    write_row (work, writer, y, span);
+    write_row (work, writer, y);
   }
 }

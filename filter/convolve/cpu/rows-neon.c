@@ -131,9 +131,10 @@ to_levels (int32x4_t sums, int bits)
 }
 
 static void
-fixed_levels (const SepColumnTaps *taps, void *const *pairs, float *const out[2], int n)
+fixed_levels (
+    const SepColumnTaps *taps, void *const *pairs, float *const out[2], SepRange part, int n)
 {
-  for (ptrdiff_t i = 0; i < n; i += FIXED_VECTORS * WORDS) {
+  for (ptrdiff_t i = part.first; i < part.end; i += FIXED_VECTORS * WORDS) {
     Sums sums[2][FIXED_VECTORS] = { 0 };
 
     sum_columns (taps, pairs, i, n, sums);

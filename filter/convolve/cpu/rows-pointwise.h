@@ -108,31 +108,68 @@ unweigh (const SepCombine *combine, const uint8_t *restrict input, const float *
   }
 }
 
-static inline void
-approach_shape (SepCombine rule, SepBox box, int y, SepNearest row, int first, int end)
+static inline int
+make_key (int distance, int group)
 {
-  for (int i = first; i < end; i++) {
-    const int distance = sep_box_distance (&box, &rule, row.x_shift[i], row.x[i], y);
-    const int best = row.distance[i];
-    const int group = row.group[i];
+  return (distance < SEP_FAR_DISTANCE ? distance : SEP_FAR_DISTANCE) << SEP_KEY_SHIFT | group;
+}
 
-    row.distance[i] = distance < best ? distance : best;
-    row.group[i] = distance < best ? box.group : group;
+static inline __attribute__ ((always_inline)) void
+bound_shape (SepBox box, const SepRect *restrict rects, int *restrict keys, int n)
+{
+  for (int i = 0; i < n; i++) {
+    const SepRect rect = { rects[i].left, rects[i].top, rects[i].right, rects[i].bottom };
+    const int to_bounds = sep_least_box_distance (&box, rect);
+    const int to_ellipse = box.x_scale > 0 ? sep_least_ellipse_distance (&box, rect) : 0;
+
+    keys[i] = make_key (to_bounds > to_ellipse ? to_bounds : to_ellipse, box.group);
   }
 }
 
-static void
-approach (const SepCombine *combine, const SepBox *box, int y, const SepNearest *nearest, int first,
-    int end)
+/* With a constant 0, the ellipse's arithmetic leaves the loops. */
+static inline SepBox
+make_plain (SepBox box)
 {
-  SepBox plain = *box;
+  box.x_scale = 0;
+  return box;
+}
 
-  /* With a constant 0, the ellipse's arithmetic leaves the loop. */
-  plain.x_scale = 0;
+static void
+bound (const SepBox *box, const SepRect *rects, int *keys, int n)
+{
   if (box->x_scale > 0)
-    approach_shape (*combine, *box, y, *nearest, first, end);
+    bound_shape (*box, rects, keys, n);
   else
-    approach_shape (*combine, plain, y, *nearest, first, end);
+    bound_shape (make_plain (*box), rects, keys, n);
+}
+
+static inline __attribute__ ((always_inline)) int
+approach_shape (SepCombine rule, SepBox box, SepPlot plot, int *restrict keys)
+{
+  int greatest[SEP_PLOT_WIDTH] = { 0 };
+  int result = 0;
+
+  for (int r = 0; r < SEP_PLOT_HEIGHT; r++, keys += plot.pitch) {
+#pragma GCC unroll 1
+    for (int i = 0; i < SEP_PLOT_WIDTH; i++) {
+      const int key = make_key (
+          sep_box_distance (&box, &rule, plot.x_shift[i], plot.x[i], plot.top + r), box.group);
+
+      keys[i] = key < keys[i] ? key : keys[i];
+      greatest[i] = keys[i] > greatest[i] ? keys[i] : greatest[i];
+    }
+  }
+#pragma GCC unroll 1
+  for (int i = 0; i < SEP_PLOT_WIDTH; i++)
+    result = greatest[i] > result ? greatest[i] : result;
+  return result;
+}
+
+static int
+approach (const SepCombine *combine, const SepBox *box, const SepPlot *plot)
+{
+  return box->x_scale > 0 ? approach_shape (*combine, *box, *plot, plot->keys)
+                          : approach_shape (*combine, make_plain (*box), *plot, plot->keys);
 }
 
 static void
@@ -159,10 +196,8 @@ cover (const SepCombine *combine, const int *restrict distance, const float *res
 {
   const SepCombine rule = *combine;
 
-  for (int i = 0; distance && i < n; i++)
+  for (int i = 0; i < n; i++)
     coverage[i] = factor[i] * sep_coverage (&rule, distance[i], mask[i]);
-  for (int i = 0; !distance && i < n; i++)
-    coverage[i] = factor[i] * sep_coverage (&rule, rule.ramp_end, mask[i]);
 }
 
 /* The table, of the functions above and of the passes that the including file has defined. */
@@ -171,7 +206,7 @@ cover (const SepCombine *combine, const int *restrict distance, const float *res
     .name = (table_name), .fixed_rows = fixed_rows, .fixed_columns = fixed_columns, \
     .fixed_levels = fixed_levels, .float_row = float_row, .float_columns = float_columns, \
     .unpack = unpack, .pack = pack, .combine = combine_row, .spread_alpha = spread_alpha, \
-    .weigh = weigh, .unweigh = unweigh, .approach = approach, .cover = cover, \
+    .weigh = weigh, .unweigh = unweigh, .bound = bound, .approach = approach, .cover = cover, \
     .mask_across = mask_across, .mask_down = mask_down, .reduce_columns = reduce_columns, \
     .sum_rows = sum_rows, .expand_bytes = expand_bytes, .bundle = bundle, .unbundle = unbundle, \
     .reduce_rows = reduce_rows, .smooth_rows = smooth_rows, .expand_rows = expand_rows, \

@@ -197,11 +197,12 @@ fixed_columns (const SepColumnTaps *taps, void *const *pairs, uint8_t *const out
 }
 
 static void
-fixed_levels (const SepColumnTaps *taps, void *const *pairs, float *const out[2], int n)
+fixed_levels (const SepColumnTaps *taps, void *const *pairs, float *const out[2], SepRange part,
+    int n __attribute__ ((unused)))
 {
   const int shift = taps->bits + SEP_ROW_FRACTION_BITS - SEP_RESULT_FRACTION_BITS;
 
-  for (ptrdiff_t i = 0; i < n; i += FIXED_VECTORS * LANES) {
+  for (ptrdiff_t i = part.first; i < part.end; i += FIXED_VECTORS * LANES) {
     Sums sums[2][FIXED_VECTORS];
 
     sum_columns (taps, pairs, i, 0, sums);

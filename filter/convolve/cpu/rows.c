@@ -68,10 +68,11 @@ fixed_columns (const SepColumnTaps *taps, void *const *pairs, uint8_t *const out
 }
 
 static void
-fixed_levels (const SepColumnTaps *taps, void *const *pairs, float *const out[2], int n)
+fixed_levels (
+    const SepColumnTaps *taps, void *const *pairs, float *const out[2], SepRange part, int n)
 {
   for (int row = 0; row < 2; row++)
-    for (int start = 0; start < n; start += SEP_BLOCK)
+    for (int start = part.first; start < part.end; start += SEP_BLOCK)
       fixed_column_block (taps, pairs, row, start, n, out[row] + start);
 }
 

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "filter/convolve/cover.h"
+#include "filter/convolve/bounds.h"
 #include "filter/convolve/multirate.h"
 #include "filter/cpu/instructions.h"
 
@@ -37,12 +37,19 @@ typedef struct {
   float *real;
 } SepColumnTaps;
 
-/* What lies nearest to each sample of a row. */
+/* The nearest boxes are searched for so many columns and rows of a sector at once. */
+#define SEP_PLOT_WIDTH 16
+#define SEP_PLOT_HEIGHT 8
+
+/* A key is a squared distance above so many bits of a group. The nearest box has the least key. */
+#define SEP_KEY_SHIFT 14
+
 typedef struct {
-  int *x, *x_shift; /* the sample's place on its channel's grid */
-  int *distance; /* squared */
-  int *group;
-} SepNearest;
+  const int *x, *x_shift; /* each column's place on its channel's grid */
+  int top;
+  int *keys; /* of the nearest boxes yet */
+  ptrdiff_t pitch;
+} SepPlot;
 
 /* One channel of a bundle: its cell or sample x lies at (x - first) * step. */
 typedef struct {
@@ -66,8 +73,9 @@ typedef struct {
   /* Gives rounded samples. */
   void (*fixed_columns) (
       const SepColumnTaps *taps, void *const *pairs, uint8_t *const out[2], int n);
-  /* Gives sep_fixed_level (). */
-  void (*fixed_levels) (const SepColumnTaps *taps, void *const *pairs, float *const out[2], int n);
+  /* Gives sep_fixed_level () for some whole blocks of the n samples. */
+  void (*fixed_levels) (
+      const SepColumnTaps *taps, void *const *pairs, float *const out[2], SepRange part, int n);
   void (*float_row) (const SepRowTaps *taps, const float *in, float *out, int n);
   /* A pair's lower row begins sep_whole_blocks (n) floats after its upper row. */
   void (*float_columns) (const SepColumnTaps *taps, void *const *pairs, float *const out[2], int n);
@@ -100,13 +108,14 @@ typedef struct {
   /* Leaves alpha as it was filtered; its channel is -1 in planes that have none. */
   void (*unweigh) (const SepCombine *combine, const uint8_t *input, const float *weights,
       int alpha_channel, float *levels, int n);
-  /* Notes a box for those of samples [first, end) in row y to which it is the nearest yet. */
-  void (*approach) (const SepCombine *combine, const SepBox *box, int y, const SepNearest *nearest,
-      int first, int end);
+  /* Gives, for each rectangle, a key that the box reaches at best. */
+  void (*bound) (const SepBox *box, const SepRect *rects, int *keys, int n);
+  /* Lowers the plot's keys to the box's, and returns the greatest that is left. */
+  int (*approach) (const SepCombine *combine, const SepBox *box, const SepPlot *plot);
   void (*mask_across) (
       const SepMask *mask, int row, const SepMaskPlace *places, float *across, int n);
   void (*mask_down) (const float *upper, const float *lower, float fraction, float *mask, int n);
-  /* sep_coverage (), times each sample's `factor`. Without `distance` no box is near. */
+  /* sep_coverage (), times each sample's `factor`. */
   void (*cover) (const SepCombine *combine, const int *distance, const float *mask,
       const float *factor, float *coverage, int n);
 } SepRowFunctions;

@@ -38,18 +38,12 @@ fill_black (SepSource *source)
 static void
 start_coverage (SepSource *source)
 {
-  SepCoverage *coverage = &source->coverage;
+  const SepLine line = { source->first, source->length, { source->inner_start, source->inner_end },
+    source->origins };
 
-  for (int i = 0; i < source->length; i++) {
-    const SepChannel *channel = get_channel (source, i);
-    const gboolean inner = i >= source->inner_start && i < source->inner_end;
-    const int origin = inner ? source->first + i : source->origins[i];
-
-    coverage->x[i] = MAX (origin, 0) / channel->step;
-    coverage->x_shift[i] = channel->x_shift;
-    coverage->factors[i] = origin >= 0;
-  }
-  sep_coverage_start (coverage, source->tile, source->length);
+  for (int i = 0; i < line.length; i++)
+    source->coverage.factors[i] = sep_line_get_origin (&line, i) >= 0;
+  sep_coverage_start (&source->coverage, source->tile, &line);
 }
 
 void

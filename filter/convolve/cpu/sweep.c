@@ -254,8 +254,30 @@ write_rounded (SepSweep *sweep, int y, int oldest)
     memcpy (get_output (tile, y + r), out[r], tile->width);
 }
 
+/* Runs the column pass only on the blocks that one of the two rows needs. */
 static void
-write_combined (SepSweep *sweep, int y, int oldest)
+write_fixed (SepSweep *sweep, int y, int oldest)
+{
+  const SepTile *tile = sweep->tile;
+  float *const out[2] = { sweep->results[SEP_LEVELS][0], sweep->results[SEP_LEVELS][1] };
+  bool done[SEP_MAX_TILE_WIDTH / SEP_BLOCK] = { 0 };
+
+  for (int r = 0; r < MIN (tile->bottom - y, 2); r++) {
+    sep_writer_move_to (sweep->writer, y + r);
+    for (SepRange part; sep_writer_next_blocks (sweep->writer, &part);) {
+      while (part.first < part.end && done[part.first / SEP_BLOCK])
+        part.first += SEP_BLOCK;
+      tile->functions->fixed_levels (
+          &sweep->column_taps, sweep->pairs[SEP_LEVELS] + oldest, out, part, tile->width);
+      for (int i = part.first; i < part.end; i += SEP_BLOCK)
+        done[i / SEP_BLOCK] = true;
+    }
+    sep_writer_write (sweep->writer, y + r, out[r], NULL);
+  }
+}
+
+static void
+write_floats (SepSweep *sweep, int y, int oldest)
 {
   const SepTile *tile = sweep->tile;
 
@@ -263,9 +285,7 @@ write_combined (SepSweep *sweep, int y, int oldest)
     float *const out[2] = { sweep->results[signal][0], sweep->results[signal][1] };
     void *const *pairs = sweep->pairs[signal] + oldest;
 
-    if (tile->patch->form == SEP_FORM_FIXED)
-      tile->functions->fixed_levels (&sweep->column_taps, pairs, out, tile->width);
-    else if (tile->patch->form == SEP_FORM_GROUPED)
+    if (tile->patch->form == SEP_FORM_GROUPED)
       sum_column_groups (sweep, pairs, out);
     else
       tile->functions->float_columns (&sweep->column_taps, pairs, out, tile->width);
@@ -301,9 +321,11 @@ sep_sweep_run (SepSweep *sweep, SepSource *source, SepWriter *writer, const SepT
   for (int y = tile->top; y < tile->bottom; y += 2, next_row += 2) {
     fill_slot (sweep, next_row, slot);
     slot = slot + 1 < n_pairs ? slot + 1 : 0;
-    if (plain && tile->patch->form == SEP_FORM_FIXED)
+    if (tile->patch->form != SEP_FORM_FIXED)
+      write_floats (sweep, y, slot);
+    else if (plain)
       write_rounded (sweep, y, slot);
     else
-      write_combined (sweep, y, slot);
+      write_fixed (sweep, y, slot);
   }
 }

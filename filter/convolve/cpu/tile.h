@@ -3,7 +3,7 @@
 #pragma once
 
 #include "filter/backend.h"
-#include "filter/convolve/cpu/rows.h"
+#include "filter/convolve/cpu/nearest.h"
 
 G_BEGIN_DECLS
 
@@ -28,6 +28,7 @@ typedef struct {
   const SepRowFunctions *functions;
   const SepLayout *layout;
   const SepJob *job;
+  const SepNearest *nearest;
   const SepPatch *patch;
   int left, width; /* samples */
   int top, bottom; /* rows of the patch's field */

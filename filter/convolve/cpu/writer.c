@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "filter/convolve/cpu/writer.h"
 
+#include <string.h>
+
 void
 sep_writer_start (SepWriter *writer, const SepTile *tile)
 {
@@ -9,41 +11,34 @@ sep_writer_start (SepWriter *writer, const SepTile *tile)
   SepCoverage *coverage = &writer->coverage;
 
   writer->tile = tile;
-  if (combine->plain)
-    return;
-
-  for (int c = 0; c < plane->n_channels; c++) {
-    const SepChannel *channel = &plane->channels[c];
-    const int advance = plane->n_channels / channel->step;
-    int x = (tile->left + c) / channel->step;
-
-    for (int i = c; i < tile->width; i += plane->n_channels, x += advance) {
+  for (int c = 0; c < plane->n_channels; c++)
+    for (int i = c; i < tile->width; i += plane->n_channels)
       coverage->factors[i] = (float) (combine->channels >> c & 1);
-      coverage->x[i] = x;
-      coverage->x_shift[i] = channel->x_shift;
-    }
-  }
-  sep_coverage_start (coverage, tile, tile->width);
+  sep_coverage_start (coverage, tile,
+      &(SepLine){ .first = tile->left, .length = tile->width, .inner = { 0, tile->width } });
 }
 
-static SepSpan
-get_extent (const SepWriter *writer)
+gboolean
+sep_writer_move_to (SepWriter *writer, int y)
+{
+  sep_coverage_move_to (&writer->coverage, y);
+  writer->next_span = 0;
+  return writer->coverage.n_spans > 0;
+}
+
+gboolean
+sep_writer_next_blocks (SepWriter *writer, SepRange *samples)
 {
   const SepCoverage *coverage = &writer->coverage;
 
-  if (sep_tile_get_combine (writer->tile)->plain)
-    return (SepSpan){ 0, writer->tile->width };
-  if (coverage->n_spans == 0)
-    return (SepSpan){ 0 };
-  return (SepSpan){ coverage->spans[0].start, coverage->spans[coverage->n_spans - 1].end };
-}
-
-SepSpan
-sep_writer_move_to (SepWriter *writer, int y)
-{
-  if (!sep_tile_get_combine (writer->tile)->plain)
-    sep_coverage_move_to (&writer->coverage, y);
-  return get_extent (writer);
+  if (writer->next_span == coverage->n_spans)
+    return FALSE;
+  samples->first = coverage->spans[writer->next_span].start & -SEP_BLOCK;
+  do {
+    samples->end = sep_whole_blocks (coverage->spans[writer->next_span++].end);
+  } while (writer->next_span < coverage->n_spans &&
+      coverage->spans[writer->next_span].start < samples->end + SEP_BLOCK);
+  return TRUE;
 }
 
 static void
@@ -51,36 +46,51 @@ unweigh (const SepWriter *writer, const guint8 *input, float *levels, const floa
 {
   const SepTile *tile = writer->tile;
   const SepPlan *plan = tile->job->plan;
-  const SepSpan extent = get_extent (writer);
-  const int start = extent.start & -SEP_MAX_CHANNELS;
+  const SepCoverage *coverage = &writer->coverage;
+  const int start = coverage->spans[0].start & -SEP_MAX_CHANNELS;
+  const int end = coverage->spans[coverage->n_spans - 1].end;
   const gboolean keeps_alpha = tile->patch->plane == plan->alpha_plane &&
       !sep_is_weighted (tile->patch->weights, SEP_COMPONENT_A);
 
   tile->functions->unweigh (sep_tile_get_combine (tile),
       input + (ptrdiff_t) start * tile->layout->sample_bytes, weights + start,
-      keeps_alpha ? plan->alpha_channel : -1, levels + start, extent.end - start);
+      keeps_alpha ? plan->alpha_channel : -1, levels + start, end - start);
 }
 
-void
-sep_writer_write (const SepWriter *writer, int y, float *levels, const float *weights)
+/* Samples that fill no vector are slow, and what follows a span is another patch's. So where the
+ * input has room, whole vectors are written aside and copied from there. */
+static void
+write_span (SepWriter *writer, const SepSpan *span, const guint8 *input, const float *levels,
+    guint8 *output)
 {
   const SepTile *tile = writer->tile;
   const SepCombine *combine = sep_tile_get_combine (tile);
+  const gssize size = tile->layout->sample_bytes;
+  const int length = span->end - span->start;
+  const int n = MIN (sep_round_up (length, SEP_WHOLE_VECTORS),
+      sep_tile_get_plane (tile)->row_samples - tile->left - span->start);
+  guint8 *words = n > length ? (guint8 *) writer->aside : output + span->start * size;
+
+  if (span->plain)
+    tile->functions->pack (combine, levels + span->start, words, n);
+  else
+    tile->functions->combine (combine, input + span->start * size, levels + span->start,
+        writer->coverage.shares + span->start, words, n);
+  if (n > length)
+    memcpy (output + span->start * size, words, length * size);
+}
+
+void
+sep_writer_write (SepWriter *writer, int y, float *levels, const float *weights)
+{
+  const SepTile *tile = writer->tile;
   const SepCoverage *coverage = &writer->coverage;
   const int plane = tile->patch->plane;
   const guint8 *input = sep_tile_address (tile, &tile->job->input, plane, y, tile->left);
   guint8 *output = sep_tile_address (tile, &tile->job->output, plane, y, tile->left);
 
-  if (tile->patch->weights)
+  if (tile->patch->weights && coverage->n_spans > 0)
     unweigh (writer, input, levels, weights);
-  if (combine->plain) {
-    tile->functions->pack (combine, levels, output, tile->width);
-    return;
-  }
-  for (const SepSpan *span = coverage->spans; span < coverage->spans + coverage->n_spans; span++) {
-    const int offset = span->start * tile->layout->sample_bytes;
-
-    tile->functions->combine (combine, input + offset, levels + span->start,
-        coverage->shares + span->start, output + offset, span->end - span->start);
-  }
+  for (int i = 0; i < coverage->n_spans; i++)
+    write_span (writer, &coverage->spans[i], input, levels, output);
 }

@@ -9,14 +9,20 @@ G_BEGIN_DECLS
 typedef struct {
   const SepTile *tile;
   SepCoverage coverage;
+  int next_span;
+  SEP_ALIGNED guint16 aside[SEP_MAX_TILE_WIDTH];
 } SepWriter;
 
 void sep_writer_start (SepWriter *writer, const SepTile *tile);
 
-/* Moves to row y of the tile's field. Returns the span that holds all samples to be written. */
-SepSpan sep_writer_move_to (SepWriter *writer, int y);
+/* Moves to row y of the tile's field. FALSE if it has nothing to be written. */
+gboolean sep_writer_move_to (SepWriter *writer, int y);
 
-/* Writes that row. `weights` is read only if the patch has any. May overwrite the levels. */
-void sep_writer_write (const SepWriter *writer, int y, float *levels, const float *weights);
+/* Steps through the parts of that row whose levels are needed, in whole blocks. */
+gboolean sep_writer_next_blocks (SepWriter *writer, SepRange *samples);
+
+/* Writes that row. `weights` is read only if the patch has any. May overwrite the levels, and
+ * reads up to SEP_WHOLE_VECTORS beyond the tile. */
+void sep_writer_write (SepWriter *writer, int y, float *levels, const float *weights);
 
 G_END_DECLS

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Masks, many boxes, ellipses, cells and colours keep the promises. */
+#include "filter/convolve/cpu/nearest.h"
 #include "tests/check/filter/convolve/checker.h"
 
 static SepCase *
@@ -41,40 +42,87 @@ GST_START_TEST (test_random_redactions)
 
 GST_END_TEST;
 
-/* Sectors leave out only boxes that are nearest to none of their samples. */
-GST_START_TEST (test_sectors_agree_with_a_search_of_all_boxes)
+/* Scattered or piled, round or thin, of one size or of many. */
+static void
+add_crowd (GRand *rand, SepCase *test)
+{
+  const int spread = g_rand_boolean (rand) ? 1 : 8;
+  const int max_width = 2 << g_rand_int_range (rand, 1, 8);
+  const int max_height = 2 << g_rand_int_range (rand, 1, 8);
+
+  sep_case_add_redaction (test, test->seed = g_rand_int (rand));
+  test->settings.n_regions = g_rand_int_range (rand, 1, 40);
+  test->settings.feather = g_rand_boolean (rand) ? g_rand_int_range (rand, 1, 257) : 0;
+  for (SepRegion *box = test->regions; box < test->regions + test->settings.n_regions; box++) {
+    box->width = g_rand_int_range (rand, 1, max_width);
+    box->height = g_rand_int_range (rand, 1, max_height);
+    box->x = g_rand_int_range (rand, 0, test->info.width) / spread - box->width / 2;
+    box->y = g_rand_int_range (rand, 0, test->info.height) / spread - box->height / 2;
+  }
+}
+
+static SepNearestBox
+search_all_boxes (const SepPlan *plan, int plane, int x_shift, int x, int y)
+{
+  SepNearestBox nearest = { plan->combine[plane].ramp_end, SEP_GROUP_NONE };
+
+  for (const SepBox *box = plan->cover.boxes; box < plan->cover.boxes + plan->boxes->len; box++) {
+    const int distance = sep_box_distance (box, &plan->combine[plane], x_shift, x, y);
+
+    if (distance < nearest.distance)
+      nearest = (SepNearestBox){ distance, box->group };
+  }
+  return nearest;
+}
+
+static SepNearestBox
+read_nearest (const SepNearest *nearest, const SepPlan *plan, int plane, int sample, int y)
+{
+  const SepNearestRow *row = sep_nearest_get_row (nearest, plane, y);
+  const SepRun *run = sep_nearest_find_run (row, sample);
+  int distances[SEP_MAX_CHANNELS];
+
+  sep_nearest_read (row, run, (SepRange){ sample, sample + 1 }, distances);
+  return (SepNearestBox){ MIN (distances[0], plan->combine[plane].ramp_end), run->group };
+}
+
+/* Sectors, and the CPU's search within them, leave out only boxes that are nearest to no sample. */
+GST_START_TEST (test_searches_agree_with_one_of_all_boxes)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (3);
+  SepWorkers *workers = sep_workers_new (1);
 
-  for (int i = 0; i < count_repeats (150); i++) {
-    g_autofree SepCase *test = pick_case (rand, 900, 700);
+  for (int i = 0; i < count_repeats (200); i++) {
+    g_autofree SepCase *test = pick_case (rand, 600, 400);
+    g_autoptr (SepPlan) plan = (add_crowd (rand, test), sep_case_make_plan (test));
+    SepNearest *nearest =
+        sep_nearest_new (&test->layout, sep_rows_select (sep_cpu_get_features ()));
 
-    sep_case_add_redaction (test, test->seed = g_rand_int (rand));
-    test->settings.n_regions = MIN (test->settings.n_regions, 80);
-    test->settings.feather = i % 2 ? sep_case_pick_size (rand, 256) : 0;
+    ck_assert (sep_nearest_search (nearest, plan, workers, NULL));
+    for (int n = 0; n < 3000; n++) {
+      const int p = n % test->layout.n_planes;
+      const SepPlane *plane = &test->layout.planes[p];
+      const int sample = g_rand_int_range (rand, 0, sep_plane_real_samples (plane));
+      const int y = g_rand_int_range (rand, 0, plane->height);
+      const SepChannel *channel = &plane->channels[sample % plane->n_channels];
+      const int x = sample / channel->step;
 
-    g_autoptr (SepPlan) plan = sep_case_make_plan (test);
-    const int p = test->layout.n_planes - 1;
-    const SepChannel *channel = &test->layout.planes[p].channels[0];
+      if (plan->combine[p].channels == 0)
+        continue;
 
-    for (int n = 0; n < 1000; n++) {
-      const int x = g_rand_int_range (rand, 0, channel->width);
-      const int y = g_rand_int_range (rand, 0, test->layout.planes[p].height);
-      const SepNearestBox found =
-          sep_cover_find_nearest (&plan->cover, &plan->combine[p], channel->x_shift, x, y);
-      SepNearestBox nearest = { plan->combine[p].ramp_end, SEP_GROUP_NONE };
+      const SepNearestBox expected = search_all_boxes (plan, p, channel->x_shift, x, y);
+      const SepNearestBox found[] = {
+        sep_cover_find_nearest (&plan->cover, &plan->combine[p], channel->x_shift, x, y),
+        read_nearest (nearest, plan, p, sample, y),
+      };
 
-      for (const SepBox *box = plan->cover.boxes; box < plan->cover.boxes + plan->boxes->len;
-           box++) {
-        const int distance = sep_box_distance (box, &plan->combine[p], channel->x_shift, x, y);
-
-        if (distance < nearest.distance)
-          nearest = (SepNearestBox){ distance, box->group };
-      }
-      if (found.distance != nearest.distance || found.group != nearest.group)
-        ck_abort_msg ("%s at %d,%d", sep_case_describe (test), x, y);
+      for (guint f = 0; f < G_N_ELEMENTS (found); f++)
+        if (found[f].distance != expected.distance || found[f].group != expected.group)
+          ck_abort_msg ("%s: search %u at %d,%d of plane %d", sep_case_describe (test), f, x, y, p);
     }
+    sep_nearest_free (nearest);
   }
+  sep_workers_free (workers);
 }
 
 GST_END_TEST;
@@ -184,7 +232,7 @@ cover_suite (void)
   use_backends (tests);
   tcase_add_test (tests, test_random_masks);
   tcase_add_test (tests, test_random_redactions);
-  tcase_add_test (tests, test_sectors_agree_with_a_search_of_all_boxes);
+  tcase_add_test (tests, test_searches_agree_with_one_of_all_boxes);
   tcase_add_loop_test (tests, test_boxes_share_their_work, 0, 2);
   tcase_add_test (tests, test_a_box_equals_the_whole_frame);
   tcase_add_loop_test (tests, test_radius_never_weakens_a_box, 0, 5);

@@ -27,7 +27,9 @@ typedef struct {
   float fixed_levels[2][MAX_WIDTH];
   float float_levels[2][MAX_WIDTH];
   float coverage[MAX_WIDTH];
-  int group[MAX_WIDTH];
+  int keys[SEP_PLOT_HEIGHT][SEP_PLOT_WIDTH];
+  int bounds[MAX_WIDTH];
+  int greatest;
   uint16_t packed[MAX_WIDTH], combined[MAX_WIDTH];
 } Results;
 
@@ -110,8 +112,9 @@ run_fixed (Run *run)
   free (lines[1]);
   run->functions->fixed_columns (
       &columns, pairs, (uint8_t *[]){ results->rounded[0], results->rounded[1] }, run->n);
-  run->functions->fixed_levels (
-      &columns, pairs, (float *[]){ results->fixed_levels[0], results->fixed_levels[1] }, run->n);
+  run->functions->fixed_levels (&columns, pairs,
+      (float *[]){ results->fixed_levels[0], results->fixed_levels[1] },
+      (SepRange){ 0, sep_whole_blocks (run->n) }, run->n);
 }
 
 static void
@@ -153,29 +156,60 @@ run_float (Run *run, const SepCombine *combine)
       results->float_levels[1], run->n);
 }
 
+static SepRect
+draw_rect (Run *run)
+{
+  SepRect rect = { .left = draw (run, 0, 60) };
+
+  rect.top = draw (run, 0, 60);
+  rect.right = rect.left + draw (run, 0, 40);
+  rect.bottom = rect.top + draw (run, 0, 40);
+  return rect;
+}
+
+static void
+run_search (Run *run, const SepCombine *combine)
+{
+  int x[SEP_PLOT_WIDTH];
+  int x_shift[SEP_PLOT_WIDTH];
+  SepRect rects[MAX_WIDTH];
+  Results *results = &run->results;
+  const SepPlot plot = { x, x_shift, draw (run, 0, 80), results->keys[0], SEP_PLOT_WIDTH };
+
+  for (int i = 0; i < SEP_PLOT_WIDTH; i++) {
+    x_shift[i] = i % 2;
+    x[i] = (40 + i) >> x_shift[i];
+    for (int r = 0; r < SEP_PLOT_HEIGHT; r++)
+      results->keys[r][i] = combine->ramp_end << SEP_KEY_SHIFT;
+  }
+  for (int i = 0; i < run->n; i++)
+    rects[i] = draw_rect (run);
+  for (int group = 1; group <= 3; group++) {
+    const SepRect rect = draw_rect (run);
+    SepBox box = { rect.left, rect.top, rect.right, rect.bottom, .group = group };
+
+    if (draw (run, 0, 1)) {
+      box.centre_x = (float) (rect.left + rect.right + 1) / 2;
+      box.centre_y = (float) (rect.top + rect.bottom + 1) / 2;
+      box.x_scale = 2 / (float) (rect.right - rect.left + 1);
+      box.y_scale = 2 / (float) (rect.bottom - rect.top + 1);
+    }
+    run->functions->bound (&box, rects, results->bounds, run->n);
+    results->greatest = run->functions->approach (combine, &box, &plot);
+  }
+}
+
 static void
 run_combine (Run *run, const SepCombine *combine)
 {
-  int x[MAX_WIDTH];
-  int x_shift[MAX_WIDTH];
   int distance[MAX_WIDTH];
   float selected[MAX_WIDTH];
   uint8_t words[2 * MAX_WIDTH];
   Results *results = &run->results;
-  const SepNearest nearest = { x, x_shift, distance, results->group };
 
   for (int i = 0; i < run->n; i++) {
-    x_shift[i] = i % 2;
-    x[i] = i >> x_shift[i];
-    distance[i] = combine->ramp_end;
+    distance[i] = sep_clamp (draw (run, -300, 1000), 0, SEP_FAR_DISTANCE);
     selected[i] = draw (run, 0, 5) > 0;
-  }
-  for (int group = 1; group <= 3; group++) {
-    SepBox box = { .top = 10 * group, .bottom = 40, .group = group };
-
-    box.left = draw (run, 0, run->n);
-    box.right = box.left + draw (run, 0, 50);
-    run->functions->approach (combine, &box, draw (run, 0, 50), &nearest, box.left / 2, run->n);
   }
   run->functions->cover (
       combine, distance, (float[MAX_WIDTH]){ 0 }, selected, results->coverage, run->n);
@@ -203,6 +237,7 @@ run_case (Run *run, const SepRowFunctions *functions, int seed)
 
   run_fixed (run);
   run_float (run, &combine);
+  run_search (run, &combine);
   run_combine (run, &combine);
 }
 
@@ -219,7 +254,10 @@ find_difference (const Results *expected, const Results *actual, int n)
     return "the fixed form's levels";
   if (!SAME (float_levels[0]) || !SAME (float_levels[1]))
     return "the float form's levels";
-  if (!SAME (coverage) || !SAME (group))
+  if (!SAME (bounds) || expected->greatest != actual->greatest ||
+      memcmp (expected->keys, actual->keys, sizeof expected->keys) != 0)
+    return "the nearest boxes";
+  if (!SAME (coverage))
     return "the boxes' ramps";
   if (!SAME (packed) || !SAME (combined))
     return "the output words";

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Each sample's nearest box, found once for all of a frame's patches and kept in runs. */
+#pragma once
+
+#include "filter/convolve/cpu/rows.h"
+#include "filter/convolve/plan.h"
+#include "filter/workers.h"
+
+G_BEGIN_DECLS
+
+#define SEP_NO_RAMP G_MININT
+
+/* Samples of a row that belong to one group. They begin where the run before ends. */
+typedef struct {
+  int end;
+  int group;
+  int ramp; /* SEP_NO_RAMP where they all lie in a box, or no box is near */
+} SepRun;
+
+typedef struct SepNearest SepNearest;
+typedef struct SepNearestRow SepNearestRow;
+
+SepNearest *sep_nearest_new (const SepLayout *layout, const SepRowFunctions *functions);
+void sep_nearest_free (SepNearest *nearest);
+
+/* Replaces the rows of the planes that the plan filters. */
+gboolean sep_nearest_search (
+    SepNearest *nearest, const SepPlan *plan, SepWorkers *workers, GError **error);
+
+const SepNearestRow *sep_nearest_get_row (const SepNearest *nearest, int plane, int row);
+
+/* The run that holds a sample. Those to its right follow it in memory. */
+const SepRun *sep_nearest_find_run (const SepNearestRow *row, int sample);
+
+/* Gives the squared distances of some of a run's samples. They are rounded up to whole pixels, and
+ * must begin with one unless they are a single sample. */
+void sep_nearest_read (
+    const SepNearestRow *row, const SepRun *run, SepRange samples, int *distances);
+
+G_END_DECLS
