@@ -271,6 +271,10 @@ submit_input_buffer (GstBaseTransform *trans, gboolean is_discont, GstBuffer *bu
 {
   GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
 
+  if (!gst_cuda_sep_flight_follow_context (self->flight, buffer)) {
+    gst_buffer_unref (buffer);
+    return GST_FLOW_ERROR;
+  }
   if (gst_pad_needs_reconfigure (trans->srcpad))
     gst_cuda_sep_flight_drain (self->flight);
 

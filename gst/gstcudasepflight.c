@@ -89,24 +89,26 @@ gst_cuda_sep_flight_configure (
   return configure (self);
 }
 
-/* Rebuilds the backend and the output pool in the context that the input has moved to. */
-static GstFlowReturn
-follow_context (GstCudaSepFlight *self, GstObject *shared, GError **error)
+gboolean
+gst_cuda_sep_flight_follow_context (GstCudaSepFlight *self, GstBuffer *buffer)
 {
-  GstBaseTransform *trans = self->element;
+  GstObject *shared = gst_cuda_sep_buffer_get_context (buffer);
+  g_autoptr (GError) error = NULL;
+
+  if (!gst_cuda_sep_device_should_move (self->device, shared))
+    return TRUE;
 
   gst_cuda_sep_queue_drain (self->queue);
-  if (!gst_cuda_sep_device_move (self->device, shared, error))
-    return GST_FLOW_ERROR;
+  if (!gst_cuda_sep_device_move (self->device, shared, &error)) {
+    gst_cuda_sep_flight_fail (self, error);
+    return FALSE;
+  }
   self->configured = FALSE;
-  if (!self->cuda_output)
-    return GST_FLOW_OK;
-
-  gst_cuda_sep_output_clear (self->output);
-  gst_base_transform_reconfigure_src (trans);
-  if (gst_base_transform_reconfigure (trans))
-    return GST_FLOW_OK;
-  return GST_PAD_IS_FLUSHING (trans->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+  if (self->cuda_output) {
+    gst_cuda_sep_output_clear (self->output);
+    gst_base_transform_reconfigure_src (self->element);
+  }
+  return TRUE;
 }
 
 /* A camera has few buffers. It copies them when they run out, but only if nobody has told it how
@@ -139,7 +141,8 @@ static gboolean
 map_frame (const GstCudaSepFlight *self, GstCudaSepMapping *mapping, GstMapFlags flags,
     SepFrame *frame, GError **error)
 {
-  if (gst_cuda_sep_device_can_reach (self->device, gst_cuda_sep_mapping_get_context (mapping)))
+  if (gst_cuda_sep_device_can_reach (
+          self->device, gst_cuda_sep_buffer_get_context (mapping->buffer)))
     flags |= GST_CUDA_SEP_MAP_DEVICE;
   return gst_cuda_sep_mapping_map (mapping, flags, frame, error);
 }
@@ -185,14 +188,6 @@ fill_slot (GstCudaSepFlight *self, guint index, GstBuffer *buffer, GError **erro
 
   if (!gst_cuda_sep_mapping_init (&slot->input, buffer, &self->info, &self->layout, error))
     return GST_FLOW_ERROR;
-
-  GstObject *shared = gst_cuda_sep_mapping_get_context (&slot->input);
-  const GstFlowReturn flow = gst_cuda_sep_device_should_move (self->device, shared)
-      ? follow_context (self, shared, error)
-      : GST_FLOW_OK;
-
-  if (flow != GST_FLOW_OK)
-    return flow;
   if (!self->configured && !configure (self))
     return GST_FLOW_ERROR;
 
@@ -208,7 +203,8 @@ count_transfers (const GstCudaSepFlight *self, const GstCudaSepMapping *mapping,
 {
   if (memory == SEP_MEMORY_DEVICE)
     return 0;
-  return (self->device->on_gpu ? 1 : 0) + (gst_cuda_sep_mapping_get_context (mapping) ? 1 : 0);
+  return (self->device->on_gpu ? 1 : 0) +
+      (gst_cuda_sep_buffer_get_context (mapping->buffer) ? 1 : 0);
 }
 
 static void

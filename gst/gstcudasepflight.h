@@ -34,6 +34,9 @@ void gst_cuda_sep_flight_free (GstCudaSepFlight *self);
 gboolean gst_cuda_sep_flight_configure (
     GstCudaSepFlight *self, const GstVideoInfo *info, gboolean cuda_input, gboolean cuda_output);
 
+/* Moves the backend to the buffer's CUDA context, if that is another, and asks for a new output
+ * pool there. Call it before GstBaseTransform negotiates for the buffer. Posts its own error. */
+gboolean gst_cuda_sep_flight_follow_context (GstCudaSepFlight *self, GstBuffer *buffer);
 /* Takes the buffer, and returns the result for upstream. A flight of one slot finishes the frame at
  * once and sets `output`, for the caller to push: downstream may then even stop the element. */
 GstFlowReturn gst_cuda_sep_flight_begin (

@@ -129,15 +129,17 @@ gst_cuda_sep_mapping_is_default (const GstCudaSepMapping *mapping, const GstVide
 }
 
 GstObject *
-gst_cuda_sep_mapping_get_context (const GstCudaSepMapping *mapping)
+gst_cuda_sep_buffer_get_context (GstBuffer *buffer)
 {
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+
   /* Anything stranger than what GStreamer allocates goes through the host. */
-  if (gst_buffer_n_memory (mapping->buffer) != 1)
+  if (gst_buffer_n_memory (buffer) != 1)
     return NULL;
-  for (int p = 0; p < mapping->n_planes; p++)
-    if (mapping->planes[p].stride < 0)
+  for (guint p = 0; meta && p < MIN (meta->n_planes, GST_VIDEO_MAX_PLANES); p++)
+    if (meta->stride[p] < 0)
       return NULL;
-  return gst_cuda_sep_interop_get_memory_context (gst_buffer_peek_memory (mapping->buffer, 0));
+  return gst_cuda_sep_interop_get_memory_context (gst_buffer_peek_memory (buffer, 0));
 }
 
 static gboolean
@@ -182,7 +184,7 @@ host_misses_a_plane (const GstCudaSepMapping *mapping)
   guint major, minor, micro, nano;
 
   gst_version (&major, &minor, &micro, &nano);
-  return minor < 24 && gst_cuda_sep_mapping_get_context (mapping) &&
+  return minor < 24 && gst_cuda_sep_buffer_get_context (mapping->buffer) &&
       (last->offset - (gsize) last->cropped) % (gsize) last->stride != 0;
 }
 

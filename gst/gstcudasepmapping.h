@@ -37,7 +37,7 @@ gboolean gst_cuda_sep_mapping_is_default (
     const GstCudaSepMapping *mapping, const GstVideoInfo *info);
 
 /* The GstCudaContext that the whole frame lies in, borrowed, or NULL. */
-GstObject *gst_cuda_sep_mapping_get_context (const GstCudaSepMapping *mapping);
+GstObject *gst_cuda_sep_buffer_get_context (GstBuffer *buffer);
 
 /* With GST_CUDA_SEP_MAP_DEVICE among the flags, the frame is SEP_MEMORY_DEVICE. */
 gboolean gst_cuda_sep_mapping_map (

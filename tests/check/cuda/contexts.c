@@ -146,6 +146,47 @@ GST_START_TEST (test_follows_its_input_to_another_context)
 }
 GST_END_TEST
 
+static GstPadProbeReturn
+stop_element (G_GNUC_UNUSED GstPad *pad, G_GNUC_UNUSED GstPadProbeInfo *info, gpointer element)
+{
+  gst_element_set_state (element, GST_STATE_NULL);
+  return GST_PAD_PROBE_REMOVE;
+}
+
+/* A query does not make a pad busy, so the idle probe runs at once, within the filter. */
+static GstPadProbeReturn
+stop_at_allocation (GstPad *pad, GstPadProbeInfo *info, gpointer element)
+{
+  if (GST_QUERY_TYPE (GST_PAD_PROBE_INFO_QUERY (info)) != GST_QUERY_ALLOCATION)
+    return GST_PAD_PROBE_OK;
+  gst_pad_add_probe (GST_PAD_PEER (pad), GST_PAD_PROBE_TYPE_IDLE, stop_element, element, NULL);
+  return GST_PAD_PROBE_REMOVE;
+}
+
+GST_START_TEST (test_an_idle_probe_may_stop_it_as_it_moves)
+{
+  g_autoptr (SepClip) clip = make_clip (sep_elements[0], 0);
+  SepRig *rig = sep_rig_new (sep_elements[0], SEP_MEMORY_DEVICE, SEP_MEMORY_DEVICE);
+
+  g_object_set (rig->element, "max-in-flight", 1, NULL);
+  fail_unless (sep_rig_start (rig));
+  sep_rig_play (rig, clip);
+
+  GstCudaContext *context = gst_cuda_context_new (0);
+  GPtrArray *moved = sep_device_upload (context, clip);
+
+  gst_pad_add_probe (rig->harness->sinkpad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, stop_at_allocation,
+      rig->element, NULL);
+  ck_assert_int_eq (
+      gst_harness_push (rig->harness, gst_buffer_ref (moved->pdata[0])), GST_FLOW_FLUSHING);
+  ck_assert_int_eq (GST_STATE (rig->element), GST_STATE_NULL);
+  ck_assert_uint_eq (gst_harness_buffers_in_queue (rig->harness), 0);
+  sep_rig_free (rig);
+  g_ptr_array_unref (moved);
+  sep_device_assert_last_unref (context);
+}
+GST_END_TEST
+
 GST_START_TEST (test_names_a_device_that_is_not_there)
 {
   g_autoptr (SepRig) rig = sep_rig_new (sep_elements[__i__], SEP_MEMORY_HOST, SEP_MEMORY_HOST);
@@ -225,6 +266,7 @@ main (int argc, char **argv)
   tcase_add_loop_test (
       tests, test_makes_a_context_when_peers_answer_without_one, 0, SEP_N_ELEMENTS);
   tcase_add_test (tests, test_follows_its_input_to_another_context);
+  tcase_add_test (tests, test_an_idle_probe_may_stop_it_as_it_moves);
   tcase_add_loop_test (tests, test_names_a_device_that_is_not_there, 0, SEP_N_ELEMENTS);
   return gst_check_run_suite (suite, "contexts", __FILE__);
 }
