@@ -111,9 +111,9 @@ describe_input (const GstCudaSepBase *self, GstBuffer *buffer)
 
   return (GstCudaSepInput){
     .buffer = buffer,
-    .info = &self->info,
-    .layout = &self->layout,
-    .scan = get_scan (&self->info, buffer),
+    .info = &self->video.info,
+    .layout = &self->video.layout,
+    .scan = get_scan (&self->video.info, buffer),
     .running_time = segment->format == GST_FORMAT_TIME
         ? gst_segment_to_running_time (segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer))
         : GST_CLOCK_TIME_NONE,
@@ -184,7 +184,8 @@ start (GstBaseTransform *trans)
   }
   GST_INFO_OBJECT (self, "filtering on %s (%s)", device->backend->name, device->backend->device);
 
-  self->flight = gst_cuda_sep_flight_new (trans, &flight_hooks, device, &self->output);
+  self->flight =
+      gst_cuda_sep_flight_new (trans, &flight_hooks, &self->video, device, &self->output);
   self->warned_of_no_frame = FALSE;
   if (klass->forget)
     klass->forget (self);
@@ -300,7 +301,8 @@ holds_no_frame (const GstCudaSepBase *self, GstBuffer *buffer)
 
   return gst_buffer_get_size (buffer) == 0 ||
       ((GST_BUFFER_FLAGS (buffer) & (GST_BUFFER_FLAG_CORRUPTED | GST_BUFFER_FLAG_GAP)) &&
-          !gst_cuda_sep_mapping_init (&mapping, buffer, &self->info, &self->layout, NULL));
+          !gst_cuda_sep_mapping_init (
+              &mapping, buffer, &self->video.info, &self->video.layout, NULL));
 }
 
 static GstFlowReturn

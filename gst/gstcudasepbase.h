@@ -35,9 +35,8 @@ typedef struct {
   GstCudaSepDevice device;
   GstCudaSepFlight *flight; /* while started */
   GstCudaSepOutput output;
-  GstCaps *refused_caps; /* the last input caps, if they were */
-  GstVideoInfo info;
-  SepLayout layout;
+  GstCaps *refused_caps; /* the last input caps, if they were refused */
+  GstCudaSepVideo video;
 
   gboolean warned_of_no_frame; /* under the sink pad's stream lock */
 } GstCudaSepBase;

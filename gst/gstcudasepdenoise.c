@@ -77,7 +77,7 @@ static void
 note_job (GstCudaSepBase *base, const SepJob *job)
 {
   GstCudaSepDenoise *self = GST_CUDA_SEP_DENOISE (base);
-  const SepLayout *layout = &base->layout;
+  const SepLayout *layout = &base->video.layout;
 
   self->noted_components = colour_components (layout);
   for (int p = 0; p < layout->n_planes; p++) {

@@ -2,7 +2,6 @@
 #include "gst/gstcudasepflight.h"
 
 #include "gst/gstcudasepdebug.h"
-#include "gst/gstcudasepformat.h"
 #include "gst/gstcudasepinterop.h"
 #include "gst/gstcudasepmapping.h"
 #include "gst/gstcudasepqueue.h"
@@ -20,15 +19,12 @@ typedef struct {
 struct GstCudaSepFlight {
   GstBaseTransform *element;
   const GstCudaSepFlightHooks *hooks;
+  const GstCudaSepVideo *video;
   GstCudaSepDevice *device;
   GstCudaSepOutput *output;
   GstCudaSepQueue *queue;
 
-  /* Changed only with no frame in flight. */
-  GstVideoInfo info;
-  SepLayout layout;
-  gboolean cuda_input, cuda_output; /* by the caps */
-  gboolean configured; /* the backend is ready for all that */
+  gboolean configured; /* the backend is ready for the video */
 
   /* For the next frame. */
   gboolean discont;
@@ -61,32 +57,22 @@ gst_cuda_sep_flight_fail (GstCudaSepFlight *self, const GError *error)
     gst_cuda_sep_post_error (self->element, error);
 }
 
-static gboolean
-configure (GstCudaSepFlight *self)
+gboolean
+gst_cuda_sep_flight_configure (GstCudaSepFlight *self)
 {
   SepBackend *backend = self->device->backend;
   g_autoptr (GError) error = NULL;
 
   self->restart = TRUE;
-  self->configured = backend->configure (backend, &self->layout, &error) &&
+  self->configured = backend->configure (backend, &self->video->layout, &error) &&
       (!backend->reserve ||
-          backend->reserve (backend, self->cuda_input ? SEP_MEMORY_DEVICE : SEP_MEMORY_PINNED,
-              self->cuda_output ? SEP_MEMORY_DEVICE : SEP_MEMORY_PINNED, &error));
+          backend->reserve (backend,
+              self->video->cuda_input ? SEP_MEMORY_DEVICE : SEP_MEMORY_PINNED,
+              self->video->cuda_output ? SEP_MEMORY_DEVICE : SEP_MEMORY_PINNED, &error));
   if (!self->configured)
     gst_cuda_sep_flight_fail (self, error);
   self->hooks->configured (self->element);
   return self->configured;
-}
-
-gboolean
-gst_cuda_sep_flight_configure (
-    GstCudaSepFlight *self, const GstVideoInfo *info, gboolean cuda_input, gboolean cuda_output)
-{
-  self->info = *info;
-  gst_cuda_sep_layout_from_info (&self->layout, info);
-  self->cuda_input = cuda_input;
-  self->cuda_output = cuda_output;
-  return configure (self);
 }
 
 gboolean
@@ -104,7 +90,7 @@ gst_cuda_sep_flight_follow_context (GstCudaSepFlight *self, GstBuffer *buffer)
     return FALSE;
   }
   self->configured = FALSE;
-  if (self->cuda_output) {
+  if (self->video->cuda_output) {
     gst_cuda_sep_output_clear (self->output);
     gst_base_transform_reconfigure_src (self->element);
   }
@@ -130,10 +116,10 @@ would_starve_source (const GstCudaSepFlight *self, const GstBuffer *buffer)
 static gboolean
 can_pass_on (const GstCudaSepFlight *self, const GstCudaSepMapping *input)
 {
-  return self->cuda_input == self->cuda_output && !input->stale_crop &&
+  return self->video->cuda_input == self->video->cuda_output && !input->stale_crop &&
       !would_starve_source (self, input->buffer) &&
-      (self->cuda_output || self->output->demand.video_meta ||
-          gst_cuda_sep_mapping_is_default (input, &self->info));
+      (self->video->cuda_output || self->output->demand.video_meta ||
+          gst_cuda_sep_mapping_is_default (input, &self->video->info));
 }
 
 /* CUDAMemory that the backend cannot reach is transferred by GStreamer, as for any CPU element. */
@@ -172,7 +158,8 @@ submit (GstCudaSepFlight *self, Slot *slot, GError **error)
   GST_BASE_TRANSFORM_GET_CLASS (trans)->copy_metadata (trans, slot->input.buffer, output);
   if (slot->input.stale_crop)
     gst_buffer_foreach_meta (output, remove_crop, NULL);
-  if (gst_cuda_sep_mapping_init (&slot->output, output, &self->info, &self->layout, error) &&
+  if (gst_cuda_sep_mapping_init (
+          &slot->output, output, &self->video->info, &self->video->layout, error) &&
       map_frame (self, &slot->input, GST_MAP_READ, &slot->job.input, error) &&
       map_frame (self, &slot->output, GST_MAP_WRITE, &slot->job.output, error) &&
       backend->submit (backend, &slot->job, error))
@@ -186,9 +173,10 @@ fill_slot (GstCudaSepFlight *self, guint index, GstBuffer *buffer, GError **erro
 {
   Slot *slot = &self->slots[index];
 
-  if (!gst_cuda_sep_mapping_init (&slot->input, buffer, &self->info, &self->layout, error))
+  if (!gst_cuda_sep_mapping_init (
+          &slot->input, buffer, &self->video->info, &self->video->layout, error))
     return GST_FLOW_ERROR;
-  if (!self->configured && !configure (self))
+  if (!self->configured && !gst_cuda_sep_flight_configure (self))
     return GST_FLOW_ERROR;
 
   slot->job = (SepJob){ .slot = index };
@@ -354,12 +342,13 @@ gst_cuda_sep_flight_meet_event (GstCudaSepFlight *self, const GstEvent *event)
 
 GstCudaSepFlight *
 gst_cuda_sep_flight_new (GstBaseTransform *element, const GstCudaSepFlightHooks *hooks,
-    GstCudaSepDevice *device, GstCudaSepOutput *output)
+    const GstCudaSepVideo *video, GstCudaSepDevice *device, GstCudaSepOutput *output)
 {
   GstCudaSepFlight *self = g_new0 (GstCudaSepFlight, 1);
 
   self->element = element;
   self->hooks = hooks;
+  self->video = video;
   self->device = device;
   self->output = output;
   self->queue = gst_cuda_sep_queue_new (device->request.options.n_slots, finish, self);

@@ -14,6 +14,13 @@ G_BEGIN_DECLS
 
 typedef struct GstCudaSepFlight GstCudaSepFlight;
 
+/* What the caps say. Changed only with no frame in flight. */
+typedef struct {
+  GstVideoInfo info;
+  SepLayout layout;
+  gboolean cuda_input, cuda_output;
+} GstCudaSepVideo;
+
 /* What the element does for its flight. No lock is held but the stream lock. */
 typedef struct {
   /* The backend has been readied for new caps, or replaced. */
@@ -24,15 +31,16 @@ typedef struct {
   void (*finished) (GstBaseTransform *element, const SepJob *job, const GstCudaSepFrameCost *cost);
 } GstCudaSepFlightHooks;
 
-/* Borrows all four. The device is open, and may be moved to the context of the input. */
+/* Borrows all five. The device is open, and may be moved to the context of the input. */
 GstCudaSepFlight *gst_cuda_sep_flight_new (GstBaseTransform *element,
-    const GstCudaSepFlightHooks *hooks, GstCudaSepDevice *device, GstCudaSepOutput *output);
+    const GstCudaSepFlightHooks *hooks, const GstCudaSepVideo *video, GstCudaSepDevice *device,
+    GstCudaSepOutput *output);
 /* Finishes what is left first. */
 void gst_cuda_sep_flight_free (GstCudaSepFlight *self);
 
-/* Readies the backend for new caps, with no frame in flight. Posts its own error. */
-gboolean gst_cuda_sep_flight_configure (
-    GstCudaSepFlight *self, const GstVideoInfo *info, gboolean cuda_input, gboolean cuda_output);
+/* Readies the backend for the video, with no frame in flight. Posts its own error. After one, the
+ * next frame tries again. */
+gboolean gst_cuda_sep_flight_configure (GstCudaSepFlight *self);
 
 /* Moves the backend to the buffer's CUDA context, if that is another, and asks for a new output
  * pool there. Call it before GstBaseTransform negotiates for the buffer. Posts its own error. */

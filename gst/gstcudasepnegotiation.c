@@ -72,10 +72,14 @@ set_caps (GstBaseTransform *trans, GstCaps *input, GstCaps *output)
 {
   GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
   g_autoptr (GError) error = NULL;
-  GstVideoInfo info;
+  const GstCudaSepVideo earlier = self->video;
+  GstCudaSepVideo video = {
+    .cuda_input = gst_cuda_sep_caps_are_cuda (input),
+    .cuda_output = gst_cuda_sep_caps_are_cuda (output),
+  };
 
   gst_cuda_sep_flight_drain (self->flight);
-  if (!gst_cuda_sep_caps_parse (input, &info, &error)) {
+  if (!gst_cuda_sep_caps_parse (input, &video.info, &error)) {
     /* GStreamer offers refused caps again with every event and buffer. */
     if (!self->refused_caps || !gst_caps_is_equal (self->refused_caps, input))
       gst_cuda_sep_post_error (trans, error);
@@ -83,10 +87,13 @@ set_caps (GstBaseTransform *trans, GstCaps *input, GstCaps *output)
     return FALSE;
   }
   gst_clear_caps (&self->refused_caps);
-  self->info = info;
-  gst_cuda_sep_layout_from_info (&self->layout, &info);
-  return gst_cuda_sep_flight_configure (
-      self->flight, &info, gst_cuda_sep_caps_are_cuda (input), gst_cuda_sep_caps_are_cuda (output));
+  gst_cuda_sep_layout_from_info (&video.layout, &video.info);
+  self->video = video;
+  if (gst_cuda_sep_flight_configure (self->flight))
+    return TRUE;
+  /* The pads keep the earlier caps, and GstBaseTransform does not set those a second time. */
+  self->video = earlier;
+  return FALSE;
 }
 
 static gboolean

@@ -214,6 +214,31 @@ GST_START_TEST (test_lasting_fault_is_reported_once)
 }
 GST_END_TEST
 
+/* GstBaseTransform still counts the earlier caps as set, and does not announce them again. */
+GST_START_TEST (test_earlier_caps_serve_after_later_ones_have_failed)
+{
+  const char *element = sep_elements[__i__];
+  g_autoptr (SepClip) earlier = sep_clip_new (element, GST_VIDEO_FORMAT_NV12, 64, 48, N_FRAMES, 0);
+  g_autoptr (SepClip) later = sep_clip_new (element, GST_VIDEO_FORMAT_NV12, 80, 64, N_FRAMES, 1);
+  g_autoptr (SepRig) rig = sep_rig_new (element, SEP_MEMORY_HOST, SEP_MEMORY_HOST);
+  const SepFault fault = { SEP_CALL_cuMemAlloc, 1, G_MAXINT };
+
+  sep_injector_arm (SEP_NO_FAULT);
+  fail_unless (sep_rig_start (rig));
+  sep_rig_set_caps (rig, earlier);
+  sep_injector_arm (fault);
+  sep_rig_set_caps (rig, later);
+  sep_injector_arm (SEP_NO_FAULT);
+
+  g_autoptr (GPtrArray) errors = sep_rig_take_messages (rig, GST_MESSAGE_ERROR);
+
+  assert_names_fault (errors, fault, "At the later caps");
+  fail_unless (gst_harness_push_event (rig->harness, gst_event_new_flush_start ()));
+  fail_unless (gst_harness_push_event (rig->harness, gst_event_new_flush_stop (TRUE)));
+  sep_rig_play (rig, earlier);
+}
+GST_END_TEST
+
 GST_START_TEST (test_auto_takes_the_cpu_when_the_start_fails)
 {
   static const SepCall calls[] = { SEP_CALL_cuDeviceGetCount, SEP_CALL_cuDeviceGetName,
@@ -257,6 +282,8 @@ main (int argc, char **argv)
   }
   suite_add_tcase (suite, tests);
   tcase_add_loop_test (tests, test_lasting_fault_is_reported_once, 0, G_N_ELEMENTS (scenarios));
+  tcase_add_loop_test (
+      tests, test_earlier_caps_serve_after_later_ones_have_failed, 0, SEP_N_ELEMENTS);
   tcase_add_test (tests, test_auto_takes_the_cpu_when_the_start_fails);
   return gst_check_run_suite (suite, "faults", __FILE__);
 }
