@@ -10,8 +10,8 @@
  * ]|
  */
 #include "gst/boxes/finder.h"
-#include "gst/boxes/silence.h"
 #include "gst/boxes/refusal.h"
+#include "gst/boxes/silence.h"
 #include "gst/branches/gstcudasepmetas.h"
 #include "gst/gstcudasepdebug.h"
 #include "gst/gstcudasepelements.h"
@@ -88,12 +88,10 @@ resolve_area (GstCudaSepArea area, gboolean selective)
 static void
 report_missing_masks (GstCudaSepConv *self)
 {
-  if (self->mask_silence.started && !self->mask_silence.settled)
-    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
-        ("No mask has arrived so far, so frames are filtered whole. Attach one with cudasepattach, "
-         "after any element that drops metas."),
-        (NULL));
-  self->mask_silence.settled |= self->mask_silence.started;
+  GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
+      ("No mask has arrived so far, so frames are filtered whole. Attach one with cudasepattach, "
+       "after any element that drops metas."),
+      (NULL));
 }
 
 static gboolean
@@ -102,9 +100,7 @@ map_mask (GstCudaSepConv *self, GstBuffer *frame, GstClockTime time, GstCudaSepM
   g_autoptr (GError) error = NULL;
   const gboolean usable = gst_cuda_sep_mask_map (frame, mapped, &error);
 
-  if (usable || error)
-    self->mask_silence.settled = TRUE;
-  else if (gst_cuda_sep_silence_note_frame (&self->mask_silence, time))
+  if (gst_cuda_sep_silence_note_frame (&self->mask_silence, time, usable || error))
     report_missing_masks (self);
   if (error && !self->reported_bad_mask)
     GST_ELEMENT_WARNING (self, STREAM, FORMAT,
@@ -335,7 +331,8 @@ end_stream (GstCudaSepBase *base)
   GstCudaSepConv *self = GST_CUDA_SEP_CONV (base);
 
   gst_cuda_sep_finder_end_stream (self->finder);
-  report_missing_masks (self);
+  if (gst_cuda_sep_silence_note_end (&self->mask_silence))
+    report_missing_masks (self);
 }
 
 static void

@@ -4,6 +4,7 @@
 #include "gst/boxes/clock.h"
 #include "gst/boxes/detections.h"
 #include "gst/boxes/labels.h"
+#include "gst/boxes/mismatch.h"
 #include "gst/boxes/refusal.h"
 #include "gst/boxes/silence.h"
 #include "gst/branches/gstcudasepmetas.h"
@@ -31,6 +32,7 @@ struct GstCudaSepFinder {
   GStrv labels;
   SepClock clock;
   GstCudaSepSilence silence;
+  GstCudaSepMismatch mismatch;
   gboolean reported_stray_box;
   GArray *detections, *matches, *regions; /* kept so that a frame allocates nothing */
 };
@@ -136,6 +138,13 @@ gst_cuda_sep_finder_get_property (
   return TRUE;
 }
 
+static void
+forget_detections (GstCudaSepFinder *finder)
+{
+  finder->silence = (GstCudaSepSilence){ 0 };
+  finder->mismatch = (GstCudaSepMismatch){ 0 };
+}
+
 /* Returns whether `regions` is refused. */
 static gboolean
 take_properties (GstCudaSepFinder *finder)
@@ -149,7 +158,7 @@ take_properties (GstCudaSepFinder *finder)
     g_strfreev (finder->labels);
     finder->roi_type = g_strdup (finder->properties.roi_type);
     finder->labels = sep_labels_parse (finder->roi_type);
-    finder->silence = (GstCudaSepSilence){ 0 };
+    forget_detections (finder);
   }
   GST_OBJECT_UNLOCK (finder->element);
   return refused;
@@ -192,13 +201,12 @@ match_detections (GstCudaSepFinder *finder, GstBuffer *frame, float min_confiden
     const SepLabelledBox match = { found->label, found->box };
 
     if (!sep_labels_match (finder->labels, found->label))
-      gst_cuda_sep_silence_note_other_label (&finder->silence, found->label);
+      gst_cuda_sep_mismatch_note_label (&finder->mismatch, found->label);
     else if (found->confidence >= 0 && found->confidence < min_confidence)
-      finder->silence.unconfident = TRUE;
+      finder->mismatch.unconfident = TRUE;
     else
       g_array_append_val (finder->matches, match);
   }
-  finder->silence.settled |= finder->matches->len > 0;
 }
 
 /* Whoever sets only `regions` has no detector. */
@@ -235,9 +243,12 @@ gst_cuda_sep_finder_search (
   place_fixed_boxes (finder, size);
   /* Detectors give floats, and their 0.7 is less than the double. */
   match_detections (finder, input->buffer, (float) min_confidence);
-  if (!unknown && expects_detections (finder) &&
-      gst_cuda_sep_silence_note_frame (&finder->silence, time))
-    gst_cuda_sep_silence_report (&finder->silence, finder->element, finder->roi_type);
+
+  const gboolean matched = finder->matches->len > 0;
+
+  if ((matched || (!unknown && expects_detections (finder))) &&
+      gst_cuda_sep_silence_note_frame (&finder->silence, time, matched))
+    gst_cuda_sep_mismatch_report (&finder->mismatch, finder->element, finder->roi_type);
 
   return (GstCudaSepFinding){
     .detected = { time, size, (gconstpointer) finder->matches->data, finder->matches->len },
@@ -251,7 +262,7 @@ void
 gst_cuda_sep_finder_start (GstCudaSepFinder *finder)
 {
   finder->clock = (SepClock){ 0 };
-  finder->silence = (GstCudaSepSilence){ 0 };
+  forget_detections (finder);
   finder->reported_stray_box = FALSE;
 }
 
@@ -264,6 +275,6 @@ gst_cuda_sep_finder_flush (GstCudaSepFinder *finder)
 void
 gst_cuda_sep_finder_end_stream (GstCudaSepFinder *finder)
 {
-  if (expects_detections (finder))
-    gst_cuda_sep_silence_report (&finder->silence, finder->element, finder->roi_type);
+  if (expects_detections (finder) && gst_cuda_sep_silence_note_end (&finder->silence))
+    gst_cuda_sep_mismatch_report (&finder->mismatch, finder->element, finder->roi_type);
 }

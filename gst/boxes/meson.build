@@ -15,5 +15,6 @@ elements_sources += files(
   'geometry.c',
   'holder.c',
   'labels.c',
+  'mismatch.c',
   'refusal.c',
   'silence.c')
