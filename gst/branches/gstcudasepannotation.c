@@ -3,13 +3,34 @@
 
 #include "gst/boxes/detections.h"
 #include "gst/branches/gstcudasepmetas.h"
+#include "gst/gstcudasepformat.h"
+#include "gst/gstcudasepmapping.h"
+
+/* A meta may count a decoder's padding, or what videocrop has cut off. One that does not hold the
+ * caps' picture stays as it is, for the filter to name its fault. */
+static void
+narrow_to_picture (GstBuffer *mask, GstVideoMeta *meta, const GstVideoInfo *info)
+{
+  GstCudaSepMapping mapping = { 0 };
+  SepLayout layout;
+
+  gst_cuda_sep_layout_from_info (&layout, info);
+  if (!gst_cuda_sep_mapping_init (&mapping, mask, info, &layout, NULL))
+    return;
+  meta->offset[0] = mapping.planes[0].offset;
+  meta->width = info->width;
+  meta->height = info->height;
+}
 
 GstCudaSepAnnotation
 gst_cuda_sep_annotation_of_mask (GstBuffer *buffer, const GstVideoInfo *info)
 {
   GstBuffer *mask = gst_buffer_copy (buffer);
+  GstVideoMeta *meta = gst_buffer_get_video_meta (mask);
 
-  if (!gst_buffer_get_video_meta (mask)) {
+  if (meta) {
+    narrow_to_picture (mask, meta, info);
+  } else {
     /* Applications push arrays whose rows are not padded to four bytes. */
     const gboolean packed = gst_buffer_get_size (mask) == (gsize) info->width * info->height;
     gsize offsets[GST_VIDEO_MAX_PLANES] = { 0 };

@@ -271,6 +271,32 @@ GST_START_TEST (test_mask_rows_may_be_padded_or_not)
 }
 GST_END_TEST
 
+/* Decoders pad their pictures, and videocrop may only say where its picture lies. */
+GST_START_TEST (test_mask_is_the_picture_that_its_caps_describe)
+{
+  const guint x = __i__ ? 9 : 0, y = __i__ ? 6 : 0;
+  g_autoptr (Joint) joint = joint_new ("", "mask");
+  g_auto (GstCudaSepMappedMask) mapped = { 0 };
+  GstBuffer *larger = mask_new (GST_VIDEO_FORMAT_GRAY8, 48, 32, 48 * 32, 0);
+
+  gst_buffer_memset (larger, y * 48 + x, 255, 1);
+  if (x > 0) {
+    GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (larger);
+
+    *crop = (GstVideoCropMeta){ crop->meta, x, y, GRAY_WIDTH, GRAY_HEIGHT };
+  }
+  assert_equals_int (gst_harness_push (joint->side, larger), GST_FLOW_OK);
+
+  g_autoptr (GstBuffer) output = filter_frame (joint->main, numbered_frame (0));
+
+  fail_unless (gst_cuda_sep_mask_map (output, &mapped, NULL));
+  assert_equals_int (mapped.mask.data[0], 255);
+  assert_equals_int (mapped.mask.width, GRAY_WIDTH);
+  assert_equals_int (mapped.mask.height, GRAY_HEIGHT);
+  assert_equals_int (mapped.mask.stride, 48);
+}
+GST_END_TEST
+
 void
 add_passage_tests (TCase *tests)
 {
@@ -286,4 +312,5 @@ add_passage_tests (TCase *tests)
   tcase_add_test (tests, test_analytics_detection_keeps_label_and_confidence);
 #endif
   tcase_add_loop_test (tests, test_mask_rows_may_be_padded_or_not, 0, 2);
+  tcase_add_loop_test (tests, test_mask_is_the_picture_that_its_caps_describe, 0, 2);
 }
