@@ -117,6 +117,13 @@ gst_cuda_sep_detections_list (GstBuffer *buffer, GArray *detections)
 #endif
 }
 
+/* A size that would read back as wrapped reaches past every frame's edge. */
+static guint
+to_roi_size (gint64 start, gint64 size)
+{
+  return start >= 0 && size >= FIRST_WRAPPED_SIZE ? G_MAXINT32 : (guint) MIN (size, G_MAXINT32);
+}
+
 void
 gst_cuda_sep_detection_attach (GstBuffer *buffer, const GstCudaSepDetection *detection)
 {
@@ -124,7 +131,7 @@ gst_cuda_sep_detection_attach (GstBuffer *buffer, const GstCudaSepDetection *det
   GstVideoRegionOfInterestMeta *roi = gst_buffer_add_video_region_of_interest_meta_id (buffer,
       detection->label, (guint) CLAMP (box->x, G_MININT32, FIRST_WRAPPED_CORNER - 1),
       (guint) CLAMP (box->y, G_MININT32, FIRST_WRAPPED_CORNER - 1),
-      (guint) MIN (box->width, G_MAXINT32), (guint) MIN (box->height, G_MAXINT32));
+      to_roi_size (box->x, box->width), to_roi_size (box->y, box->height));
 
   if (detection->confidence >= 0)
     gst_video_region_of_interest_meta_add_param (roi,
