@@ -45,7 +45,7 @@ gst_cuda_sep_annotation_of_mask (GstBuffer *buffer, const GstVideoInfo *info)
 GstCudaSepAnnotation
 gst_cuda_sep_annotation_of_boxes (GstBuffer *buffer, const GstVideoInfo *info)
 {
-  GstCudaSepAnnotation annotation = { .width = info->width, .height = info->height };
+  GstCudaSepAnnotation annotation = { .size = { info->width, info->height } };
 
   if (!gst_cuda_sep_boxes_are_unknown (buffer)) {
     annotation.detections = g_array_new (FALSE, FALSE, sizeof (GstCudaSepDetection));
@@ -110,25 +110,9 @@ gst_cuda_sep_annotation_attach_mask (const GstCudaSepAnnotation *annotation, Gst
   return frame;
 }
 
-static gint64
-divide_down (gint64 dividend, int divisor)
-{
-  return dividend / divisor - (dividend % divisor < 0);
-}
-
-/* Rounds outwards, so that the box covers all that it covered. */
-static void
-scale_range (gint64 *start, gint64 *size, int from, int to)
-{
-  const gint64 end = -divide_down (-MIN (*start + *size, G_MAXINT32) * to, from);
-
-  *start = divide_down (MAX (*start, G_MININT32) * to, from);
-  *size = *size == 0 ? 0 : MAX (end - *start, 0);
-}
-
 GstBuffer *
 gst_cuda_sep_annotation_attach_boxes (
-    const GstCudaSepAnnotation *annotation, GstBuffer *frame, int frame_width, int frame_height)
+    const GstCudaSepAnnotation *annotation, GstBuffer *frame, SepSize frame_size)
 {
   if (!annotation || !annotation->detections) {
     frame = make_metas_writable (frame);
@@ -139,8 +123,7 @@ gst_cuda_sep_annotation_attach_boxes (
   for (guint i = 0; i < annotation->detections->len; i++) {
     GstCudaSepDetection detection = g_array_index (annotation->detections, GstCudaSepDetection, i);
 
-    scale_range (&detection.box.x, &detection.box.width, annotation->width, frame_width);
-    scale_range (&detection.box.y, &detection.box.height, annotation->height, frame_height);
+    detection.box = sep_region_scale (detection.box, annotation->size, frame_size);
     frame = make_metas_writable (frame);
     gst_cuda_sep_detection_attach (frame, &detection);
   }

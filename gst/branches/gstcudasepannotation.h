@@ -4,12 +4,14 @@
 
 #include <gst/video/video.h>
 
+#include "gst/boxes/geometry.h"
+
 G_BEGIN_DECLS
 
 typedef struct {
   GstBuffer *mask; /* with a GstVideoMeta, or NULL */
   GArray *detections; /* GstCudaSepDetection, or NULL where the boxes are unknown */
-  int width, height; /* of the picture that the detections count in */
+  SepSize size; /* of the picture that the detections count in */
 } GstCudaSepAnnotation;
 
 /* Neither keeps a reference to the buffer, so its pool does not run dry. */
@@ -22,6 +24,6 @@ void gst_cuda_sep_annotation_clear (GstCudaSepAnnotation *annotation);
 GstBuffer *gst_cuda_sep_annotation_attach_mask (
     const GstCudaSepAnnotation *annotation, GstBuffer *frame);
 GstBuffer *gst_cuda_sep_annotation_attach_boxes (
-    const GstCudaSepAnnotation *annotation, GstBuffer *frame, int frame_width, int frame_height);
+    const GstCudaSepAnnotation *annotation, GstBuffer *frame, SepSize frame_size);
 
 G_END_DECLS

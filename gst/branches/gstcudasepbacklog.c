@@ -69,8 +69,7 @@ gst_cuda_sep_backlog_add_frame (GstCudaSepBacklog *backlog, GstBuffer *frame, Gs
   *item = (GstCudaSepItem){
     .frame = frame,
     .span = gst_cuda_sep_stream_place (stream, GST_BUFFER_PTS (frame), GST_BUFFER_DURATION (frame)),
-    .width = stream->info.width,
-    .height = stream->info.height,
+    .size = { stream->info.width, stream->info.height },
     .latency = latency,
   };
   g_queue_push_tail (&backlog->items, item);

@@ -3,6 +3,7 @@
  * Nothing here locks or waits. */
 #pragma once
 
+#include "gst/boxes/geometry.h"
 #include "gst/branches/gstcudasepstream.h"
 
 G_BEGIN_DECLS
@@ -12,7 +13,7 @@ typedef struct {
   GstEvent *event;
   GstBuffer *frame; /* NULL once it has been taken */
   GstCudaSepSpan span;
-  int width, height;
+  SepSize size;
   GstClockTime latency; /* GST_CLOCK_TIME_NONE unless the stream is live */
   gint64 waiting_since; /* monotonic time, or 0 */
 } GstCudaSepItem;

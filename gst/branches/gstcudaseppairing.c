@@ -477,8 +477,7 @@ attach_annotations (GstCudaSepPairing *self, GstCudaSepItem *item, const char **
 
   if (boxes->pad)
     frame = gst_cuda_sep_annotation_attach_boxes (
-        choose (self, boxes, item, &complaints[GST_CUDA_SEP_BRANCH_BOXES]), frame, item->width,
-        item->height);
+        choose (self, boxes, item, &complaints[GST_CUDA_SEP_BRANCH_BOXES]), frame, item->size);
   if (mask->pad)
     frame = gst_cuda_sep_annotation_attach_mask (
         choose (self, mask, item, &complaints[GST_CUDA_SEP_BRANCH_MASK]), frame);
