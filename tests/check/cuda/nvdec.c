@@ -7,9 +7,9 @@
 #include "tests/check/cuda/device.h"
 #include "tests/check/cuda/ledger.h"
 #include "tests/check/cuda/rig.h"
+#include "tests/check/support/gpu.h"
 #include "tests/check/support/lineup.h"
 
-#define EXIT_SKIPPED 77
 #define DECODER "nvh264dec"
 #define FROM_NVDEC "filesrc location=CLIP ! parsebin ! h264parse ! " DECODER
 #define SINK "appsink name=sink sync=false max-buffers=2"
@@ -154,13 +154,6 @@ encode_clip (const char *path)
 }
 
 static int
-skip (const char *reason)
-{
-  g_printerr ("%s\n", reason);
-  return g_strcmp0 (g_getenv ("CUDASEPCONV_REQUIRE_GPU"), "1") == 0 ? 1 : EXIT_SKIPPED;
-}
-
-static int
 run_tests (const char *path)
 {
   Suite *suite = suite_create ("nvdec");
@@ -194,7 +187,7 @@ main (int argc, char **argv)
 {
   sep_rig_init (&argc, &argv);
   if (!have_element (DECODER))
-    return skip ("There is no " DECODER);
+    return sep_test_skip_gpu ("There is no " DECODER);
   if (g_getenv ("CUDASEPCONV_TEST_CLIP") != NULL)
     return run_tests (g_getenv ("CUDASEPCONV_TEST_CLIP"));
 
@@ -204,7 +197,7 @@ main (int argc, char **argv)
 
   const int status = encode_clip (path)
       ? run_tests (path)
-      : skip ("No H.264 encoder works here; set CUDASEPCONV_TEST_CLIP");
+      : sep_test_skip_gpu ("No H.264 encoder works here; set CUDASEPCONV_TEST_CLIP");
 
   g_unlink (path);
   return status;

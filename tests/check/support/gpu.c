@@ -13,10 +13,18 @@ is_switched_on (const char *variable)
   return g_strcmp0 (g_getenv (variable), "1") == 0;
 }
 
+int
+sep_test_skip_gpu (const char *reason)
+{
+  const gboolean required = is_switched_on ("CUDASEPCONV_REQUIRE_GPU");
+
+  g_printerr ("%s: %s\n", required ? "A GPU test cannot run" : "Skipped", reason);
+  return required ? EXIT_FAILURE : EXIT_SKIPPED;
+}
+
 void
 sep_test_require_gpu (void)
 {
-  const gboolean required = is_switched_on ("CUDASEPCONV_REQUIRE_GPU");
   GError *error = NULL;
 
   /* CUDA does not survive fork (). */
@@ -24,9 +32,10 @@ sep_test_require_gpu (void)
   if (sep_cuda_probe (0, &error))
     return;
 
-  g_printerr ("%s: %s\n", required ? "A GPU is required" : "Skipped, needs a GPU", error->message);
+  const int status = sep_test_skip_gpu (error->message);
+
   g_error_free (error);
-  exit (required ? EXIT_FAILURE : EXIT_SKIPPED);
+  exit (status);
 }
 
 gboolean

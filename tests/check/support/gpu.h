@@ -6,8 +6,12 @@
 
 G_BEGIN_DECLS
 
-/* Returns only where device 0 works. Otherwise the process exits as skipped, or as failed under
- * CUDASEPCONV_REQUIRE_GPU=1. Call it from main before any test: it also turns forking off. */
+/* Prints why a GPU test cannot run, and returns its exit status: skipped, or failed under
+ * CUDASEPCONV_REQUIRE_GPU=1. */
+int sep_test_skip_gpu (const char *reason);
+
+/* Returns only where device 0 works, and otherwise exits with that status. Call it from main before
+ * any test: it also turns forking off. */
 void sep_test_require_gpu (void);
 
 /* TRUE under CUDASEPCONV_TEST_QUICK=1, which asks for runs small enough for compute-sanitizer. */
