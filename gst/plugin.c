@@ -11,5 +11,5 @@ plugin_init (GstPlugin *plugin)
 }
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, cudasepconv,
-    "Separable blur, sharpening and denoising on the GPU or the CPU", plugin_init, VERSION, "LGPL",
-    PACKAGE, ORIGIN)
+    "Separable blur, sharpening, redaction and denoising on the GPU or the CPU", plugin_init,
+    VERSION, "LGPL", PACKAGE, ORIGIN)
