@@ -8,8 +8,8 @@
 
 #define CACHE_LINE_MASK 63
 
-/* Fails also where the pool insists on a cap. A NULL allocator leaves the pool its own, if it has
- * one or is of a special kind. */
+/* Fails also where the pool insists on a maximum number of buffers. Given no allocator, it keeps
+ * its own, and a plain video pool without one gets the ordinary allocator. */
 static gboolean
 configure_pool (
     GstBufferPool *pool, GstAllocator *allocator, const GstCudaSepDemand *demand, guint *size)
@@ -215,7 +215,7 @@ gst_cuda_sep_propose_allocation (
   /* Most elements replace a pool's allocator by the first one in the query. */
   gst_query_add_allocation_param (query, allocator, &demand.params);
   gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
-  /* videocrop has no other way with the CUDAMemory that is under way when it is given work. */
+  /* A videocrop that is given work while playing can crop CUDAMemory only by this meta. */
   if (gst_cuda_sep_caps_are_cuda (demand.caps))
     gst_query_add_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, NULL);
   keep_allocator (&output->proposed_allocator, allocator);

@@ -22,7 +22,7 @@ typedef struct {
   GstBufferPool *pool; /* active */
   gboolean adopted; /* the pool is downstream's */
   GstCudaSepDemand demand;
-  GstAllocator *own_allocator, *proposed_allocator; /* where they pin */
+  GstAllocator *own_allocator, *proposed_allocator; /* NULL unless they pin */
 } GstCudaSepOutput;
 
 /* Sets up the output from downstream's answer, with a buffer allocated. Takes the pools out of

@@ -403,7 +403,7 @@ handle_query (GstBaseTransform *trans, GstPadDirection direction, GstQuery *quer
   return PARENT_CLASS->query (trans, direction, query);
 }
 
-/* Nor has GstBaseTransform counted the frames for its QoS messages. */
+/* GstBaseTransform's QoS messages count only the frames that it pushed itself. */
 static gboolean
 post_message (GstElement *element, GstMessage *message)
 {

@@ -97,8 +97,8 @@ gst_cuda_sep_flight_follow_context (GstCudaSepFlight *self, GstBuffer *buffer)
   return TRUE;
 }
 
-/* A camera has few buffers. It copies them when they run out, but only if nobody has told it how
- * many are held downstream, and we have, whether downstream told us or not. */
+/* A camera has few buffers, and copies them when they run out, unless it was told how many are held
+ * downstream. We always tell it, but the number is too low if downstream has not told us. */
 static gboolean
 would_starve_source (const GstCudaSepFlight *self, const GstBuffer *buffer)
 {

@@ -49,8 +49,8 @@ const GstCudaSepAnnotation *gst_cuda_sep_branch_choose (
 
 /* For a flushing seek, which the branch may not follow. */
 void gst_cuda_sep_branch_mark_all_old (GstCudaSepBranch *branch);
-/* For a flush of the frames: what served them or is marked serves no more, but for the last mask.
- */
+/* For a flush of the frames. What served them, or is marked old, serves no more, unless it is the
+ * last mask. */
 void gst_cuda_sep_branch_forget_old (GstCudaSepBranch *branch);
 
 /* Whether it is one fixed mask, such as a PNG, which a seek could only lose. */
