@@ -252,7 +252,7 @@ walk_plain (const Column<SAMPLES> &column)
   Expander<SAMPLES, 1, SHARING> expander (column);
   uint8_t *output = column.output_row (column.top) + column.i * sizeof (Word);
 
-  wait_for_input (column.launch);
+  wait_for_last_kernel ();
   if (column.own == 0)
     return;
   expander.start ();
@@ -292,7 +292,6 @@ run_plain (const SepLaunch &launch)
     walk_plain<Word, OWN_ALPHA, 1> (column);
   else
     walk_plain<Word, OWN_ALPHA, 0> (column);
-  outlast_last_kernel ();
 }
 
 } // namespace expand
