@@ -21,10 +21,8 @@ void
 sep_piece_lists_clear (SepPieceLists *lists)
 {
   g_clear_pointer (&lists->reduce, g_array_unref);
-  g_clear_pointer (&lists->reduce_patches, g_ptr_array_unref);
   g_clear_pointer (&lists->smooth, g_array_unref);
   g_clear_pointer (&lists->expand, g_array_unref);
-  g_clear_pointer (&lists->reduced, g_array_unref);
   g_clear_pointer (&lists->drafted, g_array_unref);
 }
 
@@ -90,10 +88,11 @@ add_reduction (const Builder *builder, const SepReduction *reduction)
 {
   const SepPatch *patch = &g_array_index (builder->work->plan->patches, SepPatch, reduction->patch);
   const SepPlane *plane = get_plane (builder, patch);
-  SepReducePiece piece = {
+  const SepReducePiece piece = {
     .plane = patch->plane,
     .field = patch->field,
     .weights = patch->weights,
+    .n_signals = count_signals (builder, patch),
     .fine_x = patch->across[0]->fine,
     .fine_y = patch->down->fine,
     .columns = reduction->columns,
@@ -102,12 +101,7 @@ add_reduction (const Builder *builder, const SepReduction *reduction)
         sep_range_length (reduction->rows)),
   };
 
-  g_array_append_val (builder->lists->reduced, piece.to);
-  for (; piece.of_weights < count_signals (builder, patch); piece.of_weights++) {
-    g_array_append_val (builder->lists->reduce, piece);
-    g_ptr_array_add (builder->lists->reduce_patches, (gpointer) patch);
-    piece.to.offset += plane->n_channels * piece.to.size;
-  }
+  g_array_append_val (builder->lists->reduce, piece);
 }
 
 static SepSmoothAxis
@@ -142,7 +136,7 @@ add_smoothing (const Builder *builder, const SepPatch *patch, SepExpandPiece *ex
   for (int i = 0; i < (alike ? 1 : n_pictures); i++) {
     const int c = i % plane->n_channels;
     SepSmoothPiece piece = {
-      .from = g_array_index (builder->lists->reduced, SepPictures, patch->reduction),
+      .from = g_array_index (builder->lists->reduce, SepReducePiece, patch->reduction).to,
       .to = expand->from,
       .n_pictures = alike ? n_pictures : 1,
     };
@@ -198,11 +192,8 @@ sep_piece_lists_build (SepPieceLists *lists, const SepRunner *runner, GByteArray
   const GArray *reductions = runner->work->plan->reductions;
 
   start_list (&lists->reduce, sizeof (SepReducePiece));
-  lists->reduce_patches = lists->reduce_patches ? lists->reduce_patches : g_ptr_array_new ();
-  g_ptr_array_set_size (lists->reduce_patches, 0);
   start_list (&lists->smooth, sizeof (SepSmoothPiece));
   start_list (&lists->expand, sizeof (SepExpandPiece));
-  start_list (&lists->reduced, sizeof (SepPictures));
   start_list (&lists->drafted, sizeof (Taps));
   lists->scratch_floats = 0;
 

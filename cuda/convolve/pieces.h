@@ -9,14 +9,12 @@ G_BEGIN_DECLS
 
 /* Starts zeroed. The pieces' strips and segments are left to whoever launches them. */
 typedef struct {
-  GArray *reduce; /* SepReducePiece */
-  GPtrArray *reduce_patches; /* for each of those, the SepPatch that has its taps */
+  GArray *reduce; /* SepReducePiece, for each of the plan's reductions */
   GArray *smooth; /* SepSmoothPiece */
   GArray *expand; /* SepExpandPiece */
   gsize scratch_floats;
 
   /*< private >*/
-  GArray *reduced; /* SepPictures, for each of the plan's reductions */
   GArray *drafted;
 } SepPieceLists;
 

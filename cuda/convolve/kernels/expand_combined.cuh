@@ -3,169 +3,17 @@
  * the boxes and the mask, and combines with the input. */
 #pragma once
 
-#include "cuda/convolve/kernels/expand.cuh"
+#include "cuda/convolve/kernels/expand_boxes.cuh"
+#include "cuda/convolve/kernels/mask.cuh"
 
 namespace expand
 {
 
-constexpr int SAMPLES = SEP_EXPAND_SAMPLES;
-
-__device__ __noinline__ static int
-find_distance (const SepBox &box, const SepCombine &combine, int x_shift, int x, int y)
-{
-  return sep_box_distance (&box, &combine, x_shift, x, y);
-}
-
-/* The nearest boxes of a thread's samples, which it finds for a few rows at a time.
- *
- * A key is four times the squared distance, plus 0, 1 or 2 for a group before the patch's, its own,
- * or one after it. The least key is that of the box to which the sample belongs. */
-class Boxes
-{
-  static constexpr int ROWS = 4; /* from a multiple of this on, they lie in one row of sectors */
-
-  const Column<SAMPLES> &column;
-  const SepCover &cover;
-  const SepCombine &combine;
-  int x[SAMPLES], x_shift[2];
-  int first_sector, last_sector; /* columns */
-  int keys[ROWS][SAMPLES] = {};
-
-  DEVICE int rank (int group) const
-  {
-    return (group >= column.piece.group) + (group > column.piece.group);
-  }
-
-  DEVICE SepSector sector (int index, int y) const
-  {
-    return sep_cover_sector (
-        &cover, index << SEP_SECTOR_SHIFT, column.plane_row (y) << combine.y_shift);
-  }
-
-  DEVICE void approach (const SepBox &box, int top)
-  {
-    const SepBox on_grid = sep_box_on_grid (box, &combine, 0);
-    int across[SAMPLES];
-
-    if (box.x_scale > 0) {
-#pragma unroll
-      for (int r = 0; r < ROWS; r++)
-#pragma unroll
-        for (int s = 0; s < SAMPLES; s++)
-          keys[r][s] = min (keys[r][s],
-              rank (on_grid.group) +
-                  4 *
-                      min (find_distance (
-                               box, combine, x_shift[s % 2], x[s], column.plane_row (top + r)),
-                          combine.ramp_end + 1));
-      return;
-    }
-#pragma unroll
-    for (int s = 0; s < SAMPLES; s++) {
-      const int shift = x_shift[s % 2];
-      const int dx = max (max ((on_grid.left >> shift) - x[s], x[s] - (on_grid.right >> shift)), 0)
-          << (shift + 1);
-
-      across[s] = dx * dx + rank (on_grid.group);
-    }
-#pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-      const int y = column.plane_row (top + r);
-      const int dy = max (max (on_grid.top - y, y - on_grid.bottom), 0) << (combine.y_shift + 1);
-
-#pragma unroll
-      for (int s = 0; s < SAMPLES; s++)
-        keys[r][s] = min (keys[r][s], across[s] + dy * dy);
-    }
-  }
-
-  DEVICE void search (int top, int y)
-  {
-#pragma unroll
-    for (int r = 0; r < ROWS; r++)
-#pragma unroll
-      for (int s = 0; s < SAMPLES; s++)
-        keys[r][s] = 4 * combine.ramp_end;
-#pragma unroll 1
-    for (int index = first_sector; index <= last_sector; index++) {
-      const SepSector near = sector (index, y);
-
-#pragma unroll
-      for (int s = 0; s < SAMPLES; s++)
-#pragma unroll
-        for (int r = 0; r < ROWS; r++)
-          if (near.group >= 0 && (x[s] << x_shift[s % 2]) >> SEP_SECTOR_SHIFT == index)
-            keys[r][s] = min (keys[r][s], rank (near.group));
-#pragma unroll 1
-      for (int m = near.first; m < near.end; m++)
-        approach (cover.boxes[cover.members[m]], top);
-    }
-  }
-
-  DEVICE void drop_row ()
-  {
-#pragma unroll
-    for (int r = 0; r < ROWS - 1; r++)
-#pragma unroll
-      for (int s = 0; s < SAMPLES; s++)
-        keys[r][s] = keys[r + 1][s];
-  }
-
-public:
-  DEVICE explicit Boxes (const Column<SAMPLES> &work)
-      : column (work), cover (work.launch.cover), combine (work.plane.combine),
-        first_sector (SEP_MAX_DIMENSION), last_sector (0)
-  {
-#pragma unroll
-    for (int s = 0; s < SAMPLES; s++) {
-      x[s] = column.x (s);
-      x_shift[s % 2] =
-          column.plane.layout.channels[column.plane.layout.n_channels > 1 ? s % 2 : 0].x_shift;
-      first_sector = min (first_sector, (x[s] << x_shift[s % 2]) >> SEP_SECTOR_SHIFT);
-      last_sector = max (last_sector, (x[s] << x_shift[s % 2]) >> SEP_SECTOR_SHIFT);
-    }
-  }
-
-  /* FALSE if none of the thread's samples can belong to the patch's group. */
-  DEVICE bool may_own () const
-  {
-    const int rows = (1 << SEP_SECTOR_SHIFT >> combine.y_shift) / column.launch.n_fields;
-    bool found = false;
-
-#pragma unroll 1
-    for (int y = column.top & -rows; y < column.bottom; y += rows)
-#pragma unroll 1
-      for (int index = first_sector; index <= last_sector; index++)
-        found = found || sep_sector_has_group (&cover, sector (index, y), column.piece.group);
-    return found;
-  }
-
-  /* For row y, the one after the last. Returns the samples that belong to the patch's group. */
-  DEVICE unsigned next (int y, int (&distance)[SAMPLES])
-  {
-    unsigned owned = 0;
-
-    if (y % ROWS == 0 || y == column.top) {
-      search (y & -ROWS, y);
-#pragma unroll 1
-      for (int r = 0; r < y % ROWS; r++)
-        drop_row ();
-    }
-#pragma unroll
-    for (int s = 0; s < SAMPLES; s++) {
-      const bool is_far = keys[0][s] == 4 * combine.ramp_end;
-
-      distance[s] = keys[0][s] >> 2;
-      owned |= (column.piece.group == SEP_GROUP_NONE ? is_far : keys[0][s] % 4 == 1) << s;
-    }
-    drop_row ();
-    return owned;
-  }
-};
+constexpr unsigned ALL_SAMPLES = (1 << SAMPLES) - 1;
 
 /* Turns the expanded signals into filtered levels. With one signal the thread has one pixel, whose
  * alpha is first or last. */
-template <int SIGNALS, typename Vector>
+template <bool ALL_HAVE_WEIGHT, int SIGNALS, typename Vector>
 DEVICE void
 unweigh (
     const float (&sums)[SIGNALS][SAMPLES], bool alpha_first, Vector input, float (&levels)[SAMPLES])
@@ -183,11 +31,11 @@ unweigh (
     levels[s] = Quotients (weights[s]).of (sums[0][s]);
     least = fminf (least, weights[s]);
   }
-  if (least > 0)
-    return;
+  if (!ALL_HAVE_WEIGHT && least <= 0) {
 #pragma unroll
-  for (int s = 0; s < SAMPLES; s++)
-    levels[s] = weights[s] > 0 ? levels[s] : input.level (s);
+    for (int s = 0; s < SAMPLES; s++)
+      levels[s] = weights[s] > 0 ? levels[s] : input.level (s);
+  }
 }
 
 /* The rest of sep_combine () without a branch, for a level that is not negative. */
@@ -198,6 +46,15 @@ blend (float input, float filtered, float coverage, float max_level)
 
   return drop_fraction ((coverage < 1 ? fmaf (coverage, level - input, input) : level) + SEP_HALF);
 }
+
+/* What a warp does with a run of rows. Branches cost as much as arithmetic here, so a blur under a
+ * mask alone has three loops without any. */
+enum Run {
+  RUN_ANY,
+  RUN_KEPT,
+  RUN_COVERED,
+  RUN_BLENDED,
+};
 
 template <typename Word, int SIGNALS, bool BOXES>
 DEVICE void
@@ -232,16 +89,17 @@ walk (const Column<SAMPLES> &column)
   const bool alpha_first = column.launch.alpha_channel == 0;
   const bool adjusts = combine.sharpen != 0 || combine.offset != 0;
   const bool is_inside = combine.area == SEP_AREA_INSIDE;
-  const bool all_selected = combine.channels == (1U << layout.n_channels) - 1;
-  /* A whole patch is the outside of nothing. */
-  const Shade kept = is_inside ? SHADE_BLACK : SHADE_WHITE;
+  const bool is_simple = !BOXES && filters && !adjusts &&
+      column.piece.weights == (SIGNALS > 1 ? SEP_WEIGHTS_COVER : SEP_WEIGHTS_NONE) &&
+      combine.channels == (1U << layout.n_channels) - 1 &&
+      !__any_sync (ALL_LANES, samples != 0 && samples != ALL_SAMPLES);
   const bool has_ramp = BOXES && combine.ramp_end > 1;
   const unsigned foreign = combine.divided ? 0 : ~0U; /* what it writes of other groups' samples */
   const int shift = sizeof (Word) == 1 ? 0 : combine.shift;
   const float max_level = combine.max_level;
   Expander<SAMPLES, SIGNALS> expander (column);
   MaskColumns<SAMPLES> mask (whole_mask);
-  SepMaskPlace lane_place = {};
+  MaskRows rows;
   uint8_t *output = column.output_row (column.top) + column.i * sizeof (Word);
   float selected[SAMPLES], colours[SAMPLES];
 
@@ -259,13 +117,13 @@ walk (const Column<SAMPLES> &column)
     expander.start ();
   __pipeline_wait_prior (0);
 
-  const auto filter = [&] (Vector input, float (&levels)[SAMPLES]) {
+  const auto filter = [&] (auto run, Vector input, float (&levels)[SAMPLES]) {
     float sums[SIGNALS][SAMPLES];
 
-    if (SIGNALS > 1 || weighs) {
+    if (SIGNALS > 1 || (run.value == RUN_ANY && weighs)) {
       expander.next (0, sums);
-      unweigh (sums, alpha_first, input, levels);
-    } else if (filters) {
+      unweigh<run.value == RUN_COVERED> (sums, alpha_first, input, levels);
+    } else if (run.value != RUN_ANY || filters) {
       expander.next (SEP_HALF, sums);
 #pragma unroll
       for (int s = 0; s < SAMPLES; s++)
@@ -273,67 +131,79 @@ walk (const Column<SAMPLES> &column)
     } else {
       memcpy (levels, colours, sizeof levels);
     }
-    if (adjusts) {
+    if (run.value == RUN_ANY && adjusts) {
 #pragma unroll
       for (int s = 0; s < SAMPLES; s++)
         levels[s] = fmaxf (sep_adjust (&combine, input.level (s), levels[s]), 0);
     }
   };
 
-  const auto write_row = [&] (int y) {
+  const auto write_row = [&] (auto run, int y) {
+    const float fraction =
+        run.value == RUN_ANY || run.value == RUN_BLENDED ? rows.fraction (y - column.top) : 0;
     const Vector words = *inputs;
     Vector input = words;
-    SepMaskPlace place = {};
-    int distance[SAMPLES];
+    [[maybe_unused]] int distance[SAMPLES] = {};
     unsigned written = samples;
-    float levels[SAMPLES];
+    float levels[SAMPLES] = {};
 
-    if (masked) {
-      if ((y - column.top) % SEP_WARP_SIZE == 0)
-        lane_place =
-            sep_mask_place (column.plane_row (y + lane_index ()), layout.height, whole_mask.height);
-      place = place_of_lane (lane_place, y - column.top);
-      mask.move_to (place);
-    }
-    if constexpr (BOXES) {
-      written &= boxes.next (y, distance) | foreign;
-    } else if (mask.shade () == kept) {
-      expander.skip ();
-      column.store (output, words, written);
-      return;
-    }
-
-    input.drop_low_bits (shift);
-    filter (input, levels);
-    if (!BOXES && all_selected && mask.shade () != SHADE_MIXED) {
-      column.store (output,
-          Vector::pack ([&] (int s) { return blend (0, levels[s], 1, max_level) << shift; }),
-          written);
-      return;
-    }
-
-    column.store (output, Vector::pack ([&] (int s) {
-      float inside = mask.at (s, place);
+    /* sep_coverage (). A whole patch is the outside of nothing. */
+    const auto cover = [&] (int s) {
+      float inside = mask.at (s, fraction);
 
       if constexpr (BOXES)
         inside = fmaxf (inside, has_ramp ? sep_nearness (&combine, distance[s]) : distance[s] == 0);
-
-      const float coverage = selected[s] * (is_inside ? inside : 1 - inside); /* sep_coverage () */
+      return (run.value == RUN_ANY ? selected[s] : 1) * (is_inside ? inside : 1 - inside);
+    };
+    const auto combined = [&] (int s) {
+      const float coverage = run.value == RUN_COVERED ? 1 : cover (s);
       const uint32_t level = blend (input.level (s), levels[s], coverage, max_level);
 
       /* A sample that is left alone keeps its low bits too. */
       return sizeof (Word) == 1 ? level : coverage == 0 ? words.at (s) : level << shift;
-    }),
-        written);
+    };
+
+    if constexpr (BOXES)
+      written &= boxes.next (y, distance) | foreign;
+    input.drop_low_bits (shift);
+    if (run.value == RUN_KEPT)
+      expander.skip ();
+    else
+      filter (run, input, levels);
+
+    const Vector result = run.value == RUN_KEPT ? words : Vector::pack (combined);
+
+    if (run.value == RUN_ANY)
+      column.store (output, result, written);
+    else if (written != 0)
+      result.stream_out (output);
   };
 
 #pragma unroll 1
   for (int y = column.top; y < column.bottom;) {
-    const int end = filters ? min (y + expander.enter_cell (), column.bottom) : column.bottom;
+    const int r = y - column.top;
+    int end = filters ? min (y + expander.enter_cell (), column.bottom) : column.bottom;
 
+    const auto write_rows = [&] (auto run) {
 #pragma unroll 1
-    for (; y < end; y++, output += column.output_step, inputs += SEP_EXPAND_THREADS)
-      write_row (y);
+      for (; y < end; y++, output += column.output_step, inputs += SEP_EXPAND_THREADS)
+        write_row (run, y);
+    };
+
+    if (masked) {
+      if (r % SEP_WARP_SIZE == 0)
+        rows.look_up (whole_mask, column.plane_row (y + lane_index ()), layout.height);
+      mask.move_to (rows.index (r));
+      end = min (end, y + rows.count_alike (r));
+    }
+    if (!is_simple)
+      write_rows (Constant<RUN_ANY> ());
+    else if (mask.is_flat (is_inside ? UINT8_MAX : 0))
+      write_rows (Constant<RUN_COVERED> ());
+    else if (mask.is_flat (is_inside ? 0 : UINT8_MAX))
+      write_rows (Constant<RUN_KEPT> ());
+    else
+      write_rows (Constant<RUN_BLENDED> ());
   }
 }
 

@@ -7,49 +7,49 @@
 using reduce::Weights;
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+__launch_bounds__ (SEP_REDUCE_THREADS, SEP_REDUCE_BLOCKS)
     sep_reduce_plain_8 (const __grid_constant__ SepLaunch launch)
 {
   reduce::run<uint8_t, Weights::NONE> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+__launch_bounds__ (SEP_REDUCE_THREADS, SEP_REDUCE_BLOCKS)
     sep_reduce_plain_16 (const __grid_constant__ SepLaunch launch)
 {
   reduce::run<uint16_t, Weights::NONE> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+__launch_bounds__ (SEP_REDUCE_THREADS, SEP_REDUCE_BLOCKS)
     sep_reduce_own_alpha_8 (const __grid_constant__ SepLaunch launch)
 {
   reduce::run<uint8_t, Weights::OWN_ALPHA> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+__launch_bounds__ (SEP_REDUCE_THREADS, SEP_REDUCE_WEIGHTED_BLOCKS)
     sep_reduce_mask_8 (const __grid_constant__ SepLaunch launch)
 {
   reduce::run<uint8_t, Weights::MASK> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+__launch_bounds__ (SEP_REDUCE_THREADS, SEP_REDUCE_WEIGHTED_BLOCKS)
     sep_reduce_mask_16 (const __grid_constant__ SepLaunch launch)
 {
   reduce::run<uint16_t, Weights::MASK> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+__launch_bounds__ (SEP_REDUCE_THREADS, SEP_REDUCE_WEIGHTED_BLOCKS)
     sep_reduce_any_8 (const __grid_constant__ SepLaunch launch)
 {
   reduce::run<uint8_t, Weights::ANY> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_REDUCE_THREADS, 4)
+__launch_bounds__ (SEP_REDUCE_THREADS, SEP_REDUCE_WEIGHTED_BLOCKS)
     sep_reduce_any_16 (const __grid_constant__ SepLaunch launch)
 {
   reduce::run<uint16_t, Weights::ANY> (launch);

@@ -12,6 +12,8 @@
 #define SEP_MAX_PIECES 32
 
 #define SEP_REDUCE_THREADS 128
+#define SEP_REDUCE_BLOCKS 4 /* on a multiprocessor at once */
+#define SEP_REDUCE_WEIGHTED_BLOCKS 2 /* whose threads hold the sums of two signals */
 #define SEP_REDUCE_SAMPLES 8 /* of one thread */
 #define SEP_REDUCE_WINDOW (SEP_REDUCE_THREADS * SEP_REDUCE_SAMPLES)
 /* What a window leaves free under the borders that mirror or wrap, since the samples that stand in
@@ -35,11 +37,11 @@ typedef struct {
   int pitch;
 } SepPictures;
 
-/* One signal of a SepReduction. */
+/* A SepReduction. */
 typedef struct {
   int plane, field;
   unsigned weights;
-  int of_weights; /* it reduces the weights, and not the levels */
+  int n_signals; /* 2 where the weights have pictures of their own */
   int fine_x, fine_y;
   SepRange columns, rows;
   int strip_columns, n_strips, segment_rows;

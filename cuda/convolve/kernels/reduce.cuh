@@ -4,6 +4,7 @@
  * for the block to reduce across, through shared memory. */
 #pragma once
 
+#include "cuda/convolve/kernels/mask.cuh"
 #include "cuda/convolve/kernels/pieces.cuh"
 
 namespace reduce
@@ -183,7 +184,7 @@ class RowReducer
   }
 
   template <int FINE>
-  DEVICE void reduce_group () const
+  DEVICE void reduce_group (float *cells) const
   {
     constexpr int VECTORS = sep_divide_up (SAMPLES + LEAD * FINE, 4);
     float values[4 * VECTORS];
@@ -207,7 +208,7 @@ class RowReducer
         sums[t / FINE] = fmaf (strip.launch.pieces.reduce_taps[1][FINE + t % FINE][t / FINE],
             values[cell * FINE + t], sums[t / FINE]);
       if (cell < n_cells)
-        to[cell] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        cells[cell] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
   }
 
@@ -254,8 +255,8 @@ public:
             (strip.columns.first - piece.columns.first) * each + first_cell);
   }
 
-  /* Takes the next row of the first pass. The whole block calls it. */
-  DEVICE void reduce (float (&sums)[SAMPLES])
+  /* Takes a row of the first pass, for the pictures from `offset` on. The whole block calls it. */
+  DEVICE void reduce (float (&sums)[SAMPLES], unsigned offset = 0) const
   {
     if (at_border)
       take_stand_ins (sums);
@@ -273,7 +274,11 @@ public:
     }
     __syncthreads ();
     if (n_cells > 0)
-      with_fine (fine, [&] (auto constant) { reduce_group<constant.value> (); });
+      with_fine (fine, [&] (auto constant) { reduce_group<constant.value> (to + offset); });
+  }
+
+  DEVICE void next_row ()
+  {
     to += pitch;
   }
 };
@@ -320,14 +325,9 @@ struct RowReader {
   {
   }
 
-  DEVICE const uint8_t *address (int y) const
-  {
-    return column + (uint64_t) (unsigned) y * (unsigned) step;
-  }
-
   DEVICE Vector read (int y) const
   {
-    return Vector::stream_in (address (y));
+    return Vector::stream_in (column + (uint64_t) (unsigned) y * (unsigned) step);
   }
 
   /* Asks the cache for the warp's part of 16 rows. Each lane takes one line of one of them. */
@@ -437,8 +437,10 @@ walk_levels (const Strip &strip, const RowReader<Word> &reader, RowReducer &redu
       add_cell (Constant<2> (), Constant<LEAD> ());
     else
       add_cell (Constant<0> (), Constant<LEAD> ());
-    if (cell >= cells.first)
+    if (cell >= cells.first) {
       reducer.reduce (sums[LEAD]);
+      reducer.next_row ();
+    }
   }
 }
 
@@ -453,88 +455,46 @@ find_any_weight (const SepLaunch &launch, const SepReducePiece &piece, int i, in
   return find_weight (field, piece.weights, memory, channel_of (field.plane.layout, i), i, y);
 }
 
-/* For weights from elsewhere, a row at a time. The lanes look up the next 32 rows together. */
+/* For weights from elsewhere, which it reduces beside the levels. The lanes look up the next 32
+ * rows together. The rows between two of the mask's then take a loop without a branch. */
 template <typename Word, bool MASK_ALONE>
 DEVICE void
 walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &reducer)
 {
-  using Vector = Words<Word, SAMPLES>;
-  constexpr int RING = 8;
-  constexpr int AHEAD = RING - 1;
-  __shared__ Vector ring[RING][SEP_REDUCE_THREADS];
+  constexpr int AHEAD = SEP_WARP_SIZE / 2;
   const SepPlane &layout = strip.plane.layout;
   const int fine = strip.piece.fine_y;
   const int shift = strip.plane.combine.shift;
-  const bool of_levels = !strip.piece.of_weights;
   const int top = (strip.rows.first - LEAD) * fine;
   const int n_rows = strip.rows.end * fine - top;
   const auto sample = [&] (int s) { return min (reader.i + s, layout.row_samples - 1); };
   MaskColumns<SAMPLES> mask (strip.launch.cover.mask);
-  SepMaskPlace lane_place = {};
-  int lane_row = 0, lane_ahead = max (strip.source_row (top + lane_index ()), 0);
-  Sums sums = {};
+  Words<Word, SAMPLES> next = reader.read (max (strip.source_row (top), 0));
+  MaskRows rows;
+  int lane_row = 0, lane_next = 0;
+  Sums level_sums = {}, weight_sums = {};
 
-  const auto fetch = [&] (int r, int lane) {
-    const int row = __shfl_sync (ALL_LANES, lane_ahead, lane);
+  const auto add = [&] (int r, float whole) {
+    const float (&taps)[SEP_CELL_REACH] =
+        strip.launch.pieces.reduce_taps[0][fine + (r & (fine - 1))];
+    const float fraction = rows.fraction (r);
+    const int row = MASK_ALONE ? 0 : __shfl_sync (ALL_LANES, lane_row, r);
+    Words<Word, SAMPLES> words = next;
+    float levels[SAMPLES], weights[SAMPLES];
 
-    if (r < n_rows)
-      __pipeline_memcpy_async (&ring[r % RING][threadIdx.x], reader.address (row), sizeof (Vector));
-    __pipeline_commit ();
+    next = reader.read (__shfl_sync (ALL_LANES, lane_next, r));
+    words.drop_low_bits (shift);
+#pragma unroll
+    for (int s = 0; s < SAMPLES; s++) {
+      weights[s] = MASK_ALONE ? fmaf (-whole, mask.at (s, fraction), whole)
+          : row < 0           ? 0
+                              : find_any_weight (strip.launch, strip.piece, sample (s), row);
+      levels[s] = weights[s] * words.level (s);
+    }
+    add_row (level_sums, false, taps, levels);
+    add_row (weight_sums, false, taps, weights);
   };
 
-  const auto add = [&] (unsigned r, const float (&taps)[SEP_CELL_REACH]) {
-    float values[SAMPLES];
-    SepMaskPlace place = {};
-    int row = 0;
-
-    if (r % SEP_WARP_SIZE == 0) {
-      lane_row = strip.source_row (top + r + lane_index ());
-      lane_ahead = max (strip.source_row (top + r + lane_index () + AHEAD), 0);
-      lane_place = sep_mask_place (
-          strip.plane_row (lane_row), layout.height, strip.launch.cover.mask.height);
-      lane_place.index = lane_row < 0 ? -1 : lane_place.index;
-    }
-    if (of_levels) {
-      fetch (r + AHEAD, r);
-      __pipeline_wait_prior (AHEAD);
-    }
-
-    /* A row without any weight adds nothing. */
-    if constexpr (MASK_ALONE) {
-      place = place_of_lane (lane_place, r);
-      if (place.index < 0)
-        return;
-      mask.move_to (place);
-      if (mask.shade () == SHADE_WHITE)
-        return;
-    } else if (row = __shfl_sync (ALL_LANES, lane_row, r); row < 0) {
-      return;
-    }
-
-    if (of_levels) {
-      Vector words = ring[r % RING][threadIdx.x];
-
-      words.drop_low_bits (shift);
-#pragma unroll
-      for (int s = 0; s < SAMPLES; s++)
-        values[s] = words.level (s);
-    } else {
-#pragma unroll
-      for (float &value : values)
-        value = 1;
-    }
-    if (!MASK_ALONE || mask.shade () == SHADE_MIXED) {
-#pragma unroll
-      for (int s = 0; s < SAMPLES; s++)
-        values[s] *= MASK_ALONE ? 1 - mask.at (s, place)
-                                : find_any_weight (strip.launch, strip.piece, sample (s), row);
-    }
-    add_row (sums, false, taps, values);
-  };
-
-#pragma unroll 1
-  for (int r = 0; of_levels && r < AHEAD; r++)
-    fetch (r, r);
 #pragma unroll
   for (int s = 0; MASK_ALONE && s < SAMPLES; s++) {
     const SepChannel &channel = layout.channels[channel_of (layout, sample (s))];
@@ -543,12 +503,35 @@ walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &red
   }
 #pragma unroll 1
   for (int r = 0; r < n_rows;) {
-    start_cell (sums);
+    if (r % SEP_WARP_SIZE == 0) {
+      lane_row = strip.source_row (top + r + lane_index ());
+      lane_next = max (strip.source_row (top + r + lane_index () + 1), 0);
+      if (MASK_ALONE)
+        rows.look_up (
+            strip.launch.cover.mask, lane_row < 0 ? -1 : strip.plane_row (lane_row), layout.height);
+    }
+    if (r % AHEAD == 0)
+      reader.prefetch_rows (__shfl_sync (ALL_LANES, lane_next, r) + AHEAD);
+    start_cell (level_sums);
+    start_cell (weight_sums);
+
 #pragma unroll 1
-    for (int p = 0; p < fine; p++, r++)
-      add (r, strip.launch.pieces.reduce_taps[0][fine + p]);
-    if (r > LEAD * fine)
-      reducer.reduce (sums[LEAD]);
+    for (const int cell_end = r + fine; r < cell_end;) {
+      const int index = rows.index (r);
+      const int end = min (r + rows.count_alike (r), cell_end);
+
+      if (MASK_ALONE && index >= 0)
+        mask.move_to (index);
+#pragma unroll 1
+      for (; r < end; r++)
+        add (r, index >= 0);
+    }
+    if (r > LEAD * fine) {
+      reducer.reduce (level_sums[LEAD]);
+      if (strip.piece.n_signals > 1)
+        reducer.reduce (weight_sums[LEAD], layout.n_channels * strip.piece.to.size);
+      reducer.next_row ();
+    }
   }
 }
 

@@ -10,14 +10,13 @@ extern const unsigned long long sep_cuda_multirate_image[];
 #define LEAD (SEP_CELL_REACH - 1)
 
 /* Each segment of a reduction reads LEAD cells again, and each of an expansion starts with as many
- * coarse rows. So segments are as long as still gives each multiprocessor so many blocks. */
-#define REDUCE_BLOCKS 4
+ * coarse rows. So segments are as long as still gives each multiprocessor its fill of blocks. */
 #define EXPAND_BLOCKS 4
-#define COMBINE_BLOCKS 8
 #define MIN_EXPAND_ROWS 8
 /* A block that combines holds its input in shared memory. */
 #define MAX_COMBINE_BYTES (32 << 10)
 /* Among boxes most blocks have nothing to do, and the others wait for their searches. */
+#define BOXED_BLOCKS 8
 #define MAX_BOXED_ROWS 16
 
 /* Summed over a piece's pictures. */
@@ -131,7 +130,8 @@ static int
 find_reduce_rows (const SepRunner *runner, int kernel)
 {
   const GArray *pieces = ((State *) runner->state)->lists.reduce;
-  const int wanted = runner->work->context->n_multiprocessors * REDUCE_BLOCKS;
+  const int wanted = runner->work->context->n_multiprocessors *
+      (kernel < REDUCE_MASK ? SEP_REDUCE_BLOCKS : SEP_REDUCE_WEIGHTED_BLOCKS);
   int rows = SEP_MAX_FINE;
 
   for (int blocks = G_MAXINT; blocks > wanted && rows < SEP_MAX_DIMENSION;) {
@@ -170,14 +170,16 @@ static gboolean
 reduce (SepRunner *runner, int kernel, GError **error)
 {
   State *state = runner->state;
+  const SepPlan *plan = runner->work->plan;
   const int rows = find_reduce_rows (runner, kernel);
 
   for (guint i = 0; i < state->lists.reduce->len; i++) {
     SepReducePiece *piece = &g_array_index (state->lists.reduce, SepReducePiece, i);
+    const int patch = g_array_index (plan->reductions, SepReduction, i).patch;
 
     if (choose_reduce_kernel (runner->work, piece) != kernel)
       continue;
-    while (!offer_reduce_taps (state, g_ptr_array_index (state->lists.reduce_patches, i)))
+    while (!offer_reduce_taps (state, &g_array_index (plan->patches, SepPatch, patch)))
       if (!flush (runner, kernel, error))
         return FALSE;
 
@@ -251,8 +253,8 @@ expand (SepRunner *runner, int kernel, GError **error)
   const gboolean plain = kernel < EXPAND_COMBINED;
   const int width = SEP_EXPAND_THREADS * (plain ? SEP_EXPAND_PLAIN_SAMPLES : SEP_EXPAND_SAMPLES);
   const int row_bytes = plain ? 0 : width * runner->work->layout->sample_bytes;
-  const int wanted =
-      runner->work->context->n_multiprocessors * (plain ? EXPAND_BLOCKS : COMBINE_BLOCKS);
+  const int wanted = runner->work->context->n_multiprocessors *
+      (runner->work->cover.sectors ? BOXED_BLOCKS : EXPAND_BLOCKS);
   gint64 strip_rows = 0;
   int strips = 0;
 
@@ -297,8 +299,8 @@ run (SepRunner *runner, G_GNUC_UNUSED int top, G_GNUC_UNUSED int bottom, GError 
 
   /* A reduction may overlap what other routes have launched for this job, but not the last job,
    * whose scratch it overwrites. */
-  state->follows = runner->work->plan->copy[0] ||
-      runner->patches->len < runner->work->plan->patches->len;
+  state->follows =
+      runner->work->plan->copy[0] || runner->patches->len < runner->work->plan->patches->len;
   sep_work_describe (runner->work, &state->launch);
   for (guint i = 0; i < lists->reduce->len; i++)
     cut_reduce_strips (runner->work, &g_array_index (lists->reduce, SepReducePiece, i));

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The search for the boxes that an expansion's samples belong to. */
+#pragma once
+
+#include "cuda/convolve/kernels/expand.cuh"
+
+namespace expand
+{
+
+constexpr int SAMPLES = SEP_EXPAND_SAMPLES;
+
+__device__ __noinline__ static int
+find_distance (const SepBox &box, const SepCombine &combine, int x_shift, int x, int y)
+{
+  return sep_box_distance (&box, &combine, x_shift, x, y);
+}
+
+/* The nearest boxes of a thread's samples, which it finds for a few rows at a time.
+ *
+ * A key is four times the squared distance, plus 0, 1 or 2 for a group before the patch's, its own,
+ * or one after it. The least key is that of the box to which the sample belongs. */
+class Boxes
+{
+  static constexpr int ROWS = 4; /* from a multiple of this on, they lie in one row of sectors */
+
+  const Column<SAMPLES> &column;
+  const SepCover &cover;
+  const SepCombine &combine;
+  int x[SAMPLES], x_shift[2];
+  int first_sector, last_sector; /* columns */
+  int keys[ROWS][SAMPLES] = {};
+
+  DEVICE int rank (int group) const
+  {
+    return (group >= column.piece.group) + (group > column.piece.group);
+  }
+
+  DEVICE SepSector sector (int index, int y) const
+  {
+    return sep_cover_sector (
+        &cover, index << SEP_SECTOR_SHIFT, column.plane_row (y) << combine.y_shift);
+  }
+
+  DEVICE void approach (const SepBox &box, int top)
+  {
+    const SepBox on_grid = sep_box_on_grid (box, &combine, 0);
+    int across[SAMPLES];
+
+    if (box.x_scale > 0) {
+#pragma unroll
+      for (int r = 0; r < ROWS; r++)
+#pragma unroll
+        for (int s = 0; s < SAMPLES; s++)
+          keys[r][s] = min (keys[r][s],
+              rank (on_grid.group) +
+                  4 *
+                      min (find_distance (
+                               box, combine, x_shift[s % 2], x[s], column.plane_row (top + r)),
+                          combine.ramp_end + 1));
+      return;
+    }
+#pragma unroll
+    for (int s = 0; s < SAMPLES; s++) {
+      const int shift = x_shift[s % 2];
+      const int dx = max (max ((on_grid.left >> shift) - x[s], x[s] - (on_grid.right >> shift)), 0)
+          << (shift + 1);
+
+      across[s] = dx * dx + rank (on_grid.group);
+    }
+#pragma unroll
+    for (int r = 0; r < ROWS; r++) {
+      const int y = column.plane_row (top + r);
+      const int dy = max (max (on_grid.top - y, y - on_grid.bottom), 0) << (combine.y_shift + 1);
+
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s++)
+        keys[r][s] = min (keys[r][s], across[s] + dy * dy);
+    }
+  }
+
+  DEVICE void search (int top, int y)
+  {
+#pragma unroll
+    for (int r = 0; r < ROWS; r++)
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s++)
+        keys[r][s] = 4 * combine.ramp_end;
+#pragma unroll 1
+    for (int index = first_sector; index <= last_sector; index++) {
+      const SepSector near = sector (index, y);
+
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s++)
+#pragma unroll
+        for (int r = 0; r < ROWS; r++)
+          if (near.group >= 0 && (x[s] << x_shift[s % 2]) >> SEP_SECTOR_SHIFT == index)
+            keys[r][s] = min (keys[r][s], rank (near.group));
+#pragma unroll 1
+      for (int m = near.first; m < near.end; m++)
+        approach (cover.boxes[cover.members[m]], top);
+    }
+  }
+
+  DEVICE void drop_row ()
+  {
+#pragma unroll
+    for (int r = 0; r < ROWS - 1; r++)
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s++)
+        keys[r][s] = keys[r + 1][s];
+  }
+
+public:
+  DEVICE explicit Boxes (const Column<SAMPLES> &work)
+      : column (work), cover (work.launch.cover), combine (work.plane.combine),
+        first_sector (SEP_MAX_DIMENSION), last_sector (0)
+  {
+#pragma unroll
+    for (int s = 0; s < SAMPLES; s++) {
+      x[s] = column.x (s);
+      x_shift[s % 2] =
+          column.plane.layout.channels[column.plane.layout.n_channels > 1 ? s % 2 : 0].x_shift;
+      first_sector = min (first_sector, (x[s] << x_shift[s % 2]) >> SEP_SECTOR_SHIFT);
+      last_sector = max (last_sector, (x[s] << x_shift[s % 2]) >> SEP_SECTOR_SHIFT);
+    }
+  }
+
+  /* FALSE if none of the thread's samples can belong to the patch's group. */
+  DEVICE bool may_own () const
+  {
+    const int rows = (1 << SEP_SECTOR_SHIFT >> combine.y_shift) / column.launch.n_fields;
+    bool found = false;
+
+#pragma unroll 1
+    for (int y = column.top & -rows; y < column.bottom; y += rows)
+#pragma unroll 1
+      for (int index = first_sector; index <= last_sector; index++)
+        found = found || sep_sector_has_group (&cover, sector (index, y), column.piece.group);
+    return found;
+  }
+
+  /* For row y, the one after the last. Returns the samples that belong to the patch's group. */
+  DEVICE unsigned next (int y, int (&distance)[SAMPLES])
+  {
+    unsigned owned = 0;
+
+    if (y % ROWS == 0 || y == column.top) {
+      search (y & -ROWS, y);
+#pragma unroll 1
+      for (int r = 0; r < y % ROWS; r++)
+        drop_row ();
+    }
+#pragma unroll
+    for (int s = 0; s < SAMPLES; s++) {
+      const bool is_far = keys[0][s] == 4 * combine.ramp_end;
+
+      distance[s] = keys[0][s] >> 2;
+      owned |= (column.piece.group == SEP_GROUP_NONE ? is_far : keys[0][s] % 4 == 1) << s;
+    }
+    drop_row ();
+    return owned;
+  }
+};
+
+} // namespace expand
