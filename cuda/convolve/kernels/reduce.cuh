@@ -325,9 +325,27 @@ struct RowReader {
   {
   }
 
+  DEVICE const uint8_t *address (int y) const
+  {
+    return column + (uint64_t) (unsigned) y * (unsigned) step;
+  }
+
   DEVICE Vector read (int y) const
   {
-    return Vector::stream_in (column + (uint64_t) (unsigned) y * (unsigned) step);
+    return Vector::stream_in (address (y));
+  }
+
+  /* Starts to copy ROWS rows into the thread's column of shared memory. Black has no weight, so any
+   * row stands in for it. */
+  template <int ROWS>
+  DEVICE void fetch (int top, Vector (&rows)[ROWS][SEP_REDUCE_THREADS]) const
+  {
+    const int lane_row = max (strip.source_row (top + lane_index () % ROWS), 0);
+
+#pragma unroll
+    for (int r = 0; r < ROWS; r++)
+      __pipeline_memcpy_async (
+          &rows[r][threadIdx.x], address (__shfl_sync (ALL_LANES, lane_row, r)), sizeof (Vector));
   }
 
   /* Asks the cache for the warp's part of 16 rows. Each lane takes one line of one of them. */
@@ -461,7 +479,9 @@ template <typename Word, bool MASK_ALONE>
 DEVICE void
 walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &reducer)
 {
-  constexpr int AHEAD = SEP_WARP_SIZE / 2;
+  using Vector = Words<Word, SAMPLES>;
+  constexpr unsigned BATCH = SEP_MAX_FINE;
+  __shared__ Vector batches[2][BATCH][SEP_REDUCE_THREADS];
   const SepPlane &layout = strip.plane.layout;
   const int fine = strip.piece.fine_y;
   const int shift = strip.plane.combine.shift;
@@ -469,20 +489,17 @@ walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &red
   const int n_rows = strip.rows.end * fine - top;
   const auto sample = [&] (int s) { return min (reader.i + s, layout.row_samples - 1); };
   MaskColumns<SAMPLES> mask (strip.launch.cover.mask);
-  Words<Word, SAMPLES> next = reader.read (max (strip.source_row (top), 0));
   MaskRows rows;
-  int lane_row = 0, lane_next = 0;
+  int lane_row = 0;
   Sums level_sums = {}, weight_sums = {};
 
-  const auto add = [&] (int r, float whole) {
+  const auto add = [&] (int r, Vector words, float whole) {
     const float (&taps)[SEP_CELL_REACH] =
         strip.launch.pieces.reduce_taps[0][fine + (r & (fine - 1))];
     const float fraction = rows.fraction (r);
     const int row = MASK_ALONE ? 0 : __shfl_sync (ALL_LANES, lane_row, r);
-    Words<Word, SAMPLES> words = next;
     float levels[SAMPLES], weights[SAMPLES];
 
-    next = reader.read (__shfl_sync (ALL_LANES, lane_next, r));
     words.drop_low_bits (shift);
 #pragma unroll
     for (int s = 0; s < SAMPLES; s++) {
@@ -495,6 +512,8 @@ walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &red
     add_row (weight_sums, false, taps, weights);
   };
 
+  reader.fetch (top, batches[0]);
+  __pipeline_commit ();
 #pragma unroll
   for (int s = 0; MASK_ALONE && s < SAMPLES; s++) {
     const SepChannel &channel = layout.channels[channel_of (layout, sample (s))];
@@ -505,13 +524,17 @@ walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &red
   for (int r = 0; r < n_rows;) {
     if (r % SEP_WARP_SIZE == 0) {
       lane_row = strip.source_row (top + r + lane_index ());
-      lane_next = max (strip.source_row (top + r + lane_index () + 1), 0);
       if (MASK_ALONE)
         rows.look_up (
             strip.launch.cover.mask, lane_row < 0 ? -1 : strip.plane_row (lane_row), layout.height);
     }
-    if (r % AHEAD == 0)
-      reader.prefetch_rows (__shfl_sync (ALL_LANES, lane_next, r) + AHEAD);
+    if (r % BATCH == 0) {
+      if (r + BATCH < n_rows)
+        reader.fetch (top + r + BATCH, batches[(r / BATCH + 1) % 2]);
+      __pipeline_commit ();
+      __pipeline_wait_prior (1);
+    }
+
     start_cell (level_sums);
     start_cell (weight_sums);
 
@@ -523,8 +546,9 @@ walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &red
       if (MASK_ALONE && index >= 0)
         mask.move_to (index);
 #pragma unroll 1
-      for (; r < end; r++)
-        add (r, index >= 0);
+      for (const Vector *words = &batches[r / BATCH % 2][r % BATCH][threadIdx.x]; r < end;
+           r++, words += SEP_REDUCE_THREADS)
+        add (r, *words, index >= 0);
     }
     if (r > LEAD * fine) {
       reducer.reduce (level_sums[LEAD]);

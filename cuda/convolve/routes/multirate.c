@@ -13,6 +13,11 @@ extern const unsigned long long sep_cuda_multirate_image[];
  * coarse rows. So segments are as long as still gives each multiprocessor its fill of blocks. */
 #define EXPAND_BLOCKS 4
 #define MIN_EXPAND_ROWS 8
+/* A launch ends with its slowest block, so small cells get short segments. A row of cells takes as
+ * long as so many rows of the frame. */
+#define REDUCE_CELL_ROWS 4
+#define PLAIN_CELL_ROWS 2
+#define COMBINE_CELL_ROWS 4
 /* A block that combines holds its input in shared memory. */
 #define MAX_COMBINE_BYTES (32 << 10)
 /* Among boxes most blocks have nothing to do, and the others wait for their searches. */
@@ -119,13 +124,14 @@ static int
 cut_reduce_segments (SepReducePiece *piece, int frame_rows)
 {
   const int rows = sep_range_length (piece->rows);
-  const int n_segments = sep_divide_up (rows, MAX (frame_rows / piece->fine_y - LEAD, 1));
+  const int fitting = (frame_rows - LEAD * piece->fine_y) / (piece->fine_y + REDUCE_CELL_ROWS);
+  const int n_segments = sep_divide_up (rows, MAX (fitting, 1));
 
   piece->segment_rows = sep_divide_up (rows, n_segments);
   return piece->n_strips * sep_divide_up (rows, piece->segment_rows);
 }
 
-/* The fewest rows of the frame that each block must read, if all are to be resident at once. */
+/* The least work for each block, in rows of the frame, if all are to be resident at once. */
 static int
 find_reduce_rows (const SepRunner *runner, int kernel)
 {
@@ -245,6 +251,15 @@ choose_expand_kernel (const SepWork *work, const SepExpandPiece *piece)
   return work->layout->sample_bytes == 1 ? EXPAND_OWN_ALPHA : EXPAND_COMBINED;
 }
 
+/* The work in one of the piece's rows, as a share of that without its cells. */
+static double
+weigh_row (const SepExpandPiece *piece, gboolean plain)
+{
+  return piece->n_signals == 0
+      ? 1
+      : 1 + (double) (plain ? PLAIN_CELL_ROWS : COMBINE_CELL_ROWS) / piece->coarse_y;
+}
+
 static gboolean
 expand (SepRunner *runner, int kernel, GError **error)
 {
@@ -255,7 +270,7 @@ expand (SepRunner *runner, int kernel, GError **error)
   const int row_bytes = plain ? 0 : width * runner->work->layout->sample_bytes;
   const int wanted = runner->work->context->n_multiprocessors *
       (runner->work->cover.sectors ? BOXED_BLOCKS : EXPAND_BLOCKS);
-  gint64 strip_rows = 0;
+  double strip_rows = 0;
   int strips = 0;
 
   for (guint i = 0; i < pieces->len; i++) {
@@ -263,23 +278,25 @@ expand (SepRunner *runner, int kernel, GError **error)
 
     if (choose_expand_kernel (runner->work, piece) == kernel) {
       strips += piece->n_strips = sep_divide_up (piece->right - piece->origin, width);
-      strip_rows += (gint64) piece->n_strips * (piece->bottom - piece->top);
+      strip_rows += weigh_row (piece, plain) * piece->n_strips * (piece->bottom - piece->top);
     }
   }
 
   /* Each strip may end on a short segment. */
-  const int share = (int) (strip_rows / MAX (wanted - strips, 1)) + 1;
+  const double share = strip_rows / MAX (wanted - strips, 1);
   const int most = plain                       ? SEP_MAX_DIMENSION
       : runner->work->plan->combine[0].divided ? MAX_BOXED_ROWS
                                                : MAX_COMBINE_BYTES / row_bytes;
-  const int rows = CLAMP (sep_round_up (share, 4), MIN_EXPAND_ROWS, most);
 
   for (guint i = 0; i < pieces->len; i++) {
     SepExpandPiece *piece = &g_array_index (pieces, SepExpandPiece, i);
 
     if (choose_expand_kernel (runner->work, piece) != kernel)
       continue;
-    piece->segment_rows = rows;
+
+    const int fair = sep_round_up ((int) (share / weigh_row (piece, plain)) + 1, 4);
+    const int rows = piece->segment_rows = CLAMP (fair, MIN_EXPAND_ROWS, most);
+
     state->launch.pieces.expand[state->launch.n_patches] = *piece;
     if (!add_piece (runner, kernel,
             piece->n_strips * sep_divide_up (piece->bottom - piece->top, rows), rows * row_bytes,
