@@ -15,9 +15,8 @@ extern const unsigned long long sep_cuda_multirate_image[];
 #define MIN_EXPAND_ROWS 8
 /* A launch ends with its slowest block, so small cells get short segments. A row of cells takes as
  * long as so many rows of the frame. */
-#define REDUCE_CELL_ROWS 4
-#define PLAIN_CELL_ROWS 2
-#define COMBINE_CELL_ROWS 4
+#define REDUCE_CELL_ROWS 8
+#define EXPAND_CELL_ROWS 4
 /* A block that combines holds its input in shared memory. */
 #define MAX_COMBINE_BYTES (32 << 10)
 /* Among boxes most blocks have nothing to do, and the others wait for their searches. */
@@ -253,11 +252,9 @@ choose_expand_kernel (const SepWork *work, const SepExpandPiece *piece)
 
 /* The work in one of the piece's rows, as a share of that without its cells. */
 static double
-weigh_row (const SepExpandPiece *piece, gboolean plain)
+weigh_row (const SepExpandPiece *piece)
 {
-  return piece->n_signals == 0
-      ? 1
-      : 1 + (double) (plain ? PLAIN_CELL_ROWS : COMBINE_CELL_ROWS) / piece->coarse_y;
+  return piece->n_signals == 0 ? 1 : 1 + (double) EXPAND_CELL_ROWS / piece->coarse_y;
 }
 
 static gboolean
@@ -278,7 +275,7 @@ expand (SepRunner *runner, int kernel, GError **error)
 
     if (choose_expand_kernel (runner->work, piece) == kernel) {
       strips += piece->n_strips = sep_divide_up (piece->right - piece->origin, width);
-      strip_rows += weigh_row (piece, plain) * piece->n_strips * (piece->bottom - piece->top);
+      strip_rows += weigh_row (piece) * piece->n_strips * (piece->bottom - piece->top);
     }
   }
 
@@ -294,7 +291,7 @@ expand (SepRunner *runner, int kernel, GError **error)
     if (choose_expand_kernel (runner->work, piece) != kernel)
       continue;
 
-    const int fair = sep_round_up ((int) (share / weigh_row (piece, plain)) + 1, 4);
+    const int fair = sep_round_up ((int) (share / weigh_row (piece)) + 1, 4);
     const int rows = piece->segment_rows = CLAMP (fair, MIN_EXPAND_ROWS, most);
 
     state->launch.pieces.expand[state->launch.n_patches] = *piece;
