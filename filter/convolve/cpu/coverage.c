@@ -17,17 +17,32 @@ start_mask (SepCoverage *coverage, const SepMask *mask)
   }
 }
 
+static void
+choose_kinds (SepCoverage *coverage, gboolean masked)
+{
+  const SepCombine *combine = sep_tile_get_combine (coverage->tile);
+  const gboolean only_filters = combine->sharpen == 0 && combine->offset == 0 &&
+      combine->channels == (1U << sep_tile_get_plane (coverage->tile)->n_channels) - 1;
+  const SepSpanKind covered = only_filters ? SEP_SPAN_FILTERED : SEP_SPAN_COMBINED;
+
+  coverage->in_box = coverage->far_away = SEP_SPAN_COMBINED;
+  if (combine->area == SEP_AREA_INSIDE) {
+    coverage->in_box = covered;
+  } else if (!masked) {
+    coverage->in_box = SEP_SPAN_INPUT;
+    coverage->far_away = covered;
+  }
+}
+
 void
 sep_coverage_start (SepCoverage *coverage, const SepTile *tile, const SepLine *line)
 {
-  const SepCombine *combine = sep_tile_get_combine (tile);
   const SepMask *mask = &tile->job->plan->cover.mask;
 
   coverage->tile = tile;
   coverage->line = *line;
   coverage->n_spans = 0;
-  coverage->unadorned = combine->sharpen == 0 && combine->offset == 0 &&
-      combine->channels == (1U << sep_tile_get_plane (tile)->n_channels) - 1;
+  choose_kinds (coverage, mask->data != NULL);
   if (mask->data)
     start_mask (coverage, mask);
   else
@@ -62,19 +77,18 @@ add_span (SepCoverage *coverage, SepSpan span)
 {
   SepSpan *last = &coverage->spans[MAX (coverage->n_spans - 1, 0)];
 
-  if (coverage->n_spans > 0 && last->end == span.start && last->plain == span.plain)
+  if (coverage->n_spans > 0 && last->end == span.start && last->kind == span.kind)
     last->end = span.end;
   else
     coverage->spans[coverage->n_spans++] = span;
 }
 
-/* Whether the filter has the whole share throughout the run. */
-static gboolean
-is_covered (const SepCoverage *coverage, const SepRun *run)
+static SepSpanKind
+get_kind (const SepCoverage *coverage, const SepRun *run)
 {
-  if (sep_tile_get_combine (coverage->tile)->area == SEP_AREA_INSIDE)
-    return run->group != SEP_GROUP_NONE && run->ramp == SEP_NO_RAMP;
-  return run->group == SEP_GROUP_NONE && !coverage->tile->job->plan->cover.mask.data;
+  if (run->ramp != SEP_NO_RAMP)
+    return SEP_SPAN_COMBINED;
+  return run->group == SEP_GROUP_NONE ? coverage->far_away : coverage->in_box;
 }
 
 static void
@@ -92,9 +106,9 @@ add_inner_runs (SepCoverage *coverage, const SepNearestRow *row)
 
     const SepRange samples = { start, MIN (run->end, end) };
     const SepSpan span = { samples.first - line->first, samples.end - line->first,
-      coverage->unadorned && is_covered (coverage, run) };
+      get_kind (coverage, run) };
 
-    if (!span.plain)
+    if (span.kind == SEP_SPAN_COMBINED)
       sep_nearest_read (row, run, samples, coverage->distances + span.start);
     add_span (coverage, span);
   }
@@ -110,7 +124,7 @@ add_border (SepCoverage *coverage, const SepNearestRow *row, int start, int end)
         coverage->distances + i);
   }
   if (start < end)
-    add_span (coverage, (SepSpan){ .start = start, .end = end });
+    add_span (coverage, (SepSpan){ start, end, SEP_SPAN_COMBINED });
 }
 
 void
@@ -135,7 +149,7 @@ sep_coverage_move_to (SepCoverage *coverage, int y)
   if (cover->mask.data && coverage->n_spans > 0)
     read_mask (coverage, &cover->mask, plane_row);
   for (const SepSpan *span = coverage->spans; span < coverage->spans + coverage->n_spans; span++)
-    if (!span->plain)
+    if (span->kind == SEP_SPAN_COMBINED)
       tile->functions->cover (sep_tile_get_combine (tile), coverage->distances + span->start,
           coverage->mask + span->start, coverage->factors + span->start,
           coverage->shares + span->start,

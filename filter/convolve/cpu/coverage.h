@@ -9,11 +9,17 @@ G_BEGIN_DECLS
 /* Row functions work through a multiple of so many samples without a slow remainder. */
 #define SEP_WHOLE_VECTORS 32
 
+/* Where the output of a span comes from. Only a combined one has shares. */
+typedef enum {
+  SEP_SPAN_COMBINED,
+  SEP_SPAN_FILTERED, /* the filter's result, rounded */
+  SEP_SPAN_INPUT,
+} SepSpanKind;
+
 /* Samples of a line, half-open. */
 typedef struct {
   int start, end;
-  gboolean
-      plain; /* in a coverage: the output is just the rounded result, and there are no shares */
+  SepSpanKind kind;
 } SepSpan;
 
 /* Samples of a row from `first` on, which may reach beyond the picture. */
@@ -27,7 +33,8 @@ typedef struct {
   float factors[SEP_MAX_LINE]; /* the owner sets these before sep_coverage_start () */
 
   /* For the last row: sep_coverage () times the factor, within the spans. Where the plane is
-   * divided, the rest belongs to other patches or stays as it is. */
+   * divided, the rest belongs to other patches or stays as it is. Outside a mask, where the shares
+   * serve as weights too, they are complete. */
   float shares[SEP_MAX_LINE];
   SepSpan spans[SEP_MAX_LINE];
   int n_spans;
@@ -35,7 +42,7 @@ typedef struct {
   /*< private >*/
   const SepTile *tile;
   SepLine line;
-  gboolean unadorned; /* where the share is 1, the output is plain */
+  SepSpanKind in_box, far_away; /* the kinds of the runs without a ramp */
   int distances[SEP_MAX_LINE];
   SepMaskPlace places[SEP_MAX_LINE];
   int mask_rows[2]; /* what `across` holds: the even and the odd one */

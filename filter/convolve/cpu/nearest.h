@@ -14,7 +14,7 @@ G_BEGIN_DECLS
 typedef struct {
   int end;
   int group;
-  int ramp; /* SEP_NO_RAMP where they all lie in a box, or no box is near */
+  int ramp; /* where its distances lie; SEP_NO_RAMP if they are all 0, or no box is near */
 } SepRun;
 
 typedef struct SepNearest SepNearest;
@@ -32,8 +32,8 @@ const SepNearestRow *sep_nearest_get_row (const SepNearest *nearest, int plane, 
 /* The run that holds a sample. Those to its right follow it in memory. */
 const SepRun *sep_nearest_find_run (const SepNearestRow *row, int sample);
 
-/* Gives the squared distances of some of a run's samples. They are rounded up to whole pixels, and
- * must begin with one unless they are a single sample. */
+/* Gives the squared distances of whole pixels of a run, or of one sample. That is followed by up to
+ * three copies. */
 void sep_nearest_read (
     const SepNearestRow *row, const SepRun *run, SepRange samples, int *distances);
 

@@ -37,7 +37,7 @@ typedef struct {
   float *real;
 } SepColumnTaps;
 
-/* The nearest boxes are searched for so many columns and rows of a sector at once. */
+/* A plot is the part of a sector whose distances to a box are measured at once. */
 #define SEP_PLOT_WIDTH 16
 #define SEP_PLOT_HEIGHT 8
 

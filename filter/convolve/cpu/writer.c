@@ -57,8 +57,8 @@ unweigh (const SepWriter *writer, const guint8 *input, float *levels, const floa
       keeps_alpha ? plan->alpha_channel : -1, levels + start, end - start);
 }
 
-/* Samples that fill no vector are slow, and what follows a span is another patch's. So where the
- * input has room, whole vectors are written aside and copied from there. */
+/* Samples that fill no vector are slow, and what follows a span is another patch's. So where there
+ * is room, whole vectors are written aside and copied from there. */
 static void
 write_span (SepWriter *writer, const SepSpan *span, const guint8 *input, const float *levels,
     guint8 *output)
@@ -67,11 +67,16 @@ write_span (SepWriter *writer, const SepSpan *span, const guint8 *input, const f
   const SepCombine *combine = sep_tile_get_combine (tile);
   const gssize size = tile->layout->sample_bytes;
   const int length = span->end - span->start;
-  const int n = MIN (sep_round_up (length, SEP_WHOLE_VECTORS),
-      sep_tile_get_plane (tile)->row_samples - tile->left - span->start);
+  const int room =
+      MIN (sep_whole_blocks (tile->width), sep_tile_get_plane (tile)->row_samples - tile->left);
+  const int n = MIN (sep_round_up (length, SEP_WHOLE_VECTORS), room - span->start);
   guint8 *words = n > length ? (guint8 *) writer->aside : output + span->start * size;
 
-  if (span->plain)
+  if (span->kind == SEP_SPAN_INPUT) {
+    memcpy (output + span->start * size, input + span->start * size, length * size);
+    return;
+  }
+  if (span->kind == SEP_SPAN_FILTERED)
     tile->functions->pack (combine, levels + span->start, words, n);
   else
     tile->functions->combine (combine, input + span->start * size, levels + span->start,

@@ -21,8 +21,8 @@ gboolean sep_writer_move_to (SepWriter *writer, int y);
 /* Steps through the parts of that row whose levels are needed, in whole blocks. */
 gboolean sep_writer_next_blocks (SepWriter *writer, SepRange *samples);
 
-/* Writes that row. `weights` is read only if the patch has any. May overwrite the levels, and
- * reads up to SEP_WHOLE_VECTORS beyond the tile. */
+/* Writes that row, from whole blocks of levels, which it may overwrite. `weights` is read only if
+ * the patch has any. */
 void sep_writer_write (SepWriter *writer, int y, float *levels, const float *weights);
 
 G_END_DECLS
