@@ -73,7 +73,7 @@ typedef struct {
   /* Gives rounded samples. */
   void (*fixed_columns) (
       const SepColumnTaps *taps, void *const *pairs, uint8_t *const out[2], int n);
-  /* Gives sep_fixed_level () for some whole blocks of the n samples. */
+  /* Gives sep_fixed_level () for a part of the n samples, which begins with a block. */
   void (*fixed_levels) (
       const SepColumnTaps *taps, void *const *pairs, float *const out[2], SepRange part, int n);
   void (*float_row) (const SepRowTaps *taps, const float *in, float *out, int n);

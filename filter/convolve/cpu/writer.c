@@ -38,6 +38,7 @@ sep_writer_next_blocks (SepWriter *writer, SepRange *samples)
     samples->end = sep_whole_blocks (coverage->spans[writer->next_span++].end);
   } while (writer->next_span < coverage->n_spans &&
       coverage->spans[writer->next_span].start < samples->end + SEP_BLOCK);
+  samples->end = MIN (samples->end, writer->tile->width);
   return TRUE;
 }
 

@@ -18,7 +18,8 @@ void sep_writer_start (SepWriter *writer, const SepTile *tile);
 /* Moves to row y of the tile's field. FALSE if it has nothing to be written. */
 gboolean sep_writer_move_to (SepWriter *writer, int y);
 
-/* Steps through the parts of that row whose levels are needed, in whole blocks. */
+/* Steps through the parts of that row whose levels are needed: whole blocks, up to the tile's end.
+ */
 gboolean sep_writer_next_blocks (SepWriter *writer, SepRange *samples);
 
 /* Writes that row, from whole blocks of levels, which it may overwrite. `weights` is read only if

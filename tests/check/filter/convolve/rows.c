@@ -113,8 +113,8 @@ run_fixed (Run *run)
   run->functions->fixed_columns (
       &columns, pairs, (uint8_t *[]){ results->rounded[0], results->rounded[1] }, run->n);
   run->functions->fixed_levels (&columns, pairs,
-      (float *[]){ results->fixed_levels[0], results->fixed_levels[1] },
-      (SepRange){ 0, sep_whole_blocks (run->n) }, run->n);
+      (float *[]){ results->fixed_levels[0], results->fixed_levels[1] }, (SepRange){ 0, run->n },
+      run->n);
 }
 
 static void
