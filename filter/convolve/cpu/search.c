@@ -5,7 +5,6 @@
   (SEP_MAX_SECTOR_WIDTH / SEP_PLOT_WIDTH * (1 << SEP_SECTOR_SHIFT) / SEP_PLOT_HEIGHT)
 
 typedef struct {
-  int count;
   SepPlot at[MAX_PLOTS];
   SepRect rects[MAX_PLOTS];
   int x[SEP_MAX_SECTOR_WIDTH], x_shift[SEP_MAX_SECTOR_WIDTH];
@@ -30,21 +29,22 @@ place_columns (const SepSearch *search, Plots *plots)
   }
 }
 
-static void
+/* Returns how many there are. */
+static int
 cut_plots (const SepSearch *search, Plots *plots)
 {
   const int y_shift = search->combine->y_shift;
   const int slack = search->combine->pairs_rows << y_shift;
+  int count = 0;
 
   place_columns (search, plots);
-  plots->count = 0;
   for (int top = search->rows.first; top < search->rows.end; top += SEP_PLOT_HEIGHT) {
     for (int i = 0; i < sep_range_length (search->columns); i += SEP_PLOT_WIDTH) {
       const int last = i + SEP_PLOT_WIDTH - 1;
 
-      plots->at[plots->count] = (SepPlot){ plots->x + i, plots->x_shift + i, top,
+      plots->at[count] = (SepPlot){ plots->x + i, plots->x_shift + i, top,
         search->keys + (top - search->rows.first) * search->pitch + i, search->pitch };
-      plots->rects[plots->count++] = (SepRect){
+      plots->rects[count++] = (SepRect){
         .left = plots->x[i] << plots->x_shift[i],
         .top = (top << y_shift) - slack,
         .right = ((plots->x[last] + 1) << plots->x_shift[last]) - 1,
@@ -52,6 +52,7 @@ cut_plots (const SepSearch *search, Plots *plots)
       };
     }
   }
+  return count;
 }
 
 static void
@@ -71,10 +72,10 @@ sep_search_run (const SepSearch *search, const int *members, int n_members)
   int least[MAX_PLOTS];
   int favourites[MAX_PLOTS];
   int greatest[MAX_PLOTS];
-  Plots plots;
+  Plots plots = { 0 };
+  const int n_plots = cut_plots (search, &plots);
 
-  cut_plots (search, &plots);
-  for (int i = 0; i < plots.count; i++) {
+  for (int i = 0; i < n_plots; i++) {
     fill_plot (plots.at[i], no_box);
     least[i] = greatest[i] = no_box;
     favourites[i] = -1;
@@ -82,13 +83,13 @@ sep_search_run (const SepSearch *search, const int *members, int n_members)
 
   /* Each plot begins with the box that may come nearest, which rules out most of the others. */
   for (int m = 0; m < n_members; m++) {
-    functions->bound (&search->boxes[members[m]], plots.rects, bounds, plots.count);
-    for (int i = 0; i < plots.count; i++) {
+    functions->bound (&search->boxes[members[m]], plots.rects, bounds, n_plots);
+    for (int i = 0; i < n_plots; i++) {
       favourites[i] = bounds[i] < least[i] ? m : favourites[i];
       least[i] = MIN (least[i], bounds[i]);
     }
   }
-  for (int i = 0; i < plots.count; i++)
+  for (int i = 0; i < n_plots; i++)
     if (favourites[i] >= 0)
       greatest[i] = functions->approach (
           search->combine, &search->boxes[members[favourites[i]]], &plots.at[i]);
@@ -96,8 +97,8 @@ sep_search_run (const SepSearch *search, const int *members, int n_members)
   for (int m = 0; m < n_members; m++) {
     const SepBox *box = &search->boxes[members[m]];
 
-    functions->bound (box, plots.rects, bounds, plots.count);
-    for (int i = 0; i < plots.count; i++)
+    functions->bound (box, plots.rects, bounds, n_plots);
+    for (int i = 0; i < n_plots; i++)
       if (bounds[i] < greatest[i] && m != favourites[i])
         greatest[i] = functions->approach (search->combine, box, &plots.at[i]);
   }
