@@ -28,6 +28,7 @@ search_block (const uint8_t *now, const uint8_t *last, ptrdiff_t pitch)
 {
   uint8_t block[SEP_COARSE_SIDE * SEP_COARSE_SIDE];
   uint8_t strips[SEP_COARSE_SPAN][(SEP_COARSE_SIDE + 2 * SEP_COARSE_RANGE) * SEP_COARSE_SIDE];
+  int sums[SEP_COARSE_SPAN * SEP_COARSE_SPAN];
   unsigned best = UINT_MAX;
 
   gather (block, now, pitch, SEP_COARSE_SIDE, SEP_COARSE_SIDE);
@@ -41,10 +42,11 @@ search_block (const uint8_t *now, const uint8_t *last, ptrdiff_t pitch)
 
       for (int i = 0; i < SEP_COARSE_SIDE * SEP_COARSE_SIDE; i++)
         sum += abs (block[i] - strips[x][y * SEP_COARSE_SIDE + i]);
-      best = least_key (
-          best, sep_coarse_key (sum, (SepOffset){ x - SEP_COARSE_RANGE, y - SEP_COARSE_RANGE }));
+      sums[y * SEP_COARSE_SPAN + x] = sum;
     }
   }
+  for (int i = 0; i < SEP_COARSE_SPAN * SEP_COARSE_SPAN; i++)
+    best = least_key (best, sep_coarse_key (sums[i], sep_search_offset (i, SEP_COARSE_RANGE)));
   return sep_coarse_vector (best);
 }
 
@@ -61,8 +63,23 @@ search_row (const SepDenoiseField *field, int row)
   }
 }
 
+/* The same for rows of a motion block, whose samples are widened once for all their sums. GCC would
+ * store AVX2's rows in halves, which stalls the loads that follow. */
+static inline void
+gather_wide (int16_t *restrict to, const uint8_t *restrict from, ptrdiff_t pitch, int height)
+{
+  for (ptrdiff_t y = 0; y < height; y++)
+#ifdef SEP_DENOISE_AVX2
+    _mm256_storeu_si256 ((__m256i *) (to + y * SEP_MOTION_BLOCK),
+        _mm256_cvtepu8_epi16 (_mm_loadu_si128 ((const __m128i *) (from + y * pitch))));
+#else
+    for (int x = 0; x < SEP_MOTION_BLOCK; x++)
+      to[y * SEP_MOTION_BLOCK + x] = from[y * pitch + x];
+#endif
+}
+
 static inline int
-squared_difference (const uint8_t *a, const uint8_t *b)
+squared_difference (const int16_t *a, const int16_t *b)
 {
   int sum = 0;
 
@@ -75,55 +92,59 @@ squared_difference (const uint8_t *a, const uint8_t *b)
 }
 
 static SepOffset
-best_candidate (const SepDenoiseField *field, const uint8_t *block, const uint8_t *reference,
+best_candidate (const SepDenoiseField *field, const int16_t *block, const uint8_t *reference,
     int column, int row)
 {
   const ptrdiff_t pitch = field->guide_pitch;
   SepOffset candidates[SEP_N_CANDIDATES];
-  uint8_t moved[SEP_MOTION_AREA];
+  int16_t moved[SEP_MOTION_AREA];
   unsigned best = UINT_MAX;
 
+  SEP_UNROLL
   for (int i = 0; i < SEP_N_CANDIDATES; i++) {
     const SepOffset candidate = candidates[i] = sep_motion_candidate (field, column, row, i);
+    int same = 0;
 
-    if (i > 0 && candidate.x == candidates[i - 1].x && candidate.y == candidates[i - 1].y)
+    /* Of equal candidates the first has the least key. */
+    while (candidates[same].x != candidate.x || candidates[same].y != candidate.y)
+      same++;
+    if (same < i)
       continue;
-    gather (moved, reference + candidate.y * pitch + candidate.x, pitch, SEP_MOTION_BLOCK,
-        SEP_MOTION_BLOCK);
+    gather_wide (moved, reference + candidate.y * pitch + candidate.x, pitch, SEP_MOTION_BLOCK);
     best = least_key (best, sep_candidate_key (squared_difference (block, moved), candidate, i));
   }
   return candidates[sep_motion_key_index (best)];
 }
 
 static SepOffset
-best_step (const uint8_t *block, const uint8_t *reference, ptrdiff_t pitch)
+best_step (const int16_t *block, const uint8_t *reference, ptrdiff_t pitch)
 {
-  uint8_t strip[SEP_MOTION_BLOCK + 2 * SEP_STEP_RANGE][SEP_MOTION_BLOCK];
+  int16_t strip[(SEP_MOTION_BLOCK + 2 * SEP_STEP_RANGE) * SEP_MOTION_BLOCK];
+  int sums[SEP_STEP_SPAN * SEP_STEP_SPAN];
   unsigned best = UINT_MAX;
 
   for (int x = 0; x < SEP_STEP_SPAN; x++) {
-    gather ((uint8_t *) strip, reference - SEP_STEP_RANGE * (pitch + 1) + x, pitch,
-        SEP_MOTION_BLOCK, SEP_MOTION_BLOCK + 2 * SEP_STEP_RANGE);
-    for (ptrdiff_t y = 0; y < SEP_STEP_SPAN; y++) {
-      const int sum = squared_difference (block, (uint8_t *) strip + y * SEP_MOTION_BLOCK);
-
-      best = least_key (best, sep_step_key (sum, (int) y * SEP_STEP_SPAN + x));
-    }
+    gather_wide (strip, reference - SEP_STEP_RANGE * (pitch + 1) + x, pitch,
+        SEP_MOTION_BLOCK + 2 * SEP_STEP_RANGE);
+    for (ptrdiff_t y = 0; y < SEP_STEP_SPAN; y++)
+      sums[y * SEP_STEP_SPAN + x] = squared_difference (block, strip + y * SEP_MOTION_BLOCK);
   }
+  for (int i = 0; i < SEP_STEP_SPAN * SEP_STEP_SPAN; i++)
+    best = least_key (best, sep_step_key (sums[i], i));
   return sep_search_offset (sep_motion_key_index (best), SEP_STEP_RANGE);
 }
 
 static SepGradients
-sum_gradients (const uint8_t *block, const uint8_t *at_rest, SepOffset offset, ptrdiff_t pitch)
+sum_gradients (const int16_t *block, const uint8_t *at_rest, SepOffset offset, ptrdiff_t pitch)
 {
   const uint8_t *reference = at_rest + offset.y * pitch + offset.x;
-  uint8_t left[SEP_MOTION_AREA], right[SEP_MOTION_AREA], still[SEP_MOTION_AREA];
-  uint8_t middle[SEP_MOTION_AREA + 2 * SEP_MOTION_BLOCK];
+  int16_t left[SEP_MOTION_AREA], right[SEP_MOTION_AREA], still[SEP_MOTION_AREA];
+  int16_t middle[SEP_MOTION_AREA + 2 * SEP_MOTION_BLOCK];
   SepGradients sums = { 0 };
 
-  gather (left, reference - 1, pitch, SEP_MOTION_BLOCK, SEP_MOTION_BLOCK);
-  gather (right, reference + 1, pitch, SEP_MOTION_BLOCK, SEP_MOTION_BLOCK);
-  gather (middle, reference - pitch, pitch, SEP_MOTION_BLOCK, SEP_MOTION_BLOCK + 2);
+  gather_wide (left, reference - 1, pitch, SEP_MOTION_BLOCK);
+  gather_wide (right, reference + 1, pitch, SEP_MOTION_BLOCK);
+  gather_wide (middle, reference - pitch, pitch, SEP_MOTION_BLOCK + 2);
   for (int i = 0; i < SEP_MOTION_AREA; i++) {
     const int16_t x = (int16_t) (right[i] - left[i]);
     const int16_t y = (int16_t) (middle[i + 2 * SEP_MOTION_BLOCK] - middle[i]);
@@ -136,7 +157,7 @@ sum_gradients (const uint8_t *block, const uint8_t *at_rest, SepOffset offset, p
     sums.yd += y * d;
     sums.dd += d * d;
   }
-  gather (still, at_rest, pitch, SEP_MOTION_BLOCK, SEP_MOTION_BLOCK);
+  gather_wide (still, at_rest, pitch, SEP_MOTION_BLOCK);
   sums.at_rest = squared_difference (block, still);
   sums.apart = squared_difference (middle + SEP_MOTION_BLOCK, still);
   return sums;
@@ -151,9 +172,9 @@ refine_row (const SepDenoiseField *field, int row)
   for (int column = 0; column < columns; column++) {
     const ptrdiff_t corner = (row * pitch + column) * SEP_MOTION_BLOCK;
     const uint8_t *reference = field->reference + corner;
-    uint8_t block[SEP_MOTION_AREA];
+    int16_t block[SEP_MOTION_AREA];
 
-    gather (block, field->guide + corner, pitch, SEP_MOTION_BLOCK, SEP_MOTION_BLOCK);
+    gather_wide (block, field->guide + corner, pitch, SEP_MOTION_BLOCK);
 
     const SepOffset start = best_candidate (field, block, reference, column, row);
     const SepOffset step = best_step (block, reference + start.y * pitch + start.x, pitch);
