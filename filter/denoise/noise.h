@@ -55,13 +55,18 @@ sep_probe_past (const SepDenoiseField *field, const SepDenoiseChannel *channel, 
   return past;
 }
 
-SEP_INLINE float
-sep_probe_sample (const SepDenoiseChannel *channel, const uint16_t *samples, int x, int y)
+SEP_INLINE uint16_t
+sep_probe_word (const SepDenoiseChannel *channel, const uint16_t *samples, int x, int y)
 {
   const ptrdiff_t row = sep_denoise_mirror (y, channel->height);
 
-  return (float) samples[row * channel->pitch + sep_denoise_mirror (x, channel->width)] *
-      SEP_SAMPLE_UNIT;
+  return samples[row * channel->pitch + sep_denoise_mirror (x, channel->width)];
+}
+
+SEP_INLINE float
+sep_probe_sample (const SepDenoiseChannel *channel, const uint16_t *samples, int x, int y)
+{
+  return (float) sep_probe_word (channel, samples, x, y) * SEP_SAMPLE_UNIT;
 }
 
 /* Sums of a block's squared orthonormal coefficients. */

@@ -3,6 +3,7 @@
  * instruction set. */
 #pragma once
 
+#include "filter/denoise/cpu/cells.h"
 #include "filter/denoise/cpu/passes.h"
 #include "filter/denoise/track.h"
 
@@ -11,28 +12,51 @@ typedef union {
   float lane[SEP_N_LANES];
 } Lanes;
 
-/* Blocks lie column by column, which is the order of SepProbeSums. */
-typedef union {
-  SepLanes all[SEP_BLOCK_AREA];
-  float lane[SEP_BLOCK_AREA][SEP_N_LANES];
-} Probes;
+/* For each row of SEP_N_LANES blocks, all their left cells and all their right cells. */
+typedef uint16_t ProbeWords[SEP_BLOCK][2][SEP_N_LANES * SEP_CELL];
 
-static void
-load_probe (Probes *probes, int lane, const SepDenoiseChannel *channel, const uint16_t *samples,
-    SepOffset corner)
+static inline void
+copy_probe (ProbeWords words, ptrdiff_t lane, const SepDenoiseChannel *channel,
+    const uint16_t *samples, SepOffset corner)
 {
   if (corner.x >= 0 && corner.x + SEP_BLOCK <= channel->width && corner.y >= 0 &&
       corner.y + SEP_BLOCK <= channel->height) {
-    const uint16_t *first = samples + (ptrdiff_t) corner.y * channel->pitch + corner.x;
+    for (ptrdiff_t y = 0; y < SEP_BLOCK; y++) {
+      const uint16_t *row = samples + (corner.y + y) * channel->pitch + corner.x;
 
-    SEP_FOR_BLOCK (x, y)
-      probes->lane[x * SEP_BLOCK + y][lane] = first[y * channel->pitch + x] * SEP_SAMPLE_UNIT;
+      memcpy (&words[y][0][lane * SEP_CELL], row, SEP_CELL * sizeof *row);
+      memcpy (&words[y][1][lane * SEP_CELL], row + SEP_CELL, SEP_CELL * sizeof *row);
+    }
     return;
   }
   for (int y = 0; y < SEP_BLOCK; y++)
     for (int x = 0; x < SEP_BLOCK; x++)
-      probes->lane[x * SEP_BLOCK + y][lane] =
-          sep_probe_sample (channel, samples, corner.x + x, corner.y + y);
+      words[y][x / SEP_CELL][lane * SEP_CELL + x % SEP_CELL] =
+          sep_probe_word (channel, samples, corner.x + x, corner.y + y);
+}
+
+/* Loads one block into each lane, column by column, which is the order of SepProbeSums. */
+static void
+load_probes (SepLanes blocks[SEP_BLOCK_AREA], const SepDenoiseChannel *channel,
+    const uint16_t *samples, const SepOffset corners[SEP_N_LANES])
+{
+  ProbeWords words;
+
+  for (int lane = 0; lane < SEP_N_LANES; lane++)
+    copy_probe (words, lane, channel, samples, corners[lane]);
+
+  for (int y = 0; y < SEP_BLOCK; y++) {
+    for (int half = 0; half < 2; half++) {
+      float cells[SEP_N_LANES * SEP_CELL];
+      SepLanes columns[SEP_CELL];
+
+      for (int i = 0; i < SEP_N_LANES * SEP_CELL; i++)
+        cells[i] = (float) words[y][half][i] * SEP_SAMPLE_UNIT;
+      load_cells (columns, cells);
+      for (int x = 0; x < SEP_CELL; x++)
+        blocks[(half * SEP_CELL + x) * SEP_BLOCK + y] = columns[x];
+    }
+  }
 }
 
 /* Eight floats or vectors, in the order in which a GPU's team adds them. */
@@ -65,24 +89,24 @@ static void
 probe_lanes (const SepDenoiseField *field, const SepDenoiseChannel *channel, int first, int count)
 {
   const uint16_t *last_samples = field->has_last ? channel->last_samples : channel->samples;
-  Probes now, last, moved;
-  SepOffset corners[SEP_N_LANES];
+  SepLanes now[SEP_BLOCK_AREA], last[SEP_BLOCK_AREA], moved[SEP_BLOCK_AREA];
+  SepOffset corners[SEP_N_LANES], pasts[SEP_N_LANES];
   SepSpectrum blocks[SEP_N_LANES], differences[SEP_N_LANES];
   SepLanes flicker[SEP_BLOCK] = { 0 };
 
   for (int lane = 0; lane < SEP_N_LANES; lane++) {
     corners[lane] = sep_probe_corner (channel, first + lane % count);
-    load_probe (&now, lane, channel, channel->samples, corners[lane]);
-    load_probe (&last, lane, channel, last_samples, corners[lane]);
-    load_probe (
-        &moved, lane, channel, last_samples, sep_probe_past (field, channel, corners[lane]));
+    pasts[lane] = sep_probe_past (field, channel, corners[lane]);
   }
+  load_probes (now, channel, channel->samples, corners);
+  load_probes (last, channel, last_samples, corners);
+  load_probes (moved, channel, last_samples, pasts);
   for (int i = 0; i < SEP_BLOCK_AREA; i++) {
-    flicker[i / SEP_BLOCK] += (now.all[i] - last.all[i]) * (now.all[i] - last.all[i]);
-    moved.all[i] = now.all[i] - moved.all[i];
+    flicker[i / SEP_BLOCK] += (now[i] - last[i]) * (now[i] - last[i]);
+    moved[i] = now[i] - moved[i];
   }
-  measure_spectra (now.all, blocks);
-  measure_spectra (moved.all, differences);
+  measure_spectra (now, blocks);
+  measure_spectra (moved, differences);
 
   for (int lane = 0; lane < count; lane++) {
     const SepProbeSums sums = { blocks[lane], differences[lane],
