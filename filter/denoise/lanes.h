@@ -19,9 +19,10 @@
 #define SEP_UNROLL_SOME _Pragma ("unroll 22")
 #define SEP_UNROLL_IN_KERNELS SEP_UNROLL
 #else
-#define SEP_UNROLL _Pragma ("GCC unroll 8")
+#define SEP_UNROLL _Pragma ("GCC unroll 16")
 #define SEP_UNROLL_SOME
-#define SEP_UNROLL_IN_KERNELS _Pragma ("GCC unroll 1")
+#define SEP_NO_UNROLL _Pragma ("GCC unroll 1")
+#define SEP_UNROLL_IN_KERNELS SEP_NO_UNROLL
 #endif
 
 #ifdef __CUDA_ARCH__

@@ -13,10 +13,6 @@
 /* Visits a block's columns u and rows v. NOLINTBEGIN(bugprone-macro-parentheses): declarators */
 #define SEP_FOR_BLOCK(u, v) \
   SEP_UNROLL for (int v = 0; v < SEP_BLOCK; v++) SEP_UNROLL for (int u = 0; u < SEP_BLOCK; u++)
-/* The same, for work that gains little from a constant v. */
-#define SEP_FOR_ROWS(u, v) \
-  SEP_UNROLL_IN_KERNELS for (int v = 0; v < SEP_BLOCK; v++) \
-      SEP_UNROLL for (int u = 0; u < SEP_BLOCK; u++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* cos (n pi / 16) over cos (pi / 16), and for n = 6 over cos (2 pi / 16). */

@@ -3,8 +3,7 @@
  * block in its registers, and the four blocks over each cell add up. */
 #pragma once
 
-#include "cuda/denoise/kernels/threads.cuh"
-#include "filter/denoise/block.h"
+#include "cuda/denoise/kernels/block.cuh"
 
 /* The samples under a tile's blocks, from one cell above and to the left of the tile. */
 constexpr int REGION_COLUMNS = SEP_FILTER_COLUMNS + 1, REGION_ROWS = SEP_FILTER_ROWS + 1;
@@ -262,7 +261,7 @@ filter (const SepDenoiseField &field, Place place)
   __syncthreads ();
 
   /* A block beyond the picture works on leftovers, and reaches no sample that is stored. */
-  sep_block_filter (&rule, &blocks, now, past);
+  filter_block (rule, blocks, now, past);
 
   /* A block that two tiles share is stored by the later one. */
   if (column < channel.block_columns && row < channel.block_rows &&

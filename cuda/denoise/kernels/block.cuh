@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The steps of filter/denoise/block.h, for a block that lies in one thread's registers. */
+#pragma once
+
+#include "cuda/denoise/kernels/threads.cuh"
+#include "filter/denoise/block.h"
+
+typedef float Block[SEP_BLOCK_AREA];
+
+/* `mean` comes in as the input. */
+static DEVICE void
+merge_block (const SepBlockRule &rule, SepBlocks &blocks, Block &mean, const Block &difference)
+{
+  SepMerge merge;
+
+  sep_merge_begin (&merge);
+  SEP_FOR_BLOCK (u, v)
+    sep_merge_count (&merge, u, v, difference[v * SEP_BLOCK + u]);
+  sep_merge_weigh (&merge, &rule, &blocks);
+  SEP_FOR_BLOCK (u, v) {
+    const int i = v * SEP_BLOCK + u;
+
+    mean[i] = sep_merge_apply (&merge, u, v, mean[i], difference[i]);
+  }
+  sep_merge_end (&merge, &rule, &blocks);
+}
+
+static DEVICE void
+shrink_block (const SepBlockRule &rule, const SepBlocks &blocks, const Block &mean, Block &output)
+{
+  const auto energy = [&] (int u, int v) {
+    return mean[v * SEP_BLOCK + u] * mean[v * SEP_BLOCK + u];
+  };
+  SepShrink shrink;
+  float high = 0;
+
+  SEP_FOR_BLOCK (u, v)
+    if (!sep_is_low (u, v))
+      high += energy (u, v);
+  sep_shrink_begin (&shrink, &rule, &blocks, high);
+  SEP_FOR_BLOCK (u, v) {
+    const int i = v * SEP_BLOCK + u;
+
+    output[i] = mean[i] * rule.colour[i];
+    if (i > 0)
+      output[i] *= sep_shrink_gain (&shrink, u, v, energy (u, v),
+          energy (sep_neighbour_before (u, v), v) + energy (sep_neighbour_after (u), v),
+          energy (u, sep_neighbour_before (v, u)) + energy (u, sep_neighbour_after (v)));
+  }
+}
+
+/* Turns the input `now` into the new mean, and its `past` into the output. */
+static DEVICE void
+filter_block (const SepBlockRule &rule, SepBlocks &blocks, Block &now, Block &past)
+{
+  SEP_FOR_BLOCK (u, v)
+    past[v * SEP_BLOCK + u] -= now[v * SEP_BLOCK + u];
+  sep_dct_forward (now);
+  sep_dct_forward (past);
+  SEP_FOR_BLOCK (u, v) {
+    now[v * SEP_BLOCK + u] *= rule.whiten[v * SEP_BLOCK + u];
+    past[v * SEP_BLOCK + u] *= rule.whiten[v * SEP_BLOCK + u];
+  }
+
+  merge_block (rule, blocks, now, past);
+  shrink_block (rule, blocks, now, past);
+
+  SEP_FOR_BLOCK (u, v)
+    now[v * SEP_BLOCK + u] *= rule.colour[v * SEP_BLOCK + u];
+  sep_dct_inverse (now);
+  sep_dct_inverse (past);
+}
