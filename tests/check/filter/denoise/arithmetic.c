@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The backends share their arithmetic, so their agreement cannot show a mistake in it. This holds
  * it to a reference. */
+#include "filter/denoise/cpu/passes.h"
 #include "tests/check/filter/denoise/behaviour.h"
 #include "tests/check/filter/denoise/reference.h"
 
@@ -8,21 +9,29 @@
 #define MOST_RMS 0.01
 #define MOST_READING 0.03
 
+#define WIDTH 144
+
 static const struct {
   GstVideoFormat format;
-  int n_frames, cut;
+  int width, n_frames, cut;
   SepShot shot;
   double noise, spatial, temporal;
 } takes[] = {
-  { GST_VIDEO_FORMAT_I420, 8, 5,
+  { GST_VIDEO_FORMAT_I420, WIDTH, 8, 5,
       { .noise = 10, .pan_x = 1.7, .pan_y = -0.8, .square_speed = 6, .square_contrast = 70 }, 9, 2,
       0.3 },
-  { GST_VIDEO_FORMAT_Y42B, 5, 0, { .noise = 6, .pan_x = -9.3, .pan_y = 5.1 }, 6, 0.25, 1 },
-  { GST_VIDEO_FORMAT_NV12, 10, 6, { .noise = 8, .pan_x = 0.6, .camera_like = TRUE }, -1, 1, 1 },
-  { GST_VIDEO_FORMAT_I420, 28, 0,
+  { GST_VIDEO_FORMAT_Y42B, WIDTH, 5, 0, { .noise = 6, .pan_x = -9.3, .pan_y = 5.1 }, 6, 0.25, 1 },
+  { GST_VIDEO_FORMAT_NV12, WIDTH, 10, 6, { .noise = 8, .pan_x = 0.6, .camera_like = TRUE }, -1, 1,
+      1 },
+  { GST_VIDEO_FORMAT_I420, WIDTH, 28, 0,
       { .noise = 7, .square_speed = 2, .square_contrast = 50, .camera_like = TRUE, .renewal = 6 },
       -1, 1, 1 },
+  { GST_VIDEO_FORMAT_Y444, REF_MOST_WIDTH, 5, 0, { .noise = 9, .pan_x = -2.6, .pan_y = 1.3 }, -1, 1,
+      1 },
 };
+
+/* The last take crosses the seams of the CPU's tiles. */
+G_STATIC_ASSERT (REF_MOST_WIDTH > SEP_TILE_WIDTH && REF_MOST_HEIGHT > SEP_TILE_HEIGHT);
 
 typedef struct {
   RefPlane now, last, output, expected;
@@ -37,8 +46,8 @@ read_plane (RefPlane *plane, const SepPicture *picture, guint component)
 
   plane->width = samples.width;
   plane->height = samples.height;
-  plane->x_scale = REF_MOST_WIDTH / samples.width;
-  plane->y_scale = REF_MOST_HEIGHT / samples.height;
+  plane->x_scale = GST_VIDEO_FRAME_WIDTH (&picture->video) / samples.width;
+  plane->y_scale = GST_VIDEO_FRAME_HEIGHT (&picture->video) / samples.height;
   for (int y = 0; y < samples.height; y++)
     for (int x = 0; x < samples.width; x++)
       plane->at[y][x] = sep_samples_get (&samples, x, y);
@@ -70,8 +79,8 @@ rms_beyond_rounding (const RefPlane *output, const RefPlane *expected)
 
 GST_START_TEST (readings_and_pictures_are_the_references)
 {
-  g_autoptr (SepFilm) film = sep_film_new (sep_denoise_backend, takes[__i__].format, REF_MOST_WIDTH,
-      REF_MOST_HEIGHT, SEP_SCAN_PROGRESSIVE, takes[__i__].shot);
+  g_autoptr (SepFilm) film = sep_film_new (sep_denoise_backend, takes[__i__].format,
+      takes[__i__].width, REF_MOST_HEIGHT, SEP_SCAN_PROGRESSIVE, takes[__i__].shot);
   g_autofree Component *components = g_new0 (Component, 3);
   const Component *luma = &components[0];
   SepDenoiseSettings *settings = &film->settings;

@@ -106,6 +106,8 @@ GST_START_TEST (all_instruction_sets_and_threads_agree_at_any_size)
 
   compare_with_plain_c (format, 1, 1, SEP_SCAN_PROGRESSIVE);
   compare_with_plain_c (format, 1 + __i__ % 3, 1 + __i__ % 5, SEP_SCAN_INTERLEAVED);
+  /* Halved chroma crosses a seam of the tiles too. */
+  compare_with_plain_c (format, 2 * SEP_TILE_WIDTH + 1 + __i__, 9, SEP_SCAN_PROGRESSIVE);
   for (int i = 0; i < 4; i++) {
     const int width = sep_case_pick_size (rand, 300), height = sep_case_pick_size (rand, 220);
 

@@ -54,13 +54,19 @@ analyse (double block[8][8], double weight)
   return probe;
 }
 
+static int
+count_probes (int size)
+{
+  return MIN (size / 8, 32);
+}
+
 static Probe
 take_probe (const RefInput *input, int column, int row)
 {
   static const double frequencies[] = { 0.093, 0.38, 0.86 };
   const RefPlane *now = input->now;
-  const int left = (8 * column + 3 * row % 8) * (now->width - 8) / (now->width / 8 * 8);
-  const int top = (8 * row + 3 * column % 8) * (now->height - 8) / (now->height / 8 * 8);
+  const int left = (8 * column + 3 * row % 8) * (now->width - 8) / (8 * count_probes (now->width));
+  const int top = (8 * row + 3 * column % 8) * (now->height - 8) / (8 * count_probes (now->height));
   double block[8][8], difference[8][8], shift[2], leak = 0, total = 0.001;
 
   ref_motion_at (input->motion, now, left + 4, top + 4, shift);
@@ -308,7 +314,7 @@ conclude (const RefReader *reader, gboolean is_chroma)
 RefNoise
 ref_read_noise (RefReader *reader, const RefInput *input, gboolean follows_cut)
 {
-  const int columns = input->now->width / 8, rows = input->now->height / 8;
+  const int columns = count_probes (input->now->width), rows = count_probes (input->now->height);
   const gboolean is_first = input->last == NULL;
   const int n_tracks = ref_follow_tracks (
       reader->tracks, reader->lasting, input, is_first || follows_cut || reader->restarts);

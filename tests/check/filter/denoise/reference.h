@@ -9,7 +9,7 @@
 
 #include "filter/denoise/fitted.h"
 
-#define REF_MOST_WIDTH 144
+#define REF_MOST_WIDTH 288
 #define REF_MOST_HEIGHT 112
 #define REF_BANDS 5
 #define REF_BINS 8
