@@ -57,6 +57,8 @@ sep_workers_new (guint count)
   g_mutex_init (&workers->lock);
   g_cond_init (&workers->helper_left);
   workers->pool = g_thread_pool_new (help, workers, (gint) workers->count - 1, TRUE, NULL);
+  /* The system may refuse threads, and a run would wait for them forever. */
+  workers->count = 1 + g_thread_pool_get_num_threads (workers->pool);
   return workers;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Threads that share the bands of one frame. */
+/* Threads that share the work on one frame. */
 #pragma once
 
 #include <glib.h>
@@ -13,7 +13,7 @@ typedef struct SepWorkers SepWorkers;
 /* `worker` is below sep_workers_get_count (), and unique among the running tasks of one run. */
 typedef void (*SepTaskFunc) (gpointer data, guint task, guint worker);
 
-/* The count includes the calling thread; 0 is automatic. */
+/* The count includes the calling thread; 0 is automatic. It is less if threads cannot start. */
 SepWorkers *sep_workers_new (guint count);
 void sep_workers_free (SepWorkers *workers);
 guint sep_workers_get_count (const SepWorkers *workers);

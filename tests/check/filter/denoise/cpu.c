@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The denoiser on the CPU: its behaviour, every format and size, and one result from every
  * instruction set and thread count. */
+#define _GNU_SOURCE /* NOLINT: pthread_setattr_default_np () */
 #include <fenv.h>
 #include <math.h>
+#include <pthread.h>
 
 #include "filter/denoise/cpu/passes.h"
 #include "tests/check/filter/denoise/behaviour.h"
@@ -151,6 +153,24 @@ GST_START_TEST (the_history_never_fades_into_subnormal_numbers)
 }
 GST_END_TEST
 
+/* As under a container's limit on processes. No thread can have such a stack. */
+GST_START_TEST (frames_are_filtered_where_no_thread_can_start)
+{
+  /* GLib would hand on the threads of a freed backend. */
+  G_GNUC_UNUSED g_autoptr (SepBackend) holder = sep_denoise_backend;
+  pthread_attr_t usual, impossible;
+
+  ck_assert (pthread_getattr_default_np (&usual) == 0 && pthread_attr_init (&impossible) == 0);
+  ck_assert (pthread_attr_setstacksize (&impossible, G_MAXSIZE / 4) == 0);
+  ck_assert (pthread_setattr_default_np (&impossible) == 0);
+  set_up ();
+  compare_with_plain_c (GST_VIDEO_FORMAT_I420, 96, 96, SEP_SCAN_PROGRESSIVE);
+  ck_assert (pthread_setattr_default_np (&usual) == 0);
+  pthread_attr_destroy (&impossible);
+  pthread_attr_destroy (&usual);
+}
+GST_END_TEST
+
 static Suite *
 denoise_cpu_suite (void)
 {
@@ -172,6 +192,7 @@ denoise_cpu_suite (void)
   tcase_add_loop_test (tests, black_and_white_stay_exact, 0, n_formats);
   tcase_add_loop_test (tests, all_instruction_sets_and_threads_agree_at_any_size, 0, n_formats);
   tcase_add_loop_test (tests, slivers_of_tiles_are_cleaned, 0, 2 * SEP_CELL);
+  tcase_add_test (tests, frames_are_filtered_where_no_thread_can_start);
   return suite;
 }
 
