@@ -241,7 +241,7 @@ static const SepShot clean_shots[] = {
   { .scene = 4, .square_speed = 7, .square_contrast = 100 },
 };
 
-GST_START_TEST (a_clean_clip_stays_above_45_db)
+GST_START_TEST (a_clean_clip_stays_above_48_db)
 {
   g_autoptr (SepFilm) film = new_film (clean_shots[__i__]);
 
@@ -251,7 +251,7 @@ GST_START_TEST (a_clean_clip_stays_above_45_db)
     const double psnr =
         20 * log10 (255 / sep_film_difference (film->output, film->clean, 0, NULL).rms);
 
-    ck_assert_msg (psnr > 45, "Frame %d: %.1f dB", i, psnr);
+    ck_assert_msg (psnr > 48, "Frame %d: %.1f dB", i, psnr);
   }
 }
 GST_END_TEST
@@ -298,6 +298,6 @@ add_picture_tests (TCase *tests)
   tcase_add_test (tests, a_reset_drops_the_history);
   tcase_add_test (tests, temporal_0_uses_no_history);
   tcase_add_test (tests, each_setting_adds_strength);
-  tcase_add_loop_test (tests, a_clean_clip_stays_above_45_db, 0, G_N_ELEMENTS (clean_shots));
+  tcase_add_loop_test (tests, a_clean_clip_stays_above_48_db, 0, G_N_ELEMENTS (clean_shots));
   tcase_add_loop_test (tests, fields_never_mix, 0, 2);
 }
