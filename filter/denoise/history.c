@@ -54,7 +54,7 @@ count_tracks (int size)
 static void
 place_channel (Arena *arena, SepDenoiseChannel *channel)
 {
-  channel->pitch = sep_divide_up (channel->width, PITCH_ALIGNMENT) * PITCH_ALIGNMENT;
+  channel->pitch = sep_round_up (channel->width, PITCH_ALIGNMENT);
   channel->block_columns = sep_divide_up (channel->width, SEP_CELL) + 1;
   channel->block_rows = sep_divide_up (channel->height, SEP_CELL) + 1;
   channel->probe_columns = CLAMP (channel->width / SEP_BLOCK, 1, SEP_PROBE_GRID);
@@ -65,17 +65,21 @@ place_channel (Arena *arena, SepDenoiseChannel *channel)
   const size_t area = (size_t) channel->pitch * channel->height;
   const size_t n_blocks = (size_t) channel->block_columns * channel->block_rows;
   const Pair samples = take_pair (arena, area * sizeof (uint16_t), 0);
-  const Pair mean = take_pair (arena, area * sizeof (float), 0);
-  const Pair states = take_pair (arena, n_blocks * sizeof (SepBlockState), 0);
 
   channel->samples = samples.next;
   channel->last_samples = samples.last;
-  channel->mean = mean.next;
-  channel->last_mean = mean.last;
   if (arena->has_move_pass) {
-    channel->last_mean = channel->mean = arena->side ? mean.last : mean.next;
-    channel->past = arena->side ? mean.next : mean.last;
+    channel->last_mean = channel->mean = take (arena, area * sizeof (float), 0);
+    channel->past = take (arena, area * sizeof (float), 0);
+  } else {
+    const Pair mean = take_pair (arena, area * sizeof (float), 0);
+
+    channel->mean = mean.next;
+    channel->last_mean = mean.last;
   }
+
+  const Pair states = take_pair (arena, n_blocks * sizeof (SepBlockState), 0);
+
   channel->states = states.next;
   channel->last_states = states.last;
   channel->probes = take (arena, SEP_MAX_PROBES * sizeof (SepProbe), 0);

@@ -158,7 +158,8 @@ sep_tally_survey (SepTally *tally, const SepDenoiseChannel *channel, int index)
     sep_tally_increase (&tally->even[sep_energy_rank (probe->energy)], 1);
 }
 
-/* The noisiest even area of some size sets the floor. Less of one is enough to keep it. */
+/* The noisiest even area of some size sets the floor. A smaller one keeps the last field's.
+ * This also sets the range. */
 SEP_INLINE void
 sep_tally_floor (SepTally *tally, const SepDenoiseField *field, const SepDenoiseChannel *channel,
     const SepNoiseModel *model)
