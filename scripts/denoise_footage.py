@@ -7,6 +7,7 @@ import hashlib
 import math
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -92,7 +93,10 @@ ENCODERS = TUNING_ENCODERS | OTHER_ENCODERS
 
 
 def run(command: str, data: bytes = b"") -> bytes:
-    done = subprocess.run(shlex.split(command), input=data, capture_output=True, check=False)
+    arguments = shlex.split(command)
+    if not shutil.which(arguments[0]):
+        sys.exit(f"{arguments[0]} is not installed.")
+    done = subprocess.run(arguments, input=data, capture_output=True, check=False)
     if done.returncode != 0:
         sys.exit(f"{command}\n{done.stderr.decode(errors='replace')}")
     return done.stdout
@@ -111,9 +115,19 @@ def cached(key: object, make: Callable[[], bytes]) -> bytes:
     return path.read_bytes()
 
 
+def require(path: Path) -> None:
+    if not path.is_file():
+        sys.exit(f"There is no {path}; --help names the packages with the clips.")
+
+
+def identify(path: Path) -> object:
+    """Differs once another file has this name."""
+    require(path)
+    return path.resolve(), path.stat().st_size, path.stat().st_mtime_ns
+
+
 def read_clip(clip: Clip) -> bytes:
-    if not clip.path.is_file():
-        sys.exit(f"There is no {clip.path}; --help names the packages with the clips.")
+    require(clip.path)
     with tempfile.NamedTemporaryFile() as unpacked:
         path = clip.path.absolute()
         if path.suffix == ".gz":
@@ -177,7 +191,7 @@ class Case:
         return f"{self.clip}, {noise}, {self.encoder or 'uncompressed'}"
 
     def key(self) -> object:
-        clip = CLIPS.get(self.clip, Clip(Path(self.clip)))
+        clip = CLIPS.get(self.clip) or identify(Path(self.clip))
         return clip, self.noise, ENCODERS.get(self.encoder or "")
 
     def truth(self) -> Video:
@@ -231,21 +245,19 @@ def psnr(video: Video, truth: Video) -> Pair:
     return np.array([decibels(frame_errors(video, truth, part).mean()) for part in PARTS])
 
 
-def tune(
-    denoise: Callable[[list[float]], Video], start: list[float], truth: Video, finest: int = 1
-) -> Video:
-    """The best luma and the best chroma, by climbing in steps down to `finest` quarter octaves."""
+def tune(denoise: Callable[[list[float]], Video], start: list[float], truth: Video) -> Video:
+    """The best luma and the best chroma, by climbing in steps of an octave and then of half one."""
     tried: dict[tuple[int, ...], tuple[Video, Pair]] = {}
 
-    def score(quarters: tuple[int, ...], part: int) -> float:
-        if quarters not in tried:
-            video = denoise([s * 2 ** (q / 4) for s, q in zip(start, quarters, strict=True)])
-            tried[quarters] = video, psnr(video, truth)
-        return float(tried[quarters][1][part])
+    def score(halves: tuple[int, ...], part: int) -> float:
+        if halves not in tried:
+            video = denoise([s * 2 ** (q / 2) for s, q in zip(start, halves, strict=True)])
+            tried[halves] = video, psnr(video, truth)
+        return float(tried[halves][1][part])
 
     def climb(part: int) -> Video:
-        best = max(tried, key=lambda quarters: score(quarters, part), default=(0,) * len(start))
-        for step in (4, 2, 1)[: 3 - finest // 2]:
+        best = max(tried, key=lambda halves: score(halves, part), default=(0,) * len(start))
+        for step in (2, 1):
             for axis in range(len(start)):
                 for move in (step, -step):
                     while True:
