@@ -77,7 +77,8 @@ add_span (SepCoverage *coverage, SepSpan span)
 {
   SepSpan *last = &coverage->spans[MAX (coverage->n_spans - 1, 0)];
 
-  if (coverage->n_spans > 0 && last->end == span.start && last->kind == span.kind)
+  if (coverage->n_spans > 0 && last->end == span.start && last->kind == span.kind &&
+      last->distance == span.distance)
     last->end = span.end;
   else
     coverage->spans[coverage->n_spans++] = span;
@@ -106,9 +107,9 @@ add_inner_runs (SepCoverage *coverage, const SepNearestRow *row)
 
     const SepRange samples = { start, MIN (run->end, end) };
     const SepSpan span = { samples.first - line->first, samples.end - line->first,
-      get_kind (coverage, run) };
+      get_kind (coverage, run), sep_run_get_distance (run) };
 
-    if (span.kind == SEP_SPAN_COMBINED)
+    if (span.distance == SEP_DISTANCES_VARY)
       sep_nearest_read (row, run, samples, coverage->distances + span.start);
     add_span (coverage, span);
   }
@@ -117,14 +118,35 @@ add_inner_runs (SepCoverage *coverage, const SepNearestRow *row)
 static void
 add_border (SepCoverage *coverage, const SepNearestRow *row, int start, int end)
 {
-  for (int i = start; i < end; i++) {
+  const gboolean has_boxes = coverage->tile->job->plan->cover.sectors != NULL;
+
+  for (int i = start; has_boxes && i < end; i++) {
     const int origin = MAX (coverage->line.origins[i], 0);
 
     sep_nearest_read (row, sep_nearest_find_run (row, origin), (SepRange){ origin, origin + 1 },
         coverage->distances + i);
   }
   if (start < end)
-    add_span (coverage, (SepSpan){ start, end, SEP_SPAN_COMBINED });
+    add_span (coverage,
+        (SepSpan){
+            start, end, SEP_SPAN_COMBINED, has_boxes ? SEP_DISTANCES_VARY : SEP_FAR_DISTANCE });
+}
+
+/* Goes beyond the span's end, so spans take their turns from left to right. */
+static void
+find_shares (SepCoverage *coverage, const SepSpan *span)
+{
+  const SepRowFunctions *functions = coverage->tile->functions;
+  const SepCombine *combine = sep_tile_get_combine (coverage->tile);
+  const int i = span->start;
+  const int n = sep_round_up (span->end - i, SEP_WHOLE_VECTORS);
+
+  if (span->distance == SEP_DISTANCES_VARY)
+    functions->cover (combine, coverage->distances + i, coverage->mask + i, coverage->factors + i,
+        coverage->shares + i, n);
+  else
+    functions->cover_flat (combine, span->distance, coverage->mask + i, coverage->factors + i,
+        coverage->shares + i, n);
 }
 
 void
@@ -150,8 +172,5 @@ sep_coverage_move_to (SepCoverage *coverage, int y)
     read_mask (coverage, &cover->mask, plane_row);
   for (const SepSpan *span = coverage->spans; span < coverage->spans + coverage->n_spans; span++)
     if (span->kind == SEP_SPAN_COMBINED)
-      tile->functions->cover (sep_tile_get_combine (tile), coverage->distances + span->start,
-          coverage->mask + span->start, coverage->factors + span->start,
-          coverage->shares + span->start,
-          sep_round_up (span->end - span->start, SEP_WHOLE_VECTORS));
+      find_shares (coverage, span);
 }

@@ -20,6 +20,7 @@ typedef enum {
 typedef struct {
   int start, end;
   SepSpanKind kind;
+  int distance; /* see sep_run_get_distance () */
 } SepSpan;
 
 /* Samples of a row from `first` on, which may reach beyond the picture. */

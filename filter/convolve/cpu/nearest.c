@@ -299,7 +299,7 @@ void
 sep_nearest_read (const SepNearestRow *row, const SepRun *run, SepRange samples, int *distances)
 {
   if (run->ramp == SEP_NO_RAMP) {
-    const int distance = run->group == SEP_GROUP_NONE ? SEP_FAR_DISTANCE : 0;
+    const int distance = sep_run_get_distance (run);
 
     for (int i = 0; i < sep_range_length (samples); i++)
       distances[i] = distance;

@@ -17,6 +17,17 @@ typedef struct {
   int ramp; /* where its distances lie; SEP_NO_RAMP if they are all 0, or no box is near */
 } SepRun;
 
+#define SEP_DISTANCES_VARY (-1)
+
+/* The squared distance that all of the run's samples have, or SEP_DISTANCES_VARY. */
+static inline int
+sep_run_get_distance (const SepRun *run)
+{
+  if (run->ramp != SEP_NO_RAMP)
+    return SEP_DISTANCES_VARY;
+  return run->group == SEP_GROUP_NONE ? SEP_FAR_DISTANCE : 0;
+}
+
 typedef struct SepNearest SepNearest;
 typedef struct SepNearestRow SepNearestRow;
 

@@ -200,6 +200,16 @@ cover (const SepCombine *combine, const int *restrict distance, const float *res
     coverage[i] = factor[i] * sep_coverage (&rule, distance[i], mask[i]);
 }
 
+static void
+cover_flat (const SepCombine *combine, int distance, const float *restrict mask,
+    const float *restrict factor, float *restrict coverage, int n)
+{
+  const SepCombine rule = *combine;
+
+  for (int i = 0; i < n; i++)
+    coverage[i] = factor[i] * sep_coverage (&rule, distance, mask[i]);
+}
+
 /* The table, of the functions above and of the passes that the including file has defined. */
 #define SEP_ROW_FUNCTIONS(table_name) \
   { \
@@ -207,7 +217,8 @@ cover (const SepCombine *combine, const int *restrict distance, const float *res
     .fixed_levels = fixed_levels, .float_row = float_row, .float_columns = float_columns, \
     .unpack = unpack, .pack = pack, .combine = combine_row, .spread_alpha = spread_alpha, \
     .weigh = weigh, .unweigh = unweigh, .bound = bound, .approach = approach, .cover = cover, \
-    .mask_across = mask_across, .mask_down = mask_down, .reduce_columns = reduce_columns, \
-    .sum_rows = sum_rows, .expand_bytes = expand_bytes, .bundle = bundle, .unbundle = unbundle, \
-    .reduce_rows = reduce_rows, .smooth_rows = smooth_rows, .expand_rows = expand_rows, \
+    .cover_flat = cover_flat, .mask_across = mask_across, .mask_down = mask_down, \
+    .reduce_columns = reduce_columns, .sum_rows = sum_rows, .expand_bytes = expand_bytes, \
+    .bundle = bundle, .unbundle = unbundle, .reduce_rows = reduce_rows, \
+    .smooth_rows = smooth_rows, .expand_rows = expand_rows, \
   }

@@ -118,6 +118,9 @@ typedef struct {
   /* sep_coverage (), times each sample's `factor`. */
   void (*cover) (const SepCombine *combine, const int *distance, const float *mask,
       const float *factor, float *coverage, int n);
+  /* The same where all samples have one distance. */
+  void (*cover_flat) (const SepCombine *combine, int distance, const float *mask,
+      const float *factor, float *coverage, int n);
 } SepRowFunctions;
 
 extern const SepRowFunctions sep_rows_c, sep_rows_avx2, sep_rows_avx512, sep_rows_neon;

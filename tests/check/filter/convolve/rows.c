@@ -213,6 +213,8 @@ run_combine (Run *run, const SepCombine *combine)
   }
   run->functions->cover (
       combine, distance, (float[MAX_WIDTH]){ 0 }, selected, results->coverage, run->n);
+  run->functions->cover_flat (
+      combine, distance[0], (float[MAX_WIDTH]){ 0 }, selected, results->coverage, run->n / 4);
 
   draw_bytes (run, words, sizeof words);
   run->functions->pack (combine, results->float_levels[0], (uint8_t *) results->packed, run->n);
