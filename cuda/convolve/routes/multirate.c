@@ -15,8 +15,8 @@ extern const unsigned long long sep_cuda_multirate_image[];
 #define MIN_EXPAND_ROWS 8
 /* A launch ends with its slowest block, so small cells get short segments. A row of cells takes as
  * long as so many rows of the frame. */
-#define REDUCE_CELL_ROWS 8
-#define EXPAND_CELL_ROWS 4
+#define REDUCE_CELL_ROWS 16
+#define EXPAND_CELL_ROWS 8
 /* A block that combines holds its input in shared memory. */
 #define MAX_COMBINE_BYTES (32 << 10)
 /* Among boxes most blocks have nothing to do, and the others wait for their searches. */
