@@ -25,6 +25,7 @@ typedef enum {
   SEP_BENCH_FACES, /* boxes of about 200x200 that do not touch */
   SEP_BENCH_PILED, /* boxes of 400 to 600 pixels, around one point */
   SEP_BENCH_SCATTERED, /* such boxes anywhere */
+  SEP_BENCH_CROWD, /* boxes of 8 to 64 pixels, anywhere */
   SEP_BENCH_BACKGROUND, /* all but a figure, given as a 256x144 mask */
 } SepBenchArea;
 
@@ -50,7 +51,7 @@ typedef struct {
 #define SEP_BENCH_720P(format) GST_VIDEO_FORMAT_##format, 1280, 720
 /* What cudasepredact asks for at its default strength. */
 #define SEP_BENCH_HIDING(where, count) \
-  SEP_BENCH_1080P (NV12), .sigma = 1.5, .area = SEP_BENCH_##where, .n_boxes = (count), \
+  SEP_BENCH_1080P (NV12), .sigma = 8, .area = SEP_BENCH_##where, .n_boxes = (count), \
   .moving = TRUE, .region_sigma = 0.25
 #define SEP_BENCH_BACKGROUND_BLUR .sigma = 25, .area = SEP_BENCH_BACKGROUND, .moving = TRUE
 #define SEP_BENCH_DENOISE_DEFAULTS \

@@ -202,6 +202,10 @@ run_boxes (const SepBench *bench)
     { SEP_BENCH_HIDING (SCATTERED, 300) },
     { SEP_BENCH_HIDING (SCATTERED, 1000) },
     { SEP_BENCH_HIDING (SCATTERED, 1000), .feather = 256 },
+    { SEP_BENCH_HIDING (PILED, 1000), .feather = 256, .shape = SEP_SHAPE_ELLIPSE },
+    { SEP_BENCH_HIDING (CROWD, 1000) },
+    { SEP_BENCH_HIDING (CROWD, 1000), .feather = 256 },
+    { SEP_BENCH_HIDING (CROWD, 1000), .feather = 256, .shape = SEP_SHAPE_ELLIPSE },
   };
   Baseline whole = { "whole frame", .what = { SEP_BENCH_4K (NV12), .sigma = 20 } };
   Baseline narrow = { "sigma=1.5", .what = { SEP_BENCH_1080P (NV12), .sigma = 1.5 } };

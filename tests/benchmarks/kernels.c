@@ -67,6 +67,12 @@ static const KernelCase cases[] = {
   { { SEP_BENCH_HIDING (SCATTERED, 300) }, .most_time = MANY_BOXES_TIME },
   { { SEP_BENCH_HIDING (SCATTERED, 1000) }, .most_time = MANY_BOXES_TIME },
   { { SEP_BENCH_HIDING (SCATTERED, 1000), .feather = 256 }, .most_time = MANY_BOXES_TIME },
+  { { SEP_BENCH_HIDING (PILED, 1000), .feather = 256, .shape = SEP_SHAPE_ELLIPSE },
+      .most_time = MANY_BOXES_TIME },
+  { { SEP_BENCH_HIDING (CROWD, 1000) }, .most_time = MANY_BOXES_TIME },
+  { { SEP_BENCH_HIDING (CROWD, 1000), .feather = 256 }, .most_time = MANY_BOXES_TIME },
+  { { SEP_BENCH_HIDING (CROWD, 1000), .feather = 256, .shape = SEP_SHAPE_ELLIPSE },
+      .most_time = MANY_BOXES_TIME },
 };
 
 typedef struct {

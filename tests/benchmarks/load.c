@@ -38,6 +38,7 @@ append_area (GString *name, const SepBenchCase *what)
     [SEP_BENCH_FACES] = " faces",
     [SEP_BENCH_PILED] = " piled boxes",
     [SEP_BENCH_SCATTERED] = " scattered boxes",
+    [SEP_BENCH_CROWD] = " small boxes",
     [SEP_BENCH_BACKGROUND] = " mask" };
 
   if (what->n_boxes > 0)

@@ -7,6 +7,8 @@
 #define FACES_PER_SIDE 4
 #define FACE_SIZE 200
 #define LARGE_BOX_SIZE 500
+#define CROWD_MIN_SIZE 8
+#define CROWD_MAX_SIZE 64
 #define MASK_WIDTH 256
 #define MASK_HEIGHT 144
 #define MASK_EDGE 0.06 /* of the figure's radius */
@@ -34,6 +36,8 @@ place_box (const SepBenchLoad *load, int index, GRand *random)
   if (load->what.area == SEP_BENCH_PILED) {
     x = 0.45 + x / 10;
     y = 0.45 + y / 10;
+  } else if (load->what.area == SEP_BENCH_CROWD) {
+    size = g_rand_double_range (random, CROWD_MIN_SIZE, CROWD_MAX_SIZE);
   } else if (load->what.area == SEP_BENCH_FACES) {
     const int column = index % FACES_PER_SIDE;
     const int row = index / FACES_PER_SIDE;
