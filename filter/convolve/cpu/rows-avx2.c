@@ -46,10 +46,11 @@ ints_shift_right (Ints values, Ints shift)
   return _mm256_srav_epi32 (values, shift);
 }
 
+/* Lanes past a row's end hold what an earlier tile left there, so their sums may wrap. */
 static inline Ints
 ints_dot (Ints sums, Ints taps, Ints couples)
 {
-  typedef int32_t Lanes __attribute__ ((vector_size (sizeof (Ints))));
+  typedef uint32_t Lanes __attribute__ ((vector_size (sizeof (Ints))));
 
   return (Ints) ((Lanes) sums + (Lanes) _mm256_madd_epi16 (taps, couples));
 }
