@@ -31,6 +31,7 @@ sep_sectors_init (SepSectors *sectors)
     .sectors = g_array_new (FALSE, FALSE, sizeof (SepSector)),
     .members = g_array_new (FALSE, FALSE, sizeof (int)),
     .lists = g_array_new (FALSE, FALSE, sizeof (List)),
+    .unfilled = g_array_new (FALSE, FALSE, sizeof (int)),
     .links = g_array_new (FALSE, FALSE, sizeof (Link)),
   };
 }
@@ -41,6 +42,7 @@ sep_sectors_clear (SepSectors *sectors)
   g_array_unref (sectors->sectors);
   g_array_unref (sectors->members);
   g_array_unref (sectors->lists);
+  g_array_unref (sectors->unfilled);
   g_array_unref (sectors->links);
 }
 
@@ -161,15 +163,18 @@ add_box (SepSectors *sectors, const GArray *boxes, int index, const SepBox *pict
 
   for (int y = MAX (box->top - reach, 0) & -SIDE; y <= bottom; y += SIDE) {
     List *row = &g_array_index (sectors->lists, List, y / SIDE * sectors->columns);
+    int *unfilled = &g_array_index (sectors->unfilled, int, y / SIDE);
 
-    for (int x = MAX (box->left - reach, 0) & -SIDE; x <= right; x += SIDE) {
-      if (row[x / SIDE].bound > 0)
-        offer_box (sectors, &row[x / SIDE],
-            &(SepRect){ .left = x,
-                .top = y,
-                .right = MIN (x + SIDE - 1, picture->right),
-                .bottom = MIN (y + SIDE - 1, picture->bottom) },
-            boxes, index);
+    for (int x = MAX (box->left - reach, 0) & -SIDE; x <= right && *unfilled > 0; x += SIDE) {
+      if (row[x / SIDE].bound == 0)
+        continue;
+      offer_box (sectors, &row[x / SIDE],
+          &(SepRect){ .left = x,
+              .top = y,
+              .right = MIN (x + SIDE - 1, picture->right),
+              .bottom = MIN (y + SIDE - 1, picture->bottom) },
+          boxes, index);
+      *unfilled -= row[x / SIDE].bound == 0;
     }
   }
 }
@@ -212,6 +217,9 @@ sep_sectors_build (SepSectors *sectors, const GArray *boxes, const SepBox *pictu
   g_array_set_size (sectors->links, 0);
   for (guint i = 0; i < count; i++)
     g_array_index (sectors->lists, List, i) = (List){ -1, 0, (feather + 1) * (feather + 1) };
+  g_array_set_size (sectors->unfilled, count / sectors->columns);
+  for (guint i = 0; i < sectors->unfilled->len; i++)
+    g_array_index (sectors->unfilled, int, i) = sectors->columns;
   for (guint i = 0; i < boxes->len; i++)
     add_box (sectors, boxes, (int) i, picture, feather);
   for (guint i = 0; i < count; i++)

@@ -16,6 +16,7 @@ typedef struct {
 
   /*< private >*/
   GArray *lists, *links;
+  GArray *unfilled; /* int: how many sectors of each row no box has filled yet */
 } SepSectors;
 
 void sep_sectors_init (SepSectors *sectors);
