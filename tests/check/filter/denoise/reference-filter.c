@@ -13,14 +13,14 @@ ref_transform (double block[8][8], gboolean inverse)
 
   if (basis[0][0] == 0)
     EACH_OF_64 (x, u)
-  basis[u][x] = sqrt (u == 0 ? 0.125 : 0.25) * cos ((2 * x + 1) * u * G_PI / 16);
+      basis[u][x] = sqrt (u == 0 ? 0.125 : 0.25) * cos ((2 * x + 1) * u * G_PI / 16);
   /* Each pass transforms the rows, and transposes. */
   for (int pass = 0; pass < 2; pass++) {
     double result[8][8] = { 0 };
 
     EACH_OF_64 (to, row)
-    for (int from = 0; from < 8; from++)
-      result[to][row] += block[row][from] * (inverse ? basis[from][to] : basis[to][from]);
+      for (int from = 0; from < 8; from++)
+        result[to][row] += block[row][from] * (inverse ? basis[from][to] : basis[to][from]);
     memcpy (block, result, sizeof result);
   }
 }
@@ -65,8 +65,7 @@ merge (Block *block, double least_prior, gboolean has_past, double calm_weight)
   const double before = block->variance, prior = MAX (before, least_prior);
   double low = 0, high = 0, variance = 0;
 
-  EACH_OF_64 (u, v)
-  {
+  EACH_OF_64 (u, v) {
     const double energy = ref_square (block->past[v][u] - block->mean[v][u]);
 
     low += u + v <= 3 ? energy / 10 : 0;
@@ -77,8 +76,7 @@ merge (Block *block, double least_prior, gboolean has_past, double calm_weight)
   low = MAX (low - 1.4 * (1 + before), 0);
   high = MAX (high - 1.2 * (1 + before), 0);
 
-  EACH_OF_64 (u, v)
-  {
+  EACH_OF_64 (u, v) {
     const double step = block->past[v][u] - block->mean[v][u];
     const double doubt = (u + v == 0 ? 3.8 : 1) * prior + 1.9 * MAX (block->drift - 0.5, 0) +
         0.4 * high + (u + v <= 3 ? 0.22 : 0.3) * low +
@@ -109,11 +107,10 @@ shrink (Block *block, double residue, double strength)
   double fine = 0;
 
   EACH_OF_64 (u, v)
-  fine += u + v > 3 ? ref_square (block->mean[v][u]) / 54 : 0;
+    fine += u + v > 3 ? ref_square (block->mean[v][u]) / 54 : 0;
   fine = MAX (fine - 0.95 * residue, 0);
 
-  EACH_OF_64 (u, v)
-  {
+  EACH_OF_64 (u, v) {
     const double signal = ref_square (block->mean[v][u]) +
         0.45 * (neighbours (block, u, v, 1, 0) + neighbours (block, u, v, 0, 1)) +
         2.6 * fine * residue / (0.04 * fine + residue + 1e-20);
@@ -141,8 +138,8 @@ overlap (RefPlane *plane, double block[8][8], int left, int top)
 
   ref_transform (block, TRUE);
   EACH_OF_64 (x, y)
-  if (left + x >= 0 && left + x < plane->width && top + y >= 0 && top + y < plane->height)
-    plane->at[top + y][left + x] += window[x] * window[y] * block[y][x];
+    if (left + x >= 0 && left + x < plane->width && top + y >= 0 && top + y < plane->height)
+      plane->at[top + y][left + x] += window[x] * window[y] * block[y][x];
 }
 
 static void
@@ -196,15 +193,13 @@ ref_filter (RefHistory *history, const RefInput *input, const RefNoise *noise, g
       block.variance = last->variance[y][x];
       block.drift = last->drift[y][x];
     }
-    EACH_OF_64 (x, y)
-    {
+    EACH_OF_64 (x, y) {
       block.mean[y][x] = ref_mirrored (now, left + x, top + y);
       block.past[y][x] = ref_mirrored (past, left + x, top + y);
     }
     ref_transform (block.mean, FALSE);
     ref_transform (block.past, FALSE);
-    EACH_OF_64 (u, v)
-    {
+    EACH_OF_64 (u, v) {
       block.mean[v][u] /= sqrt (power * noise->shape[v][u]);
       block.past[v][u] /= sqrt (power * noise->shape[v][u]);
     }
@@ -213,8 +208,7 @@ ref_filter (RefHistory *history, const RefInput *input, const RefNoise *noise, g
     const double residue = shown / (1 + (1 / block.variance - 1) * noise->independence);
 
     shrink (&block, residue, spatial * noise->smoothing);
-    EACH_OF_64 (u, v)
-    {
+    EACH_OF_64 (u, v) {
       block.mean[v][u] *= sqrt (power * noise->shape[v][u]);
       block.output[v][u] *= sqrt (power * noise->shape[v][u]);
     }
