@@ -58,8 +58,9 @@ sep_runner_clear (SepRunner *runner)
   g_free (runner->state);
 }
 
-gboolean
-sep_runner_load (SepRunner *runner, GError **error)
+/* Loading on first use spares a stream the time and memory of the kernels that it never runs. */
+static gboolean
+load_module (SepRunner *runner, GError **error)
 {
   return runner->module ||
       SEP_CUDA_CALL (error, cuModuleLoadData, &runner->module, runner->route->image);
@@ -72,7 +73,7 @@ find_kernel (SepRunner *runner, int index, int shared_bytes, GError **error)
   SepLoadedKernel *kernel = &runner->kernels[index];
 
   if (!kernel->function &&
-      !(sep_runner_load (runner, error) &&
+      !(load_module (runner, error) &&
           SEP_CUDA_CALL (error, cuModuleGetFunction, &kernel->function, runner->module,
               runner->route->kernels[index].name)))
     return NULL;

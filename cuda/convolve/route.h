@@ -87,10 +87,6 @@ void sep_runner_clear (SepRunner *runner);
 /* Clears and zeroes the route's state. */
 void sep_runner_reset (SepRunner *runner);
 
-/* Loads the route's image, unless it is loaded. The next two functions do so when they need it,
- * which spares a stream the time and memory of all the kernels that it never runs. */
-gboolean sep_runner_load (SepRunner *runner, GError **error);
-
 /* How many blocks of one of the route's kernels fit a multiprocessor at once: at least 1, or 0
  * after a failure. */
 int sep_runner_count_resident (SepRunner *runner, int kernel, int shared_bytes, GError **error);
