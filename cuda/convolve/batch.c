@@ -82,8 +82,7 @@ count_strips (const SepBatchPatch *described, int origin)
 static gsize
 find_scratch_words (const SepRunner *runner, const GArray *patches)
 {
-  const SepLayout *layout = runner->work->layout;
-  gsize samples = 0, all = 0, largest = 0;
+  gsize all = 0, largest = 0;
 
   for (guint i = 0; runner->route->rules->strip_words && i < patches->len; i++) {
     const SepBatchPatch *described = &g_array_index (patches, SepBatchPatch, i);
@@ -92,11 +91,9 @@ find_scratch_words (const SepRunner *runner, const GArray *patches)
     all += words * count_strips (described, described->patch.origin);
     largest = MAX (largest, words);
   }
-  for (int p = 0; p < layout->n_planes; p++)
-    samples += (gsize) layout->planes[p].row_samples * layout->planes[p].height;
 
   /* A frame at two samples to a word, and half as much again for the halos. */
-  const gsize limit = MIN (samples * 3 / 4, MAX_SCRATCH_WORDS);
+  const gsize limit = MIN (sep_work_count_samples (runner->work) * 3 / 4, MAX_SCRATCH_WORDS);
 
   return MAX (largest, MIN (all, limit));
 }

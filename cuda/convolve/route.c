@@ -28,6 +28,16 @@ sep_work_describe (const SepWork *work, SepLaunch *launch)
   }
 }
 
+gsize
+sep_work_count_samples (const SepWork *work)
+{
+  gsize samples = 0;
+
+  for (int p = 0; p < work->layout->n_planes; p++)
+    samples += (gsize) work->layout->planes[p].row_samples * work->layout->planes[p].height;
+  return samples;
+}
+
 void
 sep_runner_init (SepRunner *runner, const SepRoute *route, const SepWork *work)
 {

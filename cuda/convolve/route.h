@@ -82,6 +82,9 @@ extern const SepRoute sep_route_copy, sep_route_tensor_fused, sep_route_tensor_p
 /* Sets what all patches of a launch have in common. */
 void sep_work_describe (const SepWork *work, SepLaunch *launch);
 
+/* The samples in all planes of a frame. */
+gsize sep_work_count_samples (const SepWork *work);
+
 void sep_runner_init (SepRunner *runner, const SepRoute *route, const SepWork *work);
 void sep_runner_clear (SepRunner *runner);
 /* Clears and zeroes the route's state. */

@@ -36,13 +36,8 @@ static gboolean
 is_worthwhile (const SepWork *work)
 {
   const SepPatch *first = &g_array_index (work->plan->patches, SepPatch, 0);
-  gint64 samples = 0;
-
-  for (int p = 0; p < work->layout->n_planes; p++)
-    samples += (gint64) work->layout->planes[p].row_samples * work->layout->planes[p].height;
-
-  const gint64 rows =
-      samples / SEP_STREAMED_SAMPLES / SEP_STREAMED_BLOCKS / work->context->n_multiprocessors;
+  const int warps = SEP_STREAMED_BLOCKS * work->context->n_multiprocessors;
+  const int rows = (int) (sep_work_count_samples (work) / SEP_STREAMED_SAMPLES / warps);
 
   return work->plan->method == SEP_METHOD_TILED || first->form != SEP_FORM_FLOAT ||
       rows >= 2 * MAX (find_radius (first), radii[0]);
