@@ -1,8 +1,8 @@
 filter_sources = files('backend.c', 'cpu/backend.c', 'cpu/instructions.c', 'workers.c')
 filter_libs = []
 
-# The compiler vectorizes the loops that work sample by sample. That takes -O3, and leave to compute
-# both sides of a condition and to set no errno; none of these changes a result.
+# The compiler vectorizes the loops that work sample by sample. For that it needs -O3, and must be
+# allowed to compute both sides of a condition and to set no errno. None of these changes a result.
 vectorize_args = ['-fno-trapping-math', '-fno-math-errno']
 vectorize_options = get_option('optimization') in ['2', 's'] ? ['optimization=3'] : []
 

@@ -14,7 +14,8 @@ typedef struct {
   gsize size; /* of what both hold */
 } SepTable;
 
-/* Makes room for any frame without boxes. Takes a zeroed table. */
+/* Takes a zeroed table, and makes room for the taps of a whole frame. It grows when boxes or a mask
+ * need more. */
 gboolean sep_table_init (SepTable *table, GError **error);
 void sep_table_clear (SepTable *table);
 

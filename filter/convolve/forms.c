@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "filter/convolve/forms.h"
 
-/* The allowance before rounding, which adds 0.5 to make the promised 0.6 and 1. */
+/* The errors allowed before the last rounding, in levels. That adds 0.5, which makes the promised
+ * 0.6 and 1. */
 #define TIGHT_ERROR 0.1
 #define LOOSE_ERROR 0.499
 #define TIGHT_MAX_SIGMA 20
@@ -112,8 +113,7 @@ choose_weights (const SepBuilder *builder, int plane)
   return weights;
 }
 
-/* Of the even and the odd channels, the parity whose grid is the coarser. It sets the fine cells.
- */
+/* 1 if the odd channels have a coarser grid than the even ones. The coarser sets the fine cells. */
 static int
 coarser_parity (const SepPlane *plane)
 {

@@ -9,7 +9,7 @@
 /* Enough for every rung of the boxes' ladder on every grid. */
 #define MAX_KEPT 256
 
-/* With cells any larger beside sigma, no 8-bit promise is kept. */
+/* Unless sigma spans so many cells, not even the promise for 8 bits is kept. */
 #define MIN_SIGMA_PER_CELL 1.5
 /* Larger cells would save nothing. */
 #define MAX_STRIDE 8
@@ -22,9 +22,9 @@ typedef struct {
   double variance_gain, excess_gain; /* on the cumulants that theory asks of those taps */
 } Recipe;
 
-/* The first two minimize find_error () at 1.75 and at 1.53 sigmas for each cell. The second lets
- * cells of 4 samples begin where the fused tensor kernel ends. The third has its bell, for the luma
- * that shares a reduction with such chroma. */
+/* The first two minimize find_error () where sigma spans 1.75 and 1.53 cells. The second lets cells
+ * of 4 samples begin where the fused tensor kernel ends. The third has the second's bell, for the
+ * luma of packed 4:2:2, which shares a reduction with such chroma. */
 static const Recipe recipes[] = {
   { 10.26, 0.883, 0.37, 1, 1 },
   { 9.45, 0.8756, 0.525, 1.0009, 1.155 },
@@ -194,7 +194,8 @@ find_error (const SepResampler *resampler, const SepTaps *exact)
   const int coarse = sep_resampler_coarse (resampler);
   const int margin = (SEP_CELL_REACH - 1) * coarse;
   const int length = (resampler->count + SEP_CELL_REACH - 1) * fine + margin;
-  /* What coarse cell 0 takes from each sample, the first being this one, after a margin of 0. */
+  /* taken[margin + i] is the weight that coarse cell 0 gives to sample first + i. The zeros in the
+   * margin let the later cells read the same weights, shifted. */
   const int first = (resampler->offset - (SEP_CELL_REACH - 1)) * fine;
   g_autofree double *taken = g_new0 (double, margin + length);
   double worst = 0;
@@ -234,7 +235,8 @@ choose_gaussian (double sigma, double allowance, const SepResampler *twin)
   for (int coarse = largest; coarse >= 1; coarse--) {
     const int fine = twin ? twin->fine : MIN (coarse, SEP_MAX_FINE);
 
-    /* A single sample has its centre where no larger cell has. */
+    /* Fine cells of one sample cannot serve larger coarse cells, whose centres design_gaussian ()
+     * takes to lie between two samples. */
     if (SEP_MAX_FINE % fine != 0 || coarse % fine != 0 || (fine == 1 && coarse > 1))
       continue;
     /* The largest cells keep to one recipe, so that boxes can share their reduction. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The weights of one pass, in both forms of filter/convolve/arithmetic.h. */
+/* The weights of one pass of a direct form, as floats and in fixed point. */
 #pragma once
 
 #include <glib.h>
@@ -9,7 +9,7 @@ G_BEGIN_DECLS
 #define SEP_MAX_SIGMA 256
 #define SEP_MAX_RADIUS 1024
 #define SEP_MAX_TAPS (2 * SEP_MAX_RADIUS + 1)
-/* Keeps float sums finite, but for alpha-weighted 16-bit colour, which then saturates. */
+/* Keeps float sums finite. Only alpha-weighted 16-bit colour can overflow, and it saturates. */
 #define SEP_MAX_TAP_MAGNITUDE 1e12
 
 /* out[x] is the sum over k < count of tap[k] * in[x + k - before]. */

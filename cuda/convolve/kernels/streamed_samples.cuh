@@ -91,7 +91,7 @@ class WeightedPixels
     return __funnelshift_r (pixel, pixel, 8 * first);
   }
 
-  /* That weight and SEP_STREAMED_MAX_TAP keep the quotients in range. */
+  /* LEAST_USUAL_WEIGHT and SEP_STREAMED_MAX_TAP keep the quotients in range. */
   static DEVICE void divide (Four &sums)
   {
     const Quotients quotients (sums[ALPHA]);

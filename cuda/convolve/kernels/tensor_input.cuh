@@ -42,7 +42,8 @@ class SlabReader
   const uint8_t *lane_pixels; /* in the slab last returned */
   int stage = STAGES - 1;
 
-  /* Only packed 4:2:2 can end early. Asking for the others too slows the wide kernel by 9%. */
+  /* Only packed 4:2:2 can end on a spare sample. Looking for one in the other formats too slows the
+   * wide kernel by 9%. */
   DEVICE int right_border () const
   {
     const SepPlane &layout = segment.plane.layout;

@@ -14,8 +14,8 @@ class Adjustment
   const int shift;
 
 public:
-  /* A gain of -1 gives back the filtered level. That is exact for any level that does not saturate.
-   */
+  /* Without `sharpen` the gain is -1, which gives back the filtered level. That is exact for any
+   * level that does not saturate. */
   DEVICE explicit Adjustment (const Segment &segment)
       : gain (segment.plane.combine.sharpen > 0 ? segment.plane.combine.sharpen : -1),
         threshold (segment.plane.combine.sharpen > 0 ? segment.plane.combine.threshold : 0),
@@ -149,8 +149,8 @@ class VectorOutput
         choose (2, all.z, input.z), choose (3, all.w, input.w));
   }
 
-  /* It comes a whole slab before it is needed. A pointer that advanced would not fit the registers.
-   */
+  /* Fetches the input a whole slab before it is needed. The address is worked out anew each time,
+   * since no register is left for a pointer. */
   DEVICE void fetch_input ()
   {
     const uint8_t *from =
