@@ -26,20 +26,32 @@ endif
 # minutes. GStreamer's tracer still finds leaked objects.
 suite_env = {'stock': ['ASAN_OPTIONS=detect_leaks=0']}
 
-foreach backend : have_cuda ? ['cpu', 'cuda'] : ['cpu']
-  prefix = backend == 'cpu' ? 'elements' : 'elements-gpu'
+# This folder and those in it build their tests once for each of these.
+element_backends = []
+foreach name : have_cuda ? ['cpu', 'cuda'] : ['cpu']
+  element_backends += {
+    'suffix': name == 'cpu' ? '' : '-gpu',
+    'suite': name == 'cpu' ? 'elements' : 'gpu',
+    'args': {
+      'c_args': '-DTEST_BACKEND="@0@"'.format(name),
+      # First, because some builds of libgstcheck 1.20 export a clock_gettime that stands still.
+      'link_args': '-lc',
+      'dependencies': element_test_deps,
+    },
+  }
+endforeach
+
+foreach backend : element_backends
+  prefix = 'elements' + backend['suffix']
   runner = executable('test-' + prefix, 'main.c',
-    c_args: '-DTEST_BACKEND="@0@"'.format(backend),
-    # First, because some builds of libgstcheck 1.20 export a clock_gettime that stands still.
-    link_args: '-lc',
     link_with: element_tests_lib,
-    dependencies: element_test_deps)
+    kwargs: backend['args'])
 
   foreach name : element_suites
     test(prefix + '-' + name, runner,
       env: ['CK_RUN_CASE=' + name, 'GST_TRACERS=leaks'] + locale_env + suite_env.get(name, []),
       depends: locale_targets,
-      suite: backend == 'cpu' ? 'elements' : 'gpu',
+      suite: backend['suite'],
       timeout: 300)
   endforeach
 endforeach

@@ -9,18 +9,16 @@ branch_tests_lib = static_library('sepbranchtests', branch_test_sources,
   c_args: '-DPORTRAIT="@0@"'.format(meson.project_source_root() / 'docs/images/regions.jpg'),
   dependencies: element_test_deps)
 
-foreach backend : have_cuda ? ['cpu', 'cuda'] : ['cpu']
-  prefix = backend == 'cpu' ? 'branches' : 'branches-gpu'
+foreach backend : element_backends
+  prefix = 'branches' + backend['suffix']
   runner = executable('test-' + prefix, 'main.c',
-    c_args: '-DTEST_BACKEND="@0@"'.format(backend),
-    link_args: '-lc', # for the reason given one folder up
     link_with: [branch_tests_lib, element_tests_lib],
-    dependencies: element_test_deps)
+    kwargs: backend['args'])
 
-  foreach name : backend == 'cpu' ? branch_suites : filtering_suites
+  foreach name : backend['suite'] == 'gpu' ? filtering_suites : branch_suites
     test(prefix + '-' + name, runner,
       env: ['CK_RUN_CASE=' + name, 'GST_TRACERS=leaks'],
-      suite: backend == 'cpu' ? 'elements' : 'gpu',
+      suite: backend['suite'],
       timeout: 300)
   endforeach
 endforeach
