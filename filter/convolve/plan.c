@@ -184,8 +184,10 @@ add_group (const SepBuilder *builder, const SepBox *boxes, guint n_boxes, double
 {
   const SepConvSettings *settings = builder->settings;
   SepPlan *plan = builder->plan;
-  const double margin = 2.0 * settings->feather + settings->y.kernel_size / 2.0 +
-      4 * MAX (fabs (settings->y.sigma), box_sigma) + 16;
+  const gboolean colour = settings->fill == SEP_FILL_COLOUR;
+  const double margin = colour ? 0
+                               : 2.0 * settings->feather + settings->y.kernel_size / 2.0 +
+          4 * MAX (fabs (settings->y.sigma), box_sigma) + 16;
   SepBox hull = boxes[0];
   double separate_cost = 0;
 
@@ -199,8 +201,7 @@ add_group (const SepBuilder *builder, const SepBox *boxes, guint n_boxes, double
 
   const gboolean sparse = separate_cost < box_cost (&hull, margin);
   const gboolean few = plan->boxes->len <= MAX_SEPARATE_BOXES;
-  const gboolean separate =
-      settings->fill == SEP_FILL_COLOUR ? few && has_hard_edges (settings) : few && sparse;
+  const gboolean separate = few && sparse && (!colour || has_hard_edges (settings));
 
   for (int p = 0; p < builder->layout->n_planes; p++) {
     SepPatch patch = { .plane = p };

@@ -192,9 +192,13 @@ sep_case_add_faces (SepCase *test, guint32 seed)
   settings->feather = 0;
   settings->region_sigma = 0.25;
   settings->alpha_weighted = one_in (rand, 3);
-  settings->n_regions = sep_case_pick_size (rand, 20);
-  if (settings->fill == SEP_FILL_TAPS && one_in (rand, 2))
+  settings->n_regions = sep_case_pick_size (rand, 30);
+  if (settings->fill == SEP_FILL_TAPS && one_in (rand, 2)) {
     settings->components = SEP_COMPONENT_ALL;
+    settings->border = g_rand_int_range (rand, 0, SEP_BORDER_BLACK + 1);
+    settings->sharpen = one_in (rand, 4);
+    settings->offset = one_in (rand, 4) ? -0.2 : 0;
+  }
   for (guint i = 0; i < settings->n_regions; i++) {
     SepRegion *region = &test->regions[i];
 

@@ -152,6 +152,25 @@ GST_START_TEST (test_boxes_share_their_work)
 
 GST_END_TEST;
 
+GST_START_TEST (test_a_pile_of_solid_boxes_is_filled_once)
+{
+  g_autofree SepCase *test = sep_case_new (GST_VIDEO_FORMAT_GRAY8, 320, 180, SEP_SCAN_PROGRESSIVE);
+
+  for (int i = 0; i < 20; i++)
+    test->regions[i] = (SepRegion){ i, i, 200, 100 };
+  test->settings.area = SEP_AREA_INSIDE;
+  test->settings.fill = SEP_FILL_COLOUR;
+  test->settings.regions = test->regions;
+  test->settings.n_regions = 20;
+
+  g_autoptr (SepPlan) plan = sep_case_make_plan (test);
+
+  ck_assert_int_eq (plan->patches->len, 1);
+  check_case (test);
+}
+
+GST_END_TEST;
+
 GST_START_TEST (test_a_box_equals_the_whole_frame)
 {
   const SepRegion box = { 131, 77, 64, 90 };
@@ -234,6 +253,7 @@ cover_suite (void)
   tcase_add_test (tests, test_random_redactions);
   tcase_add_test (tests, test_searches_agree_with_one_of_all_boxes);
   tcase_add_loop_test (tests, test_boxes_share_their_work, 0, 2);
+  tcase_add_test (tests, test_a_pile_of_solid_boxes_is_filled_once);
   tcase_add_test (tests, test_a_box_equals_the_whole_frame);
   tcase_add_loop_test (tests, test_radius_never_weakens_a_box, 0, 5);
   tcase_add_loop_test (tests, test_the_masked_side_lends_no_colour, 0, 3);
