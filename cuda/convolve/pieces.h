@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Turns a plan's reductions and multi-rate patches into the pieces of three launches, with their
+/* Turns a plan's reductions and multi-rate patches into the pieces of three passes, with their
  * taps in the table and their small pictures in the scratch. */
 #pragma once
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The multi-rate form in three launches, whatever the sigma and the number of boxes: reduce, smooth
- * and expand. The last also fills with a colour. */
+/* The multi-rate form in three passes: reduce, smooth and expand. The last also fills with a
+ * colour. A launch takes many patches, so their number hardly counts. */
 #include <string.h>
 
 #include "cuda/convolve/pieces.h"
