@@ -1,5 +1,6 @@
 test('filter-gpu',
-  executable('test-filter-gpu', 'bytes.c', dependencies: [check_support_dep, cuda_headers_dep]),
+  executable('test-filter-gpu', 'bytes.c', 'comparison.c',
+    dependencies: [check_support_dep, cuda_headers_dep]),
   suite: 'gpu',
   timeout: 300)
 
