@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Takes frames to the GPU and back. Upload, work and download each have a stream, so they overlap
- * between frames, and within a large frame between its bands. */
+ * between frames, and within a large frame between its slices. */
 #include "cuda/operation.h"
 #include "filter/workers.h"
 
-#define BAND_BYTES ((gsize) 4 << 20)
-#define MAX_BANDS 8
-#define BAND_ALIGNMENT 4
+#define SLICE_BYTES ((gsize) 4 << 20)
+#define MAX_SLICES 8
+#define SLICE_ALIGNMENT 4
 
 static const SepCudaOperation *const operations[] = {
   [SEP_OPERATION_CONVOLVE] = &sep_cuda_convolve,
@@ -153,7 +153,7 @@ download (const CudaBackend *self, const Path *path, int top, int bottom, GError
 }
 
 static int
-count_bands (const CudaBackend *self, const SepJob *job)
+count_slices (const CudaBackend *self, const SepJob *job)
 {
   gsize bytes = 0;
 
@@ -161,26 +161,26 @@ count_bands (const CudaBackend *self, const SepJob *job)
     return 1;
   for (int p = 0; p < self->layout.n_planes; p++)
     bytes += sep_layout_row_bytes (&self->layout, p) * self->layout.planes[p].height;
-  return (int) CLAMP (bytes / BAND_BYTES, 1, MAX_BANDS);
+  return (int) CLAMP (bytes / SLICE_BYTES, 1, MAX_SLICES);
 }
 
 static gboolean
-queue_bands (
+queue_slices (
     const CudaBackend *self, const SepJob *job, const Path *path, int reach, GError **error)
 {
   const int height = self->layout.height;
-  const int n_bands = count_bands (self, job);
+  const int n_slices = count_slices (self, job);
   int arrived = 0;
   int filtered = 0;
 
-  for (int band = 1; band <= n_bands; band++) {
-    const int bottom = band < n_bands ? height * band / n_bands & -BAND_ALIGNMENT : height;
-    const int ready = band < n_bands ? (bottom - reach) & -BAND_ALIGNMENT : height;
+  for (int slice = 1; slice <= n_slices; slice++) {
+    const int bottom = slice < n_slices ? height * slice / n_slices & -SLICE_ALIGNMENT : height;
+    const int ready = slice < n_slices ? (bottom - reach) & -SLICE_ALIGNMENT : height;
 
     if (!upload (self, path, arrived, bottom, error))
       return FALSE;
     arrived = bottom;
-    /* A band that is thin beside its halo waits for the next. */
+    /* A slice that is thin beside its halo waits for the next. */
     if (ready < height && ready - filtered <= reach)
       continue;
     if (!self->operation->run (self->state, path->input, path->output, filtered, ready, error) ||
@@ -209,7 +209,7 @@ queue_job (CudaBackend *self, SepJob *job, GError **error)
     return FALSE;
   if (!self->operation->prepare (self->state, job, &reach, error))
     return FALSE;
-  return queue_bands (self, job, &path, reach, error) &&
+  return queue_slices (self, job, &path, reach, error) &&
       SEP_CUDA_CALL (error, cuEventRecord, slot->done, last_stream);
 }
 

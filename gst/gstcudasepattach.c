@@ -17,8 +17,8 @@
  * until every pad has one, which deadlocks after a tee whose branch skips frames. */
 #include <gst/base/gstaggregator.h>
 
-#include "gst/branches/gstcudasepmetas.h"
-#include "gst/branches/gstcudaseppairing.h"
+#include "gst/meta/gstcudasepmetas.h"
+#include "gst/attach/gstcudaseppairing.h"
 #include "gst/gstcudasepelements.h"
 
 #define DEFAULT_MAX_AGE (500 * GST_MSECOND)

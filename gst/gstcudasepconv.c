@@ -9,14 +9,14 @@
  * gst-launch-1.0 videotestsrc ! cudasepconv sigma=4 ! videoconvert ! autovideosink
  * ]|
  */
-#include "gst/boxes/finder.h"
-#include "gst/boxes/refusal.h"
-#include "gst/boxes/silence.h"
-#include "gst/branches/gstcudasepmetas.h"
+#include "gst/regions/gstcudasepfinder.h"
+#include "gst/regions/gstcudaseprefusal.h"
+#include "gst/regions/gstcudasepsilence.h"
+#include "gst/meta/gstcudasepmetas.h"
 #include "gst/gstcudasepdebug.h"
 #include "gst/gstcudasepelements.h"
 #include "gst/gstcudasepenums.h"
-#include "gst/gstcudasepplanner.h"
+#include "gst/base/gstcudasepplanner.h"
 
 #define DEFAULT_SIGMA 1.5
 #define MIN_SIGMA (-20)

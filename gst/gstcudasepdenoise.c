@@ -8,7 +8,7 @@
  * gst-launch-1.0 v4l2src ! cudasepdenoise ! videoconvert ! autovideosink
  * ]|
  */
-#include "gst/gstcudasepbase.h"
+#include "gst/base/gstcudasepbase.h"
 #include "gst/gstcudasepelements.h"
 
 #define MEASURE_NOISE (-1)
@@ -32,11 +32,7 @@ G_DECLARE_FINAL_TYPE (
 struct _GstCudaSepDenoise {
   GstCudaSepBase parent;
 
-  /* Under the object lock. */
-  SepDenoiseSettings settings;
-  guint noted_components;
-  double noted_noise[G_N_ELEMENTS (noise_fields)];
-
+  SepDenoiseSettings settings; /* under the object lock */
   gboolean was_idle; /* for the streaming thread: the last frame did not enter the history */
 };
 
@@ -74,30 +70,19 @@ prepare_job (GstCudaSepBase *base, const GstCudaSepInput *input, SepJob *job)
 }
 
 static void
-note_job (GstCudaSepBase *base, const SepJob *job)
-{
-  GstCudaSepDenoise *self = GST_CUDA_SEP_DENOISE (base);
-  const SepLayout *layout = &base->video.layout;
-
-  self->noted_components = colour_components (layout);
-  for (int p = 0; p < layout->n_planes; p++) {
-    for (int c = 0; c < layout->planes[p].n_channels; c++) {
-      const guint component = layout->planes[p].channels[c].component & self->noted_components;
-
-      if (component != 0)
-        self->noted_noise[g_bit_nth_lsf (component, -1)] = job->noise.level[p][c];
-    }
-  }
-}
-
-static void
 extend_stats (GstCudaSepBase *base, GstStructure *stats)
 {
-  GstCudaSepDenoise *self = GST_CUDA_SEP_DENOISE (base);
+  const SepLayout *layout = &base->stats.layout;
 
-  for (guint i = 0; base->stats.frames > 0 && i < G_N_ELEMENTS (noise_fields); i++)
-    if (self->noted_components >> i & 1)
-      gst_structure_set (stats, noise_fields[i], G_TYPE_DOUBLE, self->noted_noise[i], NULL);
+  for (int p = 0; p < layout->n_planes; p++) {
+    for (int c = 0; c < layout->planes[p].n_channels; c++) {
+      const guint component = layout->planes[p].channels[c].component & colour_components (layout);
+
+      if (component != 0)
+        gst_structure_set (stats, noise_fields[g_bit_nth_lsf (component, -1)], G_TYPE_DOUBLE,
+            (double) base->stats.noise.level[p][c], NULL);
+    }
+  }
 }
 
 static double *
@@ -160,7 +145,6 @@ gst_cuda_sep_denoise_class_init (GstCudaSepDenoiseClass *klass)
 
   base_class->operation = SEP_OPERATION_DENOISE;
   base_class->prepare_job = prepare_job;
-  base_class->note_job = note_job;
   base_class->extend_stats = extend_stats;
 }
 

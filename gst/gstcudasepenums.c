@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gst/gstcudasepenums.h"
 
-#include "gst/gstcudasepdevice.h"
+#include "gst/memory/gstcudasepdevice.h"
 
 static GType
 register_enum (gsize *type, const char *name, const GEnumValue *values)

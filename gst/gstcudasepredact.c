@@ -10,13 +10,13 @@
  *     ! videoconvert ! autovideosink
  * ]|
  */
-#include "gst/boxes/colour.h"
-#include "gst/boxes/finder.h"
-#include "gst/boxes/refusal.h"
+#include "gst/regions/gstcudasepcolour.h"
+#include "gst/regions/gstcudasepfinder.h"
+#include "gst/regions/gstcudaseprefusal.h"
 #include "gst/gstcudasepdebug.h"
 #include "gst/gstcudasepelements.h"
 #include "gst/gstcudasepenums.h"
-#include "gst/gstcudasepplanner.h"
+#include "gst/base/gstcudasepplanner.h"
 
 #define DEFAULT_ROI_TYPE "*"
 #define DEFAULT_MARGIN 0.2

@@ -1,45 +1,18 @@
-cuda_memory = get_option('cuda-memory').require(have_cuda,
-  error_message: 'CUDAMemory needs the GPU backend')
-gst_cuda_library_dep = dependency('gstreamer-cuda-1.0', version: '>= 1.22', required: cuda_memory)
-gst_cuda_dep = declare_dependency(
-  compile_args: '-DGST_USE_UNSTABLE_API',
-  dependencies: [gst_cuda_library_dep, cuda_headers_dep])
-
-# Its headers include the toolkit's cudaGL.h and OpenGL's gl.h, which may be missing.
-have_cuda_memory = gst_cuda_library_dep.found() and cc.check_header('gst/cuda/gstcudautils.h',
-  dependencies: gst_cuda_dep, required: cuda_memory)
-if not have_cuda_memory
-  gst_cuda_dep = declare_dependency()
-endif
-summary('CUDAMemory', have_cuda_memory, bool_yn: true)
-
 elements_sources = files(
-  'gstcudasepallocation.c',
   'gstcudasepattach.c',
-  'gstcudasepbase.c',
-  'gstcudasepcaps.c',
   'gstcudasepconv.c',
   'gstcudasepdenoise.c',
-  'gstcudasepdevice.c',
   'gstcudasepenums.c',
-  'gstcudasepflight.c',
-  'gstcudasepformat.c',
-  have_cuda_memory ? 'gstcudasepinterop.c' : 'gstcudasepinterop-none.c',
-  'gstcudasepmapping.c',
-  'gstcudasepnegotiation.c',
-  'gstcudasepneighbours.c',
-  'gstcudaseppinned.c',
-  'gstcudasepplanner.c',
-  'gstcudasepqueue.c',
   'gstcudasepredact.c',
-  'gstcudasepstats.c',
-  'gstcudasepvalues.c',
   'plugin.c')
+elements_deps = [cuda_dep, gst_dep, gst_base_dep, gst_video_dep]
 
-elements_deps = [cuda_dep, gst_dep, gst_base_dep, gst_video_dep, gst_cuda_dep]
-
-subdir('boxes')
-subdir('branches')
+# Each folder includes only those before it.
+subdir('memory')
+subdir('meta')
+subdir('base')
+subdir('regions')
+subdir('attach')
 
 plugins_install_dir = get_option('libdir') / 'gstreamer-1.0'
 install_static_plugin = get_option('default_library') != 'shared'

@@ -41,12 +41,13 @@ sep_batch_describe (const SepWork *work, const SepPatch *patch)
 }
 
 void
-sep_batch_write_taps (GByteArray *draft, SepForm form, const SepTaps *taps, SepLaunchTaps *pass)
+sep_batch_write_taps (
+    GByteArray *draft, SepArithmetic arithmetic, const SepTaps *taps, SepLaunchTaps *pass)
 {
   /* The kernels load one tap ahead. */
   gint32 *words = sep_table_extend (draft, (taps->count + 1) * sizeof *words, &pass->offset);
 
-  if (form != SEP_FORM_FIXED) {
+  if (arithmetic != SEP_ARITHMETIC_FIXED) {
     memcpy (words, taps->real, taps->count * sizeof (float));
     return;
   }
@@ -58,10 +59,10 @@ static void
 write_patch_taps (
     const SepBatchRules *rules, GByteArray *draft, const SepPatch *patch, SepLaunchPatch *described)
 {
-  rules->write_taps (draft, patch->form, patch->column_taps, &described->column_taps);
-  rules->write_taps (draft, patch->form, patch->row_taps[0], &described->row_taps[0]);
+  rules->write_taps (draft, patch->arithmetic, patch->column_taps, &described->column_taps);
+  rules->write_taps (draft, patch->arithmetic, patch->row_taps[0], &described->row_taps[0]);
   if (patch->row_taps[1] && patch->row_taps[1] != patch->row_taps[0])
-    rules->write_taps (draft, patch->form, patch->row_taps[1], &described->row_taps[1]);
+    rules->write_taps (draft, patch->arithmetic, patch->row_taps[1], &described->row_taps[1]);
   else
     described->row_taps[1] = described->row_taps[0];
 }
@@ -84,9 +85,9 @@ find_scratch_words (const SepRunner *runner, const GArray *patches)
 {
   gsize all = 0, largest = 0;
 
-  for (guint i = 0; runner->route->rules->strip_words && i < patches->len; i++) {
+  for (guint i = 0; runner->variant->rules->strip_words && i < patches->len; i++) {
     const SepBatchPatch *described = &g_array_index (patches, SepBatchPatch, i);
-    const gsize words = runner->route->rules->strip_words (described);
+    const gsize words = runner->variant->rules->strip_words (described);
 
     all += words * count_strips (described, described->patch.origin);
     largest = MAX (largest, words);
@@ -128,10 +129,10 @@ sep_batch_clear (gpointer state)
   g_clear_pointer (&((SepBatch *) state)->patches, g_array_unref);
 }
 
-SepRouteNeeds
+SepVariantNeeds
 sep_batch_draft (SepRunner *runner, GByteArray *draft)
 {
-  const SepBatchRules *rules = runner->route->rules;
+  const SepBatchRules *rules = runner->variant->rules;
   SepBatch *batch = runner->state;
   GArray *patches = sep_batch_start (batch);
   const SepTaps *last_taps = NULL;
@@ -154,7 +155,7 @@ sep_batch_draft (SepRunner *runner, GByteArray *draft)
   }
   g_array_sort (patches, compare_variants);
   batch->scratch_words = find_scratch_words (runner, patches);
-  return (SepRouteNeeds){
+  return (SepVariantNeeds){
     .scratch_bytes = batch->scratch_words * sizeof (guint32),
     .reach = find_reach (runner->work, patches),
   };
@@ -241,7 +242,7 @@ flush (SepRunner *runner, GError **error)
 {
   SepBatch *batch = runner->state;
   const gboolean launched =
-      batch->launch.n_patches == 0 || runner->route->rules->launch (runner, batch, error);
+      batch->launch.n_patches == 0 || runner->variant->rules->launch (runner, batch, error);
 
   batch->launch.n_patches = 0;
   batch->shared_bytes = 0;
@@ -253,7 +254,7 @@ flush (SepRunner *runner, GError **error)
 static gboolean
 add (SepRunner *runner, const SepBatchPatch *described, GError **error)
 {
-  const SepBatchRules *rules = runner->route->rules;
+  const SepBatchRules *rules = runner->variant->rules;
   const gsize words = rules->strip_words ? rules->strip_words (described) : 0;
   SepBatch *batch = runner->state;
 

@@ -1,22 +1,22 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What the direct routes share, which are those whose kernels take a SepLaunch and apply every tap
- * to every sample. It gathers their patches into launches, and shapes each to fill the GPU. */
+/* What the direct variants share, which are those whose kernels take a SepLaunch and apply every
+ * tap to every sample. It gathers their patches into launches, and shapes each to fill the GPU. */
 #pragma once
 
 #include "cuda/convolve/kernels/launch.h"
-#include "cuda/convolve/route.h"
+#include "cuda/convolve/variant.h"
 
 G_BEGIN_DECLS
 
-/* A patch as a direct route will run it. */
+/* A patch as a direct variant will run it. */
 typedef struct {
   SepLaunchPatch patch;
-  int variant; /* the route's choice of kernels; a launch holds patches of one variant */
+  int variant; /* the variant's choice of kernels; a launch holds patches of one variant */
   int strip_samples;
   int shared_bytes; /* the dynamic shared memory that a block cannot do without */
 } SepBatchPatch;
 
-/* The state of a direct route, or its first member. */
+/* The state of a direct variant, or its first member. */
 typedef struct {
   GArray *patches; /* the job's SepBatchPatches, by variant */
   gsize scratch_words; /* that the job may use */
@@ -29,10 +29,11 @@ typedef struct {
 } SepBatch;
 
 struct SepBatchRules {
-  /* Fills in what sep_batch_describe () leaves to the route. */
+  /* Fills in what sep_batch_describe () leaves to the variant. */
   SepBatchPatch (*describe) (const SepWork *work, const SepPatch *patch);
   /* Appends taps to the draft as the kernels read them, and sets the pass's offset. */
-  void (*write_taps) (GByteArray *draft, SepForm form, const SepTaps *taps, SepLaunchTaps *pass);
+  void (*write_taps) (
+      GByteArray *draft, SepArithmetic arithmetic, const SepTaps *taps, SepLaunchTaps *pass);
   /* Optional: the 32-bit words of scratch that one strip needs. */
   gsize (*strip_words) (const SepBatchPatch *patch);
   /* Queues the passes over what has gathered, and may change the launch's patches for that. */
@@ -50,17 +51,17 @@ typedef struct {
 } SepPass;
 
 static inline gboolean
-sep_form_is_direct (SepForm form)
+sep_arithmetic_is_direct (SepArithmetic arithmetic)
 {
-  return form == SEP_FORM_FIXED || form == SEP_FORM_FLOAT || form == SEP_FORM_GROUPED ||
-      form == SEP_FORM_WEIGHTED;
+  return arithmetic == SEP_ARITHMETIC_FIXED || arithmetic == SEP_ARITHMETIC_FLOAT ||
+      arithmetic == SEP_ARITHMETIC_GROUPED || arithmetic == SEP_ARITHMETIC_WEIGHTED;
 }
 
-/* The 32-bit words in one value of a direct form's intermediate. */
+/* The 32-bit words in one value of a direct arithmetic's intermediate. */
 static inline int
-sep_form_words (SepForm form)
+sep_arithmetic_words (SepArithmetic arithmetic)
 {
-  return form == SEP_FORM_WEIGHTED ? 2 : 1;
+  return arithmetic == SEP_ARITHMETIC_WEIGHTED ? 2 : 1;
 }
 
 /* The patch's place and the lengths of its taps. */
@@ -68,10 +69,10 @@ SepLaunchPatch sep_batch_describe (const SepWork *work, const SepPatch *patch);
 
 /* A write_taps () for kernels that read one 32-bit int or float for each tap. */
 void sep_batch_write_taps (
-    GByteArray *draft, SepForm form, const SepTaps *taps, SepLaunchTaps *pass);
+    GByteArray *draft, SepArithmetic arithmetic, const SepTaps *taps, SepLaunchTaps *pass);
 
-/* These three serve as the functions of a SepRoute that has `rules`. */
-SepRouteNeeds sep_batch_draft (SepRunner *runner, GByteArray *draft);
+/* These three serve as the functions of a SepVariant that has `rules`. */
+SepVariantNeeds sep_batch_draft (SepRunner *runner, GByteArray *draft);
 gboolean sep_batch_run (SepRunner *runner, int top, int bottom, GError **error);
 void sep_batch_clear (gpointer state);
 

@@ -1,30 +1,30 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Runs plans on frames that are on the device, by dealing their patches out to the routes. */
-#include "cuda/convolve/route.h"
+/* Runs plans on frames that are on the device, by dealing their patches out to the variants. */
+#include "cuda/convolve/variant.h"
 #include "cuda/convolve/table.h"
 #include "cuda/operation.h"
 
 extern const unsigned long long sep_cuda_upload_image[];
 
-/* Routes run in this order, so the copy comes before the patches that cover it. Those of the direct
- * forms go from fastest to slowest: a patch takes the first that serves it, and the last in use
- * names the job's method. */
-static const SepRoute *const routes[] = {
-  &sep_route_copy,
-  &sep_route_tensor_fused,
-  &sep_route_tensor_passes,
-  &sep_route_streamed,
-  &sep_route_tiled,
-  &sep_route_texture,
-  &sep_route_multirate,
+/* Variants run in this order, so the copy comes before the patches that cover it. Those of the
+ * direct arithmetic go from fastest to slowest: a patch takes the first that serves it, and the
+ * last in use names the job's method. */
+static const SepVariant *const variants[] = {
+  &sep_variant_copy,
+  &sep_variant_tensor_fused,
+  &sep_variant_tensor_passes,
+  &sep_variant_streamed,
+  &sep_variant_tiled,
+  &sep_variant_texture,
+  &sep_variant_multirate,
 };
 
-#define N_ROUTES G_N_ELEMENTS (routes)
+#define N_VARIANTS G_N_ELEMENTS (variants)
 
 typedef struct {
   SepLayout layout;
   SepWork work;
-  SepRunner runners[N_ROUTES];
+  SepRunner runners[N_VARIANTS];
   SepTable tables[SEP_MAX_IN_FLIGHT];
   GByteArray *draft;
   CUmodule upload_module;
@@ -44,7 +44,7 @@ convolver_free (gpointer state)
 {
   Convolver *convolver = state;
 
-  for (guint r = 0; r < N_ROUTES; r++)
+  for (guint r = 0; r < N_VARIANTS; r++)
     sep_runner_clear (&convolver->runners[r]);
   for (int slot = 0; slot < SEP_MAX_IN_FLIGHT; slot++)
     sep_table_clear (&convolver->tables[slot]);
@@ -62,8 +62,8 @@ convolver_new (SepCudaContext *context, CUstream stream, guint n_slots, GError *
 
   convolver->work = (SepWork){ .context = context, .stream = stream, .layout = &convolver->layout };
   convolver->draft = g_byte_array_sized_new (SEP_CUDA_ALIGNMENT);
-  for (guint r = 0; r < N_ROUTES; r++)
-    sep_runner_init (&convolver->runners[r], routes[r], &convolver->work);
+  for (guint r = 0; r < N_VARIANTS; r++)
+    sep_runner_init (&convolver->runners[r], variants[r], &convolver->work);
 
   /* All images are built for the same GPUs. The smallest shows whether this is one of them, while
    * the element can still turn to the CPU. */
@@ -84,24 +84,25 @@ convolver_configure (gpointer state, const SepLayout *layout, G_GNUC_UNUSED GErr
 {
   Convolver *convolver = state;
 
-  for (guint r = 0; r < N_ROUTES; r++)
+  for (guint r = 0; r < N_VARIANTS; r++)
     sep_runner_reset (&convolver->runners[r]);
   free_scratch (&convolver->work);
   convolver->layout = *layout;
   return TRUE;
 }
 
-/* The first route of the plan's method that serves the patch, or else the first of all that do. */
+/* The first variant of the plan's method that serves the patch, or else the first of all that do.
+ */
 static SepRunner *
 choose_runner (Convolver *convolver, const SepPatch *patch)
 {
   const SepMethod method = convolver->work.plan->method;
   SepRunner *first = NULL;
 
-  for (guint r = 0; r < N_ROUTES; r++) {
-    if (!routes[r]->serves || !routes[r]->serves (&convolver->work, patch))
+  for (guint r = 0; r < N_VARIANTS; r++) {
+    if (!variants[r]->serves || !variants[r]->serves (&convolver->work, patch))
       continue;
-    if (method == SEP_METHOD_AUTO || method == routes[r]->method)
+    if (method == SEP_METHOD_AUTO || method == variants[r]->method)
       return &convolver->runners[r];
     first = first ? first : &convolver->runners[r];
   }
@@ -114,7 +115,7 @@ deal_patches (Convolver *convolver)
 {
   const GArray *patches = convolver->work.plan->patches;
 
-  for (guint r = 0; r < N_ROUTES; r++)
+  for (guint r = 0; r < N_VARIANTS; r++)
     g_ptr_array_set_size (convolver->runners[r].patches, 0);
   for (guint i = 0; i < patches->len; i++) {
     SepPatch *patch = &g_array_index (patches, SepPatch, i);
@@ -126,7 +127,7 @@ deal_patches (Convolver *convolver)
 static gboolean
 is_in_use (const SepRunner *runner)
 {
-  return runner->patches->len > 0 || !runner->route->serves;
+  return runner->patches->len > 0 || !runner->variant->serves;
 }
 
 /* Jobs in flight may use the old scratch, so growing waits for them. It grows by half at least,
@@ -148,7 +149,7 @@ provide_scratch (SepWork *work, gsize bytes, GError **error)
 
 /* Where the parts of a SepCover lie in the table. */
 typedef struct {
-  guint32 boxes, members, sectors, mask;
+  guint32 boxes, members, bins, mask;
 } CoverPlaces;
 
 static CoverPlaces
@@ -158,10 +159,8 @@ draft_cover (GByteArray *draft, const SepPlan *plan)
   CoverPlaces places;
 
   places.boxes = sep_table_append (draft, cover->boxes, plan->boxes->len * sizeof (SepBox));
-  places.members =
-      sep_table_append (draft, cover->members, plan->sectors.members->len * sizeof (int));
-  places.sectors =
-      sep_table_append (draft, cover->sectors, plan->sectors.sectors->len * sizeof (SepSector));
+  places.members = sep_table_append (draft, cover->members, plan->bins.members->len * sizeof (int));
+  places.bins = sep_table_append (draft, cover->bins, plan->bins.bins->len * sizeof (SepBin));
   places.mask = sep_table_append (draft, cover->mask.data, plan->mask->len);
   return places;
 }
@@ -171,7 +170,7 @@ place_cover (SepCover cover, const CoverPlaces *places, const guint8 *table)
 {
   cover.boxes = (const SepBox *) (table + places->boxes);
   cover.members = (const int *) (table + places->members);
-  cover.sectors = cover.sectors ? (const SepSector *) (table + places->sectors) : NULL;
+  cover.bins = cover.bins ? (const SepBin *) (table + places->bins) : NULL;
   cover.mask.data = cover.mask.data ? table + places->mask : NULL;
   return cover;
 }
@@ -191,15 +190,15 @@ convolver_prepare (gpointer state, SepJob *job, int *reach, GError **error)
   const CoverPlaces places = draft_cover (convolver->draft, job->plan);
 
   *reach = 0;
-  for (guint r = 0; r < N_ROUTES; r++) {
+  for (guint r = 0; r < N_VARIANTS; r++) {
     if (!is_in_use (&convolver->runners[r]))
       continue;
 
-    const SepRouteNeeds needs = routes[r]->draft (&convolver->runners[r], convolver->draft);
+    const SepVariantNeeds needs = variants[r]->draft (&convolver->runners[r], convolver->draft);
 
     scratch_bytes = MAX (scratch_bytes, needs.scratch_bytes);
     *reach = MAX (*reach, needs.reach);
-    job->method = routes[r]->name;
+    job->method = variants[r]->name;
   }
 
   if (!provide_scratch (work, scratch_bytes, error) ||
@@ -218,10 +217,10 @@ convolver_run (gpointer state, const SepFrame *input, const SepFrame *output, in
 
   convolver->work.input = input;
   convolver->work.output = output;
-  for (guint r = 0; r < N_ROUTES; r++) {
+  for (guint r = 0; r < N_VARIANTS; r++) {
     SepRunner *runner = &convolver->runners[r];
 
-    if (is_in_use (runner) && !routes[r]->run (runner, top, bottom, error))
+    if (is_in_use (runner) && !variants[r]->run (runner, top, bottom, error))
       return FALSE;
   }
   return TRUE;

@@ -1,9 +1,9 @@
-cuda_sources += files('batch.c', 'convolver.c', 'pieces.c', 'route.c', 'table.c', 'tensor.c')
+cuda_sources += files('batch.c', 'convolver.c', 'pieces.c', 'variant.c', 'table.c', 'tensor.c')
 kernel_sources += {'upload': files('kernels/upload.cu')}
 
-# Each route has its table in routes/, and its kernels in kernels/.
+# Each variant has its table in variants/, and its kernels in kernels/.
 foreach name : ['copy', 'multirate', 'streamed', 'tensor_fused', 'tensor_passes', 'texture',
     'tiled']
-  cuda_sources += files('routes' / name + '.c')
+  cuda_sources += files('variants' / name + '.c')
   kernel_sources += {name: files('kernels' / name + '.cu')}
 endforeach

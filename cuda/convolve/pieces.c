@@ -57,7 +57,7 @@ get_plane (const Builder *builder, const SepPatch *patch)
 static int
 count_signals (const Builder *builder, const SepPatch *patch)
 {
-  if (patch->form == SEP_FORM_COLOUR)
+  if (patch->arithmetic == SEP_ARITHMETIC_COLOUR)
     return 0;
   return patch->weights && !sep_weights_are_own_alpha (patch->weights, get_plane (builder, patch))
       ? 2
@@ -167,7 +167,7 @@ add_patch (const Builder *builder, const SepPatch *patch)
     .bottom = patch->bottom,
   };
 
-  if (patch->form == SEP_FORM_MULTIRATE) {
+  if (patch->arithmetic == SEP_ARITHMETIC_MULTIRATE) {
     for (int parity = 0; parity < 2; parity++) {
       piece.coarse_x[parity] = sep_resampler_coarse (patch->across[parity]);
       piece.taps_x[parity] = draft_taps (builder, patch->across[parity]).expand;

@@ -3,7 +3,7 @@
  * taps in the table and their small pictures in the scratch. */
 #pragma once
 
-#include "cuda/convolve/route.h"
+#include "cuda/convolve/variant.h"
 
 G_BEGIN_DECLS
 

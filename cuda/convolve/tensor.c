@@ -30,8 +30,8 @@ sep_tensor_describe (const SepWork *work, const SepPatch *patch)
 }
 
 void
-sep_tensor_write_taps (
-    GByteArray *draft, G_GNUC_UNUSED SepForm form, const SepTaps *taps, SepLaunchTaps *pass)
+sep_tensor_write_taps (GByteArray *draft, G_GNUC_UNUSED SepArithmetic arithmetic,
+    const SepTaps *taps, SepLaunchTaps *pass)
 {
   const int count = SEP_TENSOR_CHUNK * pass->chunks + SEP_TENSOR_TILE;
   const int first = SEP_TENSOR_TILE + sep_tensor_reach (pass->chunks) - taps->before;

@@ -11,20 +11,21 @@
 
 typedef enum {
   /* 8-bit samples, 16-bit taps, 32-bit sums: sep_fixed_row (), then sep_fixed_level (). */
-  SEP_FORM_FIXED,
+  SEP_ARITHMETIC_FIXED,
   /* Each pass starts at 0 and does sum = fmaf (tap, value, sum) from the first tap to the last.
    * Each step rounds, by up to 1/512 of a 16-bit level while the sum is within full scale. */
-  SEP_FORM_FLOAT,
-  /* For long filters at 16 bits, where those roundings could add up to levels: the float form on
-   * each SEP_GROUP_TAPS taps by themselves, and then those sums added in order. */
-  SEP_FORM_GROUPED,
-  /* The float form twice, on weight * level and on weight, then sep_unweight (); see SepWeights. */
-  SEP_FORM_WEIGHTED,
+  SEP_ARITHMETIC_FLOAT,
+  /* For long filters at 16 bits, where those roundings could add up to levels: the float arithmetic
+   * on each SEP_GROUP_TAPS taps by themselves, and then those sums added in order. */
+  SEP_ARITHMETIC_GROUPED,
+  /* The float arithmetic twice, on weight * level and on weight, then sep_unweight (); see
+   * SepWeights. */
+  SEP_ARITHMETIC_WEIGHTED,
   /* Reduce, smooth and expand, with or without weights; see multirate.h. */
-  SEP_FORM_MULTIRATE,
+  SEP_ARITHMETIC_MULTIRATE,
   /* No filter: each channel has one level. */
-  SEP_FORM_COLOUR,
-} SepForm;
+  SEP_ARITHMETIC_COLOUR,
+} SepArithmetic;
 
 /* The factors of a sample's weight. Beyond a black border the weight is 0, if it has any. */
 typedef enum {
@@ -45,7 +46,7 @@ typedef enum {
 
 #define SEP_GROUP_TAPS 32
 
-/* Fractional bits of the fixed form's 16-bit intermediate, and of its unrounded result. */
+/* Fractional bits of the fixed arithmetic's 16-bit intermediate, and of its unrounded result. */
 #define SEP_ROW_FRACTION_BITS 6
 #define SEP_RESULT_FRACTION_BITS 12
 

@@ -22,7 +22,7 @@ typedef struct {
   float sharpen;
   float threshold;
   float offset;
-  int colour[SEP_MAX_CHANNELS]; /* for SEP_FORM_COLOUR */
+  int colour[SEP_MAX_CHANNELS]; /* for SEP_ARITHMETIC_COLOUR */
   int max_level;
   int shift;
   int plain; /* the output is just sep_round (filtered) << shift */

@@ -7,8 +7,8 @@
 
 #include "filter/convolve/combine.h"
 
-/* The side of a sector in pixels, as a power of two. */
-#define SEP_SECTOR_SHIFT 6
+/* The side of a bin in pixels, as a power of two. */
+#define SEP_BIN_SHIFT 6
 
 /* The group of the samples that no box is near. */
 #define SEP_GROUP_NONE (-1)
@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
   int group; /* that holds it wholly, or SEP_GROUP_NONE, or else SEP_GROUP_MIXED */
   int first, end; /* where it is mixed: its part of the cover's `members` */
-} SepSector;
+} SepBin;
 
 /* GRAY8, from 1 to SEP_MAX_DIMENSION on a side. White is inside. */
 typedef struct {
@@ -37,9 +37,9 @@ typedef struct {
 
 typedef struct {
   const SepBox *boxes;
-  const int *members; /* indices of boxes, rising within a sector */
-  const SepSector *sectors; /* NULL without boxes */
-  int columns; /* of sectors */
+  const int *members; /* indices of boxes, rising within a bin */
+  const SepBin *bins; /* NULL without boxes */
+  int columns; /* of bins */
   SepMask mask; /* without padding, and with one more byte at its end */
 } SepCover;
 
@@ -111,40 +111,39 @@ sep_box_distance (const SepBox *box, const SepCombine *combine, int x_shift, int
   return to_bounds > to_ellipse ? to_bounds : to_ellipse;
 }
 
-/* The sector of a pixel of the full-size picture. */
-SEP_INLINE SepSector
-sep_cover_sector (const SepCover *cover, int pixel_x, int pixel_y)
+/* The bin of a pixel of the full-size picture. */
+SEP_INLINE SepBin
+sep_cover_bin (const SepCover *cover, int pixel_x, int pixel_y)
 {
-  const SepSector empty = { SEP_GROUP_NONE, 0, 0 };
+  const SepBin empty = { SEP_GROUP_NONE, 0, 0 };
 
-  if (!cover->sectors)
+  if (!cover->bins)
     return empty;
-  return cover
-      ->sectors[(pixel_y >> SEP_SECTOR_SHIFT) * cover->columns + (pixel_x >> SEP_SECTOR_SHIFT)];
+  return cover->bins[(pixel_y >> SEP_BIN_SHIFT) * cover->columns + (pixel_x >> SEP_BIN_SHIFT)];
 }
 
-/* FALSE if none of the sector's samples belongs to the group. */
+/* FALSE if none of the bin's samples belongs to the group. */
 SEP_INLINE int
-sep_sector_has_group (const SepCover *cover, SepSector sector, int group)
+sep_bin_has_group (const SepCover *cover, SepBin bin, int group)
 {
-  for (int i = sector.first; i < sector.end; i++)
+  for (int i = bin.first; i < bin.end; i++)
     if (group == SEP_GROUP_NONE || cover->boxes[cover->members[i]].group == group)
       return 1;
-  return sector.group == group;
+  return bin.group == group;
 }
 
-/* For a sample of this sector. */
+/* For a sample of this bin. */
 SEP_INLINE SepNearestBox
-sep_sector_find_nearest (
-    const SepCover *cover, SepSector sector, const SepCombine *combine, int x_shift, int x, int y)
+sep_bin_find_nearest (
+    const SepCover *cover, SepBin bin, const SepCombine *combine, int x_shift, int x, int y)
 {
   SepNearestBox nearest = { combine->ramp_end, SEP_GROUP_NONE };
 
-  if (sector.group >= 0) {
+  if (bin.group >= 0) {
     nearest.distance = 0;
-    nearest.group = sector.group;
+    nearest.group = bin.group;
   }
-  for (int i = sector.first; i < sector.end && nearest.distance > 0; i++) {
+  for (int i = bin.first; i < bin.end && nearest.distance > 0; i++) {
     const SepBox *box = &cover->boxes[cover->members[i]];
     const int distance = sep_box_distance (box, combine, x_shift, x, y);
 
@@ -159,8 +158,8 @@ sep_sector_find_nearest (
 SEP_INLINE SepNearestBox
 sep_cover_find_nearest (const SepCover *cover, const SepCombine *combine, int x_shift, int x, int y)
 {
-  return sep_sector_find_nearest (
-      cover, sep_cover_sector (cover, x << x_shift, y << combine->y_shift), combine, x_shift, x, y);
+  return sep_bin_find_nearest (
+      cover, sep_cover_bin (cover, x << x_shift, y << combine->y_shift), combine, x_shift, x, y);
 }
 
 /* Where a sample's centre falls along one axis of the mask: between `index` and the next. */

@@ -1,3 +1,3 @@
-filter_sources += files('forms.c', 'plan.c', 'resamplers.c', 'sectors.c', 'taps.c')
+filter_sources += files('bins.c', 'plan.c', 'precision.c', 'resamplers.c', 'taps.c')
 
 subdir('cpu')

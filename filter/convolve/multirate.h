@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The multi-rate form, whose cost does not grow with sigma. A wide Gaussian leaves only low
+/* The multi-rate arithmetic, whose cost does not grow with sigma. A wide Gaussian leaves only low
  * frequencies, so it can be applied to a small picture. Kernels include this too.
  *
  * Each axis has fine cells of `fine` samples and coarse cells of `stride` fine ones, both counted
@@ -8,8 +8,8 @@
  * 1. Reduce the columns. Fine cell i takes the samples from (i - 3) * fine to (i + 1) * fine - 1,
  *    in that order and from 0; sample p of the k-th `fine` of them weighs reduce[p][k].
  * 2. Reduce the rows likewise, but with a chain for each k, and then (k0 + k1) + (k2 + k3).
- * 3. Smooth the columns, and 4. the rows, as SEP_FORM_GROUPED does. Tap t of coarse cell j lies on
- *    fine cell j * stride + offset + t.
+ * 3. Smooth the columns, and 4. the rows, as SEP_ARITHMETIC_GROUPED does. Tap t of coarse cell j
+ * lies on fine cell j * stride + offset + t.
  * 5. Expand the rows. Sample p of coarse cell j takes cells j to j + 3, in that order and from 0;
  *    cell j + k weighs expand[p][k].
  * 6. Expand the columns likewise. Without weights the chain starts from SEP_HALF, which is then

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "filter/convolve/plan.h"
 
-#include "filter/convolve/forms.h"
+#include "filter/convolve/precision.h"
 
 /* A box's own sigma is rounded up to 4, 5, 6 or 7 times a power of two: by a quarter at most. */
 #define RUNG_BITS 3
 
-/* The multi-rate form passes quickly over what belongs to no box. For more boxes than this, that
- * costs less than launching each. */
+/* The multi-rate arithmetic passes quickly over what belongs to no box. For more boxes than this,
+ * that costs less than launching each. */
 #define MAX_SEPARATE_BOXES 24
 
 /* The outline of a larger ellipse is lost in float32, so it counts as its box. */
@@ -21,7 +21,7 @@ sep_plan_new (void)
   plan->patches = g_array_new (FALSE, FALSE, sizeof (SepPatch));
   plan->boxes = g_array_new (FALSE, FALSE, sizeof (SepBox));
   plan->reductions = g_array_new (FALSE, FALSE, sizeof (SepReduction));
-  sep_sectors_init (&plan->sectors);
+  sep_bins_init (&plan->bins);
   plan->mask = g_byte_array_new ();
   plan->resamplers = sep_resamplers_new ();
   plan->taps = g_ptr_array_new_with_free_func (g_free);
@@ -34,7 +34,7 @@ sep_plan_free (SepPlan *plan)
   g_array_unref (plan->patches);
   g_array_unref (plan->boxes);
   g_array_unref (plan->reductions);
-  sep_sectors_clear (&plan->sectors);
+  sep_bins_clear (&plan->bins);
   g_byte_array_unref (plan->mask);
   sep_resamplers_free (plan->resamplers);
   g_ptr_array_unref (plan->taps);
@@ -159,7 +159,7 @@ add_patches (const SepBuilder *builder, SepPatch patch, SepBox box)
     patch.bottom = sep_field_height (bottom, plan->n_fields, patch.field);
     if (patch.top >= patch.bottom)
       continue;
-    if (patch.form == SEP_FORM_MULTIRATE)
+    if (patch.arithmetic == SEP_ARITHMETIC_MULTIRATE)
       patch.reduction = share_reduction (builder, &patch);
     g_array_append_val (plan->patches, patch);
   }
@@ -206,7 +206,7 @@ add_group (const SepBuilder *builder, const SepBox *boxes, guint n_boxes, double
   for (int p = 0; p < builder->layout->n_planes; p++) {
     SepPatch patch = { .plane = p };
 
-    if (plan->combine[p].channels == 0 || !sep_choose_form (builder, &patch, box_sigma))
+    if (plan->combine[p].channels == 0 || !sep_choose_arithmetic (builder, &patch, box_sigma))
       continue;
     plan->copy[p] = plan->combine[p].divided;
     if (patch.column_taps ? sparse : separate)
@@ -273,8 +273,8 @@ compete (const SepPatch *a, const SepPatch *b)
 }
 
 /* For patches that are one hard box each: whether all their samples are their own, and can be
- * written without a look at the boxes. Only whole frames take the direct forms' quick stores, and a
- * patch of packed 4:2:2 may have a luma sample more than its box. */
+ * written without a look at the boxes. Only whole frames take the direct arithmetic's quick stores,
+ * and a patch of packed 4:2:2 may have a luma sample more than its box. */
 static gboolean
 patches_own_their_samples (const SepBuilder *builder)
 {
@@ -328,12 +328,12 @@ make_cover (const SepBuilder *builder, const SepBox *picture, const SepMask *mas
 {
   SepPlan *plan = builder->plan;
 
-  sep_sectors_build (&plan->sectors, plan->boxes, picture, builder->settings->feather);
+  sep_bins_build (&plan->bins, plan->boxes, picture, builder->settings->feather);
   plan->cover = (SepCover){
     .boxes = &g_array_index (plan->boxes, SepBox, 0),
-    .members = &g_array_index (plan->sectors.members, int, 0),
-    .sectors = plan->boxes->len > 0 ? &g_array_index (plan->sectors.sectors, SepSector, 0) : NULL,
-    .columns = plan->sectors.columns,
+    .members = &g_array_index (plan->bins.members, int, 0),
+    .bins = plan->boxes->len > 0 ? &g_array_index (plan->bins.bins, SepBin, 0) : NULL,
+    .columns = plan->bins.columns,
   };
 
   g_byte_array_set_size (plan->mask, 0);

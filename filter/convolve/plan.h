@@ -3,7 +3,7 @@
 #pragma once
 
 #include "filter/convolve/resamplers.h"
-#include "filter/convolve/sectors.h"
+#include "filter/convolve/bins.h"
 #include "filter/convolve/taps.h"
 
 G_BEGIN_DECLS
@@ -70,22 +70,22 @@ typedef struct {
   int left, right; /* samples, half-open, multiples of the plane's n_channels */
   int top, bottom; /* rows of the field, half-open */
   int group; /* see SepNearestBox */
-  SepForm form;
-  guint weights; /* SepWeights flags, in the weighted and the multi-rate form */
+  SepArithmetic arithmetic;
+  guint weights; /* SepWeights flags, in the weighted and the multi-rate arithmetic */
 
-  /* The direct forms. */
+  /* Direct arithmetic. */
   const SepTaps *row_taps[SEP_MAX_CHANNELS]; /* one pointer for channels of equal step */
   const SepTaps *column_taps;
 
-  /* SEP_FORM_MULTIRATE. */
+  /* SEP_ARITHMETIC_MULTIRATE. */
   const SepResampler *across[2]; /* for even and odd channels, with the same fine cells */
   const SepResampler *down;
   int reduction; /* its index in the plan */
 } SepPatch;
 
-/* The first two passes of the multi-rate form, for all the patches that can share them. Its result
- * is a row of the plane in small: n_channels samples for each of `columns`. Where a patch needs a
- * cell beyond those, the nearest one is the same. */
+/* The first two passes of the multi-rate arithmetic, for all the patches that can share them. Its
+ * result is a row of the plane in small: n_channels samples for each of `columns`. Where a patch
+ * needs a cell beyond those, the nearest one is the same. */
 typedef struct {
   int patch; /* one of those patches, for the plane, the field, the weights and the taps */
   SepRange columns, rows;
@@ -104,7 +104,7 @@ typedef struct {
   GArray *reductions; /* SepReduction */
   SepCover cover; /* points into the three below */
   GArray *boxes; /* SepBox, the largest sigma first; none where the patches are just those */
-  SepSectors sectors;
+  SepBins bins;
   GByteArray *mask;
 
   /*< private >*/

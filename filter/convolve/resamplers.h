@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Designs the taps of the multi-rate form for one axis, and remembers them. */
+/* Designs the taps of the multi-rate arithmetic for one axis, and remembers them. */
 #pragma once
 
 #include <glib.h>

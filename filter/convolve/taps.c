@@ -45,7 +45,7 @@ largest_weight (const SepTaps *taps)
   return largest;
 }
 
-/* Drops negligible ends and fills in the float form. */
+/* Drops negligible ends and fills in the float arithmetic. */
 static void
 finish (SepTaps *taps)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The weights of one pass of a direct form, as floats and in fixed point. */
+/* The weights of one pass of a direct arithmetic, as floats and in fixed point. */
 #pragma once
 
 #include <glib.h>
@@ -23,7 +23,7 @@ typedef struct {
   gint16 fixed[SEP_MAX_TAPS];
 } SepTaps;
 
-/* What the fixed form's row pass can produce from any 8-bit picture, in levels. */
+/* What the fixed arithmetic's row pass can produce from any 8-bit picture, in levels. */
 typedef struct {
   double low, high;
   double error;
@@ -44,11 +44,11 @@ void sep_taps_init_custom (SepTaps *taps, const double *weights, int count, gboo
 gboolean sep_taps_is_identity (const SepTaps *taps);
 
 /* Quantizes for the row pass and widens `range`, which starts zeroed, to hold the results. Its
- * error becomes infinite if they overflow the fixed form. */
+ * error becomes infinite if they overflow the fixed arithmetic. */
 void sep_taps_quantize_rows (SepTaps *taps, SepRowRange *range);
 
 /* Quantizes for the column pass. Returns the bound on both passes' error before the last rounding,
- * in levels; infinite if they overflow the fixed form. */
+ * in levels; infinite if they overflow the fixed arithmetic. */
 double sep_taps_quantize_columns (SepTaps *taps, const SepRowRange *rows);
 
 G_END_DECLS

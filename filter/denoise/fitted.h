@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The constants for noise that came through an encoder. scripts/denoise-fit refines their values.
- * Kernels include this too. */
+/* The constants for noise that came through an encoder. tests/benchmarks/quality/denoise-fit
+ * refines their values. Kernels include this too. */
 #pragma once
 
 /* A track is lost where it differs by so many times the lasting noise, and a floor. */

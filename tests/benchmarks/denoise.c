@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The denoiser's speed. scripts/denoise-quality measures what it achieves. */
+/* The denoiser's speed. tests/benchmarks/quality/denoise-quality measures what it achieves. */
 #include "tests/benchmarks/benchmark.h"
 
 #ifdef HAVE_CUDA

@@ -55,8 +55,8 @@ double sep_bench_gpu_time (
 double sep_bench_gpu_copy_time (const SepBench *bench, const SepBenchLoad *load);
 double sep_bench_gpu_transfer_time (const SepBench *bench, const SepBenchLoad *load);
 
-/* NPP's fastest route for an RGBA or GRAY8 frame, and its name. */
+/* NPP's fastest variant for an RGBA or GRAY8 frame, and its name. */
 double sep_bench_npp_time (
-    const SepBench *bench, const SepBenchLoad *load, double sigma, const char **route);
+    const SepBench *bench, const SepBenchLoad *load, double sigma, const char **variant);
 
 G_END_DECLS

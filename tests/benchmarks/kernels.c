@@ -236,7 +236,7 @@ sep_bench_run_kernels (const SepBench *bench)
       "Time per frame, the median of 5 rounds; random frames rotate through at least 5 times the "
       "L2. What moves is planned and uploaded for every frame, within that time. The device copy "
       "is the faster of the driver's and a plain kernel's. Notes give the method and its own "
-      "device memory, or NPP's fastest route.");
+      "device memory, or NPP's fastest variant.");
   sep_bench_gpu_fill (bench->gpu, NULL);
   run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (RGBA) }, many_sigmas, 2.5, 1.8);
   run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (NV12) }, many_sigmas, 2.6, 2.6);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "gst/gstcudasepformat.h"
+#include "gst/base/gstcudasepformat.h"
 
 #define QUICK_DIVISOR 30
 #define PITCH_ALIGNMENT 512

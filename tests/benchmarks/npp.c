@@ -84,7 +84,7 @@ describe_stream (const SepBenchGpu *gpu)
 
 double
 sep_bench_npp_time (
-    const SepBench *bench, const SepBenchLoad *load, double sigma, const char **route)
+    const SepBench *bench, const SepBenchLoad *load, double sigma, const char **variant)
 {
   g_autofree SepTaps *taps = g_new (SepTaps, 1);
   CUdeviceptr weights = 0;
@@ -108,19 +108,20 @@ sep_bench_npp_time (
     const char *name;
     SepBenchLaunch launch;
     gboolean applies;
-  } routes[] = {
+  } variants[] = {
     { "RowBorder32f + ColumnBorder32f", launch_two_passes, TRUE },
     { "GaussAdvancedBorder", launch_advanced, taps->count <= MAX_ADVANCED_TAPS },
     { "GaussBorder", launch_fixed_mask, taps->count == FIXED_MASK_TAPS },
   };
 
-  for (guint i = 0; i < G_N_ELEMENTS (routes); i++) {
-    const double time =
-        routes[i].applies ? sep_bench_gpu_time (bench, load, routes[i].launch, &npp) : G_MAXDOUBLE;
+  for (guint i = 0; i < G_N_ELEMENTS (variants); i++) {
+    const double time = variants[i].applies
+        ? sep_bench_gpu_time (bench, load, variants[i].launch, &npp)
+        : G_MAXDOUBLE;
 
     if (time < best) {
       best = time;
-      *route = routes[i].name;
+      *variant = variants[i].name;
     }
   }
   SEP_BENCH_CUDA (cuMemFree, weights);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The last two passes of the multi-rate form. A thread walks down a few neighbouring samples. It
- * keeps the four coarse rows around it in its registers, already expanded to those samples, and
+/* The last two passes of the multi-rate arithmetic. A thread walks down a few neighbouring samples.
+ * It keeps the four coarse rows around it in its registers, already expanded to those samples, and
  * needs nothing of any other thread. */
 #pragma once
 

@@ -21,13 +21,13 @@ find_distance (const SepBox &box, const SepCombine &combine, int x_shift, int x,
  * or one after it. The least key is that of the box to which the sample belongs. */
 class Boxes
 {
-  static constexpr int ROWS = 4; /* from a multiple of this on, they lie in one row of sectors */
+  static constexpr int ROWS = 4; /* from a multiple of this on, they lie in one row of bins */
 
   const Column<SAMPLES> &column;
   const SepCover &cover;
   const SepCombine &combine;
   int x[SAMPLES], x_shift[2];
-  int first_sector, last_sector; /* columns */
+  int first_bin, last_bin; /* columns */
   int keys[ROWS][SAMPLES] = {};
 
   DEVICE int rank (int group) const
@@ -35,10 +35,9 @@ class Boxes
     return (group >= column.piece.group) + (group > column.piece.group);
   }
 
-  DEVICE SepSector sector (int index, int y) const
+  DEVICE SepBin bin (int index, int y) const
   {
-    return sep_cover_sector (
-        &cover, index << SEP_SECTOR_SHIFT, column.plane_row (y) << combine.y_shift);
+    return sep_cover_bin (&cover, index << SEP_BIN_SHIFT, column.plane_row (y) << combine.y_shift);
   }
 
   DEVICE void approach (const SepBox &box, int top)
@@ -86,14 +85,14 @@ class Boxes
       for (int s = 0; s < SAMPLES; s++)
         keys[r][s] = 4 * combine.ramp_end;
 #pragma unroll 1
-    for (int index = first_sector; index <= last_sector; index++) {
-      const SepSector near = sector (index, y);
+    for (int index = first_bin; index <= last_bin; index++) {
+      const SepBin near = bin (index, y);
 
 #pragma unroll
       for (int s = 0; s < SAMPLES; s++)
 #pragma unroll
         for (int r = 0; r < ROWS; r++)
-          if (near.group >= 0 && (x[s] << x_shift[s % 2]) >> SEP_SECTOR_SHIFT == index)
+          if (near.group >= 0 && (x[s] << x_shift[s % 2]) >> SEP_BIN_SHIFT == index)
             keys[r][s] = min (keys[r][s], rank (near.group));
 #pragma unroll 1
       for (int m = near.first; m < near.end; m++)
@@ -113,29 +112,29 @@ class Boxes
 public:
   DEVICE explicit Boxes (const Column<SAMPLES> &work)
       : column (work), cover (work.launch.cover), combine (work.plane.combine),
-        first_sector (SEP_MAX_DIMENSION), last_sector (0)
+        first_bin (SEP_MAX_DIMENSION), last_bin (0)
   {
 #pragma unroll
     for (int s = 0; s < SAMPLES; s++) {
       x[s] = column.x (s);
       x_shift[s % 2] =
           column.plane.layout.channels[column.plane.layout.n_channels > 1 ? s % 2 : 0].x_shift;
-      first_sector = min (first_sector, (x[s] << x_shift[s % 2]) >> SEP_SECTOR_SHIFT);
-      last_sector = max (last_sector, (x[s] << x_shift[s % 2]) >> SEP_SECTOR_SHIFT);
+      first_bin = min (first_bin, (x[s] << x_shift[s % 2]) >> SEP_BIN_SHIFT);
+      last_bin = max (last_bin, (x[s] << x_shift[s % 2]) >> SEP_BIN_SHIFT);
     }
   }
 
   /* FALSE if none of the thread's samples can belong to the patch's group. */
   DEVICE bool may_own () const
   {
-    const int rows = (1 << SEP_SECTOR_SHIFT >> combine.y_shift) / column.launch.n_fields;
+    const int rows = (1 << SEP_BIN_SHIFT >> combine.y_shift) / column.launch.n_fields;
     bool found = false;
 
 #pragma unroll 1
     for (int y = column.top & -rows; y < column.bottom; y += rows)
 #pragma unroll 1
-      for (int index = first_sector; index <= last_sector; index++)
-        found = found || sep_sector_has_group (&cover, sector (index, y), column.piece.group);
+      for (int index = first_bin; index <= last_bin; index++)
+        found = found || sep_bin_has_group (&cover, bin (index, y), column.piece.group);
     return found;
   }
 

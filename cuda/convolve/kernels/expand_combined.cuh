@@ -213,7 +213,7 @@ run_combined (const SepLaunch &launch)
 {
   const Column<SAMPLES> column (launch, find_turn (launch));
 
-  if (launch.cover.sectors)
+  if (launch.cover.bins)
     walk<Word, SIGNALS, true> (column);
   else
     walk<Word, SIGNALS, false> (column);

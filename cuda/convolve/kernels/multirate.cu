@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The kernels of the multi-rate form, which filter/convolve/multirate.h defines. */
+/* The kernels of the multi-rate arithmetic, which filter/convolve/multirate.h defines. */
 #include "cuda/convolve/kernels/expand_combined.cuh"
 #include "cuda/convolve/kernels/reduce.cuh"
 #include "cuda/convolve/kernels/smooth.cuh"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What the host and the kernels of the multi-rate form agree on. A launch lists pieces of work, and
- * cuts each into strips and segments, one for each block.
+/* What the host and the kernels of the multi-rate arithmetic agree on. A launch lists pieces of
+ * work, and cuts each into strips and segments, one for each block.
  *
  * The small pictures hold one channel of one signal each, as floats in the scratch. Those of a
  * piece follow each other: channel c of signal s is picture s * n_channels + c. */
@@ -67,8 +67,8 @@ typedef struct {
   int16_t plane, field;
   int group;
   uint16_t weights;
-  int16_t
-      n_signals; /* 0 for SEP_FORM_COLOUR, and 1 where the weights are the alpha channel's levels */
+  int16_t n_signals; /* 0 for SEP_ARITHMETIC_COLOUR, and 1 where the weights are the alpha channel's
+                        levels */
   int origin, left, right, top, bottom;
   int n_strips, segment_rows;
   int coarse_x[2], coarse_y; /* samples in a cell */

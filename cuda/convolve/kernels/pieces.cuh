@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What the three kernels of the multi-rate form share. */
+/* What the three kernels of the multi-rate arithmetic share. */
 #pragma once
 
 #include <cuda_pipeline.h>

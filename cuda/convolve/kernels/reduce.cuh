@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The first two passes of the multi-rate form. A thread walks down eight neighbouring samples and
- * sums them in its registers, whatever their channels. Only one row for each fine cell is then left
- * for the block to reduce across, through shared memory. */
+/* The first two passes of the multi-rate arithmetic. A thread walks down eight neighbouring samples
+ * and sums them in its registers, whatever their channels. Only one row for each fine cell is then
+ * left for the block to reduce across, through shared memory. */
 #pragma once
 
 #include "cuda/convolve/kernels/mask.cuh"

@@ -83,7 +83,7 @@ find_common_group (const Segment &segment, int i, int y, unsigned rows)
   const SepLaunchPlane &plane = segment.plane;
   const SepChannel &channel = plane.layout.channels[channel_of (plane.layout, i)];
   const auto group_at = [&] (int r) {
-    return sep_cover_sector (&segment.launch.cover, i / channel.step << channel.x_shift,
+    return sep_cover_bin (&segment.launch.cover, i / channel.step << channel.x_shift,
         segment.plane_row (y + r) << plane.combine.y_shift)
         .group;
   };
@@ -91,7 +91,7 @@ find_common_group (const Segment &segment, int i, int y, unsigned rows)
   if (segment.launch.cover.mask.data)
     return SEP_GROUP_MIXED;
 
-  /* Sixteen rows of a field span no more than two sectors. */
+  /* Sixteen rows of a field span no more than two bins. */
   const int upper = group_at (__ffs (rows) - 1);
 
   return upper == group_at (SEP_WARP_SIZE - 1 - __clz (rows)) ? upper : SEP_GROUP_MIXED;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The third and fourth pass of the multi-rate form. Threads first smooth down neighbouring columns,
- * straight from the small picture, and then along the rows that this leaves in shared memory. */
+/* The third and fourth pass of the multi-rate arithmetic. Threads first smooth down neighbouring
+ * columns, straight from the small picture, and then along the rows that this leaves in shared
+ * memory. */
 #pragma once
 
 #include "cuda/convolve/kernels/pieces.cuh"

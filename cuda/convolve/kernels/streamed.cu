@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The float and weighted forms at small radii, with loops that are unrolled for the radius.
+/* The float and weighted arithmetic at small radii, with loops that are unrolled for the radius.
  *
  * A warp walks down its strip alone, so it never waits for another. For the row pass over a slab,
  * each lane takes a run of one row. For the column pass it takes four columns, whose unfinished
@@ -33,11 +33,12 @@ struct alignas (VECTOR) Taps {
 };
 
 /* Each sample is converted once, and then added to every output of the run that it reaches. */
-template <int STEP, int RADIUS, typename Form>
+template <int STEP, int RADIUS, typename Arithmetic>
 DEVICE void
-filter_run (const Form &form, const Taps<RADIUS> taps, const typename Form::Word *run, float4 *to)
+filter_run (const Arithmetic &arithmetic, const Taps<RADIUS> taps,
+    const typename Arithmetic::Word *run, float4 *to)
 {
-  using Packed = typename Form::Packed;
+  using Packed = typename Arithmetic::Packed;
   constexpr int VECTOR_WORDS = VECTOR / sizeof *run;
   constexpr int HALO = sep_round_up (RADIUS * STEP, VECTOR_WORDS);
   float sums[RUN] = {};
@@ -52,7 +53,7 @@ filter_run (const Form &form, const Taps<RADIUS> taps, const typename Form::Word
     for (int g = 0; g < VECTOR_WORDS / COLUMNS; g++) {
       Four values;
 
-      form.read (groups[g], values);
+      arithmetic.read (groups[g], values);
 #pragma unroll
       for (int i = 0; i < COLUMNS; i++) {
 #pragma unroll
@@ -71,11 +72,11 @@ filter_run (const Form &form, const Taps<RADIUS> taps, const typename Form::Word
 }
 
 /* A lane's columns, from the intermediate to the frame. */
-template <typename Form, int RADIUS>
+template <typename Arithmetic, int RADIUS>
 class Columns
 {
-  using Word = typename Form::Word;
-  using Packed = typename Form::Packed;
+  using Word = typename Arithmetic::Word;
+  using Packed = typename Arithmetic::Packed;
   /* Rows that are finished together, so that their latencies overlap. */
   static constexpr int BATCH = 4;
   static_assert (2 * RADIUS % BATCH == 0, "a batch must begin at the segment's top");
@@ -100,19 +101,19 @@ class Columns
     }
   }
 
-  DEVICE Packed combine (const Form &form, Packed input, const Four &levels) const
+  DEVICE Packed combine (const Arithmetic &arithmetic, Packed input, const Four &levels) const
   {
     const SepCombine rule = segment.plane.combine;
     int words[COLUMNS];
 
 #pragma unroll
     for (int i = 0; i < COLUMNS; i++) {
-      const int channel = form.place (i) & (segment.plane.layout.n_channels - 1);
-      const int word = sep_combine (&rule, form.word (input, i), levels[i], 1);
+      const int channel = arithmetic.place (i) & (segment.plane.layout.n_channels - 1);
+      const int word = sep_combine (&rule, arithmetic.word (input, i), levels[i], 1);
 
-      words[i] = rule.channels >> channel & 1 ? word : form.word (input, i);
+      words[i] = rule.channels >> channel & 1 ? word : arithmetic.word (input, i);
     }
-    return form.pack (words);
+    return arithmetic.pack (words);
   }
 
   DEVICE Packed load (int r) const
@@ -144,22 +145,22 @@ class Columns
     }
   }
 
-  DEVICE void write (const Form &form, Four (&levels)[BATCH])
+  DEVICE void write (const Arithmetic &arithmetic, Four (&levels)[BATCH])
   {
     Packed rows[BATCH];
 
-    form.finish (levels, [&] (int r) { return load (r); });
+    arithmetic.finish (levels, [&] (int r) { return load (r); });
     if (segment.plane.combine.plain) {
 #pragma unroll
       for (int r = 0; r < BATCH; r++)
-        rows[r] = form.round (levels[r]);
+        rows[r] = arithmetic.round (levels[r]);
     } else {
 #pragma unroll
       for (int r = 0; r < BATCH; r++)
         rows[r] = load (r);
 #pragma unroll
       for (int r = 0; r < BATCH; r++)
-        rows[r] = combine (form, rows[r], levels[r]);
+        rows[r] = combine (arithmetic, rows[r], levels[r]);
     }
     store (rows);
   }
@@ -176,7 +177,8 @@ public:
     return y >= segment.bottom;
   }
 
-  DEVICE void filter_slab (const Form &form, const Taps<RADIUS> taps, const Middle &middle)
+  DEVICE void filter_slab (
+      const Arithmetic &arithmetic, const Taps<RADIUS> taps, const Middle &middle)
   {
 #pragma unroll 1
     for (int first = 0; first < ROWS && !is_done (); first += BATCH, y += BATCH) {
@@ -186,16 +188,16 @@ public:
       for (int r = 0; r < BATCH; r++)
         add_row (taps, middle[first + r][lane_index ()], levels[r]);
       if (y >= segment.top && left < segment.patch.right)
-        write (form, levels);
+        write (arithmetic, levels);
     }
   }
 };
 
-template <typename Form, int RADIUS>
+template <typename Arithmetic, int RADIUS>
 DEVICE void
 filter_segment (const SepLaunch &launch)
 {
-  using Reader = StripReader<typename Form::Word, RADIUS>;
+  using Reader = StripReader<typename Arithmetic::Word, RADIUS>;
   __shared__ typename Reader::Room room;
   __shared__ Middle middle;
   /* Each pass fetches its own anew for every slab, so that only one set takes up registers. */
@@ -212,30 +214,30 @@ filter_segment (const SepLaunch &launch)
   column_taps.request (segment, segment.patch.column_taps);
 
   Reader reader (segment, room, left);
-  Columns<Form, RADIUS> columns (segment, left + lane_index () * COLUMNS);
-  const Form form (segment);
+  Columns<Arithmetic, RADIUS> columns (segment, left + lane_index () * COLUMNS);
+  const Arithmetic arithmetic (segment);
 
   while (!columns.is_done ()) {
-    const typename Form::Word *run = reader.acquire (row) + first;
+    const typename Arithmetic::Word *run = reader.acquire (row) + first;
     float4 *to = &middle[row][first / COLUMNS];
 
-    if (Form::ONLY_PIXELS || step == 4)
-      filter_run<4> (form, row_taps, run, to);
+    if (Arithmetic::ONLY_PIXELS || step == 4)
+      filter_run<4> (arithmetic, row_taps, run, to);
     else if (step == 2)
-      filter_run<2> (form, row_taps, run, to);
+      filter_run<2> (arithmetic, row_taps, run, to);
     else
-      filter_run<1> (form, row_taps, run, to);
+      filter_run<1> (arithmetic, row_taps, run, to);
     __syncwarp ();
     reader.release ();
-    columns.filter_slab (form, column_taps, middle);
+    columns.filter_slab (arithmetic, column_taps, middle);
   }
 }
 
-#define KERNEL(name, Form, radius) \
+#define KERNEL(name, Arithmetic, radius) \
   extern "C" __global__ void __launch_bounds__ (SEP_WARP_SIZE, SEP_STREAMED_BLOCKS) \
       name (const __grid_constant__ SepLaunch launch) \
   { \
-    filter_segment<Form, radius> (launch); \
+    filter_segment<Arithmetic, radius> (launch); \
   }
 
 KERNEL (sep_streamed_words_6, Words, 6)

@@ -19,10 +19,10 @@ class StripReader
   static constexpr int STAGES = 2;
   static constexpr int ROW_LANES = SEP_WARP_SIZE / ROWS;
   static constexpr int VECTOR_WORDS = VECTOR / sizeof (Word);
-  /* Halos are whole sectors of the cache, so that no two copies fetch the same one. */
-  static constexpr int SECTOR_WORDS = 32 / sizeof (Word);
+  /* Halos are whole bins of the cache, so that no two copies fetch the same one. */
+  static constexpr int BIN_WORDS = 32 / sizeof (Word);
   static constexpr int MAX_WINDOW =
-      SEP_STREAMED_SAMPLES + 2 * sep_round_up (RADIUS * SEP_MAX_CHANNELS, SECTOR_WORDS);
+      SEP_STREAMED_SAMPLES + 2 * sep_round_up (RADIUS * SEP_MAX_CHANNELS, BIN_WORDS);
   static constexpr int PITCH = MAX_WINDOW + VECTOR_WORDS;
 
   const Segment &segment;
@@ -99,7 +99,7 @@ public:
   /* Starts on the rows that the segment's outputs depend on. */
   DEVICE StripReader (const Segment &work, Room &room, int strip_left)
       : segment (work), step (work.plane.layout.n_channels),
-        halo (sep_round_up (RADIUS * step, SECTOR_WORDS)), left (strip_left - halo),
+        halo (sep_round_up (RADIUS * step, BIN_WORDS)), left (strip_left - halo),
         end (work.bottom + RADIUS),
         first_words (
             work.input + (left + lane_index () % ROW_LANES * VECTOR_WORDS) * (int) sizeof (Word)),

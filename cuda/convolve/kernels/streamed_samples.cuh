@@ -11,7 +11,7 @@ constexpr int COLUMNS = SEP_STREAMED_COLUMNS;
 
 using Four = float[COLUMNS];
 
-/* SEP_FORM_FLOAT on 16-bit samples. */
+/* SEP_ARITHMETIC_FLOAT on 16-bit samples. */
 class Words
 {
   const int shift, max_level;
@@ -77,8 +77,8 @@ public:
   }
 };
 
-/* SEP_FORM_WEIGHTED on pixels of four bytes, which it turns so that alpha comes last. The filtered
- * alpha is also the sum of the colours' weights, so four signals are enough. */
+/* SEP_ARITHMETIC_WEIGHTED on pixels of four bytes, which it turns so that alpha comes last. The
+ * filtered alpha is also the sum of the colours' weights, so four signals are enough. */
 class WeightedPixels
 {
   static constexpr int ALPHA = COLUMNS - 1;

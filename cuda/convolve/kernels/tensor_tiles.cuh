@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The fixed form as matrix products on the tensor cores.
+/* The fixed arithmetic as matrix products on the tensor cores.
  *
  * One pass over a tile of 16 x 16 samples is a banded matrix of taps times the samples around the
  * tile, in chunks of 32. Taps and the intermediate are split into bytes, which keeps it exact.

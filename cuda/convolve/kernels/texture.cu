@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The `texture` method: two passes that read through texture objects, for every form and radius.
+/* The `texture` method: two passes that read through texture objects, for every arithmetic and
+ * radius.
  *
  * The intermediate holds each strip as rows of SEP_TEXTURE_THREADS values. */
-#include "cuda/convolve/kernels/forms.cuh"
+#include "cuda/convolve/kernels/arithmetic.cuh"
 
 constexpr int RUN = SEP_TEXTURE_RUN;
 
@@ -22,11 +23,11 @@ scratch_row (const Segment &segment, int y)
 }
 
 /* Each warp takes a row, and each of its lanes a run. */
-template <typename Form>
+template <typename Arithmetic>
 DEVICE void
 filter_rows (const SepLaunch &launch)
 {
-  using Value = typename Form::Value;
+  using Value = typename Arithmetic::Value;
   const Segment segment (launch);
   const SepPlane &layout = segment.plane.layout;
   const RowRun<RUN> run (layout, lane_index ());
@@ -47,17 +48,17 @@ filter_rows (const SepLaunch &launch)
     Value *middle = (Value *) (launch.scratch + scratch_row<Value> (segment, y)) + run.first;
     Value sums[RUN];
 
-    convolve<Form> (
-        segment.taps<typename Form::Tap> (pass), pass.count,
+    convolve<Arithmetic> (
+        segment.taps<typename Arithmetic::Tap> (pass), pass.count,
         [&] (int k) {
           const int x = sep_border_index (launch.border, first_x + k, channel.width);
 
-          return Form::read (segment, texture, run.channel, x * run.step + phase, row);
+          return Arithmetic::read (segment, texture, run.channel, x * run.step + phase, row);
         },
         sums);
 #pragma unroll
     for (int r = 0; r < RUN; r++)
-      middle[r * run.step] = Form::finish_row (sums[r], pass.bits);
+      middle[r * run.step] = Arithmetic::finish_row (sums[r], pass.bits);
   }
 }
 
@@ -76,19 +77,19 @@ fetch_middle (const SepLaunch &launch, uint32_t row, int column)
   return value;
 }
 
-template <typename Form>
+template <typename Arithmetic>
 DEVICE void
 filter_columns (const SepLaunch &launch)
 {
-  using Value = typename Form::Value;
+  using Value = typename Arithmetic::Value;
   const Segment segment (launch);
   const int left = segment.patch.origin + segment.strip * strip_width (segment);
 
   if (left + warp_index () * SEP_WARP_SIZE >= segment.patch.right)
     return;
   for (int y = segment.top; y < segment.bottom; y += RUN)
-    finish_columns<Form, RUN> (segment,
-        segment.taps<typename Form::Tap> (segment.patch.column_taps), left + threadIdx.x,
+    finish_columns<Arithmetic, RUN> (segment,
+        segment.taps<typename Arithmetic::Tap> (segment.patch.column_taps), left + threadIdx.x,
         left + strip_width (segment), y, [&] (int k) {
           return fetch_middle<Value> (launch, scratch_row<Value> (segment, y + k), threadIdx.x);
         });
@@ -98,54 +99,54 @@ extern "C" __global__ void
 __launch_bounds__ (SEP_TEXTURE_THREADS)
     sep_texture_rows_fixed (const __grid_constant__ SepLaunch launch)
 {
-  filter_rows<FixedForm> (launch);
+  filter_rows<FixedArithmetic> (launch);
 }
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_TEXTURE_THREADS)
     sep_texture_rows_float (const __grid_constant__ SepLaunch launch)
 {
-  filter_rows<FloatForm> (launch);
+  filter_rows<FloatArithmetic> (launch);
 }
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_TEXTURE_THREADS)
     sep_texture_rows_grouped (const __grid_constant__ SepLaunch launch)
 {
-  filter_rows<GroupedForm> (launch);
+  filter_rows<GroupedArithmetic> (launch);
 }
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_TEXTURE_THREADS)
     sep_texture_rows_weighted (const __grid_constant__ SepLaunch launch)
 {
-  filter_rows<WeightedForm> (launch);
+  filter_rows<WeightedArithmetic> (launch);
 }
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_TEXTURE_THREADS)
     sep_texture_columns_fixed (const __grid_constant__ SepLaunch launch)
 {
-  filter_columns<FixedForm> (launch);
+  filter_columns<FixedArithmetic> (launch);
 }
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_TEXTURE_THREADS)
     sep_texture_columns_float (const __grid_constant__ SepLaunch launch)
 {
-  filter_columns<FloatForm> (launch);
+  filter_columns<FloatArithmetic> (launch);
 }
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_TEXTURE_THREADS)
     sep_texture_columns_grouped (const __grid_constant__ SepLaunch launch)
 {
-  filter_columns<GroupedForm> (launch);
+  filter_columns<GroupedArithmetic> (launch);
 }
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_TEXTURE_THREADS)
     sep_texture_columns_weighted (const __grid_constant__ SepLaunch launch)
 {
-  filter_columns<WeightedForm> (launch);
+  filter_columns<WeightedArithmetic> (launch);
 }

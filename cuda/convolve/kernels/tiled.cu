@@ -1,24 +1,24 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The `tiled` method: both passes in shared memory, for every form and for radii that fit.
+/* The `tiled` method: both passes in shared memory, for every arithmetic and for radii that fit.
  *
  * A block walks down its segment a tile at a time. The row pass appends to the intermediate, whose
  * last rows then move up to be the next tile's halo. */
 #include <cuda_pipeline.h>
 #include <type_traits>
 
-#include "cuda/convolve/kernels/forms.cuh"
+#include "cuda/convolve/kernels/arithmetic.cuh"
 
 constexpr int WARPS = SEP_TILED_THREADS / SEP_WARP_SIZE;
 constexpr int RUN = SEP_TILED_RUN;
 
 /* The window of input that a block holds in shared memory: SEP_TILED_ROWS rows from `top` down. */
-template <typename Form>
+template <typename Arithmetic>
 struct Tile {
-  typename Form::Value *values;
+  typename Arithmetic::Value *values;
   int pitch;
   int left, top;
 
-  /* Loads samples [first, end) one at a time, which serves every form and border. */
+  /* Loads samples [first, end) one at a time, which serves every arithmetic and border. */
   DEVICE void load_samples (const Segment &segment, int first, int end) const
   {
     constexpr int ROWS = SEP_TILED_ROWS / WARPS;
@@ -31,11 +31,11 @@ struct Tile {
     for (int i = first + lane_index (); i < end; i += SEP_WARP_SIZE) {
       const int channel = channel_of (layout, i);
       const int source = sep_border_sample (segment.launch.border, &layout.channels[channel], i);
-      typename Form::Value column[ROWS];
+      typename Arithmetic::Value column[ROWS];
 
 #pragma unroll
       for (int r = 0; r < ROWS; r++)
-        column[r] = Form::read (
+        column[r] = Arithmetic::read (
             segment, memory, channel, source, segment.source_row (top + warp_index () * ROWS + r));
 #pragma unroll
       for (int r = 0; r < ROWS; r++)
@@ -75,7 +75,7 @@ struct Tile {
           levels[k] = sizeof (Word) == 1 ? loaded[k] : loaded[k] >> shift;
 #pragma unroll
         for (int k = 0; k < SEP_TILED_VECTOR; k++)
-          values[row * pitch + i - left + v * STEP + k] = Form::convert (segment, levels, k);
+          values[row * pitch + i - left + v * STEP + k] = Arithmetic::convert (segment, levels, k);
       }
     }
   }
@@ -87,7 +87,7 @@ struct Tile {
         (top < 0 || top + SEP_TILED_ROWS > segment.field_height);
     const int real_samples = sep_plane_real_samples (&layout);
     const int first = max (left, 0);
-    const int end = has_black_rows || !Form::converts (segment)
+    const int end = has_black_rows || !Arithmetic::converts (segment)
         ? first
         : sep_clamp (real_samples & -SEP_TILED_VECTOR, first, left + width);
 
@@ -115,32 +115,32 @@ request_taps (const Segment &segment, const SepLaunchTaps &pass, Tap *to)
 }
 
 /* Each warp takes one run, and each of its lanes a row. */
-template <typename Form, int STEP = 1, typename Value>
+template <typename Arithmetic, int STEP = 1, typename Value>
 DEVICE void
-filter_rows (const Segment &segment, const RowRun<RUN> &run, const typename Form::Tap *taps,
+filter_rows (const Segment &segment, const RowRun<RUN> &run, const typename Arithmetic::Tap *taps,
     const Value *input, Value *middle)
 {
   /* A constant step makes every address an immediate. */
   if constexpr (STEP < SEP_MAX_CHANNELS)
     if (run.step > STEP)
-      return filter_rows<Form, STEP + 1> (segment, run, taps, input, middle);
+      return filter_rows<Arithmetic, STEP + 1> (segment, run, taps, input, middle);
 
   const SepLaunchTaps &pass = segment.patch.row_taps[run.channel % 2];
   const Value *window = input + run.first - pass.before * STEP;
   Value sums[RUN];
 
-  convolve<Form> (
+  convolve<Arithmetic> (
       taps, pass.count, [&] (int k) { return window[k * STEP]; }, sums);
 #pragma unroll
   for (int r = 0; r < RUN; r++)
-    middle[run.first + r * STEP] = Form::finish_row (sums[r], pass.bits);
+    middle[run.first + r * STEP] = Arithmetic::finish_row (sums[r], pass.bits);
 }
 
-template <typename Form>
+template <typename Arithmetic>
 DEVICE void
 filter_segment (const SepLaunch &launch)
 {
-  using Value = typename Form::Value;
+  using Value = typename Arithmetic::Value;
   constexpr int PITCH = SEP_TILED_MIDDLE_PITCH;
   extern __shared__ uint4 shared[];
 
@@ -158,22 +158,22 @@ filter_segment (const SepLaunch &launch)
   const int first_row = threadIdx.x / SEP_TILED_SAMPLES * RUN;
   Value *input = (Value *) shared;
   Value *middle = input + SEP_TILED_ROWS * input_pitch;
-  auto *column_taps = (typename Form::Tap *) (middle + (kept_rows + SEP_TILED_ROWS) * PITCH);
+  auto *column_taps = (typename Arithmetic::Tap *) (middle + (kept_rows + SEP_TILED_ROWS) * PITCH);
   auto *even_taps = request_taps (segment, segment.patch.column_taps, column_taps);
   auto *odd_taps = request_taps (segment, segment.patch.row_taps[0], even_taps);
 
   request_taps (segment, segment.patch.row_taps[1], odd_taps);
   for (int y = segment.top - kept_rows; y < segment.bottom; y += SEP_TILED_ROWS) {
-    Tile<Form>{ input, input_pitch, left - halo, y + lookahead }.load (segment, window);
+    Tile<Arithmetic>{ input, input_pitch, left - halo, y + lookahead }.load (segment, window);
     __pipeline_wait_prior (0);
     __syncthreads ();
     if (run.first < width)
-      filter_rows<Form> (segment, run, run.channel % 2 ? odd_taps : even_taps,
+      filter_rows<Arithmetic> (segment, run, run.channel % 2 ? odd_taps : even_taps,
           input + lane_index () * input_pitch + halo, middle + (kept_rows + lane_index ()) * PITCH);
     __syncthreads ();
     if (y + first_row + RUN > segment.top && y + first_row < segment.bottom && column < width)
-      finish_columns<Form, RUN> (segment, column_taps, left + column, left + width, y + first_row,
-          [&] (int k) { return middle[(first_row + k) * PITCH + column]; });
+      finish_columns<Arithmetic, RUN> (segment, column_taps, left + column, left + width,
+          y + first_row, [&] (int k) { return middle[(first_row + k) * PITCH + column]; });
 
     /* Up to RUN rows, a column's upper thread overwrites only what it alone has read. */
     if (kept_rows > RUN)
@@ -187,25 +187,25 @@ filter_segment (const SepLaunch &launch)
 extern "C" __global__ void
 __launch_bounds__ (SEP_TILED_THREADS, 3) sep_tiled_fixed (const __grid_constant__ SepLaunch launch)
 {
-  filter_segment<FixedForm> (launch);
+  filter_segment<FixedArithmetic> (launch);
 }
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_TILED_THREADS, 3) sep_tiled_float (const __grid_constant__ SepLaunch launch)
 {
-  filter_segment<FloatForm> (launch);
+  filter_segment<FloatArithmetic> (launch);
 }
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_TILED_THREADS, 2)
     sep_tiled_grouped (const __grid_constant__ SepLaunch launch)
 {
-  filter_segment<GroupedForm> (launch);
+  filter_segment<GroupedArithmetic> (launch);
 }
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_TILED_THREADS, 2)
     sep_tiled_weighted (const __grid_constant__ SepLaunch launch)
 {
-  filter_segment<WeightedForm> (launch);
+  filter_segment<WeightedArithmetic> (launch);
 }

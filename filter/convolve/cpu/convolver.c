@@ -8,9 +8,9 @@
 
 /* Spare tiles let the other threads make up for one that starts late. */
 #define TILES_PER_THREAD 4
-/* Each band repeats the row pass over the reach of the column taps. */
-#define MIN_BAND_REACHES 4
-#define MIN_BAND_ROWS 32
+/* Each slice repeats the row pass over the reach of the column taps. */
+#define MIN_SLICE_REACHES 4
+#define MIN_SLICE_ROWS 32
 
 /* One thread's working memory, of which only what its tiles need is ever touched. */
 typedef struct {
@@ -117,7 +117,7 @@ typedef struct {
   int min_rows;
 } Cut;
 
-/* Cuts the tile into about `wanted`, or into more where the cache asks for narrower strips. Bands
+/* Cuts the tile into about `wanted`, or into more where the cache asks for narrower strips. Slices
  * come first, since they read memory in longer runs. */
 static void
 add_tiles (Convolver *convolver, const SepTile *whole, Cut cut, int wanted)
@@ -125,14 +125,14 @@ add_tiles (Convolver *convolver, const SepTile *whole, Cut cut, int wanted)
   const int height = whole->bottom - whole->top;
   const int right = whole->left + whole->width;
   const int min_strips = sep_divide_up (whole->width, cut.max_width);
-  const int n_bands = CLAMP (height / cut.min_rows, 1, sep_divide_up (wanted, min_strips));
-  const int n_strips = MAX (min_strips, wanted / n_bands);
+  const int n_slices = CLAMP (height / cut.min_rows, 1, sep_divide_up (wanted, min_strips));
+  const int n_strips = MAX (min_strips, wanted / n_slices);
   const int strip_width = sep_divide_up (whole->width, n_strips * cut.unit) * cut.unit;
-  const int band_height = sep_divide_up (height, n_bands * 2) * 2;
+  const int slice_height = sep_divide_up (height, n_slices * 2) * 2;
   SepTile tile = *whole;
 
-  for (tile.top = whole->top; tile.top < whole->bottom; tile.top += band_height) {
-    tile.bottom = MIN (tile.top + band_height, whole->bottom);
+  for (tile.top = whole->top; tile.top < whole->bottom; tile.top += slice_height) {
+    tile.bottom = MIN (tile.top + slice_height, whole->bottom);
     for (tile.left = whole->left; tile.left < right; tile.left += strip_width) {
       tile.width = MIN (strip_width, right - tile.left);
       g_array_append_val (convolver->tiles, tile);
@@ -205,7 +205,8 @@ run_reductions (Convolver *convolver, SepTile tile)
 
     const int cell_samples = tile.patch->across[0]->fine * sep_tile_get_plane (&tile)->n_channels;
 
-    add_tiles (convolver, &tile, (Cut){ SEP_MULTIRATE_TILE_WIDTH / cell_samples, 1, MIN_BAND_ROWS },
+    add_tiles (convolver, &tile,
+        (Cut){ SEP_MULTIRATE_TILE_WIDTH / cell_samples, 1, MIN_SLICE_ROWS },
         count_wanted_tiles (convolver));
   }
   sep_workers_run (convolver->workers, convolver->tiles->len, reduce_tile, convolver);
@@ -233,9 +234,9 @@ filter_tile (gpointer data, guint task, guint worker)
   const SepTile *tile = &g_array_index (convolver->tiles, SepTile, task);
   Workspace *workspace = g_ptr_array_index (convolver->workspaces, worker);
 
-  if (tile->patch->form == SEP_FORM_COLOUR)
+  if (tile->patch->arithmetic == SEP_ARITHMETIC_COLOUR)
     fill_colour (workspace, tile);
-  else if (tile->patch->form == SEP_FORM_MULTIRATE)
+  else if (tile->patch->arithmetic == SEP_ARITHMETIC_MULTIRATE)
     sep_multirate_expand (
         workspace->multirate, &workspace->writer, tile, get_reduced (convolver, tile));
   else
@@ -245,13 +246,13 @@ filter_tile (gpointer data, guint task, guint worker)
 static Cut
 choose_cut (const SepPatch *patch)
 {
-  if (patch->form == SEP_FORM_COLOUR)
-    return (Cut){ SEP_MAX_TILE_WIDTH, SEP_TILE_UNIT, MIN_BAND_ROWS };
-  if (patch->form == SEP_FORM_MULTIRATE)
+  if (patch->arithmetic == SEP_ARITHMETIC_COLOUR)
+    return (Cut){ SEP_MAX_TILE_WIDTH, SEP_TILE_UNIT, MIN_SLICE_ROWS };
+  if (patch->arithmetic == SEP_ARITHMETIC_MULTIRATE)
     return (Cut){ SEP_MULTIRATE_TILE_WIDTH, SEP_TILE_UNIT,
-      MAX (MIN_BAND_ROWS, SEP_CELL_REACH * sep_resampler_coarse (patch->down)) };
+      MAX (MIN_SLICE_ROWS, SEP_CELL_REACH * sep_resampler_coarse (patch->down)) };
   return (Cut){ sep_sweep_get_max_width (patch), SEP_TILE_UNIT,
-    MAX (MIN_BAND_ROWS, MIN_BAND_REACHES * patch->column_taps->count) };
+    MAX (MIN_SLICE_ROWS, MIN_SLICE_REACHES * patch->column_taps->count) };
 }
 
 static double

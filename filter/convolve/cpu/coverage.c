@@ -118,7 +118,7 @@ add_inner_runs (SepCoverage *coverage, const SepNearestRow *row)
 static void
 add_border (SepCoverage *coverage, const SepNearestRow *row, int start, int end)
 {
-  const gboolean has_boxes = coverage->tile->job->plan->cover.sectors != NULL;
+  const gboolean has_boxes = coverage->tile->job->plan->cover.bins != NULL;
 
   for (int i = start; has_boxes && i < end; i++) {
     const int origin = MAX (coverage->line.origins[i], 0);
@@ -158,7 +158,7 @@ sep_coverage_move_to (SepCoverage *coverage, int y)
   const int plane_row = sep_tile_plane_row (tile, y);
 
   /* Without boxes and a mask, all rows are alike. */
-  if (!cover->sectors && !cover->mask.data && coverage->n_spans > 0)
+  if (!cover->bins && !cover->mask.data && coverage->n_spans > 0)
     return;
 
   const SepNearestRow *row = sep_nearest_get_row (tile->nearest, tile->patch->plane, plane_row);

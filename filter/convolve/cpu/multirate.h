@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The multi-rate form on the CPU, in two halves: from the frame to a reduction, and from there to
- * the output. Passes along the rows work on a bundle of rows at once. */
+/* The multi-rate arithmetic on the CPU, in two halves: from the frame to a reduction, and from
+ * there to the output. Passes along the rows work on a bundle of rows at once. */
 #pragma once
 
 #include "filter/convolve/cpu/source.h"

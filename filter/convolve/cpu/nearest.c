@@ -11,7 +11,7 @@
 
 struct SepNearestRow {
   GArray *runs; /* SepRun */
-  int *keys; /* of the mixed sectors, side by side; a run has that of column c at its `ramp` + c */
+  int *keys; /* of the mixed bins, side by side; a run has that of column c at its `ramp` + c */
   ptrdiff_t pitch; /* to the next row's keys */
   int column_samples;
 };
@@ -77,13 +77,13 @@ sep_nearest_free (SepNearest *nearest)
   g_free (nearest);
 }
 
-/* Adds the runs among one row of a sector's keys. */
+/* Adds the runs among one row of a bin's keys. */
 static void
 add_keys (
     const SepNearest *nearest, SepNearestRow *row, const int *keys, SepRange columns, int ramp)
 {
   const int n = sep_range_length (columns);
-  guint8 is_last[SEP_MAX_SECTOR_WIDTH];
+  guint8 is_last[SEP_MAX_BIN_WIDTH];
 
   for (int i = 0; i < n - 1; i++)
     is_last[i] = ((keys[i] ^ keys[i + 1]) & RANK_MASK) != 0;
@@ -99,57 +99,57 @@ add_keys (
   }
 }
 
-/* Without ramps the runs say everything, and each sector overwrites the keys of the last. */
+/* Without ramps the runs say everything, and each bin overwrites the keys of the last. */
 static gboolean
 has_ramps (const SepNearest *nearest)
 {
   return nearest->plan->combine[0].ramp_end > 1;
 }
 
-/* The rows of a plane in one row of sectors; none if the plane is not searched. */
+/* The rows of a plane in one row of bins; none if the plane is not searched. */
 static SepRange
-get_rows (const SepNearest *nearest, int plane, int sector_row)
+get_rows (const SepNearest *nearest, int plane, int bin_row)
 {
-  const int height = 1 << SEP_SECTOR_SHIFT >> nearest->plan->combine[plane].y_shift;
+  const int height = 1 << SEP_BIN_SHIFT >> nearest->plan->combine[plane].y_shift;
   const int end = nearest->twins[plane] == plane ? nearest->layout.planes[plane].height : 0;
 
-  return (SepRange){ MIN (sector_row * height, end), MIN ((sector_row + 1) * height, end) };
+  return (SepRange){ MIN (bin_row * height, end), MIN ((bin_row + 1) * height, end) };
 }
 
 static void
-add_sector (const SepNearest *nearest, SepSearch *search, SepSector sector, SepNearestRow *rows)
+add_bin (const SepNearest *nearest, SepSearch *search, SepBin bin, SepNearestRow *rows)
 {
   const int end = search->columns.end * rows->column_samples;
   const int place = (int) (search->keys - rows->keys);
 
-  if (sector.group != SEP_GROUP_MIXED) {
+  if (bin.group != SEP_GROUP_MIXED) {
     for (int y = 0; y < sep_range_length (search->rows); y++)
-      add_run (&rows[y], (SepRun){ end, sector.group, SEP_NO_RAMP });
+      add_run (&rows[y], (SepRun){ end, bin.group, SEP_NO_RAMP });
     return;
   }
-  sep_search_run (search, nearest->plan->cover.members + sector.first, sector.end - sector.first);
+  sep_search_run (search, nearest->plan->cover.members + bin.first, bin.end - bin.first);
   for (int y = 0; y < sep_range_length (search->rows); y++)
     add_keys (nearest, &rows[y], rows[y].keys + place, search->columns,
         has_ramps (nearest) ? place - search->columns.first : SEP_NO_RAMP);
   if (has_ramps (nearest))
-    search->keys += sep_search_get_sector_width (search->plane);
+    search->keys += sep_search_get_bin_width (search->plane);
 }
 
-/* A task is one row of sectors in one plane. */
+/* A task is one row of bins in one plane. */
 static void
 run_task (gpointer data, guint task, G_GNUC_UNUSED guint worker)
 {
   const SepNearest *nearest = data;
   const SepCover *cover = &nearest->plan->cover;
   const int p = (int) task % nearest->layout.n_planes;
-  const int sector_row = (int) task / nearest->layout.n_planes;
-  const SepRange range = get_rows (nearest, p, sector_row);
+  const int bin_row = (int) task / nearest->layout.n_planes;
+  const SepRange range = get_rows (nearest, p, bin_row);
 
   if (range.first == range.end)
     return;
 
   const SepPlane *plane = &nearest->layout.planes[p];
-  const int width = sep_search_get_sector_width (plane);
+  const int width = sep_search_get_bin_width (plane);
   SepNearestRow *rows = nearest->rows[p] + range.first;
   SepSearch search = {
     .functions = nearest->functions,
@@ -166,14 +166,14 @@ run_task (gpointer data, guint task, G_GNUC_UNUSED guint worker)
   for (int i = 0; i < cover->columns; i++) {
     search.columns =
         (SepRange){ i * width, MIN ((i + 1) * width, plane->row_samples / rows->column_samples) };
-    add_sector (nearest, &search, cover->sectors[sector_row * cover->columns + i], rows);
+    add_bin (nearest, &search, cover->bins[bin_row * cover->columns + i], rows);
   }
 }
 
 static int
-count_sector_rows (const SepPlan *plan)
+count_bin_rows (const SepPlan *plan)
 {
-  return (int) plan->sectors.sectors->len / plan->cover.columns;
+  return (int) plan->bins.bins->len / plan->cover.columns;
 }
 
 /* Points the rows into `memory`, and returns how many keys they take. */
@@ -183,25 +183,25 @@ place_keys (SepNearest *nearest, int *memory)
   const SepCover *cover = &nearest->plan->cover;
   gsize used = 0;
 
-  for (int sector_row = 0; sector_row < count_sector_rows (nearest->plan); sector_row++) {
+  for (int bin_row = 0; bin_row < count_bin_rows (nearest->plan); bin_row++) {
     int n_mixed = 0;
 
     for (int i = 0; i < cover->columns; i++)
-      n_mixed += cover->sectors[sector_row * cover->columns + i].group == SEP_GROUP_MIXED;
+      n_mixed += cover->bins[bin_row * cover->columns + i].group == SEP_GROUP_MIXED;
     for (int p = 0; p < nearest->layout.n_planes; p++) {
-      const SepRange range = get_rows (nearest, p, sector_row);
-      const gssize pitch = (gssize) sep_search_get_sector_width (&nearest->layout.planes[p]) *
+      const SepRange range = get_rows (nearest, p, bin_row);
+      const gssize pitch = (gssize) sep_search_get_bin_width (&nearest->layout.planes[p]) *
           (has_ramps (nearest) ? n_mixed : 1);
 
       for (int y = range.first; memory && y < range.end; y++) {
         nearest->rows[p][y].keys = memory + used + (y - range.first) * pitch;
         nearest->rows[p][y].pitch = pitch;
       }
-      used += pitch * sep_round_up (sep_range_length (range), SEP_PLOT_HEIGHT);
+      used += pitch * sep_round_up (sep_range_length (range), SEP_SUBTILE_HEIGHT);
     }
   }
   /* The last row too has one after it to fetch. */
-  return used + (gsize) cover->columns * SEP_MAX_SECTOR_WIDTH;
+  return used + (gsize) cover->columns * SEP_MAX_BIN_WIDTH;
 }
 
 static void
@@ -243,7 +243,7 @@ sep_nearest_search (SepNearest *nearest, const SepPlan *plan, SepWorkers *worker
   const SepLayout *layout = &nearest->layout;
 
   nearest->plan = plan;
-  if (!plan->cover.sectors)
+  if (!plan->cover.bins)
     return TRUE;
   for (int p = 0; p < layout->n_planes; p++) {
     nearest->twins[p] = find_twin (nearest, p);
@@ -257,15 +257,15 @@ sep_nearest_search (SepNearest *nearest, const SepPlan *plan, SepWorkers *worker
     return FALSE;
   place_keys (nearest, nearest->keys.data);
   rank_groups (nearest, plan->boxes);
-  sep_workers_run (workers, count_sector_rows (plan) * layout->n_planes, run_task, nearest);
+  sep_workers_run (workers, count_bin_rows (plan) * layout->n_planes, run_task, nearest);
   return TRUE;
 }
 
 const SepNearestRow *
 sep_nearest_get_row (const SepNearest *nearest, int plane, int row)
 {
-  return nearest->plan->cover.sectors ? &nearest->rows[nearest->twins[plane]][row]
-                                      : &nearest->empty_row;
+  return nearest->plan->cover.bins ? &nearest->rows[nearest->twins[plane]][row]
+                                   : &nearest->empty_row;
 }
 
 const SepRun *

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The passes of the multi-rate form, which each table's file compiles for its instruction set. The
- * lanes lie along a row, or across the rows of a bundle. */
+/* The passes of the multi-rate arithmetic, which each table's file compiles for its instruction
+ * set. The lanes lie along a row, or across the rows of a bundle. */
 #pragma once
 
 #include "filter/convolve/cpu/lanes.h"

@@ -144,32 +144,33 @@ bound (const SepBox *box, const SepRect *rects, int *keys, int n)
 }
 
 static inline __attribute__ ((always_inline)) int
-approach_shape (SepCombine rule, SepBox box, SepPlot plot, int *restrict keys)
+approach_shape (SepCombine rule, SepBox box, SepSubtile subtile, int *restrict keys)
 {
-  int greatest[SEP_PLOT_WIDTH] = { 0 };
+  int greatest[SEP_SUBTILE_WIDTH] = { 0 };
   int result = 0;
 
-  for (int r = 0; r < SEP_PLOT_HEIGHT; r++, keys += plot.pitch) {
+  for (int r = 0; r < SEP_SUBTILE_HEIGHT; r++, keys += subtile.pitch) {
 #pragma GCC unroll 1
-    for (int i = 0; i < SEP_PLOT_WIDTH; i++) {
+    for (int i = 0; i < SEP_SUBTILE_WIDTH; i++) {
       const int key = make_key (
-          sep_box_distance (&box, &rule, plot.x_shift[i], plot.x[i], plot.top + r), box.group);
+          sep_box_distance (&box, &rule, subtile.x_shift[i], subtile.x[i], subtile.top + r),
+          box.group);
 
       keys[i] = key < keys[i] ? key : keys[i];
       greatest[i] = keys[i] > greatest[i] ? keys[i] : greatest[i];
     }
   }
 #pragma GCC unroll 1
-  for (int i = 0; i < SEP_PLOT_WIDTH; i++)
+  for (int i = 0; i < SEP_SUBTILE_WIDTH; i++)
     result = greatest[i] > result ? greatest[i] : result;
   return result;
 }
 
 static int
-approach (const SepCombine *combine, const SepBox *box, const SepPlot *plot)
+approach (const SepCombine *combine, const SepBox *box, const SepSubtile *subtile)
 {
-  return box->x_scale > 0 ? approach_shape (*combine, *box, *plot, plot->keys)
-                          : approach_shape (*combine, make_plain (*box), *plot, plot->keys);
+  return box->x_scale > 0 ? approach_shape (*combine, *box, *subtile, subtile->keys)
+                          : approach_shape (*combine, make_plain (*box), *subtile, subtile->keys);
 }
 
 static void

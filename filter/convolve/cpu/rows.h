@@ -12,8 +12,8 @@
 /* The passes may round their `n` up to a multiple of this, and read as many samples beyond that. */
 #define SEP_BLOCK 64
 
-/* The multi-rate form filters along so many rows at once. In a bundle, sample i of them all lies at
- * i * SEP_BUNDLE. */
+/* The multi-rate arithmetic filters along so many rows at once. In a bundle, sample i of them all
+ * lies at i * SEP_BUNDLE. */
 #define SEP_BUNDLE 8
 
 /* The taps of the row pass: out[i] is the sum over k < count of tap k * in[i + k * step]. Under an
@@ -37,9 +37,9 @@ typedef struct {
   float *real;
 } SepColumnTaps;
 
-/* A plot is the part of a sector whose distances to a box are measured at once. */
-#define SEP_PLOT_WIDTH 16
-#define SEP_PLOT_HEIGHT 8
+/* A subtile is the part of a bin whose distances to a box are measured at once. */
+#define SEP_SUBTILE_WIDTH 16
+#define SEP_SUBTILE_HEIGHT 8
 
 /* A key is a squared distance above so many bits of a group. The nearest box has the least key. */
 #define SEP_KEY_SHIFT 14
@@ -49,7 +49,7 @@ typedef struct {
   int top;
   int *keys; /* of the nearest boxes yet */
   ptrdiff_t pitch;
-} SepPlot;
+} SepSubtile;
 
 /* One channel of a bundle: its cell or sample x lies at (x - first) * step. */
 typedef struct {
@@ -110,8 +110,8 @@ typedef struct {
       int alpha_channel, float *levels, int n);
   /* Gives, for each rectangle, a key that the box reaches at best. */
   void (*bound) (const SepBox *box, const SepRect *rects, int *keys, int n);
-  /* Lowers the plot's keys to the box's, and returns the greatest that is left. */
-  int (*approach) (const SepCombine *combine, const SepBox *box, const SepPlot *plot);
+  /* Lowers the subtile's keys to the box's, and returns the greatest that is left. */
+  int (*approach) (const SepCombine *combine, const SepBox *box, const SepSubtile *subtile);
   void (*mask_across) (
       const SepMask *mask, int row, const SepMaskPlace *places, float *across, int n);
   void (*mask_down) (const float *upper, const float *lower, float fraction, float *mask, int n);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Finds the nearest box for all samples of a sector. It is cut into plots, and a box is measured
+/* Finds the nearest box for all samples of a bin. It is cut into subtiles, and a box is measured
  * only from those to which it may be nearer than the boxes before it. */
 #pragma once
 
@@ -10,15 +10,15 @@
 G_BEGIN_DECLS
 
 /* Packed 4:2:2 has two columns for each pixel. */
-#define SEP_MAX_SECTOR_WIDTH (2 << SEP_SECTOR_SHIFT)
+#define SEP_MAX_BIN_WIDTH (2 << SEP_BIN_SHIFT)
 
 typedef struct {
   const SepRowFunctions *functions;
   const SepPlane *plane;
   const SepCombine *combine;
   const SepBox *boxes; /* whose groups are above 0, and fit into a key */
-  SepRange columns, rows; /* of the plane, in the sector */
-  int *keys; /* the result, with room for a whole sector */
+  SepRange columns, rows; /* of the plane, in the bin */
+  int *keys; /* the result, with room for a whole bin */
   ptrdiff_t pitch;
 } SepSearch;
 
@@ -32,13 +32,13 @@ sep_search_get_column_samples (const SepPlane *plane)
 
 /* In columns. */
 static inline int
-sep_search_get_sector_width (const SepPlane *plane)
+sep_search_get_bin_width (const SepPlane *plane)
 {
-  return (1 << SEP_SECTOR_SHIFT >> plane->channels[0].x_shift) * plane->channels[0].step /
+  return (1 << SEP_BIN_SHIFT >> plane->channels[0].x_shift) * plane->channels[0].step /
       sep_search_get_column_samples (plane);
 }
 
-/* Takes the indices of the sector's boxes. Where none of them is near, a key's group is 0. */
+/* Takes the indices of the bin's boxes. Where none of them is near, a key's group is 0. */
 void sep_search_run (const SepSearch *search, const int *members, int n_members);
 
 G_END_DECLS

@@ -53,7 +53,7 @@ count_pairs (const SepPatch *patch)
 static int
 count_pair_bytes (const SepPatch *patch)
 {
-  return patch->form == SEP_FORM_FIXED ? sizeof (gint16[2]) : sizeof (float[2]);
+  return patch->arithmetic == SEP_ARITHMETIC_FIXED ? sizeof (gint16[2]) : sizeof (float[2]);
 }
 
 int
@@ -83,7 +83,7 @@ prepare_rows (SepSweep *sweep)
 
     before = MAX (before, taps->before * spacing);
     after = MAX (after, (taps->count - 1 - taps->before) * spacing);
-    if (patch->form == SEP_FORM_FIXED)
+    if (patch->arithmetic == SEP_ARITHMETIC_FIXED)
       rows->bits[parity] = taps->bits;
   }
   rows->step = step;
@@ -99,7 +99,7 @@ prepare_rows (SepSweep *sweep)
     for (int k = 0; k < taps->count; k++) {
       const int place = before + (k - taps->before) * spacing;
 
-      if (patch->form == SEP_FORM_FIXED)
+      if (patch->arithmetic == SEP_ARITHMETIC_FIXED)
         sep_row_taps_set_fixed (rows, place, parity, taps->fixed[k]);
       else
         rows->real[place][parity] = taps->real[k];
@@ -118,12 +118,12 @@ prepare_columns (SepSweep *sweep)
 
   columns->n_pairs = count_pairs (patch);
   for (int k = 0; k < 2 * columns->n_pairs; k++) {
-    if (patch->form == SEP_FORM_FIXED)
+    if (patch->arithmetic == SEP_ARITHMETIC_FIXED)
       columns->fixed[k + 1] = (gint16) (k < taps->count ? taps->fixed[k] : 0);
     else
       columns->real[k + 1] = k < taps->count ? taps->real[k] : 0;
   }
-  if (patch->form == SEP_FORM_FIXED)
+  if (patch->arithmetic == SEP_ARITHMETIC_FIXED)
     columns->bits = taps->bits;
 
   sweep->pair_bytes = (gsize) sep_whole_blocks (sweep->tile->width) * count_pair_bytes (patch);
@@ -191,7 +191,7 @@ filter_float_row (SepSweep *sweep, int row, int slot, int offset)
   for (int signal = 0; signal < sep_patch_count_signals (tile->patch); signal++) {
     float *out = (float *) sweep->pairs[signal][slot] + offset;
 
-    if (tile->patch->form == SEP_FORM_GROUPED)
+    if (tile->patch->arithmetic == SEP_ARITHMETIC_GROUPED)
       sum_row_groups (sweep, sweep->lines[signal], out);
     else
       tile->functions->float_row (&sweep->row_taps, sweep->lines[signal], out, tile->width);
@@ -212,7 +212,7 @@ fill_slot (SepSweep *sweep, int y, int slot)
     for (int signal = 0; signal < sep_patch_count_signals (tile->patch); signal++)
       memmove (
           sweep->pairs[signal][slot], sweep->pairs[signal][slot + n_pairs - 1], sweep->pair_bytes);
-  } else if (tile->patch->form == SEP_FORM_FIXED) {
+  } else if (tile->patch->arithmetic == SEP_ARITHMETIC_FIXED) {
     SepLinePair in;
 
     for (int r = 0; r < 2; r++) {
@@ -285,7 +285,7 @@ write_floats (SepSweep *sweep, int y, int oldest)
     float *const out[2] = { sweep->results[signal][0], sweep->results[signal][1] };
     void *const *pairs = sweep->pairs[signal] + oldest;
 
-    if (tile->patch->form == SEP_FORM_GROUPED)
+    if (tile->patch->arithmetic == SEP_ARITHMETIC_GROUPED)
       sum_column_groups (sweep, pairs, out);
     else
       tile->functions->float_columns (&sweep->column_taps, pairs, out, tile->width);
@@ -321,7 +321,7 @@ sep_sweep_run (SepSweep *sweep, SepSource *source, SepWriter *writer, const SepT
   for (int y = tile->top; y < tile->bottom; y += 2, next_row += 2) {
     fill_slot (sweep, next_row, slot);
     slot = slot + 1 < n_pairs ? slot + 1 : 0;
-    if (tile->patch->form != SEP_FORM_FIXED)
+    if (tile->patch->arithmetic != SEP_ARITHMETIC_FIXED)
       write_floats (sweep, y, slot);
     else if (plain)
       write_rounded (sweep, y, slot);

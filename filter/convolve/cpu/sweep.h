@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Filters a tile in a direct form, from top to bottom, two rows at a time. The results of the row
- * pass wait for the column pass in a ring that stays in the cache. */
+/* Filters a tile in a direct arithmetic, from top to bottom, two rows at a time. The results of the
+ * row pass wait for the column pass in a ring that stays in the cache. */
 #pragma once
 
 #include "filter/convolve/cpu/source.h"

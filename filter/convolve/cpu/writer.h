@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The last step of every form: combines a tile's filtered rows with the input, and stores them. */
+/* The last step of every arithmetic: combines a tile's filtered rows with the input, and stores
+ * them. */
 #pragma once
 
 #include "filter/convolve/cpu/coverage.h"

@@ -3,7 +3,7 @@
 
 #include <gst/check/check.h>
 
-#include "gst/branches/gstcudasepmetas.h"
+#include "gst/meta/gstcudasepmetas.h"
 #include "tests/check/support/frames.h"
 #if HAVE_CUDA_MEMORY
 #include "tests/check/cuda/device.h"

@@ -17,7 +17,7 @@
 static const struct {
   const char *description;
   gboolean device_output;
-} routes[] = {
+} variants[] = {
   { FROM_NVDEC " ! ELEMENT ! video/x-raw(memory:CUDAMemory) ! " SINK, TRUE },
   { FROM_NVDEC " ! ELEMENT ! " SINK, FALSE },
   { "filesrc location=CLIP ! decodebin ! ELEMENT ! videoconvert ! " SINK, FALSE },
@@ -30,10 +30,10 @@ typedef struct {
 } Player;
 
 static Player
-play (const char *route, const char *element)
+play (const char *variant, const char *element)
 {
   g_autoptr (GError) error = NULL;
-  g_autoptr (GString) description = g_string_new (route);
+  g_autoptr (GString) description = g_string_new (variant);
   g_autofree char *named = g_strconcat (element, " name=element", NULL);
   g_autofree char *quoted = g_strconcat ("\"", clip_path, "\"", NULL);
 
@@ -74,10 +74,10 @@ stop (Player *player)
 GST_START_TEST (test_decoded_frames_are_filtered_on_the_device)
 {
   const char *element = sep_elements[__i__ % SEP_N_ELEMENTS];
-  const gboolean device_output = routes[__i__ / SEP_N_ELEMENTS].device_output;
+  const gboolean device_output = variants[__i__ / SEP_N_ELEMENTS].device_output;
   g_autofree char *on_gpu = g_strconcat (element, " backend=cuda", NULL);
   g_autofree char *on_cpu = g_strconcat (element, " backend=cpu", NULL);
-  Player gpu = play (routes[__i__ / SEP_N_ELEMENTS].description, on_gpu);
+  Player gpu = play (variants[__i__ / SEP_N_ELEMENTS].description, on_gpu);
   Player cpu = play (FROM_NVDEC " ! video/x-raw ! ELEMENT ! video/x-raw ! " SINK, on_cpu);
   guint n_frames = 0;
 
@@ -166,7 +166,7 @@ run_tests (const char *path)
   clip_path = path;
   suite_add_tcase (suite, tests);
   tcase_add_loop_test (tests, test_decoded_frames_are_filtered_on_the_device, 0,
-      G_N_ELEMENTS (routes) * SEP_N_ELEMENTS);
+      G_N_ELEMENTS (variants) * SEP_N_ELEMENTS);
   /* A case each, so that CK_RUN_CASE can spread them over processes. */
   for (int i = 0; i < SEP_LINEUP_N_TURNS * (int) sep_lineup_n_neighbours; i++) {
     if (!sep_lineup_has_neighbour (i % sep_lineup_n_neighbours))

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Pinned memory: who gets it, what it saves and how much of it there may be. */
-#include "gst/gstcudaseppinned.h"
+#include "gst/memory/gstcudaseppinned.h"
 #include "tests/check/cuda/ledger.h"
 #include "tests/check/cuda/rig.h"
 

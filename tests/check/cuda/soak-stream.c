@@ -3,7 +3,7 @@
 
 #include <gst/app/app.h>
 
-#include "gst/branches/gstcudasepmetas.h"
+#include "gst/meta/gstcudasepmetas.h"
 
 #define PATIENCE (30 * GST_SECOND)
 #define SEEKABLE "format=time stream-type=seekable"

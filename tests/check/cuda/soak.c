@@ -87,7 +87,7 @@ rehearse (SepRepertoire *repertoire)
 static void
 make_streams (void)
 {
-  static const SepMemory routes[][2] = {
+  static const SepMemory variants[][2] = {
     { SEP_MEMORY_HOST, SEP_MEMORY_HOST },
     { SEP_MEMORY_PINNED, SEP_MEMORY_HOST },
 #if HAVE_CUDA_MEMORY
@@ -108,11 +108,11 @@ make_streams (void)
   gst_object_unref (context);
 #endif
   for (int i = 0; i < soak.n_streams; i++) {
-    const SepMemory *route = routes[i % G_N_ELEMENTS (routes)];
+    const SepMemory *variant = variants[i % G_N_ELEMENTS (variants)];
     SepRepertoire *repertoire = &repertoires[i * G_N_ELEMENTS (repertoires) / soak.n_streams];
 
     repertoire->device_inputs = soak.device_inputs;
-    soak.streams[i] = sep_soak_stream_new (repertoire, route[0], route[1], soak.context, i);
+    soak.streams[i] = sep_soak_stream_new (repertoire, variant[0], variant[1], soak.context, i);
   }
 }
 

@@ -1,5 +1,6 @@
-element_suites = ['backends', 'buffers', 'caps', 'checksums', 'denoise', 'flow',
-  'pipelines', 'pixels', 'pools', 'properties', 'regions', 'stock', 'surgery']
+element_suites = ['base/backends', 'base/buffers', 'base/caps', 'base/flow', 'base/stock',
+  'base/surgery', 'memory/pools', 'checksums', 'denoise', 'pipelines', 'pixels', 'properties',
+  'regions']
 element_test_deps = [check_support_dep, dependency('gstreamer-controller-1.0', version: gst_req)]
 
 element_test_sources = ['decoder.c', 'fixture.c']
@@ -47,7 +48,8 @@ foreach backend : element_backends
     link_with: element_tests_lib,
     kwargs: backend['args'])
 
-  foreach name : element_suites
+  foreach path : element_suites
+    name = path.split('/')[-1]
     test(prefix + '-' + name, runner,
       env: ['CK_RUN_CASE=' + name, 'GST_TRACERS=leaks'] + locale_env + suite_env.get(name, []),
       depends: locale_targets,

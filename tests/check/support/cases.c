@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "tests/check/support/cases.h"
 
-#include "gst/gstcudasepformat.h"
+#include "gst/base/gstcudasepformat.h"
 #include "tests/check/support/reference.h"
 
 #define GUARD_BYTES 256

@@ -3,7 +3,7 @@
 
 #include <gst/check/check.h>
 
-#include "gst/gstcudasepbase.h"
+#include "gst/base/gstcudasepbase.h"
 #include "tests/check/support/elements.h"
 #include "tests/check/support/frames.h"
 

@@ -24,7 +24,7 @@ set_blurs (GstVideoFormat format, int width, int height, SepScan scan, double si
   }
 }
 
-/* A set radius keeps them in a direct form. */
+/* A set radius keeps them in a direct arithmetic. */
 static void
 set_radii (int radius)
 {
@@ -247,7 +247,7 @@ GST_START_TEST (test_faces)
 
 GST_END_TEST;
 
-/* Large frames travel in bands, which borders, fields and boxes must cross. */
+/* Large frames travel in slices, which borders, fields and boxes must cross. */
 GST_START_TEST (test_large_frames)
 {
   static const struct {

@@ -197,7 +197,7 @@ report (const Slot *slot, const char *fault)
   if (patches->len > 0) {
     const SepPatch *patch = &g_array_index (patches, SepPatch, 0);
 
-    g_printerr (", the first of form %d", patch->form);
+    g_printerr (", the first of arithmetic %d", patch->arithmetic);
   }
   g_printerr ("\n  %s\n", fault);
 }
@@ -218,9 +218,9 @@ surely_serves (SepMethod method, const SepPatch *patch)
   for (int c = 0; c < SEP_MAX_CHANNELS && patch->row_taps[c]; c++)
     taps = MAX (taps, patch->row_taps[c]->count);
   if (method == SEP_METHOD_TENSOR)
-    return patch->form == SEP_FORM_FIXED && taps <= SURE_TENSOR_TAPS;
+    return patch->arithmetic == SEP_ARITHMETIC_FIXED && taps <= SURE_TENSOR_TAPS;
   if (method == SEP_METHOD_TILED)
-    return patch->form != SEP_FORM_WEIGHTED && taps <= SURE_TILED_TAPS;
+    return patch->arithmetic != SEP_ARITHMETIC_WEIGHTED && taps <= SURE_TILED_TAPS;
   return TRUE;
 }
 

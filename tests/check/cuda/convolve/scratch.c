@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The GPU takes scratch memory only for the routes in use, and only once. */
+/* The GPU takes scratch memory only for the variants in use, and only once. */
 #include <gst/check/gstcheck.h>
 
 #include "cuda/device.h"
@@ -42,7 +42,7 @@ run_on_device (const SepCase *test, const SepFrame *input, const SepFrame *outpu
   ck_assert (gpu->wait (gpu, &job, NULL));
 }
 
-GST_START_TEST (test_only_routes_in_use_allocate)
+GST_START_TEST (test_only_variants_in_use_allocate)
 {
   const int shrink = sep_test_is_quick () ? 20 : 1;
   g_autofree SepCase *test =
@@ -137,7 +137,7 @@ main (int argc, char **argv)
 
   suite_add_tcase (suite, tests);
   tcase_add_checked_fixture (tests, set_up, tear_down);
-  tcase_add_test (tests, test_only_routes_in_use_allocate);
+  tcase_add_test (tests, test_only_variants_in_use_allocate);
   tcase_add_test (tests, test_scratch_grows_under_jobs_in_flight);
   return gst_check_run_suite (suite, "scratch", __FILE__);
 }

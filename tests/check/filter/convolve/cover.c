@@ -86,7 +86,7 @@ read_nearest (const SepNearest *nearest, const SepPlan *plan, int plane, int sam
   return (SepNearestBox){ MIN (distances[0], plan->combine[plane].ramp_end), run->group };
 }
 
-/* Sectors, and the CPU's search within them, leave out only boxes that are nearest to no sample. */
+/* Bins, and the CPU's search within them, leave out only boxes that are nearest to no sample. */
 GST_START_TEST (test_searches_agree_with_one_of_all_boxes)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (3);
@@ -147,7 +147,7 @@ GST_START_TEST (test_boxes_share_their_work)
 
   ck_assert_int_eq (plan->patches->len, 5); /* sigma 80, 96, 112, 128 and 160 */
   ck_assert_int_eq (plan->reductions->len, 1);
-  ck_assert_int_lt (plan->sectors.members->len, 4 * plan->sectors.sectors->len);
+  ck_assert_int_lt (plan->bins.members->len, 4 * plan->bins.bins->len);
 }
 
 GST_END_TEST;

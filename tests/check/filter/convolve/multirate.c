@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The multi-rate form keeps the promises on the pictures that are worst for it. */
+/* The multi-rate arithmetic keeps the promises on the pictures that are worst for it. */
 #include "tests/check/filter/convolve/checker.h"
 
-/* On both sides of the changes of form and factor, and of the promise at 20. */
+/* On both sides of the changes of arithmetic and factor, and of the promise at 20. */
 static const double sigmas[] = { 6.13, 6.8, 7.1, 8.9, 12.4, 14.2, 16, 20, 20.1, 25.6, 51.3 };
 static const GstVideoFormat depths[] = { GST_VIDEO_FORMAT_GRAY8, GST_VIDEO_FORMAT_Y444_10LE };
 
@@ -11,7 +11,7 @@ get_first_patch (const SepPlan *plan)
 {
   const SepPatch *patch = &g_array_index (plan->patches, SepPatch, 0);
 
-  ck_assert_int_eq (patch->form, SEP_FORM_MULTIRATE);
+  ck_assert_int_eq (patch->arithmetic, SEP_ARITHMETIC_MULTIRATE);
   return patch;
 }
 
@@ -92,8 +92,8 @@ GST_START_TEST (test_taps_are_near_the_gaussian_at_every_sigma)
 
 GST_END_TEST;
 
-/* Bright wherever the form weighs too much, so that all its errors add up in one sample. */
-GST_START_TEST (test_pictures_crafted_against_the_form)
+/* Bright wherever the arithmetic weighs too much, so that all its errors add up in one sample. */
+GST_START_TEST (test_pictures_crafted_against_the_arithmetic)
 {
   const double sigma = sigmas[__i__ / 2];
   const int size = (int) (10 * sigma);
@@ -231,7 +231,7 @@ GST_START_TEST (test_boxes_that_lie_apart_need_no_search)
 
     g_autoptr (SepPlan) plan = sep_case_make_plan (test);
 
-    unsearched += plan->cover.sectors == NULL;
+    unsearched += plan->cover.bins == NULL;
     check_case (test);
   }
   ck_assert_int_gt (unsearched, n_cases / 4);
@@ -249,8 +249,8 @@ multirate_suite (void)
   tcase_set_timeout (tests, 0);
   use_backends (tests);
   tcase_add_loop_test (tests, test_taps_are_near_the_gaussian_at_every_sigma, 0, 2);
-  tcase_add_loop_test (
-      tests, test_pictures_crafted_against_the_form, 0, count_repeats (2 * G_N_ELEMENTS (sigmas)));
+  tcase_add_loop_test (tests, test_pictures_crafted_against_the_arithmetic, 0,
+      count_repeats (2 * G_N_ELEMENTS (sigmas)));
   tcase_add_loop_test (
       tests, test_checkers_and_steps_under_every_border, 0, 2 * G_N_ELEMENTS (sigmas));
   tcase_add_loop_test (

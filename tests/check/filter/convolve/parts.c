@@ -113,8 +113,8 @@ GST_START_TEST (test_layouts_fit_gstreamer_buffers)
 
 GST_END_TEST;
 
-static SepForm
-find_form (GstVideoFormat format, double sigma, gboolean alpha_weighted)
+static SepArithmetic
+find_arithmetic (GstVideoFormat format, double sigma, gboolean alpha_weighted)
 {
   g_autofree SepCase *test = sep_case_new (format, 64, 64, SEP_SCAN_PROGRESSIVE);
   g_autoptr (SepPlan) plan = NULL;
@@ -122,23 +122,26 @@ find_form (GstVideoFormat format, double sigma, gboolean alpha_weighted)
   test->settings.x.sigma = test->settings.y.sigma = sigma;
   test->settings.alpha_weighted = alpha_weighted;
   plan = sep_case_make_plan (test);
-  return g_array_index (plan->patches, SepPatch, 0).form;
+  return g_array_index (plan->patches, SepPatch, 0).arithmetic;
 }
 
-GST_START_TEST (test_plans_take_the_fast_form)
+GST_START_TEST (test_plans_take_the_fast_arithmetic)
 {
   for (int tenths = 2; tenths <= 10 * SEP_MAX_SIGMA; tenths += 1 + tenths / 100)
-    ck_assert_int_eq (find_form (GST_VIDEO_FORMAT_RGBA, tenths / 10.0, FALSE),
-        tenths <= 61 ? SEP_FORM_FIXED : SEP_FORM_MULTIRATE);
+    ck_assert_int_eq (find_arithmetic (GST_VIDEO_FORMAT_RGBA, tenths / 10.0, FALSE),
+        tenths <= 61 ? SEP_ARITHMETIC_FIXED : SEP_ARITHMETIC_MULTIRATE);
   for (int tenths = 62; tenths <= 300; tenths++)
-    ck_assert_int_eq (find_form (GST_VIDEO_FORMAT_YUY2, tenths / 10.0, FALSE), SEP_FORM_MULTIRATE);
+    ck_assert_int_eq (
+        find_arithmetic (GST_VIDEO_FORMAT_YUY2, tenths / 10.0, FALSE), SEP_ARITHMETIC_MULTIRATE);
   for (int sigma = 8; sigma <= SEP_MAX_SIGMA; sigma += 1 + sigma / 20) {
-    ck_assert_int_eq (find_form (GST_VIDEO_FORMAT_P010_10LE, sigma, FALSE), SEP_FORM_MULTIRATE);
-    ck_assert_int_eq (find_form (GST_VIDEO_FORMAT_RGBA, sigma, TRUE), SEP_FORM_MULTIRATE);
+    ck_assert_int_eq (
+        find_arithmetic (GST_VIDEO_FORMAT_P010_10LE, sigma, FALSE), SEP_ARITHMETIC_MULTIRATE);
+    ck_assert_int_eq (
+        find_arithmetic (GST_VIDEO_FORMAT_RGBA, sigma, TRUE), SEP_ARITHMETIC_MULTIRATE);
   }
-  ck_assert_int_eq (find_form (GST_VIDEO_FORMAT_RGBx, 2, TRUE), SEP_FORM_FIXED);
-  ck_assert_int_eq (find_form (GST_VIDEO_FORMAT_RGBA, 2, TRUE), SEP_FORM_WEIGHTED);
-  ck_assert_int_eq (find_form (GST_VIDEO_FORMAT_P010_10LE, 2, FALSE), SEP_FORM_FLOAT);
+  ck_assert_int_eq (find_arithmetic (GST_VIDEO_FORMAT_RGBx, 2, TRUE), SEP_ARITHMETIC_FIXED);
+  ck_assert_int_eq (find_arithmetic (GST_VIDEO_FORMAT_RGBA, 2, TRUE), SEP_ARITHMETIC_WEIGHTED);
+  ck_assert_int_eq (find_arithmetic (GST_VIDEO_FORMAT_P010_10LE, 2, FALSE), SEP_ARITHMETIC_FLOAT);
 }
 
 GST_END_TEST;
@@ -245,7 +248,7 @@ parts_suite (void)
   tcase_add_test (tests, test_fixed_taps_total_one);
   tcase_add_test (tests, test_borders);
   tcase_add_test (tests, test_layouts_fit_gstreamer_buffers);
-  tcase_add_test (tests, test_plans_take_the_fast_form);
+  tcase_add_test (tests, test_plans_take_the_fast_arithmetic);
   tcase_add_test (tests, test_plans_cover_only_what_changes);
   tcase_add_test (tests, test_workers_run_each_task_once);
   tcase_add_test (tests, test_workers_copy_rows);

@@ -26,7 +26,7 @@ GST_START_TEST (test_random_settings)
 
 GST_END_TEST;
 
-GST_START_TEST (test_random_strips_and_bands)
+GST_START_TEST (test_random_strips_and_slices)
 {
   check_random_cases (2, 60, 1400, 12, 40);
   check_random_cases (3, 60, 24, 500, 12);
@@ -151,12 +151,13 @@ quantized_tap (const SepTaps *taps, int k)
 }
 
 /* White wherever the quantized taps weigh too much, so that all their errors add up in the middle
- * sample. Returns the fixed form's error there before rounding, or 0 for the float form. */
+ * sample. Returns the fixed arithmetic's error there before rounding, or 0 for the float
+ * arithmetic. */
 static double
 check_crafted_picture (double sigma, int seed)
 {
   g_autofree SepCase *probe = sep_case_new (GST_VIDEO_FORMAT_GRAY8, 1, 1, SEP_SCAN_PROGRESSIVE);
-  /* A set radius keeps the form direct. */
+  /* A set radius keeps the arithmetic direct. */
   const int radius = probe->settings.radius = sep_gaussian_radius (sigma);
   g_autoptr (SepPlan) plan = (set_sigma (probe, sigma), sep_case_make_plan (probe));
   const SepPatch *patch = &g_array_index (plan->patches, SepPatch, 0);
@@ -169,7 +170,7 @@ check_crafted_picture (double sigma, int seed)
   const int white = G_MAXUINT8 - seed;
   double error = 0;
 
-  if (patch->form != SEP_FORM_FIXED)
+  if (patch->arithmetic != SEP_ARITHMETIC_FIXED)
     return 0;
   for (int y = 0; y < columns->count; y++) {
     for (int x = 0; x < rows->count; x++) {
@@ -361,7 +362,7 @@ promises_suite (void)
   tcase_set_timeout (tests, 0);
   use_backends (tests);
   tcase_add_test (tests, test_random_settings);
-  tcase_add_test (tests, test_random_strips_and_bands);
+  tcase_add_test (tests, test_random_strips_and_slices);
   tcase_add_test (tests, test_random_large_radii);
   tcase_add_test (tests, test_awkward_sizes);
   tcase_add_test (tests, test_large_sizes);

@@ -27,7 +27,7 @@ typedef struct {
   float fixed_levels[2][MAX_WIDTH];
   float float_levels[2][MAX_WIDTH];
   float coverage[MAX_WIDTH];
-  int keys[SEP_PLOT_HEIGHT][SEP_PLOT_WIDTH];
+  int keys[SEP_SUBTILE_HEIGHT][SEP_SUBTILE_WIDTH];
   int bounds[MAX_WIDTH];
   int greatest;
   uint16_t packed[MAX_WIDTH], combined[MAX_WIDTH];
@@ -56,7 +56,8 @@ draw_bytes (Run *run, uint8_t *bytes, int n)
     bytes[i] = extremes ? draw (run, 0, 1) * UINT8_MAX : draw (run, 0, UINT8_MAX);
 }
 
-/* The magnitudes of `count` such taps sum to at most 1.9, which the fixed form has room for. */
+/* The magnitudes of `count` such taps sum to at most 1.9, which the fixed arithmetic has room for.
+ */
 static int16_t
 draw_tap (Run *run, int bits, int count)
 {
@@ -170,16 +171,16 @@ draw_rect (Run *run)
 static void
 run_search (Run *run, const SepCombine *combine)
 {
-  int x[SEP_PLOT_WIDTH];
-  int x_shift[SEP_PLOT_WIDTH];
+  int x[SEP_SUBTILE_WIDTH];
+  int x_shift[SEP_SUBTILE_WIDTH];
   SepRect rects[MAX_WIDTH];
   Results *results = &run->results;
-  const SepPlot plot = { x, x_shift, draw (run, 0, 80), results->keys[0], SEP_PLOT_WIDTH };
+  const SepSubtile subtile = { x, x_shift, draw (run, 0, 80), results->keys[0], SEP_SUBTILE_WIDTH };
 
-  for (int i = 0; i < SEP_PLOT_WIDTH; i++) {
+  for (int i = 0; i < SEP_SUBTILE_WIDTH; i++) {
     x_shift[i] = i % 2;
     x[i] = (40 + i) >> x_shift[i];
-    for (int r = 0; r < SEP_PLOT_HEIGHT; r++)
+    for (int r = 0; r < SEP_SUBTILE_HEIGHT; r++)
       results->keys[r][i] = combine->ramp_end << SEP_KEY_SHIFT;
   }
   for (int i = 0; i < run->n; i++)
@@ -195,7 +196,7 @@ run_search (Run *run, const SepCombine *combine)
       box.y_scale = 2 / (float) (rect.bottom - rect.top + 1);
     }
     run->functions->bound (&box, rects, results->bounds, run->n);
-    results->greatest = run->functions->approach (combine, &box, &plot);
+    results->greatest = run->functions->approach (combine, &box, &subtile);
   }
 }
 
@@ -251,11 +252,11 @@ find_difference (const Results *expected, const Results *actual, int n)
 {
   /* NOLINTBEGIN(bugprone-suspicious-memory-comparison): floats must match bit for bit */
   if (!SAME (rounded[0]) || !SAME (rounded[1]))
-    return "the fixed form's samples";
+    return "the fixed arithmetic's samples";
   if (!SAME (fixed_levels[0]) || !SAME (fixed_levels[1]))
-    return "the fixed form's levels";
+    return "the fixed arithmetic's levels";
   if (!SAME (float_levels[0]) || !SAME (float_levels[1]))
-    return "the float form's levels";
+    return "the float arithmetic's levels";
   if (!SAME (bounds) || expected->greatest != actual->greatest ||
       memcmp (expected->keys, actual->keys, sizeof expected->keys) != 0)
     return "the nearest boxes";

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The denoiser once more: plain, slow, in doubles, and from whole pictures. It shares no code with
- * the product, only the numbers that scripts/denoise-fit writes. It knows progressive 8-bit YUV,
- * and footage with noise that neither repeats a frame nor has flat areas. */
+ * the product, only the numbers that tests/benchmarks/quality/denoise-fit writes. It knows
+ * progressive 8-bit YUV, and footage with noise that neither repeats a frame nor has flat areas. */
 #pragma once
 
 #include <glib.h>

@@ -1,0 +1,364 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The multi-rate arithmetic in three passes: reduce, smooth and expand. The last also fills with a
+ * colour. A launch takes many patches, so their number hardly counts. */
+#include <string.h>
+
+#include "cuda/convolve/pieces.h"
+
+extern const unsigned long long sep_cuda_multirate_image[];
+
+#define LEAD (SEP_CELL_REACH - 1)
+
+/* Each segment of a reduction reads LEAD cells again, and each of an expansion starts with as many
+ * coarse rows. So segments are as long as still gives each multiprocessor its fill of blocks. */
+#define EXPAND_BLOCKS 4
+#define MIN_EXPAND_ROWS 8
+/* A launch ends with its slowest block, so small cells get short segments. A row of cells takes as
+ * long as so many rows of the frame. */
+#define REDUCE_CELL_ROWS 16
+#define EXPAND_CELL_ROWS 8
+/* A block that combines holds its input in shared memory. */
+#define MAX_COMBINE_BYTES (32 << 10)
+/* Among boxes most blocks have nothing to do, and the others wait for their searches. */
+#define BOXED_BLOCKS 8
+#define MAX_BOXED_ROWS 16
+
+/* Summed over a piece's pictures. */
+#define MAX_EARLY_TAPS 400
+
+/* Those before SMOOTH come in pairs, for bytes and for 16-bit words. */
+enum {
+  REDUCE_PLAIN = 0,
+  REDUCE_OWN_ALPHA = 2,
+  REDUCE_MASK = 4,
+  REDUCE_ANY = 6,
+  EXPAND_PLAIN = 8,
+  EXPAND_OWN_ALPHA = 10,
+  EXPAND_COMBINED = 12,
+  EXPAND_WEIGHTED = 14,
+  SMOOTH = 16,
+};
+
+typedef struct {
+  SepPieceLists lists;
+  SepLaunch launch;
+  int blocks, shared_bytes; /* of the pieces that it has gathered */
+  const SepResampler *reducers[2][SEP_MAX_FINE + 1]; /* whose taps it holds, by axis and cell */
+  gboolean follows; /* a launch of this job, so it may start early */
+} State;
+
+static gboolean
+serves (G_GNUC_UNUSED const SepWork *work, const SepPatch *patch)
+{
+  return patch->arithmetic == SEP_ARITHMETIC_MULTIRATE ||
+      patch->arithmetic == SEP_ARITHMETIC_COLOUR;
+}
+
+static SepVariantNeeds
+draft (SepRunner *runner, GByteArray *table)
+{
+  State *state = runner->state;
+
+  sep_piece_lists_build (&state->lists, runner, table);
+  return (SepVariantNeeds){ state->lists.scratch_floats * sizeof (float),
+    runner->work->layout->height };
+}
+
+static gboolean
+flush (SepRunner *runner, int kernel, GError **error)
+{
+  State *state = runner->state;
+  gboolean launched = TRUE;
+
+  if (kernel != SMOOTH)
+    kernel += runner->work->layout->sample_bytes - 1;
+  if (state->launch.n_patches > 0) {
+    launched = (state->follows ? sep_runner_launch_early : sep_runner_launch) (
+        runner, kernel, state->blocks, state->shared_bytes, &state->launch, error);
+    state->follows = TRUE;
+    state->launch.pieces.follows_pass = FALSE;
+  }
+  state->launch.n_patches = state->blocks = state->shared_bytes = 0;
+  memset (state->reducers, 0, sizeof state->reducers);
+  return launched;
+}
+
+/* Counts the piece that has just been put into the launch, and queues a full launch. */
+static gboolean
+add_piece (SepRunner *runner, int kernel, int blocks, int shared_bytes, GError **error)
+{
+  State *state = runner->state;
+
+  state->launch.pieces.first_blocks[state->launch.n_patches++] = state->blocks;
+  state->blocks += blocks;
+  state->shared_bytes = MAX (state->shared_bytes, shared_bytes);
+  return state->launch.n_patches < SEP_MAX_PIECES || flush (runner, kernel, error);
+}
+
+static int
+choose_reduce_kernel (const SepWork *work, const SepReducePiece *piece)
+{
+  if (!piece->weights)
+    return REDUCE_PLAIN;
+  if (work->layout->sample_bytes == 1 &&
+      sep_weights_are_own_alpha (piece->weights, &work->layout->planes[piece->plane]))
+    return REDUCE_OWN_ALPHA;
+  return piece->weights == SEP_WEIGHTS_COVER && !work->cover.bins ? REDUCE_MASK : REDUCE_ANY;
+}
+
+static void
+cut_reduce_strips (const SepWork *work, SepReducePiece *piece)
+{
+  const SepBorder border = work->plan->border;
+  const int samples = piece->fine_x * work->layout->planes[piece->plane].n_channels;
+  const int unaligned = samples % SEP_REDUCE_SAMPLES != 0 ? SEP_REDUCE_SAMPLES : 0;
+  const int slack =
+      border == SEP_BORDER_CLAMP || border == SEP_BORDER_BLACK ? unaligned : SEP_REDUCE_SLACK;
+  const int columns = sep_range_length (piece->columns);
+
+  piece->n_strips = sep_divide_up (columns, (SEP_REDUCE_WINDOW - slack) / samples - LEAD);
+  piece->strip_columns = sep_divide_up (columns, piece->n_strips);
+}
+
+static int
+cut_reduce_segments (SepReducePiece *piece, int frame_rows)
+{
+  const int rows = sep_range_length (piece->rows);
+  const int fitting = (frame_rows - LEAD * piece->fine_y) / (piece->fine_y + REDUCE_CELL_ROWS);
+  const int n_segments = sep_divide_up (rows, MAX (fitting, 1));
+
+  piece->segment_rows = sep_divide_up (rows, n_segments);
+  return piece->n_strips * sep_divide_up (rows, piece->segment_rows);
+}
+
+/* The least work for each block, in rows of the frame, if all are to be resident at once. */
+static int
+find_reduce_rows (const SepRunner *runner, int kernel)
+{
+  const GArray *pieces = ((State *) runner->state)->lists.reduce;
+  const int wanted = runner->work->context->n_multiprocessors *
+      (kernel < REDUCE_MASK ? SEP_REDUCE_BLOCKS : SEP_REDUCE_WEIGHTED_BLOCKS);
+  int rows = SEP_MAX_FINE;
+
+  for (int blocks = G_MAXINT; blocks > wanted && rows < SEP_MAX_DIMENSION;) {
+    rows += MAX (rows / 16, SEP_MAX_FINE / 2);
+    blocks = 0;
+    for (guint i = 0; i < pieces->len; i++)
+      if (choose_reduce_kernel (runner->work, &g_array_index (pieces, SepReducePiece, i)) == kernel)
+        blocks += cut_reduce_segments (&g_array_index (pieces, SepReducePiece, i), rows);
+  }
+  return rows;
+}
+
+/* Puts the patch's taps into the launch. Returns FALSE if others are in their place. */
+static gboolean
+offer_reduce_taps (State *state, const SepPatch *patch)
+{
+  const SepResampler *const axes[] = { patch->down, patch->across[0] };
+  const float scales[] = { SEP_SUBNORMAL_COLUMN_SCALE, SEP_SUBNORMAL_ROW_SCALE };
+
+  for (int a = 0; a < 2; a++) {
+    const int fine = axes[a]->fine;
+
+    if (state->reducers[a][fine] &&
+        !sep_resamplers_reduce_alike (state->reducers[a][fine], axes[a]))
+      return FALSE;
+    state->reducers[a][fine] = axes[a];
+    for (int p = 0; p < fine; p++)
+      for (int k = 0; k < SEP_CELL_REACH; k++)
+        state->launch.pieces.reduce_taps[a][fine + p][k] =
+            axes[a]->reduce[p][k] * (patch->weights ? 1 : scales[a]);
+  }
+  return TRUE;
+}
+
+static gboolean
+reduce (SepRunner *runner, int kernel, GError **error)
+{
+  State *state = runner->state;
+  const SepPlan *plan = runner->work->plan;
+  const int rows = find_reduce_rows (runner, kernel);
+
+  for (guint i = 0; i < state->lists.reduce->len; i++) {
+    SepReducePiece *piece = &g_array_index (state->lists.reduce, SepReducePiece, i);
+    const int patch = g_array_index (plan->reductions, SepReduction, i).patch;
+
+    if (choose_reduce_kernel (runner->work, piece) != kernel)
+      continue;
+    while (!offer_reduce_taps (state, &g_array_index (plan->patches, SepPatch, patch)))
+      if (!flush (runner, kernel, error))
+        return FALSE;
+
+    const int blocks = cut_reduce_segments (piece, rows);
+
+    state->launch.pieces.reduce[state->launch.n_patches] = *piece;
+    if (!add_piece (runner, kernel, blocks, 0, error))
+      return FALSE;
+  }
+  return flush (runner, kernel, error);
+}
+
+/* How many coarse cells of a row one block makes. */
+static int
+count_smooth_cells (const SepSmoothPiece *piece)
+{
+  const SepSmoothAxis *x = &piece->x;
+  const int one_turn =
+      4 * SEP_SMOOTH_THREADS; /* the fine cells that a stepping block takes at once */
+  const int window = 2 * x->count < one_turn ? one_turn : SEP_SMOOTH_WINDOW;
+  const int fitting = sep_range_length (x->known) <= window
+      ? sep_range_length (x->cells)
+      : (window - 3 - x->count) / x->stride + 1;
+
+  if (sep_smooth_slides (piece))
+    return (SEP_SMOOTH_THREADS + 1 - sep_smooth_padded_taps (x->count)) & -SEP_SMOOTH_RUN;
+  return MIN (fitting, SEP_SMOOTH_WINDOW / sep_divide_up (x->count, SEP_GROUP_TAPS));
+}
+
+static gboolean
+smooth (SepRunner *runner, GError **error)
+{
+  State *state = runner->state;
+
+  for (guint i = 0; i < state->lists.smooth->len; i++) {
+    SepSmoothPiece *piece = &state->launch.pieces.smooth[state->launch.n_patches];
+
+    *piece = g_array_index (state->lists.smooth, SepSmoothPiece, i);
+    /* Blocks that start early crowd onto the first multiprocessors to fall idle, and then long
+     * columns of taps wait for the cache. */
+    if (piece->y.count * piece->n_pictures > MAX_EARLY_TAPS)
+      state->follows = FALSE;
+    piece->strip_cells = count_smooth_cells (piece);
+    piece->n_strips = sep_divide_up (sep_range_length (piece->x.cells), piece->strip_cells);
+    piece->n_segments = sep_divide_up (
+        sep_range_length (piece->y.cells), sep_smooth_slides (piece) ? SEP_SMOOTH_RUN : 1);
+    if (!add_piece (
+            runner, SMOOTH, piece->n_strips * piece->n_segments * piece->n_pictures, 0, error))
+      return FALSE;
+  }
+  return flush (runner, SMOOTH, error);
+}
+
+static int
+choose_expand_kernel (const SepWork *work, const SepExpandPiece *piece)
+{
+  if (piece->n_signals > 1)
+    return EXPAND_WEIGHTED;
+  if (!work->plan->combine[piece->plane].plain || piece->n_signals == 0)
+    return EXPAND_COMBINED;
+  if (!piece->weights)
+    return EXPAND_PLAIN;
+  return work->layout->sample_bytes == 1 ? EXPAND_OWN_ALPHA : EXPAND_COMBINED;
+}
+
+/* The work in one of the piece's rows, as a share of that without its cells. */
+static double
+weigh_row (const SepExpandPiece *piece)
+{
+  return piece->n_signals == 0 ? 1 : 1 + (double) EXPAND_CELL_ROWS / piece->coarse_y;
+}
+
+static gboolean
+expand (SepRunner *runner, int kernel, GError **error)
+{
+  State *state = runner->state;
+  const GArray *pieces = state->lists.expand;
+  const gboolean plain = kernel < EXPAND_COMBINED;
+  const int width = SEP_EXPAND_THREADS * (plain ? SEP_EXPAND_PLAIN_SAMPLES : SEP_EXPAND_SAMPLES);
+  const int row_bytes = plain ? 0 : width * runner->work->layout->sample_bytes;
+  const int wanted = runner->work->context->n_multiprocessors *
+      (runner->work->cover.bins ? BOXED_BLOCKS : EXPAND_BLOCKS);
+  double strip_rows = 0;
+  int strips = 0;
+
+  for (guint i = 0; i < pieces->len; i++) {
+    SepExpandPiece *piece = &g_array_index (pieces, SepExpandPiece, i);
+
+    if (choose_expand_kernel (runner->work, piece) == kernel) {
+      strips += piece->n_strips = sep_divide_up (piece->right - piece->origin, width);
+      strip_rows += weigh_row (piece) * piece->n_strips * (piece->bottom - piece->top);
+    }
+  }
+
+  /* Each strip may end on a short segment. */
+  const double share = strip_rows / MAX (wanted - strips, 1);
+  const int most = plain                       ? SEP_MAX_DIMENSION
+      : runner->work->plan->combine[0].divided ? MAX_BOXED_ROWS
+                                               : MAX_COMBINE_BYTES / row_bytes;
+
+  for (guint i = 0; i < pieces->len; i++) {
+    SepExpandPiece *piece = &g_array_index (pieces, SepExpandPiece, i);
+
+    if (choose_expand_kernel (runner->work, piece) != kernel)
+      continue;
+
+    const int fair = sep_round_up ((int) (share / weigh_row (piece)) + 1, 4);
+    const int rows = piece->segment_rows = CLAMP (fair, MIN_EXPAND_ROWS, most);
+
+    state->launch.pieces.expand[state->launch.n_patches] = *piece;
+    if (!add_piece (runner, kernel,
+            piece->n_strips * sep_divide_up (piece->bottom - piece->top, rows), rows * row_bytes,
+            error))
+      return FALSE;
+  }
+  return flush (runner, kernel, error);
+}
+
+/* The variant asks for the frame in one slice. */
+static gboolean
+run (SepRunner *runner, G_GNUC_UNUSED int top, G_GNUC_UNUSED int bottom, GError **error)
+{
+  State *state = runner->state;
+  const SepPieceLists *lists = &state->lists;
+  gboolean ok = TRUE;
+
+  /* A reduction may overlap what other variants have launched for this job, but not the last job,
+   * whose scratch it overwrites. */
+  state->follows =
+      runner->work->plan->copy[0] || runner->patches->len < runner->work->plan->patches->len;
+  sep_work_describe (runner->work, &state->launch);
+  for (guint i = 0; i < lists->reduce->len; i++)
+    cut_reduce_strips (runner->work, &g_array_index (lists->reduce, SepReducePiece, i));
+
+  for (int kernel = REDUCE_PLAIN; ok && kernel <= REDUCE_ANY; kernel += 2)
+    ok = reduce (runner, kernel, error);
+  state->launch.pieces.follows_pass = TRUE;
+  ok = ok && smooth (runner, error);
+  state->launch.pieces.follows_pass = TRUE;
+  for (int kernel = EXPAND_PLAIN; ok && kernel <= EXPAND_WEIGHTED; kernel += 2)
+    ok = expand (runner, kernel, error);
+  return ok;
+}
+
+static void
+clear (gpointer state)
+{
+  sep_piece_lists_clear (&((State *) state)->lists);
+}
+
+const SepVariant sep_variant_multirate = {
+  .name = "multirate",
+  .image = sep_cuda_multirate_image,
+  .kernels = {
+    [REDUCE_PLAIN] = { "sep_reduce_plain_8", SEP_REDUCE_THREADS },
+    { "sep_reduce_plain_16", SEP_REDUCE_THREADS },
+    [REDUCE_OWN_ALPHA] = { "sep_reduce_own_alpha_8", SEP_REDUCE_THREADS },
+    [REDUCE_MASK] = { "sep_reduce_mask_8", SEP_REDUCE_THREADS },
+    { "sep_reduce_mask_16", SEP_REDUCE_THREADS },
+    [REDUCE_ANY] = { "sep_reduce_any_8", SEP_REDUCE_THREADS },
+    { "sep_reduce_any_16", SEP_REDUCE_THREADS },
+    [EXPAND_PLAIN] = { "sep_expand_plain_8", SEP_EXPAND_THREADS },
+    { "sep_expand_plain_16", SEP_EXPAND_THREADS },
+    [EXPAND_OWN_ALPHA] = { "sep_expand_own_alpha_8", SEP_EXPAND_THREADS },
+    [EXPAND_COMBINED] = { "sep_expand_combined_8", SEP_EXPAND_THREADS },
+    { "sep_expand_combined_16", SEP_EXPAND_THREADS },
+    [EXPAND_WEIGHTED] = { "sep_expand_weighted_8", SEP_EXPAND_THREADS },
+    { "sep_expand_weighted_16", SEP_EXPAND_THREADS },
+    [SMOOTH] = { "sep_smooth", SEP_SMOOTH_THREADS },
+  },
+  .state_size = sizeof (State),
+  .serves = serves,
+  .draft = draft,
+  .run = run,
+  .clear = clear,
+};

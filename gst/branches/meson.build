@@ -1,7 +1,0 @@
-elements_sources += files(
-  'gstcudasepannotation.c',
-  'gstcudasepbacklog.c',
-  'gstcudasepbranch.c',
-  'gstcudasepmetas.c',
-  'gstcudaseppairing.c',
-  'gstcudasepstream.c')

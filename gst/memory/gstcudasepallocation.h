@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The pools on both sides of an element. None is ever capped, so acquiring never blocks. */
+#pragma once
+
+#include <gst/video/video.h>
+
+#include "gst/memory/gstcudasepdevice.h"
+
+G_BEGIN_DECLS
+
+/* What downstream asked for. */
+typedef struct {
+  GstCaps *caps;
+  GstAllocationParams params;
+  guint n_held; /* buffers that it keeps */
+  gboolean announced; /* it has stated that number */
+  gboolean video_meta;
+} GstCudaSepDemand;
+
+/* Starts zeroed. */
+typedef struct {
+  GstBufferPool *pool; /* active */
+  gboolean adopted; /* the pool is downstream's */
+  GstCudaSepDemand demand;
+  GstAllocator *own_allocator, *proposed_allocator; /* NULL unless they pin */
+} GstCudaSepOutput;
+
+/* Sets up the output from downstream's answer, with a buffer allocated. Takes the pools out of
+ * the query, so that GstBaseTransform leaves them alone. */
+gboolean gst_cuda_sep_output_decide (
+    GstCudaSepOutput *output, GstCudaSepDevice *device, GstQuery *query, GError **error);
+void gst_cuda_sep_output_clear (GstCudaSepOutput *output);
+
+/* Answers upstream's query for valid caps, with pinned or device memory where the GPU filters. */
+gboolean gst_cuda_sep_propose_allocation (
+    GstCudaSepOutput *output, const GstCudaSepDevice *device, GstQuery *query);
+
+/* Call it when a frame is done. New pools pin only what their first frame needs, and this has the
+ * rest pinned beside the stream. */
+void gst_cuda_sep_output_pin_ahead (const GstCudaSepOutput *output, const GstCudaSepDevice *device);
+
+G_END_DECLS

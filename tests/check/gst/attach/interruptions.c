@@ -1,0 +1,256 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Flushes, ends, failures and shutdowns, of one pad or of all, while threads are waiting. */
+#include "tests/check/gst/attach/joint.h"
+
+/* How many small buffers a pad takes while its partner sends nothing. */
+#define CAPACITY 256
+
+typedef struct {
+  GstHarness *harness;
+  int n_accepted;
+  GstFlowReturn flow;
+  GThread *thread;
+} Feeder;
+
+static gpointer
+feed (gpointer data)
+{
+  Feeder *feeder = data;
+
+  for (int i = 0; feeder->flow == GST_FLOW_OK; i++) {
+    feeder->flow = gst_harness_push (feeder->harness, numbered_frame (i));
+    g_atomic_int_add (&feeder->n_accepted, feeder->flow == GST_FLOW_OK);
+  }
+  return NULL;
+}
+
+/* Pushes from a thread until the pad has taken all that it will. */
+static void
+block (Feeder *feeder, GstHarness *harness)
+{
+  *feeder = (Feeder){ .harness = harness };
+  feeder->thread = g_thread_new ("feeder", feed, feeder);
+  while (g_atomic_int_get (&feeder->n_accepted) < CAPACITY)
+    g_usleep (1000);
+}
+
+static void
+assert_released (Feeder *feeder, GstFlowReturn flow)
+{
+  g_thread_join (feeder->thread);
+  assert_equals_int (feeder->flow, flow);
+  assert_equals_int (feeder->n_accepted, CAPACITY);
+}
+
+GST_START_TEST (test_main_stream_is_flushed_alone)
+{
+  g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
+
+  joint_push_side (joint, 10, 0, MS (40));
+  push_numbered (joint->main, 0, 3);
+  joint_expect (joint, 0, 10);
+  flush (joint->main);
+  gst_event_unref (pull_event (joint->main, GST_EVENT_FLUSH_START));
+  gst_event_unref (pull_event (joint->main, GST_EVENT_FLUSH_STOP));
+
+  /* The new first frame shows something else, so the old side buffer must not serve it. */
+  push_numbered (joint->main, 0, 2);
+  joint_expect_waiting (joint);
+  joint_push_side (joint, 11, MS (40), MS (40));
+  joint_expect (joint, 0, NOTHING);
+  joint_expect (joint, 1, 11);
+}
+GST_END_TEST
+
+/* The harness accepts the seek but sends no flush, as when a branch answers through an appsrc. */
+GST_START_TEST (test_what_a_branch_sent_before_a_seek_serves_no_frame_after_it)
+{
+  g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
+
+  for (int i = 0; i < 3; i++)
+    joint_push_side (joint, 10 + i, i * FRAME_DURATION, FRAME_DURATION);
+  push_numbered (joint->main, 0, 1);
+  joint_expect (joint, 0, 10);
+  fail_unless (gst_harness_push_upstream_event (joint->main,
+      gst_event_new_seek (1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET, GST_SECOND,
+          GST_SEEK_TYPE_NONE, -1)));
+  flush (joint->main);
+
+  push_numbered (joint->main, 1, 3);
+  joint_expect_waiting (joint);
+  joint_push_side (joint, 22, MS (80), MS (40));
+  joint_expect (joint, 1, NOTHING);
+  joint_expect (joint, 2, 22);
+}
+GST_END_TEST
+
+GST_START_TEST (test_branch_is_flushed_alone)
+{
+  g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
+
+  joint_push_side (joint, 10, 0, GST_SECOND);
+  push_eos (joint->side);
+  push_numbered (joint->main, 0, 1);
+  joint_expect (joint, 0, 10);
+  fail_unless (gst_harness_push_event (joint->side, gst_event_new_flush_start ()));
+  push_numbered (joint->main, 1, 3);
+  fail_unless (gst_harness_push_event (joint->side, gst_event_new_flush_stop (TRUE)));
+  push_segment (joint->side);
+  joint_push_side (joint, 12, MS (80), MS (40));
+  joint_expect (joint, 1, NOTHING);
+  joint_expect (joint, 2, 12);
+  /* Stream-start, caps and segment, and nothing of the branch's. */
+  assert_equals_int (gst_harness_events_received (joint->main), 3);
+}
+GST_END_TEST
+
+GST_START_TEST (test_last_mask_outlives_a_flush_of_the_frames)
+{
+  g_autoptr (Joint) joint = joint_new ("", "mask");
+  const gboolean ends_before_the_flush = __i__;
+
+  joint_push_side (joint, 10, MS (80), MS (40));
+  if (ends_before_the_flush)
+    push_eos (joint->side);
+  push_numbered (joint->main, 2, 3);
+  joint_expect (joint, 2, 10);
+  flush (joint->main);
+  push_numbered (joint->main, 0, 1);
+  if (!ends_before_the_flush)
+    push_eos (joint->side);
+  joint_expect (joint, 0, 10);
+}
+GST_END_TEST
+
+GST_START_TEST (test_caps_behind_a_waiting_frame_outlive_a_flush)
+{
+  g_autoptr (Joint) joint = joint_new ("", "mask");
+  g_autoptr (GstCaps) caps = gst_caps_from_string (GRAY_CAPS ",pixel-aspect-ratio=2/1");
+
+  push_numbered (joint->main, 0, 1);
+  fail_unless (gst_harness_push_event (joint->main, gst_event_new_caps (caps)));
+  fail_unless (gst_harness_push_event (joint->main, gst_event_new_flush_stop (TRUE)));
+  push_segment (joint->main);
+  push_numbered (joint->main, 1, 2);
+  joint_push_side (joint, 11, MS (40), MS (40));
+  joint_expect (joint, 1, 11);
+
+  g_autoptr (GstCaps) received = gst_pad_get_current_caps (joint->main->sinkpad);
+
+  fail_unless (gst_caps_is_equal (received, caps));
+}
+GST_END_TEST
+
+GST_START_TEST (test_flush_or_shutdown_releases_a_blocked_pad)
+{
+  g_autoptr (Joint) joint = joint_new ("stall-timeout=0", "mask");
+  GstHarness *harness = __i__ % 2 ? joint->side : joint->main;
+  Feeder feeder;
+
+  block (&feeder, harness);
+  if (__i__ / 2)
+    gst_element_set_state (joint->element, GST_STATE_READY);
+  else
+    fail_unless (gst_harness_push_event (harness, gst_event_new_flush_start ()));
+  assert_released (&feeder, GST_FLOW_FLUSHING);
+}
+GST_END_TEST
+
+GST_START_TEST (test_end_of_the_frames_ends_the_branch)
+{
+  g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
+  Feeder feeder;
+
+  block (&feeder, joint->side);
+  push_eos (joint->main);
+  assert_released (&feeder, GST_FLOW_EOS);
+  gst_event_unref (pull_event (joint->main, GST_EVENT_EOS));
+}
+GST_END_TEST
+
+GST_START_TEST (test_waiting_frames_leave_before_the_end_and_a_new_stream_follows)
+{
+  g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
+
+  push_numbered (joint->main, 0, 2);
+  push_eos (joint->main);
+  joint_push_side (joint, 10, 0, MS (120));
+  joint_expect (joint, 0, 10);
+  joint_expect (joint, 1, 10);
+  gst_event_unref (pull_event (joint->main, GST_EVENT_EOS));
+
+  fail_unless (gst_harness_push_event (joint->side, gst_event_new_stream_start ("second")));
+  joint_push_side (joint, 12, MS (80), MS (40));
+  fail_unless (gst_harness_push_event (joint->main, gst_event_new_stream_start ("second")));
+  push_segment (joint->main);
+  push_numbered (joint->main, 2, 3);
+  joint_expect (joint, 2, 12);
+}
+GST_END_TEST
+
+GST_START_TEST (test_releasing_the_branch_lets_frames_go)
+{
+  g_autoptr (Joint) joint = joint_new ("stall-timeout=0", "mask");
+
+  push_numbered (joint->main, 0, 2);
+  gst_harness_teardown (joint->side);
+  joint_expect (joint, 0, NOTHING);
+  joint_expect (joint, 1, NOTHING);
+
+  joint->side = gst_harness_new_with_element (joint->element, "mask", NULL);
+  gst_harness_set_live (joint->side, FALSE);
+  gst_harness_set_src_caps_str (joint->side, GRAY_CAPS);
+  joint_push_side (joint, 12, MS (80), MS (40));
+  push_numbered (joint->main, 2, 3);
+  joint_expect (joint, 2, 12);
+}
+GST_END_TEST
+
+static GstFlowReturn
+refuse (G_GNUC_UNUSED GstPad *pad, G_GNUC_UNUSED GstObject *parent, GstBuffer *buffer)
+{
+  gst_buffer_unref (buffer);
+  return GST_FLOW_NOT_NEGOTIATED;
+}
+
+GST_START_TEST (test_downstream_failure_reaches_both_sources_until_a_flush)
+{
+  g_autoptr (Joint) joint = joint_new ("", "mask");
+  const GstPadChainFunction accept = GST_PAD_CHAINFUNC (joint->main->sinkpad);
+
+  gst_pad_set_chain_function (joint->main->sinkpad, refuse);
+  joint_push_side (joint, 10, 0, MS (40));
+  push_numbered (joint->main, 0, 1);
+  drain (joint->main);
+  assert_equals_int (gst_harness_push (joint->main, numbered_frame (1)), GST_FLOW_NOT_NEGOTIATED);
+  assert_equals_int (gst_harness_push (joint->side, numbered_frame (1)), GST_FLOW_NOT_NEGOTIATED);
+
+  /* A source that had already sent its last frame would never have heard of it. */
+  push_eos (joint->main);
+  gst_event_unref (pull_event (joint->main, GST_EVENT_EOS));
+  assert_one_message (joint->element, GST_MESSAGE_ERROR, "stream error");
+
+  gst_pad_set_chain_function (joint->main->sinkpad, accept);
+  flush (joint->main);
+  joint_push_side (joint, 11, MS (40), MS (40));
+  push_numbered (joint->main, 1, 2);
+  joint_expect (joint, 1, 11);
+}
+GST_END_TEST
+
+void
+add_interruption_tests (TCase *tests)
+{
+  tcase_add_loop_test (tests, test_main_stream_is_flushed_alone, 0, N_SIDE_PADS);
+  tcase_add_loop_test (
+      tests, test_what_a_branch_sent_before_a_seek_serves_no_frame_after_it, 0, N_SIDE_PADS);
+  tcase_add_loop_test (tests, test_branch_is_flushed_alone, 0, N_SIDE_PADS);
+  tcase_add_loop_test (tests, test_last_mask_outlives_a_flush_of_the_frames, 0, 2);
+  tcase_add_test (tests, test_caps_behind_a_waiting_frame_outlive_a_flush);
+  tcase_add_loop_test (tests, test_flush_or_shutdown_releases_a_blocked_pad, 0, 4);
+  tcase_add_loop_test (tests, test_end_of_the_frames_ends_the_branch, 0, N_SIDE_PADS);
+  tcase_add_loop_test (
+      tests, test_waiting_frames_leave_before_the_end_and_a_new_stream_follows, 0, N_SIDE_PADS);
+  tcase_add_test (tests, test_releasing_the_branch_lets_frames_go);
+  tcase_add_test (tests, test_downstream_failure_reaches_both_sources_until_a_flush);
+}
