@@ -52,8 +52,7 @@ sep_workers_new (guint count)
 {
   SepWorkers *workers = g_new0 (SepWorkers, 1);
 
-  workers->count = count > 0 ? MIN (count, SEP_MAX_THREADS)
-                             : MIN (g_get_num_processors (), MAX_AUTOMATIC_THREADS);
+  workers->count = count > 0 ? count : MIN (g_get_num_processors (), MAX_AUTOMATIC_THREADS);
   g_mutex_init (&workers->lock);
   g_cond_init (&workers->helper_left);
   workers->pool = g_thread_pool_new (help, workers, (gint) workers->count - 1, TRUE, NULL);

@@ -373,12 +373,12 @@ install_properties (GObjectClass *klass)
     [PROP_NORMALIZE] = g_param_spec_boolean (
         "normalize", "Normalize", "Divide own taps by their sum, unless that is 0", TRUE, live),
     [PROP_OFFSET] = g_param_spec_double (
-        "offset", "Offset", "Added last, as a share of full scale", -1, 1, 0, controllable),
+        "offset", "Offset", "Added last, as a fraction of full scale", -1, 1, 0, controllable),
     [PROP_SHARPEN] = g_param_spec_double ("sharpen", "Sharpen",
         "Above 0, an unsharp mask: in + sharpen * (in - filtered)", 0, MAX_SHARPEN, 0,
         controllable),
     [PROP_SHARPEN_THRESHOLD] = g_param_spec_double ("sharpen-threshold", "Sharpen threshold",
-        "Do not sharpen detail under this share of full scale", 0, 1, 0, controllable),
+        "Do not sharpen detail under this fraction of full scale", 0, 1, 0, controllable),
     [PROP_ALPHA_WEIGHTED] = g_param_spec_boolean ("alpha-weighted", "Alpha-weighted",
         "Weight colour by alpha, so that transparent pixels lend no colour", FALSE, live),
     [PROP_REGIONS] = gst_cuda_sep_finder_make_regions_spec (),
@@ -393,7 +393,7 @@ install_properties (GObjectClass *klass)
         "Width in pixels of a smooth ramp outside the boxes", 0, GST_CUDA_SEP_MAX_FEATHER, 0,
         controllable),
     [PROP_REGION_SIGMA] = g_param_spec_double ("region-sigma", "Region sigma",
-        "Inside a box, sigma is at least this share of its shorter side", 0, 1, 0, controllable),
+        "Inside a box, sigma is at least this fraction of its shorter side", 0, 1, 0, controllable),
     [PROP_METHOD] =
         g_param_spec_enum ("method", "Method", "The GPU kernel to prefer, for tests and benchmarks",
             gst_cuda_sep_method_get_type (), SEP_METHOD_AUTO, live),
@@ -434,7 +434,6 @@ gst_cuda_sep_conv_init (GstCudaSepConv *self)
     .normalize = TRUE,
     .components = SEP_COMPONENT_ALL,
   };
-  self->finder =
-      gst_cuda_sep_finder_new (GST_ELEMENT (self), NULL, GST_CUDA_SEP_WHOLE_NUMBERS_ARE_PIXELS);
+  self->finder = gst_cuda_sep_finder_new (GST_ELEMENT (self), NULL);
   self->planner = gst_cuda_sep_planner_new ();
 }

@@ -25,8 +25,8 @@
 #define MIN_STRENGTH 0.05
 #define DEFAULT_STRENGTH 0.25
 #define DEFAULT_COLOR 0xFF000000
-/* The least sigma and cell side, in pixels. A share of a tiny box would leave it as it is, and even
- * the chroma of 4:1:1, or of a field of 4:2:0, has two samples to this. */
+/* The least sigma and cell side, in pixels. A fraction of a tiny box would leave it as it is, and
+ * even the chroma of 4:1:1, or of a field of 4:2:0, has two samples to this. */
 #define MIN_SCALE 8
 
 enum {
@@ -329,7 +329,7 @@ install_properties (GObjectClass *klass)
     [PROP_MIN_CONFIDENCE] = g_param_spec_double ("min-confidence", "Minimum confidence",
         "Ignore detections that state a lower confidence", 0, 1, 0, controllable),
     [PROP_MARGIN] = g_param_spec_double ("margin", "Margin",
-        "A detected box grows on each side by this share of its width or height", 0, MAX_MARGIN,
+        "A detected box grows on each side by this fraction of its width or height", 0, MAX_MARGIN,
         DEFAULT_MARGIN, controllable),
     [PROP_HOLD] = g_param_spec_uint64 ("hold", "Hold",
         "How long a detected box stays after its frame, in nanoseconds", 0, G_MAXUINT64,
@@ -337,7 +337,7 @@ install_properties (GObjectClass *klass)
     [PROP_STYLE] = g_param_spec_enum ("style", "Style", "What takes the place of a box's pixels",
         gst_cuda_sep_style_get_type (), SEP_FILL_TAPS, live),
     [PROP_STRENGTH] = g_param_spec_double ("strength", "Strength",
-        "The sigma, or a cell's side, is at least this share of the grown box's shorter side",
+        "The sigma, or a cell's side, is at least this fraction of the grown box's shorter side",
         MIN_STRENGTH, 1, DEFAULT_STRENGTH, controllable),
     [PROP_COLOR] = g_param_spec_uint ("color", "Color",
         "The color of style=solid, as big-endian ARGB (alpha is ignored)", 0, G_MAXUINT32,
@@ -388,8 +388,7 @@ gst_cuda_sep_redact_init (GstCudaSepRedact *self)
     .strength = DEFAULT_STRENGTH,
     .color = DEFAULT_COLOR,
   };
-  self->finder = gst_cuda_sep_finder_new (
-      GST_ELEMENT (self), DEFAULT_ROI_TYPE, GST_CUDA_SEP_WHOLE_NUMBERS_MAY_BE_SHARES);
+  self->finder = gst_cuda_sep_finder_new (GST_ELEMENT (self), DEFAULT_ROI_TYPE);
   self->holder = sep_holder_new ();
   self->planner = gst_cuda_sep_planner_new ();
 }

@@ -79,7 +79,6 @@ sep_taps_init_gaussian (SepTaps *taps, double sigma, int radius)
     radius = 0;
   else if (radius == 0)
     radius = sep_gaussian_radius (sigma);
-  g_assert (radius <= SEP_MAX_RADIUS);
 
   taps->count = 2 * radius + 1;
   taps->before = radius;
@@ -101,8 +100,6 @@ sep_taps_init_custom (SepTaps *taps, const double *weights, int count, gboolean 
 {
   double total = 0;
   double magnitude = 0;
-
-  g_assert (count >= 1 && count <= SEP_MAX_TAPS);
 
   for (int k = 0; k < count; k++) {
     total += weights[k];

@@ -40,9 +40,9 @@ sep_region_scale (SepRegion region, SepSize from, SepSize to)
 SepRegion
 sep_region_grow (SepRegion region, double margin, SepShape shape)
 {
-  const double share = shape == SEP_SHAPE_ELLIPSE ? MAX (margin, LEAST_ELLIPSE_MARGIN) : margin;
-  const gint64 dx = (gint64) ceil (share * region.width - ROUNDING_SLACK);
-  const gint64 dy = (gint64) ceil (share * region.height - ROUNDING_SLACK);
+  const double fraction = shape == SEP_SHAPE_ELLIPSE ? MAX (margin, LEAST_ELLIPSE_MARGIN) : margin;
+  const gint64 dx = (gint64) ceil (fraction * region.width - ROUNDING_SLACK);
+  const gint64 dy = (gint64) ceil (fraction * region.height - ROUNDING_SLACK);
 
   return (SepRegion){ region.x - dx, region.y - dy, region.width + 2 * dx, region.height + 2 * dy };
 }

@@ -17,7 +17,6 @@
 struct GstCudaSepFinder {
   GstElement *element;
   const char *default_roi_type;
-  GstCudaSepWholeNumbers whole_numbers;
 
   /* Under the object lock. */
   struct {
@@ -38,14 +37,12 @@ struct GstCudaSepFinder {
 };
 
 GstCudaSepFinder *
-gst_cuda_sep_finder_new (
-    GstElement *element, const char *default_roi_type, GstCudaSepWholeNumbers whole_numbers)
+gst_cuda_sep_finder_new (GstElement *element, const char *default_roi_type)
 {
   GstCudaSepFinder *finder = g_new0 (GstCudaSepFinder, 1);
 
   finder->element = element;
   finder->default_roi_type = default_roi_type;
-  finder->whole_numbers = whole_numbers;
   finder->properties.roi_type = g_strdup (default_roi_type);
   finder->detections = g_array_new (FALSE, FALSE, sizeof (GstCudaSepDetection));
   finder->matches = g_array_new (FALSE, FALSE, sizeof (SepLabelledBox));
@@ -72,7 +69,8 @@ GParamSpec *
 gst_cuda_sep_finder_make_regions_spec (void)
 {
   return gst_param_spec_array (REGIONS, "Regions",
-      "Fixed boxes, such as <<x,y,width,height>,<x,y,width,height>>, in pixels or in shares of the "
+      "Fixed boxes, such as <<x,y,width,height>,<x,y,width,height>>, in pixels or in fractions of "
+      "the "
       "frame from 0.0 to 1.0",
       NULL, GST_CUDA_SEP_PARAM_LIVE);
 }
@@ -89,8 +87,7 @@ static void
 set_regions (GstCudaSepFinder *finder, const GValue *value, const GParamSpec *property)
 {
   g_autoptr (GError) error = NULL;
-  g_autoptr (GArray) regions =
-      gst_cuda_sep_regions_from_value (value, finder->whole_numbers, &error);
+  g_autoptr (GArray) regions = gst_cuda_sep_regions_from_value (value, &error);
 
   GST_OBJECT_LOCK (finder->element);
   finder->properties.regions_refused = error != NULL;
@@ -170,7 +167,7 @@ place_fixed_boxes (GstCudaSepFinder *finder, SepSize size)
   g_array_set_size (finder->regions, 0);
   for (guint i = 0; finder->fixed && i < finder->fixed->len; i++) {
     const GstCudaSepFixedBox *fixed = &g_array_index (finder->fixed, GstCudaSepFixedBox, i);
-    const SepRegion region = fixed->in_shares
+    const SepRegion region = fixed->in_fractions
         ? sep_region_round (fixed->box, size.width, size.height)
         : sep_region_round (fixed->box, 1, 1);
 

@@ -13,8 +13,7 @@ G_BEGIN_DECLS
 typedef struct GstCudaSepFinder GstCudaSepFinder;
 
 /* The finder must not outlive the element. `default_roi_type` is a static string, or NULL. */
-GstCudaSepFinder *gst_cuda_sep_finder_new (
-    GstElement *element, const char *default_roi_type, GstCudaSepWholeNumbers whole_numbers);
+GstCudaSepFinder *gst_cuda_sep_finder_new (GstElement *element, const char *default_roi_type);
 void gst_cuda_sep_finder_free (GstCudaSepFinder *finder);
 
 GParamSpec *gst_cuda_sep_finder_make_regions_spec (void);

@@ -106,44 +106,35 @@ is_part_of_one (double number)
 
 /* Returns what is wrong with the box, or NULL. */
 static const char *
-parse_box (const GValue *box, GstCudaSepWholeNumbers whole_numbers, GstCudaSepFixedBox *fixed)
+parse_box (const GValue *box, GstCudaSepFixedBox *fixed)
 {
   static const char not_a_box[] = "is not four numbers <x,y,width,height>";
   double numbers[BOX_NUMBERS];
   gboolean within_one = TRUE;
-  gboolean has_decimal = FALSE;
 
   if (!is_list (box) || list_length (box) != BOX_NUMBERS)
     return not_a_box;
   for (guint i = 0; i < BOX_NUMBERS; i++) {
-    const GValue *item = list_item (box, i);
-
-    numbers[i] = to_number (item);
+    numbers[i] = to_number (list_item (box, i));
     if (!isfinite (numbers[i]))
       return not_a_box;
     /* A corner a little outside the frame must not shrink the box to a pixel. */
     within_one &= numbers[i] > -1 && numbers[i] <= 1;
-    /* 1.0 counts, or a program's shares would turn into one pixel when its box fills the frame. */
-    has_decimal |= G_VALUE_HOLDS_DOUBLE (item) || G_VALUE_HOLDS_FLOAT (item) ||
-        numbers[i] != floor (numbers[i]);
   }
   /* Likely swapped corners; taking the box as empty would show what it should hide. */
   if (numbers[2] < 0 || numbers[3] < 0)
     return "has a negative size";
   /* As pixels, such a box would hide next to nothing. */
-  if (whole_numbers == GST_CUDA_SEP_WHOLE_NUMBERS_MAY_BE_SHARES && !within_one &&
-      (is_part_of_one (numbers[2]) || is_part_of_one (numbers[3])))
-    return "mixes shares of the frame, which go up to 1, with pixels";
+  if (!within_one && (is_part_of_one (numbers[2]) || is_part_of_one (numbers[3])))
+    return "mixes fractions of the frame, which go up to 1, with pixels";
 
   fixed->box = (SepFractionalRegion){ numbers[0], numbers[1], numbers[2], numbers[3] };
-  fixed->in_shares =
-      within_one && (has_decimal || whole_numbers == GST_CUDA_SEP_WHOLE_NUMBERS_MAY_BE_SHARES);
+  fixed->in_fractions = within_one;
   return NULL;
 }
 
 GArray *
-gst_cuda_sep_regions_from_value (
-    const GValue *value, GstCudaSepWholeNumbers whole_numbers, GError **error)
+gst_cuda_sep_regions_from_value (const GValue *value, GError **error)
 {
   const guint count = list_length (value);
 
@@ -162,7 +153,7 @@ gst_cuda_sep_regions_from_value (
   for (guint i = 0; i < count; i++) {
     const GValue *box = list_item (value, i);
     GstCudaSepFixedBox fixed;
-    const char *fault = parse_box (box, whole_numbers, &fixed);
+    const char *fault = parse_box (box, &fixed);
 
     if (fault) {
       g_autofree char *text = quote (box);
@@ -178,15 +169,15 @@ gst_cuda_sep_regions_from_value (
 void
 gst_cuda_sep_regions_to_value (const GArray *regions, GValue *value)
 {
-  gboolean any_shares = FALSE; /* GStreamer wants one type of number in the whole list */
+  gboolean any_fractions = FALSE; /* GStreamer wants one type of number in the whole list */
 
   for (guint i = 0; regions && i < regions->len; i++)
-    any_shares |= g_array_index (regions, GstCudaSepFixedBox, i).in_shares;
+    any_fractions |= g_array_index (regions, GstCudaSepFixedBox, i).in_fractions;
   for (guint i = 0; regions && i < regions->len; i++) {
     const GstCudaSepFixedBox *fixed = &g_array_index (regions, GstCudaSepFixedBox, i);
     const SepRegion region = sep_region_round (fixed->box, 1, 1);
     const gint64 pixels[BOX_NUMBERS] = { region.x, region.y, region.width, region.height };
-    const double shares[BOX_NUMBERS] = { fixed->box.x, fixed->box.y, fixed->box.width,
+    const double fractions[BOX_NUMBERS] = { fixed->box.x, fixed->box.y, fixed->box.width,
       fixed->box.height };
     GValue box = G_VALUE_INIT;
 
@@ -194,9 +185,9 @@ gst_cuda_sep_regions_to_value (const GArray *regions, GValue *value)
     for (guint k = 0; k < BOX_NUMBERS; k++) {
       GValue number = G_VALUE_INIT;
 
-      if (any_shares)
+      if (any_fractions)
         g_value_set_double (g_value_init (&number, G_TYPE_DOUBLE),
-            fixed->in_shares ? shares[k] : (double) pixels[k]);
+            fixed->in_fractions ? fractions[k] : (double) pixels[k]);
       else
         g_value_set_int (g_value_init (&number, G_TYPE_INT), (int) pixels[k]);
       gst_value_array_append_and_take_value (&box, &number);

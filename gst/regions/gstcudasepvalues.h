@@ -18,18 +18,11 @@ void gst_cuda_sep_taps_to_value (const GArray *taps, GValue *value);
 
 typedef struct {
   SepFractionalRegion box;
-  gboolean in_shares; /* of the frame; otherwise in pixels */
+  gboolean in_fractions; /* of the frame; otherwise in pixels */
 } GstCudaSepFixedBox;
 
-/* What a box such as <0,0,1,1> means. */
-typedef enum {
-  GST_CUDA_SEP_WHOLE_NUMBERS_ARE_PIXELS,
-  GST_CUDA_SEP_WHOLE_NUMBERS_MAY_BE_SHARES,
-} GstCudaSepWholeNumbers;
-
 /* GstCudaSepFixedBoxes. Those in pixels read back rounded outward. */
-GArray *gst_cuda_sep_regions_from_value (
-    const GValue *value, GstCudaSepWholeNumbers whole_numbers, GError **error);
+GArray *gst_cuda_sep_regions_from_value (const GValue *value, GError **error);
 void gst_cuda_sep_regions_to_value (const GArray *regions, GValue *value);
 
 G_END_DECLS

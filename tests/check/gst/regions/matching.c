@@ -83,33 +83,33 @@ GST_END_TEST
 
 static const struct {
   const char *settings;
-  Box meant[N_FILTERS];
-} shares[] = {
-  { "regions=<<0.31,0.1,0.25,0.27>>", { { 19, 4, 17, 14 }, { 19, 4, 17, 14 } } },
-  { "regions=<<0,1/2,1,1/4>>", { { 0, 24, 64, 12 }, { 0, 24, 64, 12 } } },
-  { "regions=<<0.0,0.0,1.0,1.0>>", { { 0, 0, 64, 48 }, { 0, 0, 64, 48 } } },
-  { "regions=<<-0.125,0,0.5,0.5>>", { { 0, 0, 24, 24 }, { 0, 0, 24, 24 } } },
-  { "regions=<<0,0,1,1>>", { { 0, 0, 64, 48 }, { 0, 0, 1, 1 } } },
-  { "regions=<<0.5,0.5,1,2>>", { { 0, 0, 2, 3 }, { 0, 0, 2, 3 } } },
+  Box meant;
+} fractions[] = {
+  { "regions=<<0.31,0.1,0.25,0.27>>", { 19, 4, 17, 14 } },
+  { "regions=<<0,1/2,1,1/4>>", { 0, 24, 64, 12 } },
+  { "regions=<<0.0,0.0,1.0,1.0>>", { 0, 0, 64, 48 } },
+  { "regions=<<-0.125,0,0.5,0.5>>", { 0, 0, 24, 24 } },
+  { "regions=<<0,0,1,1>>", { 0, 0, 64, 48 } },
+  { "regions=<<0.5,0.5,1,2>>", { 0, 0, 2, 3 } },
 };
 
-GST_START_TEST (numbers_up_to_one_are_shares)
+GST_START_TEST (numbers_up_to_one_are_fractions)
 {
-  g_autoptr (GstHarness) harness = filter_new (__i__, shares[ROW].settings);
+  g_autoptr (GstHarness) harness = filter_new (__i__, fractions[ROW].settings);
 
-  assert_hides (harness, blank (0), shares[ROW].meant[__i__ % N_FILTERS]);
+  assert_hides (harness, blank (0), fractions[ROW].meant);
   end_stream (harness);
   assert_no_message (harness->element);
 }
 GST_END_TEST
 
-GST_START_TEST (a_box_that_mixes_shares_and_pixels_hides_the_frame)
+GST_START_TEST (a_box_that_mixes_fractions_and_pixels_hides_the_frame)
 {
   static const char *const mixes[] = { "<<0.5,0.5,0.3,1.01>>", "<<20,10,0.25,0.25>>" };
-  g_autoptr (GstHarness) harness = filter_new (0, "");
+  g_autoptr (GstHarness) harness = filter_new (__i__, "");
 
-  gst_util_set_object_arg (G_OBJECT (harness->element), "regions", mixes[__i__]);
-  assert_one_message (harness->element, GST_MESSAGE_WARNING, "mixes shares");
+  gst_util_set_object_arg (G_OBJECT (harness->element), "regions", mixes[ROW]);
+  assert_one_message (harness->element, GST_MESSAGE_WARNING, "mixes fractions");
   assert_hides (harness, blank (0), EVERYWHERE);
 }
 GST_END_TEST
@@ -272,8 +272,10 @@ add_matching_tests (TCase *tests)
   tcase_add_loop_test (
       tests, labels_match_whatever_their_case_and_spaces, 0, N_FILTERS * G_N_ELEMENTS (labels));
   tcase_add_loop_test (tests, odd_corners_are_put_right, 0, N_FILTERS * G_N_ELEMENTS (odd_boxes));
-  tcase_add_loop_test (tests, numbers_up_to_one_are_shares, 0, N_FILTERS * G_N_ELEMENTS (shares));
-  tcase_add_loop_test (tests, a_box_that_mixes_shares_and_pixels_hides_the_frame, 0, 2);
+  tcase_add_loop_test (
+      tests, numbers_up_to_one_are_fractions, 0, N_FILTERS * G_N_ELEMENTS (fractions));
+  tcase_add_loop_test (
+      tests, a_box_that_mixes_fractions_and_pixels_hides_the_frame, 0, 2 * N_FILTERS);
   tcase_add_test (tests, only_a_stated_low_confidence_is_ignored);
 #ifdef HAVE_ANALYTICS
   tcase_add_loop_test (tests, analytics_detections_count_like_roi_metas, 0, N_FILTERS * 2);

@@ -127,7 +127,7 @@ GST_START_TEST (a_flush_or_a_restart_ends_the_hold)
 }
 GST_END_TEST
 
-GST_START_TEST (held_boxes_and_shares_follow_the_size)
+GST_START_TEST (held_boxes_and_fractions_follow_the_size)
 {
   static const char larger[] = "video/x-raw,format=GRAY8,width=128,height=72,framerate=25/1";
   const Box scaled[] = { { 40, 22, 40, 16 }, { 0, 54, 32, 18 }, { 60, 2, 3, 3 } };
@@ -261,7 +261,7 @@ add_timing_tests (TCase *tests)
   tcase_add_test (tests, a_box_outlasts_timestamps_that_jump_back);
   tcase_add_loop_test (tests, the_hold_counts_in_running_time, 0, 2);
   tcase_add_loop_test (tests, a_flush_or_a_restart_ends_the_hold, 0, 2);
-  tcase_add_test (tests, held_boxes_and_shares_follow_the_size);
+  tcase_add_test (tests, held_boxes_and_fractions_follow_the_size);
   tcase_add_test (tests, the_box_of_a_frame_dropped_for_qos_is_held);
   tcase_add_test (tests, when_empty_hides_a_frame_without_a_visible_box);
   tcase_add_loop_test (tests, unknown_boxes_and_refused_regions_hide_the_frame, 0, 2);
