@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Pins the elements' bytes, on every machine and backend. A sum changes only in a commit that means
  * to change that arithmetic. */
+#include "gst/meta/gstcudasepmetas.h"
 #include "tests/check/gst/fixture.h"
 #include "tests/check/support/frames.h"
 
@@ -23,6 +24,11 @@ static const struct {
   { "cudasepconv " BOXES " region-sigma=0.4", "73637aef6c02" },
   { "cudasepconv sigma=9", "53d37d4c4881" },
   { "cudasepconv sigma=40 border=reflect alpha-weighted=true", "f30b34a7ff7a" },
+  { "cudasepconv mask=true sigma=2", "d002d3660952" },
+  { "cudasepconv mask=true area=outside sigma=12", "b7875f278d2e" },
+  { "cudasepredact " BOXES, "7a2d43b9cc76" },
+  { "cudasepredact " BOXES " style=pixelate shape=ellipse", "603e3a9c0d56" },
+  { "cudasepredact " BOXES " style=solid feather=5", "d179ad5243c9" },
   { "cudasepdenoise", "2216c20ad4ff" },
   { "cudasepdenoise noise=12 spatial=2 temporal=0.5", "b0c51b602aef" },
 };
@@ -51,6 +57,20 @@ noisy_frame (const GstVideoInfo *info, GRand *rand)
   }
   gst_video_frame_unmap (&frame);
   return buffer;
+}
+
+/* The mask is of another size than the frames, with black, white and a ramp between. */
+static GstBuffer *
+with_mask (GstBuffer *frame)
+{
+  const GstVideoInfo info = parse_info ("video/x-raw,format=GRAY8,width=24,height=20");
+  g_autoptr (GstBuffer) mask = gst_buffer_new_allocate (NULL, info.size, NULL);
+
+  for (gsize i = 0; i < info.size; i++)
+    gst_buffer_memset (mask, i, (guint8) CLAMP ((int) (i % 24 * i / 16) - 64, 0, 255), 1);
+  gst_buffer_add_video_meta (mask, 0, GST_VIDEO_FORMAT_GRAY8, info.width, info.height);
+  gst_cuda_sep_mask_attach (frame, mask);
+  return frame;
 }
 
 static void
@@ -85,7 +105,7 @@ GST_START_TEST (output_has_its_pinned_sum)
 
     gst_harness_set_src_caps_str (harness, caps);
     for (int n = 0; n < N_FRAMES; n++) {
-      g_autoptr (GstBuffer) output = filter_frame (harness, noisy_frame (&info, rand));
+      g_autoptr (GstBuffer) output = filter_frame (harness, with_mask (noisy_frame (&info, rand)));
 
       add_levels (checksum, &info, output);
     }
