@@ -45,7 +45,8 @@ static const struct {
   { "deinterlace mode=disabled", PASSES_CUDA, "" },
   { "videobalance saturation=0.5", NEEDS_SYSTEM, "" },
   { "videobalance", PASSES_CUDA, "" },
-  { "textoverlay text=A", NEEDS_SYSTEM, "" },
+  /* Transparent, because without a font its glyph differs from run to run. */
+  { "textoverlay text=A color=0 draw-outline=false draw-shadow=false", NEEDS_SYSTEM, "" },
   { "compositor background=black", NEEDS_SYSTEM, ",format=NV12" },
   { "tee name=t t. ! queue ! fakesink t. ! queue", PASSES_CUDA, "" },
   { "videocrop left=8 ! tee name=t t. ! queue ! fakesink t. ! queue", NEEDS_SYSTEM, "" },
