@@ -143,8 +143,9 @@ GST_START_TEST (a_thousand_boxes)
   Box boxes[1000];
 
   for (guint i = 0; i < G_N_ELEMENTS (boxes); i++) {
+    /* Further left, a box of one pixel could be in fractions. */
     boxes[i] =
-        (Box){ g_rand_int_range (random, 0, WIDTH), g_rand_int_range (random, 0, HEIGHT), 1, 1 };
+        (Box){ g_rand_int_range (random, 2, WIDTH), g_rand_int_range (random, 0, HEIGHT), 1, 1 };
     if (__i__ == 1)
       attach (input, "face", boxes[i]);
   }
