@@ -197,7 +197,8 @@ match_detections (GstCudaSepFinder *finder, GstBuffer *frame, float min_confiden
     const GstCudaSepDetection *found = &g_array_index (finder->detections, GstCudaSepDetection, i);
     const SepLabelledBox match = { found->label, found->box };
 
-    if (!sep_labels_match (finder->labels, found->label))
+    if (!sep_labels_match (finder->labels, found->label) &&
+        !sep_labels_match (finder->labels, found->roi_type))
       gst_cuda_sep_mismatch_note_label (&finder->mismatch, found->label);
     else if (found->confidence >= 0 && found->confidence < min_confidence)
       finder->mismatch.unconfident = TRUE;
