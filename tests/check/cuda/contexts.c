@@ -3,6 +3,7 @@
 #include "tests/check/cuda/device.h"
 #include "tests/check/cuda/ledger.h"
 #include "tests/check/cuda/rig.h"
+#include "tests/check/support/gpu.h"
 
 #define N_THREADS 8
 
@@ -268,5 +269,5 @@ main (int argc, char **argv)
   tcase_add_test (tests, test_follows_its_input_to_another_context);
   tcase_add_test (tests, test_an_idle_probe_may_stop_it_as_it_moves);
   tcase_add_loop_test (tests, test_names_a_device_that_is_not_there, 0, SEP_N_ELEMENTS);
-  return gst_check_run_suite (suite, "contexts", __FILE__);
+  return sep_test_run_suite (suite);
 }

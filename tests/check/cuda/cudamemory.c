@@ -262,5 +262,5 @@ main (int argc, char **argv)
   tcase_add_loop_test (tests, test_caps_query_follows_its_filter, 0, SEP_N_ELEMENTS);
   tcase_add_loop_test (
       tests, test_the_cpu_serves_neighbours_that_insist_on_the_device, 0, SEP_N_ELEMENTS);
-  return gst_check_run_suite (suite, "cudamemory", __FILE__);
+  return sep_test_run_suite (suite);
 }

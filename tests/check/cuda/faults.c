@@ -285,5 +285,5 @@ main (int argc, char **argv)
   tcase_add_loop_test (
       tests, test_earlier_caps_serve_after_later_ones_have_failed, 0, SEP_N_ELEMENTS);
   tcase_add_test (tests, test_auto_takes_the_cpu_when_the_start_fails);
-  return gst_check_run_suite (suite, "faults", __FILE__);
+  return sep_test_run_suite (suite);
 }

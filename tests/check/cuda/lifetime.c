@@ -129,5 +129,5 @@ main (int argc, char **argv)
   tcase_add_loop_test (
       tests, test_buffers_outlive_the_element_on_another_thread, 0, SEP_N_ELEMENTS);
   tcase_add_loop_test (tests, test_memory_is_flat_over_many_starts, 0, SEP_N_ELEMENTS);
-  return gst_check_run_suite (suite, "lifetime", __FILE__);
+  return sep_test_run_suite (suite);
 }

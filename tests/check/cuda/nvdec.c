@@ -179,7 +179,7 @@ run_tests (const char *path)
         lineup, test_neighbours_do_their_work_and_idle_ones_cost_no_download, i, i + 1);
     suite_add_tcase (suite, lineup);
   }
-  return gst_check_run_suite (suite, "nvdec", __FILE__);
+  return sep_test_run_suite (suite);
 }
 
 int

@@ -6,6 +6,7 @@
 #include "cuda/driver.h"
 #include "tests/check/cuda/device.h"
 #include "tests/check/cuda/rig.h"
+#include "tests/check/support/gpu.h"
 
 #define N_FRAMES 8
 /* Far longer than a frame takes, so that work which does not wait for it runs first. */
@@ -147,5 +148,5 @@ main (int argc, char **argv)
   tcase_add_loop_test (tests, test_waits_for_a_late_producer, 0, SEP_N_ELEMENTS);
   tcase_add_loop_test (
       tests, test_waits_for_a_late_consumer_of_a_recycled_output, 0, SEP_N_ELEMENTS);
-  return gst_check_run_suite (suite, "ordering", __FILE__);
+  return sep_test_run_suite (suite);
 }

@@ -3,6 +3,7 @@
 #include "gst/memory/gstcudaseppinned.h"
 #include "tests/check/cuda/ledger.h"
 #include "tests/check/cuda/rig.h"
+#include "tests/check/support/gpu.h"
 
 #define N_FRAMES 4
 #define N_HOARDED (3 * GST_CUDA_SEP_MAX_PINNED_BLOCKS)
@@ -254,5 +255,5 @@ main (int argc, char **argv)
   tcase_add_test (tests, test_only_one_frame_a_side_is_pinned_before_the_first_output);
   tcase_add_loop_test (tests, test_steady_frames_allocate_nothing, 0, SEP_N_ELEMENTS);
   tcase_add_loop_test (tests, test_changing_settings_allocate_nothing, 0, 3);
-  return gst_check_run_suite (suite, "pinned", __FILE__);
+  return sep_test_run_suite (suite);
 }

@@ -200,5 +200,5 @@ main (int argc, char **argv)
 
   suite_add_tcase (suite, tests);
   tcase_add_test (tests, test_soak);
-  return gst_check_run_suite (suite, "soak", __FILE__);
+  return sep_test_run_suite (suite);
 }

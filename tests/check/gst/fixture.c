@@ -31,7 +31,7 @@ run_suites (int argc, char **argv, const TestSuite *suites, guint n_suites)
     suites[i].add (tests);
     suite_add_tcase (suite, tests);
   }
-  return gst_check_run_suite (suite, "elements", __FILE__) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+  return sep_test_run_suite (suite);
 }
 
 gboolean

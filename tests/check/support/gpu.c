@@ -38,6 +38,21 @@ sep_test_require_gpu (void)
   exit (status);
 }
 
+int
+sep_test_run_suite (Suite *suite)
+{
+  SRunner *runner = srunner_create (suite);
+
+  g_thread_pool_set_max_unused_threads (-1);
+  g_thread_pool_set_max_idle_time (0);
+  srunner_run_all (runner, CK_NORMAL);
+
+  const int n_failed = srunner_ntests_failed (runner);
+
+  srunner_free (runner);
+  return n_failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 gboolean
 sep_test_is_quick (void)
 {

@@ -2,7 +2,7 @@
 /* What tests that need a GPU share. */
 #pragma once
 
-#include <glib.h>
+#include <gst/check/gstcheck.h>
 
 G_BEGIN_DECLS
 
@@ -13,6 +13,11 @@ int sep_test_skip_gpu (const char *reason);
 /* Returns only where device 0 works, and otherwise exits with that status. Call it from main before
  * any test: it also turns forking off. */
 void sep_test_require_gpu (void);
+
+/* Returns the exit status. Use it in place of gst_check_run_suite (), which tells GLib's idle
+ * threads to end and returns without waiting for them: NVIDIA's driver can crash in a thread that
+ * ends while the process exits. */
+int sep_test_run_suite (Suite *suite);
 
 /* TRUE under CUDASEPCONV_TEST_QUICK=1, which asks for runs small enough for compute-sanitizer. */
 gboolean sep_test_is_quick (void);

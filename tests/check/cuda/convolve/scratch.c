@@ -139,5 +139,5 @@ main (int argc, char **argv)
   tcase_add_checked_fixture (tests, set_up, tear_down);
   tcase_add_test (tests, test_only_variants_in_use_allocate);
   tcase_add_test (tests, test_scratch_grows_under_jobs_in_flight);
-  return gst_check_run_suite (suite, "scratch", __FILE__);
+  return sep_test_run_suite (suite);
 }

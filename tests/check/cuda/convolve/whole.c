@@ -148,5 +148,5 @@ main (int argc, char **argv)
   tcase_add_test (tests, test_deep_samples);
   tcase_add_test (tests, test_packed_alpha);
   tcase_add_test (tests, test_sharpen_offset_and_components);
-  return gst_check_run_suite (suite, "whole", __FILE__);
+  return sep_test_run_suite (suite);
 }

@@ -180,5 +180,5 @@ main (int argc, char **argv)
 {
   sep_test_require_gpu ();
   gst_check_init (&argc, &argv);
-  return gst_check_run_suite (denoise_gpu_suite (), "denoise-gpu", __FILE__);
+  return sep_test_run_suite (denoise_gpu_suite ());
 }
