@@ -3,6 +3,7 @@ if get_option('tests').disabled() or get_option('b_sanitize') != 'none' or meson
   subdir_done()
 endif
 
+test('includes', find_program('includes.py'), suite: 'project')
 test('toolkits', find_program('toolkits'), suite: 'project', timeout: 120)
 
 if find_program('gst-launch-1.0', required: false).found()
