@@ -325,6 +325,13 @@ forget (GstCudaSepBase *base)
   gst_cuda_sep_finder_flush (GST_CUDA_SEP_CONV (base)->finder);
 }
 
+static gboolean
+sink_event (GstBaseTransform *trans, GstEvent *event)
+{
+  gst_cuda_sep_finder_watch_event (GST_CUDA_SEP_CONV (trans)->finder, event);
+  return GST_BASE_TRANSFORM_CLASS (gst_cuda_sep_conv_parent_class)->sink_event (trans, event);
+}
+
 static void
 end_stream (GstCudaSepBase *base)
 {
@@ -419,6 +426,7 @@ gst_cuda_sep_conv_class_init (GstCudaSepConvClass *klass)
       "The cudasepconv project");
 
   GST_BASE_TRANSFORM_CLASS (klass)->start = start;
+  GST_BASE_TRANSFORM_CLASS (klass)->sink_event = sink_event;
   base_class->operation = SEP_OPERATION_CONVOLVE;
   base_class->prepare_job = prepare_job;
   base_class->forget = forget;

@@ -10,6 +10,7 @@
  *     ! videoconvert ! autovideosink
  * ]|
  */
+#include "gst/meta/gstcudasepannouncement.h"
 #include "gst/regions/gstcudasepcolour.h"
 #include "gst/regions/gstcudasepfinder.h"
 #include "gst/regions/gstcudaseprefusal.h"
@@ -186,6 +187,29 @@ forget (GstCudaSepBase *base)
 
   sep_holder_clear (self->holder);
   gst_cuda_sep_finder_flush (self->finder);
+}
+
+static gboolean
+hides_every_detection (GstCudaSepRedact *self)
+{
+  GST_OBJECT_LOCK (self);
+  const gboolean any_confidence = self->properties.min_confidence == 0;
+  GST_OBJECT_UNLOCK (self);
+  return any_confidence && gst_cuda_sep_finder_takes_all_labels (self->finder);
+}
+
+static gboolean
+sink_event (GstBaseTransform *trans, GstEvent *event)
+{
+  GstCudaSepRedact *self = GST_CUDA_SEP_REDACT (trans);
+
+  gst_cuda_sep_finder_watch_event (self->finder, event);
+  /* Later filters then have no need of the boxes, and must not hide frames for losing them. */
+  if (gst_cuda_sep_is_announcement (event) && hides_every_detection (self)) {
+    gst_event_unref (event);
+    return TRUE;
+  }
+  return GST_BASE_TRANSFORM_CLASS (gst_cuda_sep_redact_parent_class)->sink_event (trans, event);
 }
 
 static void
@@ -371,6 +395,7 @@ gst_cuda_sep_redact_class_init (GstCudaSepRedactClass *klass)
       "The cudasepconv project");
 
   GST_BASE_TRANSFORM_CLASS (klass)->start = start;
+  GST_BASE_TRANSFORM_CLASS (klass)->sink_event = sink_event;
   base_class->operation = SEP_OPERATION_CONVOLVE;
   base_class->prepare_job = prepare_job;
   base_class->note_dropped = note_dropped;

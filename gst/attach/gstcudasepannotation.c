@@ -3,6 +3,7 @@
 
 #include "gst/meta/gstcudasepdetections.h"
 #include "gst/meta/gstcudasepmetas.h"
+#include "gst/meta/gstcudasepwritable.h"
 #include "gst/base/gstcudasepformat.h"
 #include "gst/memory/gstcudasepmapping.h"
 
@@ -61,50 +62,11 @@ gst_cuda_sep_annotation_clear (GstCudaSepAnnotation *annotation)
   g_clear_pointer (&annotation->detections, g_array_unref);
 }
 
-/* In 1.20 and early 1.22 a dying buffer lets go of its parent while it still shares the memory, and
- * a pool frees such a buffer. So the memory goes first. */
-static gboolean
-release_memory_first (GstMiniObject *object)
-{
-  GstBuffer *buffer = gst_buffer_ref (GST_BUFFER_CAST (object));
-
-  object->dispose = NULL;
-  gst_buffer_remove_all_memory (buffer);
-  gst_buffer_unref (buffer);
-  return FALSE;
-}
-
-/* gst_buffer_make_writable () would copy memory that is flagged NO_SHARE, and would return the
- * frame to its pool in use, which costs a new device or pinned allocation for every frame. */
-static GstBuffer *
-make_metas_writable (GstBuffer *frame)
-{
-  if (gst_buffer_is_writable (frame))
-    return frame;
-
-  GstBuffer *twin = gst_buffer_new ();
-  GstMetaTransformCopy whole = { .region = FALSE, .size = (gsize) -1 };
-  gpointer state = NULL;
-  GstMeta *meta = NULL;
-
-  for (guint i = 0; i < gst_buffer_n_memory (frame); i++)
-    gst_buffer_append_memory (twin, gst_buffer_get_memory (frame, i));
-  gst_buffer_copy_into (twin, frame, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
-  while ((meta = gst_buffer_iterate_meta (frame, &state)))
-    if (meta->info->transform_func)
-      meta->info->transform_func (twin, meta, frame, _gst_meta_transform_copy, &whole);
-
-  gst_buffer_add_parent_buffer_meta (twin, frame);
-  GST_MINI_OBJECT_CAST (twin)->dispose = release_memory_first;
-  gst_buffer_unref (frame);
-  return twin;
-}
-
 GstBuffer *
 gst_cuda_sep_annotation_attach_mask (const GstCudaSepAnnotation *annotation, GstBuffer *frame)
 {
   if (annotation) {
-    frame = make_metas_writable (frame);
+    frame = gst_cuda_sep_make_metas_writable (frame);
     gst_cuda_sep_mask_attach (frame, annotation->mask);
   }
   return frame;
@@ -115,7 +77,7 @@ gst_cuda_sep_annotation_attach_boxes (
     const GstCudaSepAnnotation *annotation, GstBuffer *frame, SepSize frame_size)
 {
   if (!annotation || !annotation->detections) {
-    frame = make_metas_writable (frame);
+    frame = gst_cuda_sep_make_metas_writable (frame);
     gst_cuda_sep_mark_boxes_unknown (frame);
     return frame;
   }
@@ -124,7 +86,7 @@ gst_cuda_sep_annotation_attach_boxes (
     GstCudaSepDetection detection = g_array_index (annotation->detections, GstCudaSepDetection, i);
 
     detection.box = sep_region_scale (detection.box, annotation->size, frame_size);
-    frame = make_metas_writable (frame);
+    frame = gst_cuda_sep_make_metas_writable (frame);
     gst_cuda_sep_detection_attach (frame, &detection);
   }
   return frame;

@@ -1,19 +1,65 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gst/meta/gstcudasepmetas.h"
 
-#include <math.h>
+#define HIDING_MASK_FIELD "hiding-mask"
+/* How wide two borders may be in all, and still be a scaler's rounding. A mask's edge is soft, but
+ * a small box is uncovered by a few pixels. */
+#define MASK_BORDER_FRACTION 0.01
+#define MARK_BORDER_PIXELS 2
 
-static double
-display_aspect (const GstVideoInfo *info)
+/* Notes the frame's crop in the meta, since videocrop adds to a crop meta that is there. */
+static GstStructure *
+add_picture_meta (GstBuffer *frame, const char *name)
+{
+  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta (frame);
+  GstStructure *fields = gst_custom_meta_get_structure (gst_buffer_add_custom_meta (frame, name));
+
+  if (crop)
+    gst_structure_set (fields, "crop-x", G_TYPE_UINT, crop->x, "crop-y", G_TYPE_UINT, crop->y,
+        "crop-width", G_TYPE_UINT, crop->width, "crop-height", G_TYPE_UINT, crop->height, NULL);
+  return fields;
+}
+
+static gboolean
+was_cropped_since (GstBuffer *frame, GstCustomMeta *meta)
+{
+  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta (frame);
+  GstVideoCropMeta noted;
+
+  if (!crop)
+    return FALSE;
+  if (!gst_structure_get (gst_custom_meta_get_structure (meta), "crop-x", G_TYPE_UINT, &noted.x,
+          "crop-y", G_TYPE_UINT, &noted.y, "crop-width", G_TYPE_UINT, &noted.width, "crop-height",
+          G_TYPE_UINT, &noted.height, NULL))
+    return gst_meta_compare_seqnum (&crop->meta, &meta->meta) > 0;
+  return crop->x != noted.x || crop->y != noted.y || crop->width != noted.width ||
+      crop->height != noted.height;
+}
+
+static void
+remove_meta (GstBuffer *frame, const char *name)
+{
+  GstCustomMeta *meta = NULL;
+
+  while ((meta = gst_buffer_get_custom_meta (frame, name)))
+    gst_buffer_remove_meta (frame, &meta->meta);
+}
+
+double
+gst_cuda_sep_display_aspect (const GstVideoInfo *info)
 {
   return (double) info->width * info->par_n / ((double) info->height * info->par_d);
 }
 
-/* A scale transform does not tell whether borders were added, but only a new shape needs them. */
-static gboolean
-keeps_shape (const GstVideoMetaTransform *scale)
+/* The fraction of the output that would be borders. The transform does not tell whether the scaler
+ * added them or stretched the picture. */
+static double
+border_fraction (const GstVideoMetaTransform *scale)
 {
-  return fabs (display_aspect (scale->out_info) / display_aspect (scale->in_info) - 1) < 0.01;
+  const double ratio =
+      gst_cuda_sep_display_aspect (scale->out_info) / gst_cuda_sep_display_aspect (scale->in_info);
+
+  return 1 - MIN (ratio, 1 / ratio);
 }
 
 #if GST_CHECK_VERSION(1, 28, 0)
@@ -32,29 +78,31 @@ only_stretches (const GstVideoMetaTransformMatrix *transform)
       transform->matrix[0][0] > 0 && transform->matrix[0][1] == 0 && transform->matrix[1][0] == 0 &&
       transform->matrix[1][1] > 0;
 }
+
+/* Boxes follow crops, flips and quarter turns. A picture that fills only a part of the output says
+ * nothing of the rest. */
+static gboolean
+carries_boxes (const GstVideoMetaTransformMatrix *transform)
+{
+  return is_whole_picture (&transform->out_rectangle, transform->out_info) &&
+      ((transform->matrix[0][1] == 0 && transform->matrix[1][0] == 0) ||
+          (transform->matrix[0][0] == 0 && transform->matrix[1][1] == 0));
+}
 #endif
 
 static void
-set_mask_field (GstBuffer *frame, const GValue *value)
+copy_field (GstStructure *to, GstCustomMeta *from, const char *name)
 {
-  GstCustomMeta *meta = gst_buffer_get_custom_meta (frame, GST_CUDA_SEP_MASK_META);
+  const GValue *value = gst_structure_get_value (gst_custom_meta_get_structure (from), name);
 
-  if (!meta)
-    meta = gst_buffer_add_custom_meta (frame, GST_CUDA_SEP_MASK_META);
   if (value)
-    gst_structure_set_value (gst_custom_meta_get_structure (meta), GST_CUDA_SEP_MASK_FIELD, value);
-}
-
-static const GValue *
-get_mask_field (GstCustomMeta *meta)
-{
-  return gst_structure_get_value (gst_custom_meta_get_structure (meta), GST_CUDA_SEP_MASK_FIELD);
+    gst_structure_set_value (to, name, value);
 }
 
 /* A mask covers the whole picture, so it stays true at any size. After a crop, a flip or added
  * borders it would leave the wrong part sharp, so it is dropped, and the frame filtered whole. */
 static gboolean
-transform_mask (GstBuffer *output, GstCustomMeta *meta, G_GNUC_UNUSED GstBuffer *input, GQuark type,
+transform_mask (GstBuffer *output, GstCustomMeta *meta, GstBuffer *input, GQuark type,
     gpointer data, G_GNUC_UNUSED gpointer user_data)
 {
   gboolean still_fits = FALSE;
@@ -62,7 +110,7 @@ transform_mask (GstBuffer *output, GstCustomMeta *meta, G_GNUC_UNUSED GstBuffer 
   if (GST_META_TRANSFORM_IS_COPY (type))
     still_fits = TRUE;
   else if (GST_VIDEO_META_TRANSFORM_IS_SCALE (type))
-    still_fits = keeps_shape (data);
+    still_fits = border_fraction (data) < MASK_BORDER_FRACTION;
 #if GST_CHECK_VERSION(1, 28, 0)
   else if (GST_VIDEO_META_TRANSFORM_IS_MATRIX (type))
     still_fits = only_stretches (data);
@@ -70,10 +118,71 @@ transform_mask (GstBuffer *output, GstCustomMeta *meta, G_GNUC_UNUSED GstBuffer 
   else
     return FALSE;
 
-  if (still_fits)
-    set_mask_field (output, get_mask_field (meta));
+  if (still_fits && !was_cropped_since (input, meta)) {
+    remove_meta (output, GST_CUDA_SEP_MASK_META);
+
+    GstStructure *fields = add_picture_meta (output, GST_CUDA_SEP_MASK_META);
+
+    copy_field (fields, meta, GST_CUDA_SEP_MASK_FIELD);
+    copy_field (fields, meta, HIDING_MASK_FIELD);
+  }
   /* The videoscale of 1.20 takes TRUE as leave to copy the meta itself. */
   return still_fits || !GST_VIDEO_META_TRANSFORM_IS_SCALE (type);
+}
+
+/* An application's mark has no size, and fits any. */
+static gboolean
+mark_fits (GstBuffer *frame, GstCustomMeta *mark, const GstVideoInfo *info)
+{
+  int width = info->width;
+  int height = info->height;
+
+  gst_structure_get_int (gst_custom_meta_get_structure (mark), "width", &width);
+  gst_structure_get_int (gst_custom_meta_get_structure (mark), "height", &height);
+  return width == info->width && height == info->height && !was_cropped_since (frame, mark);
+}
+
+static void
+add_mark (GstBuffer *frame, const GstVideoInfo *info)
+{
+  gst_structure_set (add_picture_meta (frame, GST_CUDA_SEP_INSPECTED_META), "width", G_TYPE_INT,
+      info->width, "height", G_TYPE_INT, info->height, NULL);
+}
+
+/* The mark must survive only where the boxes do, and in their right places. */
+static gboolean
+transform_mark (GstBuffer *output, GstCustomMeta *meta, GstBuffer *input, GQuark type,
+    gpointer data, G_GNUC_UNUSED gpointer user_data)
+{
+  if (GST_META_TRANSFORM_IS_COPY (type)) {
+    if (!was_cropped_since (input, meta)) {
+      GstStructure *fields = add_picture_meta (output, GST_CUDA_SEP_INSPECTED_META);
+
+      copy_field (fields, meta, "width");
+      copy_field (fields, meta, "height");
+    }
+    return TRUE;
+  }
+  if (GST_VIDEO_META_TRANSFORM_IS_SCALE (type)) {
+    const GstVideoMetaTransform *scale = data;
+    const int longer_side = MAX (scale->out_info->width, scale->out_info->height);
+
+    if (!mark_fits (input, meta, scale->in_info) ||
+        border_fraction (scale) * longer_side > MARK_BORDER_PIXELS)
+      return FALSE;
+    add_mark (output, scale->out_info);
+    return TRUE;
+  }
+#if GST_CHECK_VERSION(1, 28, 0)
+  if (GST_VIDEO_META_TRANSFORM_IS_MATRIX (type)) {
+    const GstVideoMetaTransformMatrix *matrix = data;
+
+    if (mark_fits (input, meta, matrix->in_info) && carries_boxes (matrix))
+      add_mark (output, matrix->out_info);
+    return TRUE;
+  }
+#endif
+  return FALSE;
 }
 
 void
@@ -86,17 +195,28 @@ gst_cuda_sep_metas_register (void)
   if (gst_meta_get_info (GST_CUDA_SEP_MASK_META))
     return;
   gst_meta_register_custom (GST_CUDA_SEP_MASK_META, picture_tags, transform_mask, NULL, NULL);
+  gst_meta_register_custom (GST_CUDA_SEP_INSPECTED_META, picture_tags, transform_mark, NULL, NULL);
   gst_meta_register_custom (GST_CUDA_SEP_UNKNOWN_BOXES_META, no_tags, NULL, NULL, NULL);
 }
 
 void
 gst_cuda_sep_mask_attach (GstBuffer *frame, GstBuffer *mask)
 {
-  g_auto (GValue) value = G_VALUE_INIT;
+  gst_cuda_sep_mask_attach_borrowed (frame, mask, mask);
+}
 
-  g_value_init (&value, GST_TYPE_BUFFER);
-  gst_value_set_buffer (&value, mask);
-  set_mask_field (frame, &value);
+void
+gst_cuda_sep_mask_attach_borrowed (GstBuffer *frame, GstBuffer *mask, GstBuffer *for_hiding)
+{
+  remove_meta (frame, GST_CUDA_SEP_MASK_META);
+  if (!mask)
+    return;
+
+  GstStructure *fields = add_picture_meta (frame, GST_CUDA_SEP_MASK_META);
+
+  gst_structure_set (fields, GST_CUDA_SEP_MASK_FIELD, GST_TYPE_BUFFER, mask, NULL);
+  if (for_hiding != mask)
+    gst_structure_set (fields, HIDING_MASK_FIELD, GST_TYPE_BUFFER, for_hiding, NULL);
 }
 
 #define REFUSE(error, ...) \
@@ -133,18 +253,25 @@ check_layout (const GstVideoMeta *layout, gsize size, GError **error)
   return TRUE;
 }
 
-gboolean
-gst_cuda_sep_mask_map (GstBuffer *frame, GstCudaSepMappedMask *mapped, GError **error)
+static gboolean
+map_field (GstBuffer *frame, gboolean for_hiding, GstCudaSepMappedMask *mapped, GError **error)
 {
   GstCustomMeta *meta = gst_buffer_get_custom_meta (frame, GST_CUDA_SEP_MASK_META);
 
   *mapped = (GstCudaSepMappedMask){ 0 };
   if (!meta)
     return FALSE;
+  if (was_cropped_since (frame, meta))
+    return REFUSE (error, "The frame was cropped after it got its mask");
 
-  const GValue *field = get_mask_field (meta);
+  const GstStructure *fields = gst_custom_meta_get_structure (meta);
+  const gboolean borrowed = for_hiding && gst_structure_has_field (fields, HIDING_MASK_FIELD);
+  const GValue *field =
+      gst_structure_get_value (fields, borrowed ? HIDING_MASK_FIELD : GST_CUDA_SEP_MASK_FIELD);
   GstBuffer *buffer = field && GST_VALUE_HOLDS_BUFFER (field) ? gst_value_get_buffer (field) : NULL;
 
+  if (!buffer && borrowed)
+    return FALSE;
   if (!buffer)
     return REFUSE (error, "The frame's %s has no GstBuffer in its field \"%s\"",
         GST_CUDA_SEP_MASK_META, GST_CUDA_SEP_MASK_FIELD);
@@ -166,6 +293,18 @@ gst_cuda_sep_mask_map (GstBuffer *frame, GstCudaSepMappedMask *mapped, GError **
   return TRUE;
 }
 
+gboolean
+gst_cuda_sep_mask_map (GstBuffer *frame, GstCudaSepMappedMask *mapped, GError **error)
+{
+  return map_field (frame, FALSE, mapped, error);
+}
+
+gboolean
+gst_cuda_sep_mask_map_for_hiding (GstBuffer *frame, GstCudaSepMappedMask *mapped, GError **error)
+{
+  return map_field (frame, TRUE, mapped, error);
+}
+
 void
 gst_cuda_sep_mask_unmap (GstCudaSepMappedMask *mapped)
 {
@@ -177,8 +316,26 @@ gst_cuda_sep_mask_unmap (GstCudaSepMappedMask *mapped)
 }
 
 void
+gst_cuda_sep_mark_inspected (GstBuffer *frame, const GstVideoInfo *info)
+{
+  remove_meta (frame, GST_CUDA_SEP_INSPECTED_META);
+  add_mark (frame, info);
+}
+
+GstCudaSepMark
+gst_cuda_sep_get_mark (GstBuffer *frame, const GstVideoInfo *info)
+{
+  GstCustomMeta *mark = gst_buffer_get_custom_meta (frame, GST_CUDA_SEP_INSPECTED_META);
+
+  if (!mark)
+    return GST_CUDA_SEP_MARK_NONE;
+  return mark_fits (frame, mark, info) ? GST_CUDA_SEP_MARK_VALID : GST_CUDA_SEP_MARK_OUTDATED;
+}
+
+void
 gst_cuda_sep_mark_boxes_unknown (GstBuffer *frame)
 {
+  remove_meta (frame, GST_CUDA_SEP_INSPECTED_META);
   if (!gst_cuda_sep_boxes_are_unknown (frame))
     gst_buffer_add_custom_meta (frame, GST_CUDA_SEP_UNKNOWN_BOXES_META);
 }

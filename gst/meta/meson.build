@@ -8,6 +8,8 @@ if gst_analytics_dep.found()
 endif
 
 elements_sources += files(
+  'gstcudasepannouncement.c',
   'gstcudasepdetections.c',
   'gstcudasepgeometry.c',
-  'gstcudasepmetas.c')
+  'gstcudasepmetas.c',
+  'gstcudasepwritable.c')

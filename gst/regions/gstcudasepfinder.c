@@ -7,7 +7,7 @@
 #include "gst/regions/gstcudasepmismatch.h"
 #include "gst/regions/gstcudaseprefusal.h"
 #include "gst/regions/gstcudasepsilence.h"
-#include "gst/meta/gstcudasepmetas.h"
+#include "gst/meta/gstcudasepannouncement.h"
 #include "gst/gstcudasepdebug.h"
 
 #define REGIONS "regions"
@@ -32,7 +32,8 @@ struct GstCudaSepFinder {
   SepClock clock;
   GstCudaSepSilence silence;
   GstCudaSepMismatch mismatch;
-  gboolean reported_stray_box;
+  GstCudaSepWatch watch;
+  gboolean reported_stray_box, reported_lost_boxes;
   GArray *detections, *matches, *regions; /* kept so that a frame allocates nothing */
 };
 
@@ -227,6 +228,27 @@ get_period (const GstVideoInfo *info)
   return info->interlace_mode == GST_VIDEO_INTERLACE_MODE_ALTERNATE ? period / 2 : period;
 }
 
+/* Whether the frame may show things that its boxes miss. */
+static gboolean
+lacks_boxes (GstCudaSepFinder *finder, const GstCudaSepInput *input)
+{
+  const GstCudaSepVerdict verdict =
+      gst_cuda_sep_watch_frame (&finder->watch, input->buffer, input->info);
+
+  if (verdict != GST_CUDA_SEP_BOXES_LOST)
+    return verdict == GST_CUDA_SEP_BOXES_UNKNOWN;
+  if (!finder->labels)
+    return FALSE;
+  if (!finder->reported_lost_boxes)
+    GST_ELEMENT_WARNING (finder->element, STREAM, FAILED,
+        ("Frames are filtered whole, because an element after the detector or cudasepattach has "
+         "dropped their boxes, or has moved the picture under them. Flipping, cropping, borders, "
+         "compositing, deinterlacing, codecs and CUDA conversions do so: put those earlier."),
+        (NULL));
+  finder->reported_lost_boxes = TRUE;
+  return TRUE;
+}
+
 GstCudaSepFinding
 gst_cuda_sep_finder_search (
     GstCudaSepFinder *finder, const GstCudaSepInput *input, double min_confidence)
@@ -236,7 +258,7 @@ gst_cuda_sep_finder_search (
   const GstClockTime time =
       sep_clock_advance (&finder->clock, input->running_time, get_period (info));
   const gboolean refused = take_properties (finder);
-  const gboolean unknown = refused || gst_cuda_sep_boxes_are_unknown (input->buffer);
+  const gboolean unknown = lacks_boxes (finder, input) || refused;
 
   place_fixed_boxes (finder, size);
   /* Detectors give floats, and their 0.7 is less than the double. */
@@ -261,7 +283,21 @@ gst_cuda_sep_finder_start (GstCudaSepFinder *finder)
 {
   finder->clock = (SepClock){ 0 };
   forget_detections (finder);
-  finder->reported_stray_box = FALSE;
+  finder->watch = (GstCudaSepWatch){ 0 };
+  finder->reported_stray_box = finder->reported_lost_boxes = FALSE;
+}
+
+void
+gst_cuda_sep_finder_watch_event (GstCudaSepFinder *finder, GstEvent *event)
+{
+  gst_cuda_sep_watch_event (&finder->watch, event);
+}
+
+gboolean
+gst_cuda_sep_finder_takes_all_labels (GstCudaSepFinder *finder)
+{
+  take_properties (finder);
+  return sep_labels_match (finder->labels, 0);
 }
 
 void

@@ -39,6 +39,8 @@ GstCudaSepFinding gst_cuda_sep_finder_search (
     GstCudaSepFinder *finder, const GstCudaSepInput *input, double min_confidence);
 
 void gst_cuda_sep_finder_start (GstCudaSepFinder *finder);
+void gst_cuda_sep_finder_watch_event (GstCudaSepFinder *finder, GstEvent *event);
+gboolean gst_cuda_sep_finder_takes_all_labels (GstCudaSepFinder *finder);
 void gst_cuda_sep_finder_flush (GstCudaSepFinder *finder);
 void gst_cuda_sep_finder_end_stream (GstCudaSepFinder *finder);
 
