@@ -37,17 +37,17 @@ search_grid (const SepDenoiseField *field, int channel)
 static SepGrid
 refine_grid (const SepDenoiseField *field, int channel)
 {
-  return (SepGrid){ sep_divide_up (4 * field->coarse_columns * field->coarse_rows, SEP_TEAMS),
+  return (SepGrid){ sep_divide_up (4 * field->coarse_columns * field->coarse_rows, SEP_GROUPS),
     channel == 0 && field->has_last };
 }
 
 static SepGrid
-probe_grid (const SepDenoiseField *field, int channel)
+measure_grid (const SepDenoiseField *field, int channel)
 {
-  /* There are never more tracks than probes. */
-  const int n_probes = field->channels[channel].probe_columns * field->channels[channel].probe_rows;
+  /* There are never more tracks than sampled blocks. */
+  const int n_stats = field->channels[channel].stats_columns * field->channels[channel].stats_rows;
 
-  return (SepGrid){ sep_divide_up (n_probes, SEP_TEAMS), 2 };
+  return (SepGrid){ sep_divide_up (n_stats, SEP_GROUPS), 2 };
 }
 
 static SepGrid
@@ -80,9 +80,9 @@ static const struct {
 } passes[] = {
   { "sep_denoise_unpack", SEP_CELL_THREADS, unpack_grid },
   { "sep_denoise_search", SEP_SEARCH_THREADS, search_grid },
-  { "sep_denoise_refine", SEP_TEAM_THREADS, refine_grid },
-  { "sep_denoise_probe", SEP_TEAM_THREADS, probe_grid },
-  { "sep_denoise_estimate", SEP_MAX_PROBES, estimate_grid },
+  { "sep_denoise_refine", SEP_GROUP_THREADS, refine_grid },
+  { "sep_denoise_measure", SEP_GROUP_THREADS, measure_grid },
+  { "sep_denoise_estimate", SEP_MAX_STATS, estimate_grid },
   { "sep_denoise_move", SEP_CELL_THREADS, move_grid },
   { "sep_denoise_filter", SEP_FILTER_THREADS, filter_grid },
 };
@@ -138,7 +138,7 @@ denoiser_configure (gpointer state, const SepLayout *layout, GError **error)
   return denoiser->history.memory != NULL;
 }
 
-/* The first pass follows other people's work, and must not start early. */
+/* The first pass follows others' kernels, so it cannot use programmatic dependent launch. */
 static gboolean
 queue_pass (Denoiser *denoiser, guint pass, guint blocks, gpointer argument, GError **error)
 {

@@ -57,8 +57,8 @@ place_channel (Arena *arena, SepDenoiseChannel *channel)
   channel->pitch = sep_round_up (channel->width, PITCH_ALIGNMENT);
   channel->block_columns = sep_divide_up (channel->width, SEP_CELL) + 1;
   channel->block_rows = sep_divide_up (channel->height, SEP_CELL) + 1;
-  channel->probe_columns = CLAMP (channel->width / SEP_BLOCK, 1, SEP_PROBE_GRID);
-  channel->probe_rows = CLAMP (channel->height / SEP_BLOCK, 1, SEP_PROBE_GRID);
+  channel->stats_columns = CLAMP (channel->width / SEP_BLOCK, 1, SEP_STATS_GRID);
+  channel->stats_rows = CLAMP (channel->height / SEP_BLOCK, 1, SEP_STATS_GRID);
   channel->track_columns = count_tracks (channel->width);
   channel->track_rows = count_tracks (channel->height);
 
@@ -82,7 +82,7 @@ place_channel (Arena *arena, SepDenoiseChannel *channel)
 
   channel->states = states.next;
   channel->last_states = states.last;
-  channel->probes = take (arena, SEP_MAX_PROBES * sizeof (SepProbe), 0);
+  channel->stats = take (arena, SEP_MAX_STATS * sizeof (SepBlockStats), 0);
   channel->tracks = take (arena, sizeof (SepTrack) * SEP_TRACK_GRID * SEP_TRACK_GRID, 0);
   channel->model = take (arena, sizeof (SepNoiseModel), 0);
 }

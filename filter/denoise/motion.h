@@ -18,18 +18,18 @@
 
 #define SEP_MOTION_AREA (SEP_MOTION_BLOCK * SEP_MOTION_BLOCK)
 
-/* A coarse vector of this length must match twice as well as rest. */
-#define SEP_COARSE_PATIENCE 64
+/* A coarse vector's cost grows with its length, and doubles at this one. */
+#define SEP_COARSE_DOUBLING 64
 
-/* In variances of the noise: what a match must gain to start moving, for each pixel of a step, and
- * to move by a fraction from rest; and the weight that holds fractions back. */
+/* In variances of the noise: the costs of moving at all, of each pixel of a step, and of a
+ * subpixel move from rest; and the regularization of the subpixel step. */
 #define SEP_MOVE_PENALTY 6
 #define SEP_STEP_PENALTY 12
 #define SEP_FRACTION_PENALTY 24.0F
 #define SEP_FRACTION_DAMPING 5.0F
 
-/* By how much a match must be better than rest, in squared units of what chance would give: with a
- * smoothed reference, and what is added where `spatial` leaves the noise in it. */
+/* By how much a match must beat the zero vector, in variances of what noise alone would gain. The
+ * second is added as `spatial` falls to 0, which leaves noise in the reference. */
 #define SEP_CHANCE_PENALTY 6
 #define SEP_ROUGH_PENALTY 16
 
@@ -77,7 +77,7 @@ sep_coarse_key (int sum, SepOffset offset)
 {
   const int index = (offset.y + SEP_COARSE_RANGE) * SEP_COARSE_SPAN + offset.x + SEP_COARSE_RANGE;
 
-  return (unsigned) ((sum + 1) * (SEP_COARSE_PATIENCE + sep_offset_length (offset))) << 9 |
+  return (unsigned) ((sum + 1) * (SEP_COARSE_DOUBLING + sep_offset_length (offset))) << 9 |
       (unsigned) index;
 }
 

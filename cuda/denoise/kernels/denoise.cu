@@ -2,8 +2,8 @@
 /* The passes of filter/denoise/field.h, one kernel each.
  *
  * To save branches, three of them load memory that was never written, which initcheck reports. None
- * of it is used: search shifts out the word after a row, probe replaces the patches of a new track,
- * and filter replaces a missing past and the padding of rows. */
+ * of it is used: search shifts out the word after a row, measure replaces the patches of a new
+ * track, and filter replaces a missing past and the padding of rows. */
 #include "cuda/denoise/kernels/filter.cuh"
 #include "cuda/denoise/kernels/motion.cuh"
 #include "cuda/denoise/kernels/noise.cuh"
@@ -25,14 +25,14 @@ KERNEL (sep_denoise_search, SEP_SEARCH_THREADS)
   search (launch.field);
 }
 
-KERNEL (sep_denoise_refine, SEP_TEAM_THREADS, 4)
+KERNEL (sep_denoise_refine, SEP_GROUP_THREADS, 4)
 {
   wait_for_last_kernel ();
   refine (launch.field);
 }
 
 /* The grid's first row follows the tracks, which take longest. */
-KERNEL (sep_denoise_probe, SEP_TEAM_THREADS)
+KERNEL (sep_denoise_measure, SEP_GROUP_THREADS)
 {
   const Place place = find_place (launch);
 
@@ -41,19 +41,19 @@ KERNEL (sep_denoise_probe, SEP_TEAM_THREADS)
   if (place.row == 0)
     follow_track (launch.field, place);
   else
-    probe (launch.field, place);
+    measure (launch.field, place);
 }
 
 /* This pass and the one before leave most of the GPU idle, so the move pass runs beside them. */
-KERNEL (sep_denoise_estimate, SEP_MAX_PROBES)
+KERNEL (sep_denoise_estimate, SEP_MAX_STATS)
 {
   let_next_kernel_start ();
   wait_for_last_kernel ();
   estimate (launch.field, launch.field.channels[blockIdx.x]);
 }
 
-/* Starts once the probe pass has waited for the motion, and must not end before the estimate. The
- * filter is not let in early, because its registers would crowd this pass out. */
+/* Starts once the statistics pass has waited for the motion, and must not end before the estimate.
+ * It does not trigger the filter's dependent launch, whose registers would crowd it out. */
 KERNEL (sep_denoise_move, SEP_CELL_THREADS)
 {
   move (launch.field, find_place (launch));

@@ -13,10 +13,10 @@
 #define SEP_SEARCH_BLOCKS 7
 #define SEP_SEARCH_THREADS (SEP_SEARCH_BLOCKS * SEP_COARSE_SPAN)
 
-/* refine and probe: a team of neighbouring threads for each motion block, probe or track. */
-#define SEP_TEAM_SIZE 8
-#define SEP_TEAMS 16
-#define SEP_TEAM_THREADS (SEP_TEAMS * SEP_TEAM_SIZE)
+/* refine and measure: a group of threads for each motion block, sampled block or track. */
+#define SEP_GROUP_SIZE 8
+#define SEP_GROUPS 16
+#define SEP_GROUP_THREADS (SEP_GROUPS * SEP_GROUP_SIZE)
 
 /* filter: a thread for each block of a tile. Those along its edge are also in the next tile. */
 #define SEP_FILTER_COLUMNS 16

@@ -181,7 +181,7 @@ store_output (const SepDenoiseField &field, const SepDenoiseChannel &channel, in
 /* Each thread completes and stores the cell under the upper right quarter of its block. */
 static DEVICE void
 finish_cells (const SepDenoiseField &field, const SepDenoiseChannel &channel, int column, int row,
-    const float (&output)[SEP_BLOCK_AREA], const float (&mean)[SEP_BLOCK_AREA], float residue,
+    const float (&output)[SEP_BLOCK_AREA], const float (&mean)[SEP_BLOCK_AREA], float residual,
     Overlap &overlap)
 {
   const int left = column * SEP_CELL, top = (row - 1) * SEP_CELL;
@@ -211,7 +211,7 @@ finish_cells (const SepDenoiseField &field, const SepDenoiseChannel &channel, in
     cell_output[y * SEP_CELL + x] = outputs[y].at[x];
     cell_mean[y * SEP_CELL + x] = means[y].at[x];
   }
-  sep_cell_keep_points (cell_output, cell_mean, residue);
+  sep_cell_keep_points (cell_output, cell_mean, residual);
   FOR_CELL (x, y) {
     outputs[y].at[x] = cell_output[y * SEP_CELL + x];
     means[y].at[x] = sep_denoise_mean (means[y].at[x]);
@@ -269,5 +269,5 @@ filter (const SepDenoiseField &field, Place place)
       (y < SEP_FILTER_ROWS - 1 || row == channel.block_rows - 1))
     channel.states[row * channel.block_columns + column] = { blocks.variance, blocks.drift };
 
-  finish_cells (field, channel, column, row, past, now, blocks.residue, tile.overlap);
+  finish_cells (field, channel, column, row, past, now, blocks.residual, tile.overlap);
 }

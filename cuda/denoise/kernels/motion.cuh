@@ -78,10 +78,10 @@ search (const SepDenoiseField &field)
   field.coarse_motion[block] = sep_coarse_vector (best);
 }
 
-/* A thread's share of a motion block: one word of several rows. Neighbouring threads then read
+/* A thread's part of a motion block: one word of several rows. Neighbouring threads then read
  * neighbouring words, also across blocks that move alike. */
 constexpr int STRIP_COLUMNS = SEP_MOTION_BLOCK / 4;
-constexpr int STRIP_ROWS = SEP_MOTION_BLOCK * STRIP_COLUMNS / SEP_TEAM_SIZE;
+constexpr int STRIP_ROWS = SEP_MOTION_BLOCK * STRIP_COLUMNS / SEP_GROUP_SIZE;
 
 struct Strip {
   unsigned guide[STRIP_ROWS];
@@ -112,15 +112,15 @@ add_product (unsigned a, unsigned b, unsigned c, unsigned d, int sum)
 static DEVICE SepOffset
 from_member (SepOffset offset, int member)
 {
-  return { __shfl_sync (ALL_LANES, offset.x, member, SEP_TEAM_SIZE),
-    __shfl_sync (ALL_LANES, offset.y, member, SEP_TEAM_SIZE) };
+  return { __shfl_sync (ALL_LANES, offset.x, member, SEP_GROUP_SIZE),
+    __shfl_sync (ALL_LANES, offset.y, member, SEP_GROUP_SIZE) };
 }
 
-/* Each member of the team proposes one. */
+/* Each member of the group proposes one. */
 static DEVICE SepOffset
 best_candidate (const Strip &strip, SepOffset proposal)
 {
-  static_assert (SEP_N_CANDIDATES == SEP_TEAM_SIZE);
+  static_assert (SEP_N_CANDIDATES == SEP_GROUP_SIZE);
   unsigned best = UINT_MAX;
 
 #pragma unroll
@@ -132,7 +132,7 @@ best_candidate (const Strip &strip, SepOffset proposal)
 #pragma unroll
     for (int y = 0; y < STRIP_ROWS; y++)
       sum = add_squared_differences (strip.guide[y], moved.at (0, y), sum);
-    best = min (best, sep_candidate_key (team_sum (sum), candidate, i));
+    best = min (best, sep_candidate_key (group_sum (sum), candidate, i));
   }
   return from_member (proposal, sep_motion_key_index (best));
 }
@@ -151,7 +151,7 @@ best_step (const Strip &strip, SepOffset start)
           strip.guide[y], around.slide (i % SEP_STEP_SPAN, y + i / SEP_STEP_SPAN), sums[i]);
 #pragma unroll
   for (int i = 0; i < SEP_STEP_SPAN * SEP_STEP_SPAN; i++)
-    best = min (best, sep_step_key (team_sum (sums[i]), i));
+    best = min (best, sep_step_key (group_sum (sums[i]), i));
 
   const SepOffset step = sep_search_offset (sep_motion_key_index (best), SEP_STEP_RANGE);
 
@@ -180,18 +180,18 @@ sum_gradients (const Strip &strip, SepOffset offset)
     sums.at_rest = add_squared_differences (guide, still.aligned (0, y), sums.at_rest);
     sums.apart = add_squared_differences (middle, still.aligned (0, y), sums.apart);
   }
-  return { team_sum (sums.xx), team_sum (sums.xy), team_sum (sums.yy), team_sum (sums.xd),
-    team_sum (sums.yd), team_sum (sums.dd), team_sum (sums.at_rest), team_sum (sums.apart) };
+  return { group_sum (sums.xx), group_sum (sums.xy), group_sum (sums.yy), group_sum (sums.xd),
+    group_sum (sums.yd), group_sum (sums.dd), group_sum (sums.at_rest), group_sum (sums.apart) };
 }
 
 static DEVICE void
 refine (const SepDenoiseField &field)
 {
   const int columns = 2 * field.coarse_columns, n_blocks = columns * 2 * field.coarse_rows;
-  const int team = blockIdx.x * SEP_TEAMS + threadIdx.x / SEP_TEAM_SIZE;
-  const int member = threadIdx.x % SEP_TEAM_SIZE;
-  /* Spare teams repeat the last block, so that every shuffle finds its whole warp. */
-  const int block = min (team, n_blocks - 1), column = block % columns, row = block / columns;
+  const int group = blockIdx.x * SEP_GROUPS + threadIdx.x / SEP_GROUP_SIZE;
+  const int member = threadIdx.x % SEP_GROUP_SIZE;
+  /* Spare groups repeat the last block, so that every shuffle finds its whole warp. */
+  const int block = min (group, n_blocks - 1), column = block % columns, row = block / columns;
   const int corner =
       (row * SEP_MOTION_BLOCK + member / STRIP_COLUMNS * STRIP_ROWS) * field.guide_pitch +
       column * SEP_MOTION_BLOCK + member % STRIP_COLUMNS * 4;
@@ -207,7 +207,7 @@ refine (const SepDenoiseField &field)
   const SepOffset offset = best_step (strip, start);
   const SepGradients sums = sum_gradients (strip, offset);
 
-  if (team < n_blocks && member == 0)
+  if (group < n_blocks && member == 0)
     field.motion[block] = sep_motion_vector (&field, offset, &sums);
 }
 

@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The probe and estimate passes. */
+/* The statistics and estimate passes. */
 #pragma once
 
 #include "cuda/denoise/kernels/threads.cuh"
 #include "filter/denoise/estimate.h"
 
-static_assert (SEP_TEAM_SIZE == SEP_BLOCK, "A member of a team holds one line of a block");
+static_assert (SEP_GROUP_SIZE == SEP_BLOCK, "A member of a group holds one line of a block");
 
 /* The spare column spreads a row's readers over the banks. */
 typedef float Transposer[SEP_BLOCK][SEP_BLOCK + 1];
 
 /* Each member brings a column of the block, and goes on with a row. */
 static DEVICE SepSpectrum
-team_spectrum (float (&line)[SEP_BLOCK], Transposer &transposer, int member)
+group_spectrum (float (&line)[SEP_BLOCK], Transposer &transposer, int member)
 {
   SepSpectrum spectrum = {};
 
@@ -38,51 +38,51 @@ team_spectrum (float (&line)[SEP_BLOCK], Transposer &transposer, int member)
   }
 #pragma unroll
   for (int band = 0; band < SEP_NOISE_BANDS; band++)
-    spectrum.bands[band] = team_sum (spectrum.bands[band]);
-  spectrum.level = team_sum (spectrum.level);
+    spectrum.bands[band] = group_sum (spectrum.bands[band]);
+  spectrum.level = group_sum (spectrum.level);
   return spectrum;
 }
 
 static DEVICE void
-probe (const SepDenoiseField &field, Place place)
+measure (const SepDenoiseField &field, Place place)
 {
-  __shared__ Transposer transposers[2][SEP_TEAMS];
+  __shared__ Transposer transposers[2][SEP_GROUPS];
   const SepDenoiseChannel &channel = field.channels[place.channel];
-  const int team = threadIdx.x / SEP_TEAM_SIZE, member = threadIdx.x % SEP_TEAM_SIZE;
-  const int index = place.column * SEP_TEAMS + team;
-  const int n_probes = channel.probe_columns * channel.probe_rows;
-  const SepOffset corner = sep_probe_corner (&channel, min (index, n_probes - 1));
-  const SepOffset past = sep_probe_past (&field, &channel, corner);
+  const int group = threadIdx.x / SEP_GROUP_SIZE, member = threadIdx.x % SEP_GROUP_SIZE;
+  const int index = place.column * SEP_GROUPS + group;
+  const int n_stats = channel.stats_columns * channel.stats_rows;
+  const SepOffset corner = sep_stats_corner (&channel, min (index, n_stats - 1));
+  const SepOffset past = sep_stats_past (&field, &channel, corner);
   /* Without a last field, the differences are 0. */
   const uint16_t *last = field.has_last ? channel.last_samples : channel.samples;
-  float block[SEP_BLOCK], difference[SEP_BLOCK], flicker = 0;
+  float block[SEP_BLOCK], difference[SEP_BLOCK], in_place = 0;
 
 #pragma unroll
   for (int y = 0; y < SEP_BLOCK; y++) {
-    block[y] = sep_probe_sample (&channel, channel.samples, corner.x + member, corner.y + y);
-    difference[y] = block[y] - sep_probe_sample (&channel, last, past.x + member, past.y + y);
+    block[y] = sep_stats_sample (&channel, channel.samples, corner.x + member, corner.y + y);
+    difference[y] = block[y] - sep_stats_sample (&channel, last, past.x + member, past.y + y);
 
     const float step =
-        block[y] - sep_probe_sample (&channel, last, corner.x + member, corner.y + y);
+        block[y] - sep_stats_sample (&channel, last, corner.x + member, corner.y + y);
 
-    flicker += step * step;
+    in_place += step * step;
   }
 
-  const SepProbeSums sums = { team_spectrum (block, transposers[0][team], member),
-    team_spectrum (difference, transposers[1][team], member), team_sum (flicker) };
+  const SepStatsSums sums = { group_spectrum (block, transposers[0][group], member),
+    group_spectrum (difference, transposers[1][group], member), group_sum (in_place) };
 
-  if (index < n_probes && member == 0)
-    channel.probes[index] = sep_probe_conclude (&field, &channel, corner, &sums);
+  if (index < n_stats && member == 0)
+    channel.stats[index] = sep_stats_conclude (&field, &channel, corner, &sums);
 }
 
-/* Each member of a team takes a column of the patch. */
+/* Each member of a group takes a column of the patch. */
 static DEVICE void
 follow_track (const SepDenoiseField &field, Place place)
 {
-  static_assert (SEP_TEAM_SIZE == SEP_TRACK_SIDE);
+  static_assert (SEP_GROUP_SIZE == SEP_TRACK_SIDE);
   const SepDenoiseChannel &channel = field.channels[place.channel];
-  const int member = threadIdx.x % SEP_TEAM_SIZE;
-  const int index = place.column * SEP_TEAMS + threadIdx.x / SEP_TEAM_SIZE;
+  const int member = threadIdx.x % SEP_GROUP_SIZE;
+  const int index = place.column * SEP_GROUPS + threadIdx.x / SEP_GROUP_SIZE;
   const bool exists = index < channel.track_columns * channel.track_rows;
   SepTrackState state = {};
   SepTrackColumns column = {};
@@ -117,7 +117,7 @@ follow_track (const SepDenoiseField &field, Place place)
   for (int term = 0; term < SEP_TRACK_TERMS; term++)
 #pragma unroll
     for (int i = 0; i < SEP_MOMENTS; i++)
-      moments[term][i] = team_sum (column.moments[term][i]);
+      moments[term][i] = group_sum (column.moments[term][i]);
   /* All have read the state before it is replaced. */
   __syncwarp ();
   if (exists && member == 0)
@@ -128,54 +128,54 @@ template <typename Words>
 static DEVICE void
 copy_together (Words *to, const Words *from)
 {
-  static_assert (sizeof (Words) / sizeof (int) <= SEP_MAX_PROBES);
+  static_assert (sizeof (Words) / sizeof (int) <= SEP_MAX_STATS);
 
   if (threadIdx.x < sizeof (Words) / sizeof (int))
     reinterpret_cast<int *> (to)[threadIdx.x] = reinterpret_cast<const int *> (from)[threadIdx.x];
 }
 
-/* One thread block for a channel, with a thread for each probe. The last ones also take a track. */
+/* One thread block for a channel, a thread for each sampled block. The last also take a track. */
 static DEVICE void
 estimate (const SepDenoiseField &field, const SepDenoiseChannel &channel)
 {
-  __shared__ SepTally tally;
+  __shared__ SepHistogram hist;
   __shared__ SepNoiseModel model;
-  const int thread = threadIdx.x, track = SEP_MAX_PROBES - 1 - thread;
-  const bool has_probe = thread < channel.probe_columns * channel.probe_rows;
+  const int thread = threadIdx.x, track = SEP_MAX_STATS - 1 - thread;
+  const bool has_stats = thread < channel.stats_columns * channel.stats_rows;
   const bool has_track = track < channel.track_columns * channel.track_rows;
-  const SepProbe own = channel.probes[has_probe ? thread : 0];
-  const SepTrackReading reading =
-      has_track ? channel.tracks[track].state.reading : SepTrackReading{};
+  const SepBlockStats own = channel.stats[has_stats ? thread : 0];
+  const SepTrackEstimate reading =
+      has_track ? channel.tracks[track].state.reading : SepTrackEstimate{};
 
-  for (unsigned i = thread; i < sizeof tally / sizeof (int); i += SEP_MAX_PROBES)
-    reinterpret_cast<int *> (&tally)[i] = 0;
+  for (unsigned i = thread; i < sizeof hist / sizeof (int); i += SEP_MAX_STATS)
+    reinterpret_cast<int *> (&hist)[i] = 0;
   if (field.has_last)
     copy_together (&model, channel.model);
   __syncthreads ();
-  if (has_probe)
-    sep_tally_survey (&tally, &channel, thread);
+  if (has_stats)
+    sep_histogram_survey (&hist, &channel, thread);
   __syncthreads ();
   if (thread == 0)
-    sep_tally_floor (&tally, &field, &channel, &model);
+    sep_histogram_floor (&hist, &field, &channel, &model);
   __syncthreads ();
-  if (has_probe)
-    sep_tally_count (&tally, &own);
+  if (has_stats)
+    sep_histogram_count (&hist, &own);
   if (has_track)
-    sep_tally_count_track (&tally, &reading);
+    sep_histogram_count_track (&hist, &reading);
   __syncthreads ();
   if (thread <= SEP_TRACKS_ROW)
-    sep_tally_limit (&tally, &field, thread);
+    sep_histogram_limit (&hist, &field, thread);
   __syncthreads ();
-  if (has_probe)
-    sep_tally_add (&tally, &field, &model, &own);
+  if (has_stats)
+    sep_histogram_add (&hist, &field, &model, &own);
   if (has_track)
-    sep_tally_add_track (&tally, &reading);
+    sep_histogram_add_track (&hist, &reading);
   __syncthreads ();
   if (thread < SEP_BRIGHTNESS_BINS)
-    sep_tally_level (&tally, &field, thread);
+    sep_histogram_level (&hist, &field, thread);
   __syncthreads ();
   if (thread == 0)
-    sep_model_update (&field, &channel, &model, &tally);
+    sep_model_update (&field, &channel, &model, &hist);
   __syncthreads ();
   if (thread < SEP_BLOCK_AREA)
     sep_model_publish (&field, &channel, &model, thread);

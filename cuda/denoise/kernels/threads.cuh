@@ -56,13 +56,13 @@ quad_at (float *first)
   return *reinterpret_cast<Quad *> (first);
 }
 
-/* Gives each member of a team the total. The whole warp must call it. */
+/* Gives each member of a group the total. The whole warp must call it. */
 template <typename Number>
 static DEVICE Number
-team_sum (Number value)
+group_sum (Number value)
 {
 #pragma unroll
-  for (int distance = 1; distance < SEP_TEAM_SIZE; distance *= 2)
+  for (int distance = 1; distance < SEP_GROUP_SIZE; distance *= 2)
     value += __shfl_xor_sync (ALL_LANES, value, distance);
   return value;
 }

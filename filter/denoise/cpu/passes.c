@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Compiled once for each instruction set. */
 #include "filter/denoise/cpu/motion.h"
-#include "filter/denoise/cpu/probe.h"
+#include "filter/denoise/cpu/statistics.h"
 #include "filter/denoise/cpu/tile.h"
 #include "filter/denoise/cpu/unpack.h"
 
@@ -21,7 +21,7 @@ const SepDenoisePasses PASSES = {
   .unpack = unpack_rows,
   .search = search_row,
   .refine = refine_row,
-  .probe = probe_channel,
+  .measure = measure_channel,
   .follow = follow_tracks,
   .filter = filter_tile,
 };

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The denoiser's passes over a field on the CPU, in pieces that can run at once. They are written
- * once, in unpack.h, motion.h, probe.h and tile.h, and compiled for each instruction set. */
+ * once, in unpack.h, motion.h, statistics.h and tile.h, and compiled for each instruction set. */
 #pragma once
 
-#include "filter/denoise/noise.h"
+#include "filter/denoise/statistics.h"
 
 /* Blocks that are filtered together. Those along a tile's edge are also in the next tile. */
 #define SEP_TILE_COLUMNS 64
@@ -27,7 +27,7 @@ typedef struct {
   void (*unpack) (const SepDenoiseField *field, int coarse_row);
   void (*search) (const SepDenoiseField *field, int coarse_row);
   void (*refine) (const SepDenoiseField *field, int motion_row);
-  void (*probe) (const SepDenoiseField *field, const SepDenoiseChannel *channel);
+  void (*measure) (const SepDenoiseField *field, const SepDenoiseChannel *channel);
   void (*follow) (const SepDenoiseField *field, const SepDenoiseChannel *channel);
   /* Filters the tile whose first sample is (left, top). */
   void (*filter) (

@@ -171,10 +171,10 @@ class Noise:
             step = WIDTH // plane.shape[2]
             grain = random.standard_normal(plane.shape, np.float32)
             if self.kind == "sensor":
-                blur, share = (0.6, 1.0) if step == 1 else (1.0, 0.7)
+                blur, fraction = (0.6, 1.0) if step == 1 else (1.0, 0.7)
                 grain = gaussian_filter(grain, (0, blur, blur))
                 brightness = luma[:, ::step, ::step].astype(np.float32) / 128
-                grain *= share / grain.std() * np.sqrt(0.3 + 0.7 * brightness)
+                grain *= fraction / grain.std() * np.sqrt(0.3 + 0.7 * brightness)
             levels = np.clip(np.rint(plane + self.deviation * grain), 0, 255)
             noisy.append(levels.astype(np.uint8).reshape(len(clean), -1))
         return np.hstack(noisy)

@@ -93,7 +93,7 @@ GST_START_TEST (changing_settings_agree)
 GST_END_TEST
 
 /* The tracks grow old, end and begin again, and meet a cut. */
-GST_START_TEST (held_noise_agrees)
+GST_START_TEST (persistent_noise_agrees)
 {
   const SepShot shot = { .noise = 7, .pan_x = 0.3, .camera_like = TRUE, .renewal = 6 };
   g_autoptr (SepFilm) film = sep_film_new (
@@ -163,7 +163,7 @@ denoise_gpu_suite (void)
   tcase_add_unchecked_fixture (tests, set_up, tear_down);
   tcase_add_test (tests, every_format_agrees_at_any_size);
   tcase_add_test (tests, changing_settings_agree);
-  tcase_add_test (tests, held_noise_agrees);
+  tcase_add_test (tests, persistent_noise_agrees);
   tcase_add_test (tests, frames_in_flight_keep_their_own_results);
   if (!sep_test_is_quick ()) {
     tcase_add_test (tests, long_clips_and_large_frames_agree);

@@ -36,7 +36,7 @@ G_STATIC_ASSERT (REF_MOST_WIDTH > SEP_TILE_WIDTH && REF_MOST_HEIGHT > SEP_TILE_H
 typedef struct {
   RefPlane now, last, output, expected;
   RefHistory history;
-  RefReader *reader;
+  RefEstimator *estimator;
 } Component;
 
 static void
@@ -91,7 +91,7 @@ GST_START_TEST (readings_and_pictures_are_the_references)
   settings->spatial = takes[__i__].spatial;
   settings->temporal = takes[__i__].temporal;
   for (guint c = 0; c < 3; c++)
-    components[c].reader = ref_reader_new ();
+    components[c].estimator = ref_estimator_new ();
 
   for (int i = 0; i < takes[__i__].n_frames; i++) {
     const gboolean follows_cut = is_cut;
@@ -109,7 +109,7 @@ GST_START_TEST (readings_and_pictures_are_the_references)
         ref_find_motion (&motion, &own->now, &own->last, &own->output, settings->spatial);
       read_plane (&own->output, film->output, c);
 
-      RefNoise noise = ref_read_noise (own->reader, &input, follows_cut);
+      RefNoise noise = ref_estimate_noise (own->estimator, &input, follows_cut);
 
       is_cut = c == 0 ? noise.is_cut : is_cut;
       if (settings->noise > 0)
@@ -127,7 +127,7 @@ GST_START_TEST (readings_and_pictures_are_the_references)
     ck_assert_int_eq (is_cut, i > 0 && i == takes[__i__].cut);
   }
   for (guint c = 0; c < 3; c++)
-    g_free (components[c].reader);
+    g_free (components[c].estimator);
 }
 GST_END_TEST
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Noise as cameras and mixers send it: held by an encoder, in a part of the picture, in some of the
+/* Noise as cameras and mixers send it: kept by an encoder, in a part of the picture, in some of the
  * frames or of the bits. And what only looks like it. */
 #include <math.h>
 
@@ -84,7 +84,7 @@ assert_kept (const SepFilm *film, guint component, const GstVideoRectangle *area
   ck_assert_msg (kept > least, "Frame %d, component %u has %.1f dB", film->index, component, kept);
 }
 
-GST_START_TEST (held_noise_is_removed)
+GST_START_TEST (persistent_noise_is_removed)
 {
   g_autoptr (SepFilm) film = new_film (GST_VIDEO_FORMAT_I420,
       (SepShot){ .noise = 7, .camera_like = TRUE, .renewal = __i__ ? 12 : 4 });
@@ -95,7 +95,7 @@ GST_START_TEST (held_noise_is_removed)
 }
 GST_END_TEST
 
-GST_START_TEST (held_noise_is_forgotten_at_a_cut_to_clean_footage)
+GST_START_TEST (persistent_noise_is_forgotten_at_a_cut_to_clean_footage)
 {
   g_autoptr (SepFilm) film =
       new_film (GST_VIDEO_FORMAT_I420, (SepShot){ .noise = 7, .camera_like = TRUE, .renewal = 6 });
@@ -114,7 +114,7 @@ darken (G_GNUC_UNUSED const SepFilm *film, Sample *sample)
   sample->clean = 10 + sample->clean / 5;
 }
 
-GST_START_TEST (held_noise_does_not_hide_a_dark_cut)
+GST_START_TEST (persistent_noise_does_not_hide_a_dark_cut)
 {
   g_autoptr (SepFilm) film =
       new_film (GST_VIDEO_FORMAT_GRAY8, (SepShot){ .noise = 5, .camera_like = TRUE, .renewal = 6 });
@@ -294,9 +294,9 @@ GST_END_TEST
 void
 add_camera_tests (TCase *tests)
 {
-  tcase_add_loop_test (tests, held_noise_is_removed, 0, 2);
-  tcase_add_test (tests, held_noise_is_forgotten_at_a_cut_to_clean_footage);
-  tcase_add_test (tests, held_noise_does_not_hide_a_dark_cut);
+  tcase_add_loop_test (tests, persistent_noise_is_removed, 0, 2);
+  tcase_add_test (tests, persistent_noise_is_forgotten_at_a_cut_to_clean_footage);
+  tcase_add_test (tests, persistent_noise_does_not_hide_a_dark_cut);
   tcase_add_test (tests, dithered_bars_do_not_speak_for_the_picture);
   tcase_add_test (tests, a_camera_in_a_slide_is_cleaned_and_the_text_stays);
   tcase_add_loop_test (tests, frames_between_flat_ones_are_cleaned, 0, 2);

@@ -11,7 +11,7 @@ new_film (SepShot shot)
       sep_denoise_backend, GST_VIDEO_FORMAT_Y444, 192, 144, SEP_SCAN_PROGRESSIVE, shot);
 }
 
-/* Every component's reading lies within this share of the noise in the input. */
+/* Every component's reading lies within this fraction of the noise in the input. */
 static void
 assert_reading (const SepFilm *film, double tolerance)
 {

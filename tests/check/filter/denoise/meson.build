@@ -1,5 +1,5 @@
 behaviour_lib = static_library('sepbehaviour', 'arithmetic.c', 'cameras.c', 'estimate.c', 'film.c',
-  'picture.c', 'reference-filter.c', 'reference-motion.c', 'reference-reading.c',
+  'picture.c', 'reference-filter.c', 'reference-motion.c', 'reference-noise.c',
   'reference-tracks.c',
   dependencies: check_support_dep)
 

@@ -58,9 +58,9 @@ typedef struct {
   double variance, drift;
 } Block;
 
-/* Returns the share of the assumed noise that the block shows. */
+/* Returns the fraction of the assumed noise that the block shows. */
 static double
-merge (Block *block, double least_prior, gboolean has_past, double calm_weight)
+merge (Block *block, double least_prior, gboolean has_past, double clean_weight)
 {
   const double before = block->variance, prior = MAX (before, least_prior);
   double low = 0, high = 0, variance = 0;
@@ -78,16 +78,16 @@ merge (Block *block, double least_prior, gboolean has_past, double calm_weight)
 
   EACH_OF_64 (u, v) {
     const double step = block->past[v][u] - block->mean[v][u];
-    const double doubt = (u + v == 0 ? 3.8 : 1) * prior + 1.9 * MAX (block->drift - 0.5, 0) +
+    const double process = (u + v == 0 ? 3.8 : 1) * prior + 1.9 * MAX (block->drift - 0.5, 0) +
         0.4 * high + (u + v <= 3 ? 0.22 : 0.3) * low +
         0.0004 * ref_square (step * step / (1 + before));
-    const double kept = has_past ? 1 / (1 + doubt) : 0;
+    const double kept = has_past ? 1 / (1 + process) : 0;
 
     block->mean[v][u] += kept * step;
     variance += (ref_square (1 - kept) + ref_square (kept) * before) / 64;
   }
   block->variance = variance;
-  return 1 - calm_weight * CLAMP (1 - 4 * (1 + 1.5 * before + block->drift), 0, 1);
+  return 1 - clean_weight * CLAMP (1 - 4 * (1 + 1.5 * before + block->drift), 0, 1);
 }
 
 /* Where a neighbour is missing, or is the block's level, the opposite one counts twice. */
@@ -102,19 +102,19 @@ neighbours (const Block *block, int u, int v, int du, int dv)
 }
 
 static void
-shrink (Block *block, double residue, double strength)
+shrink (Block *block, double residual, double strength)
 {
   double fine = 0;
 
   EACH_OF_64 (u, v)
     fine += u + v > 3 ? ref_square (block->mean[v][u]) / 54 : 0;
-  fine = MAX (fine - 0.95 * residue, 0);
+  fine = MAX (fine - 0.95 * residual, 0);
 
   EACH_OF_64 (u, v) {
     const double signal = ref_square (block->mean[v][u]) +
         0.45 * (neighbours (block, u, v, 1, 0) + neighbours (block, u, v, 0, 1)) +
-        2.6 * fine * residue / (0.04 * fine + residue + 1e-20);
-    const double half = 12.5 * strength * residue * (u + v > 7 ? 1.5 : 1);
+        2.6 * fine * residual / (0.04 * fine + residual + 1e-20);
+    const double half = 12.5 * strength * residual * (u + v > 7 ? 1.5 : 1);
 
     block->output[v][u] = block->mean[v][u];
     if (u + v > 0 && half > 0)
@@ -143,7 +143,7 @@ overlap (RefPlane *plane, double block[8][8], int left, int top)
 }
 
 static void
-keep_points (RefPlane *output, const RefPlane *mean, int left, int top, double residue)
+keep_points (RefPlane *output, const RefPlane *mean, int left, int top, double residual)
 {
   double level = 0, energy = 0;
 
@@ -153,7 +153,7 @@ keep_points (RefPlane *output, const RefPlane *mean, int left, int top, double r
     energy += ref_square (mean->at[top + i / 4][left + i % 4] - level);
   for (int i = 0; i < 16; i++) {
     const double value = mean->at[top + i / 4][left + i % 4];
-    const double height = ref_square (value - level) / (MAX (energy / 2, 24 * residue) + 1e-9);
+    const double height = ref_square (value - level) / (MAX (energy / 2, 24 * residual) + 1e-9);
     double *result = &output->at[top + i / 4][left + i % 4];
 
     *result += CLAMP (2 * (height - 1), 0, 1) * (value - *result);
@@ -168,7 +168,7 @@ ref_filter (RefHistory *history, const RefInput *input, const RefNoise *noise, g
   const int columns = now->width / 4, rows = now->height / 4;
   g_autofree RefHistory *last = g_memdup2 (history, sizeof *history);
   g_autofree RefPlane *past = g_memdup2 (now, sizeof *now);
-  double residues[REF_MOST_HEIGHT / 4 + 1][REF_MOST_WIDTH / 4 + 1] = { 0 };
+  double residuals[REF_MOST_HEIGHT / 4 + 1][REF_MOST_WIDTH / 4 + 1] = { 0 };
 
   g_assert_true (now->width % 4 == 0 && now->height % 4 == 0);
   for (int i = 0; has_past && i < now->width * now->height; i++)
@@ -204,10 +204,11 @@ ref_filter (RefHistory *history, const RefInput *input, const RefNoise *noise, g
       block.past[v][u] /= sqrt (power * noise->shape[v][u]);
     }
 
-    const double shown = merge (&block, 1 / (pow (48, temporal) - 1), has_past, noise->calm_weight);
-    const double residue = shown / (1 + (1 / block.variance - 1) * noise->independence);
+    const double shown =
+        merge (&block, 1 / (pow (48, temporal) - 1), has_past, noise->clean_weight);
+    const double residual = shown / (1 + (1 / block.variance - 1) * noise->independence);
 
-    shrink (&block, residue, spatial * noise->smoothing);
+    shrink (&block, residual, spatial * noise->smoothing);
     EACH_OF_64 (u, v) {
       block.mean[v][u] *= sqrt (power * noise->shape[v][u]);
       block.output[v][u] *= sqrt (power * noise->shape[v][u]);
@@ -216,10 +217,10 @@ ref_filter (RefHistory *history, const RefInput *input, const RefNoise *noise, g
     overlap (output, block.output, left, top);
     history->variance[row][column] = block.variance;
     history->drift[row][column] = block.drift;
-    residues[row][column] = residue * power;
+    residuals[row][column] = residual * power;
   }
 
   for (int row = 0; row < rows; row++)
     for (int column = 0; column < columns; column++)
-      keep_points (output, &history->mean, 4 * column, 4 * row, residues[row + 1][column]);
+      keep_points (output, &history->mean, 4 * column, 4 * row, residuals[row + 1][column]);
 }

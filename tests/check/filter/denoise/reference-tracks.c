@@ -126,34 +126,34 @@ read_track (RefTrack *track, const Look *look, double known)
   const double warp = WHITE / 2 *
       (ref_square (dot (look->turn, since_first)) / dot (look->turn, look->turn) +
           ref_square (dot (look->zoom, since_first)) / dot (look->zoom, look->zoom));
-  const double fresh = MAX (MIN (step, detail) - leak, 0);
+  const double short_term = MAX (MIN (step, detail) - leak, 0);
   const double grown = MAX (MIN (whole - warp, detail) - leak, 0);
-  const double most = SEP_LOST_FACTOR * known + SEP_LOST_FLOOR;
-  const gboolean is_lost = grown > most, is_warped = warp > SEP_WARP_SHARE * whole + 1;
+  const double most = SEP_UNMATCHED_FACTOR * known + SEP_UNMATCHED_FLOOR;
+  const gboolean is_unmatched = grown > most, is_warped = warp > SEP_WARP_FRACTION * whole + 1;
 
-  track->steps += fresh;
+  track->steps += short_term;
 
-  double lasting = grown > track->steps ? ref_square (track->steps) / grown : grown;
+  double long_term = grown > track->steps ? ref_square (track->steps) / grown : grown;
 
-  if (is_lost)
-    lasting = MAX (fresh, SEP_LOST_SHARE * lasting);
+  if (is_unmatched)
+    long_term = MAX (short_term, SEP_UNMATCHED_FRACTION * long_term);
   if (track->age < 12) {
-    const double guess =
-        lasting + SEP_TRACK_YOUTH * (1 - track->age / 12.0) * MAX (lasting - 1.4 * fresh, 0);
+    const double guess = long_term +
+        SEP_TRACK_EXTRAPOLATION * (1 - track->age / 12.0) * MAX (long_term - 1.4 * short_term, 0);
 
-    lasting = MAX (lasting, MIN (track->matured < 0 ? guess : track->matured, detail));
+    long_term = MAX (long_term, MIN (track->settled < 0 ? guess : track->settled, detail));
   }
-  if (track->age >= 12 || is_lost || is_warped)
-    track->matured = is_warped ? SEP_WARP_MEMORY * lasting : lasting;
-  track->speaks = TRUE;
-  track->lasting = lasting;
-  track->fresh = fresh;
+  if (track->age >= 12 || is_unmatched || is_warped)
+    track->settled = is_warped ? SEP_WARP_MEMORY * long_term : long_term;
+  track->is_valid = TRUE;
+  track->long_term = long_term;
+  track->short_term = short_term;
   track->detail = detail;
   track->leak = leak;
-  track->has_jumped = 64 * jump * jump > 16 * step + 1 || fresh > MAX (most, 0.4 * detail);
+  track->has_jumped = 64 * jump * jump > 16 * step + 1 || short_term > MAX (most, 0.4 * detail);
   track->place.x -= (int) (256 * CLAMP (shift[0], -1, 1));
   track->place.y -= (int) (256 * CLAMP (shift[1], -1, 1));
-  return !is_lost && !is_warped;
+  return !is_unmatched && !is_warped;
 }
 
 int
@@ -168,7 +168,7 @@ ref_follow_tracks (RefTrack *tracks, double known, const RefInput *input, gboole
     Look look;
 
     if (restarts)
-      *track = (RefTrack){ .matured = -1 };
+      *track = (RefTrack){ .settled = -1 };
     ref_motion_at (input->motion, now, (int) floor (track->place.x / 256.0) + 9,
         (int) floor (track->place.y / 256.0) + 9, shift);
     track->place.x -= (int) (256 * shift[0]);

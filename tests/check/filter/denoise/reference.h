@@ -37,11 +37,11 @@ typedef struct {
   const RefMotion *motion;
 } RefInput;
 
-/* What the filter goes by. */
+/* The filter's parameters. */
 typedef struct {
   double levels[REF_BINS]; /* the variance by brightness */
   double shape[8][8]; /* its factor for each coefficient */
-  double smoothing, independence, calm_weight;
+  double smoothing, independence, clean_weight;
   double reported;
   gboolean is_cut;
 } RefNoise;
@@ -50,12 +50,12 @@ typedef struct {
   double first[64], last[64];
   RefPair place, home; /* in 256ths of a sample */
   int age;
-  double steps, matured;
-  gboolean speaks, has_jumped;
-  double lasting, fresh, detail, leak;
+  double steps, settled;
+  gboolean is_valid, has_jumped;
+  double long_term, short_term, detail, leak;
 } RefTrack;
 
-typedef struct RefReader RefReader;
+typedef struct RefEstimator RefEstimator;
 
 typedef struct {
   RefPlane mean;
@@ -70,11 +70,11 @@ void ref_find_motion (RefMotion *motion, const RefPlane *now, const RefPlane *la
 void ref_motion_at (const RefMotion *motion, const RefPlane *plane, int x, int y, double shift[2]);
 int ref_brightness (const RefInput *input, int x, int y);
 
-/* `known` is the lasting noise so far. Returns the number of tracks. */
+/* `known` is the long-term noise so far. Returns the number of tracks. */
 int ref_follow_tracks (RefTrack *tracks, double known, const RefInput *input, gboolean restarts);
 /* Free it with g_free (). */
-RefReader *ref_reader_new (void);
-RefNoise ref_read_noise (RefReader *reader, const RefInput *input, gboolean follows_cut);
+RefEstimator *ref_estimator_new (void);
+RefNoise ref_estimate_noise (RefEstimator *estimator, const RefInput *input, gboolean follows_cut);
 
 void ref_filter (RefHistory *history, const RefInput *input, const RefNoise *noise,
     gboolean has_past, double spatial, double temporal, RefPlane *output);

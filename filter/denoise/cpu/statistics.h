@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The probe pass, with a block or a track's column in each lane of a vector. Included once per
+/* The statistics pass, with a block or a track's column in each lane of a vector. Included once per
  * instruction set. */
 #pragma once
 
@@ -13,10 +13,10 @@ typedef union {
 } Lanes;
 
 /* For each row of SEP_N_LANES blocks, all their left cells and all their right cells. */
-typedef uint16_t ProbeWords[SEP_BLOCK][2][SEP_N_LANES * SEP_CELL];
+typedef uint16_t BlockWords[SEP_BLOCK][2][SEP_N_LANES * SEP_CELL];
 
 static inline void
-copy_probe (ProbeWords words, ptrdiff_t lane, const SepDenoiseChannel *channel,
+copy_block (BlockWords words, ptrdiff_t lane, const SepDenoiseChannel *channel,
     const uint16_t *samples, SepOffset corner)
 {
   if (corner.x >= 0 && corner.x + SEP_BLOCK <= channel->width && corner.y >= 0 &&
@@ -32,18 +32,18 @@ copy_probe (ProbeWords words, ptrdiff_t lane, const SepDenoiseChannel *channel,
   for (int y = 0; y < SEP_BLOCK; y++)
     for (int x = 0; x < SEP_BLOCK; x++)
       words[y][x / SEP_CELL][lane * SEP_CELL + x % SEP_CELL] =
-          sep_probe_word (channel, samples, corner.x + x, corner.y + y);
+          sep_stats_word (channel, samples, corner.x + x, corner.y + y);
 }
 
-/* Loads one block into each lane, column by column, which is the order of SepProbeSums. */
+/* Loads one block into each lane, column by column, which is the order of SepStatsSums. */
 static void
-load_probes (SepLanes blocks[SEP_BLOCK_AREA], const SepDenoiseChannel *channel,
+load_blocks (SepLanes blocks[SEP_BLOCK_AREA], const SepDenoiseChannel *channel,
     const uint16_t *samples, const SepOffset corners[SEP_N_LANES])
 {
-  ProbeWords words;
+  BlockWords words;
 
   for (int lane = 0; lane < SEP_N_LANES; lane++)
-    copy_probe (words, lane, channel, samples, corners[lane]);
+    copy_block (words, lane, channel, samples, corners[lane]);
 
   for (int y = 0; y < SEP_BLOCK; y++) {
     for (int half = 0; half < 2; half++) {
@@ -59,7 +59,7 @@ load_probes (SepLanes blocks[SEP_BLOCK_AREA], const SepDenoiseChannel *channel,
   }
 }
 
-/* Eight floats or vectors, in the order in which a GPU's team adds them. */
+/* Eight floats or vectors, in the order in which a GPU's group adds them. */
 #define ADD_IN_PAIRS(at) \
   ((((at)[0] + (at)[1]) + ((at)[2] + (at)[3])) + (((at)[4] + (at)[5]) + ((at)[6] + (at)[7])))
 
@@ -86,33 +86,33 @@ measure_spectra (SepLanes blocks[SEP_BLOCK_AREA], SepSpectrum spectra[SEP_N_LANE
 }
 
 static void
-probe_lanes (const SepDenoiseField *field, const SepDenoiseChannel *channel, int first, int count)
+measure_lanes (const SepDenoiseField *field, const SepDenoiseChannel *channel, int first, int count)
 {
   const uint16_t *last_samples = field->has_last ? channel->last_samples : channel->samples;
   SepLanes now[SEP_BLOCK_AREA], last[SEP_BLOCK_AREA], moved[SEP_BLOCK_AREA];
   SepOffset corners[SEP_N_LANES], pasts[SEP_N_LANES];
   SepSpectrum blocks[SEP_N_LANES], differences[SEP_N_LANES];
-  SepLanes flicker[SEP_BLOCK] = { 0 };
+  SepLanes in_place[SEP_BLOCK] = { 0 };
 
   for (int lane = 0; lane < SEP_N_LANES; lane++) {
-    corners[lane] = sep_probe_corner (channel, first + lane % count);
-    pasts[lane] = sep_probe_past (field, channel, corners[lane]);
+    corners[lane] = sep_stats_corner (channel, first + lane % count);
+    pasts[lane] = sep_stats_past (field, channel, corners[lane]);
   }
-  load_probes (now, channel, channel->samples, corners);
-  load_probes (last, channel, last_samples, corners);
-  load_probes (moved, channel, last_samples, pasts);
+  load_blocks (now, channel, channel->samples, corners);
+  load_blocks (last, channel, last_samples, corners);
+  load_blocks (moved, channel, last_samples, pasts);
   for (int i = 0; i < SEP_BLOCK_AREA; i++) {
-    flicker[i / SEP_BLOCK] += (now[i] - last[i]) * (now[i] - last[i]);
+    in_place[i / SEP_BLOCK] += (now[i] - last[i]) * (now[i] - last[i]);
     moved[i] = now[i] - moved[i];
   }
   measure_spectra (now, blocks);
   measure_spectra (moved, differences);
 
   for (int lane = 0; lane < count; lane++) {
-    const SepProbeSums sums = { blocks[lane], differences[lane],
-      (Lanes){ ADD_IN_PAIRS (flicker) }.lane[lane] };
+    const SepStatsSums sums = { blocks[lane], differences[lane],
+      (Lanes){ ADD_IN_PAIRS (in_place) }.lane[lane] };
 
-    channel->probes[first + lane] = sep_probe_conclude (field, channel, corners[lane], &sums);
+    channel->stats[first + lane] = sep_stats_conclude (field, channel, corners[lane], &sums);
   }
 }
 
@@ -169,12 +169,12 @@ follow_track (const SepDenoiseField *field, const SepDenoiseChannel *channel, in
 }
 
 static void
-probe_channel (const SepDenoiseField *field, const SepDenoiseChannel *channel)
+measure_channel (const SepDenoiseField *field, const SepDenoiseChannel *channel)
 {
-  const int n_probes = channel->probe_columns * channel->probe_rows;
+  const int n_stats = channel->stats_columns * channel->stats_rows;
 
-  for (int first = 0; first < n_probes; first += SEP_N_LANES)
-    probe_lanes (field, channel, first, sep_clamp (n_probes - first, 1, SEP_N_LANES));
+  for (int first = 0; first < n_stats; first += SEP_N_LANES)
+    measure_lanes (field, channel, first, sep_clamp (n_stats - first, 1, SEP_N_LANES));
 }
 
 static void
