@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cuda/kernels/early.h"
+#include "cuda/kernels/dependent_launch.h"
 
 /* Enough for a texture's rows and base on every GPU. */
 #define PITCH_ALIGNMENT 32
@@ -137,21 +137,22 @@ sep_cuda_launch (CUfunction kernel, guint blocks, guint threads, guint shared_by
 }
 
 gboolean
-sep_cuda_launch_early (CUfunction kernel, int *architecture, guint blocks, guint threads,
+sep_cuda_launch_dependent (CUfunction kernel, int *architecture, guint blocks, guint threads,
     guint shared_bytes, gpointer argument, CUstream stream, GError **error)
 {
   if (*architecture == 0 &&
       !SEP_CUDA_CALL (
           error, cuFuncGetAttribute, architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, kernel))
     return FALSE;
-  if (*architecture < SEP_EARLY_START_ARCH)
+  if (*architecture < SEP_DEPENDENT_LAUNCH_ARCH)
     return sep_cuda_launch (kernel, blocks, threads, shared_bytes, argument, stream, error);
 
-  CUlaunchAttribute early = {
+  CUlaunchAttribute dependent = {
     .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
     .value.programmaticStreamSerializationAllowed = 1,
   };
-  const CUlaunchConfig config = { blocks, 1, 1, threads, 1, 1, shared_bytes, stream, &early, 1 };
+  const CUlaunchConfig config = { blocks, 1, 1, threads, 1, 1, shared_bytes, stream, &dependent,
+    1 };
 
   return SEP_CUDA_CALL (error, cuLaunchKernelEx, &config, kernel, &argument, NULL);
 }

@@ -51,9 +51,9 @@ gboolean sep_cuda_copy_rows (const SepLayout *layout, int plane, const SepFrame 
 /* Queues a kernel that takes one struct by value. */
 gboolean sep_cuda_launch (CUfunction kernel, guint blocks, guint threads, guint shared_bytes,
     gpointer argument, CUstream stream, GError **error);
-/* The same for a kernel that may start early, where it was compiled to: see cuda/kernels/early.h.
+/* The same as a programmatic dependent launch, where the kernel was compiled for one.
  * `architecture` is 0 at first, and keeps the driver's answer for the kernel's module. */
-gboolean sep_cuda_launch_early (CUfunction kernel, int *architecture, guint blocks, guint threads,
-    guint shared_bytes, gpointer argument, CUstream stream, GError **error);
+gboolean sep_cuda_launch_dependent (CUfunction kernel, int *architecture, guint blocks,
+    guint threads, guint shared_bytes, gpointer argument, CUstream stream, GError **error);
 
 G_END_DECLS

@@ -42,10 +42,10 @@ sep_batch_describe (const SepWork *work, const SepPatch *patch)
 
 void
 sep_batch_write_taps (
-    GByteArray *draft, SepArithmetic arithmetic, const SepTaps *taps, SepLaunchTaps *pass)
+    GByteArray *contents, SepArithmetic arithmetic, const SepTaps *taps, SepLaunchTaps *pass)
 {
   /* The kernels load one tap ahead. */
-  gint32 *words = sep_table_extend (draft, (taps->count + 1) * sizeof *words, &pass->offset);
+  gint32 *words = sep_table_extend (contents, (taps->count + 1) * sizeof *words, &pass->offset);
 
   if (arithmetic != SEP_ARITHMETIC_FIXED) {
     memcpy (words, taps->real, taps->count * sizeof (float));
@@ -56,21 +56,21 @@ sep_batch_write_taps (
 }
 
 static void
-write_patch_taps (
-    const SepBatchRules *rules, GByteArray *draft, const SepPatch *patch, SepLaunchPatch *described)
+write_patch_taps (const SepBatchRules *rules, GByteArray *contents, const SepPatch *patch,
+    SepLaunchPatch *described)
 {
-  rules->write_taps (draft, patch->arithmetic, patch->column_taps, &described->column_taps);
-  rules->write_taps (draft, patch->arithmetic, patch->row_taps[0], &described->row_taps[0]);
+  rules->write_taps (contents, patch->arithmetic, patch->column_taps, &described->column_taps);
+  rules->write_taps (contents, patch->arithmetic, patch->row_taps[0], &described->row_taps[0]);
   if (patch->row_taps[1] && patch->row_taps[1] != patch->row_taps[0])
-    rules->write_taps (draft, patch->arithmetic, patch->row_taps[1], &described->row_taps[1]);
+    rules->write_taps (contents, patch->arithmetic, patch->row_taps[1], &described->row_taps[1]);
   else
     described->row_taps[1] = described->row_taps[0];
 }
 
 static int
-compare_variants (gconstpointer a, gconstpointer b)
+compare_kernels (gconstpointer a, gconstpointer b)
 {
-  return ((const SepBatchPatch *) a)->variant - ((const SepBatchPatch *) b)->variant;
+  return ((const SepBatchPatch *) a)->kernel - ((const SepBatchPatch *) b)->kernel;
 }
 
 static int
@@ -130,7 +130,7 @@ sep_batch_clear (gpointer state)
 }
 
 SepVariantNeeds
-sep_batch_draft (SepRunner *runner, GByteArray *draft)
+sep_batch_prepare (SepRunner *runner, GByteArray *contents)
 {
   const SepBatchRules *rules = runner->variant->rules;
   SepBatch *batch = runner->state;
@@ -147,13 +147,13 @@ sep_batch_draft (SepRunner *runner, GByteArray *draft)
       memcpy (described.patch.row_taps, last.row_taps, sizeof last.row_taps);
       described.patch.column_taps = last.column_taps;
     } else {
-      write_patch_taps (rules, draft, patch, &described.patch);
+      write_patch_taps (rules, contents, patch, &described.patch);
     }
     last_taps = patch->column_taps;
     last = described.patch;
     g_array_append_val (patches, described);
   }
-  g_array_sort (patches, compare_variants);
+  g_array_sort (patches, compare_kernels);
   batch->scratch_words = find_scratch_words (runner, patches);
   return (SepVariantNeeds){
     .scratch_bytes = batch->scratch_words * sizeof (guint32),
@@ -163,7 +163,7 @@ sep_batch_draft (SepRunner *runner, GByteArray *draft)
 
 /* Gives each patch its blocks, and returns how many there are. */
 static int
-deal_blocks (SepLaunch *launch)
+assign_blocks (SepLaunch *launch)
 {
   int blocks = 0;
 
@@ -192,13 +192,13 @@ fit_blocks (SepLaunch *launch, const SepPass *pass, int max_blocks)
   if (pass->max_rows > 0)
     tallest = MIN (tallest, pass->max_rows);
 
-  const int even_share = (int) CLAMP (strip_rows / max_blocks, 1, tallest);
+  const int even_rows = (int) CLAMP (strip_rows / max_blocks, 1, tallest);
 
   launch->segment_rows =
-      sep_round_up (even_share + pass->lead_rows, pass->step_rows) - pass->lead_rows;
-  while (deal_blocks (launch) > max_blocks && launch->segment_rows < tallest)
+      sep_round_up (even_rows + pass->lead_rows, pass->step_rows) - pass->lead_rows;
+  while (assign_blocks (launch) > max_blocks && launch->segment_rows < tallest)
     launch->segment_rows += pass->step_rows;
-  return deal_blocks (launch);
+  return assign_blocks (launch);
 }
 
 /* Blocks come in whole waves that fill the GPU. More waves share the rows out more evenly, but
@@ -211,8 +211,9 @@ shape_launch (SepLaunch *launch, const SepPass *pass, int n_multiprocessors, int
   int best = 1;
 
   for (int waves = 1; waves <= MAX_WAVES; waves++) {
-    const int turns = sep_divide_up (fit_blocks (launch, pass, waves * wave), n_multiprocessors);
-    const int load = turns * (launch->segment_rows + pass->start_rows);
+    const int blocks_each =
+        sep_divide_up (fit_blocks (launch, pass, waves * wave), n_multiprocessors);
+    const int load = blocks_each * (launch->segment_rows + pass->start_rows);
 
     if (load < least) {
       least = load;
@@ -236,7 +237,7 @@ sep_batch_run_pass (SepRunner *runner, SepLaunch *launch, const SepPass *pass, G
   return sep_runner_launch (runner, pass->kernel, blocks, pass->shared_bytes, launch, error);
 }
 
-/* Launches what has gathered. The batch is empty afterwards, also after a failure. */
+/* Queues the pending launch. The batch is empty afterwards, also after a failure. */
 static gboolean
 flush (SepRunner *runner, GError **error)
 {
@@ -250,7 +251,7 @@ flush (SepRunner *runner, GError **error)
   return launched;
 }
 
-/* Launches what has gathered whenever the patch cannot join it. */
+/* Adds the patch to the pending launch, which is queued first whenever the patch cannot join it. */
 static gboolean
 add (SepRunner *runner, const SepBatchPatch *described, GError **error)
 {
@@ -260,8 +261,7 @@ add (SepRunner *runner, const SepBatchPatch *described, GError **error)
 
   /* A patch that outgrows the scratch goes a few strips at a time. */
   for (int origin = described->patch.origin; origin < described->patch.right;) {
-    if ((described->variant != batch->variant ||
-            batch->launch.n_patches == SEP_LAUNCH_MAX_PATCHES ||
+    if ((described->kernel != batch->kernel || batch->launch.n_patches == SEP_LAUNCH_MAX_PATCHES ||
             batch->scratch_used + words > batch->scratch_words) &&
         !flush (runner, error))
       return FALSE;
@@ -280,7 +280,7 @@ add (SepRunner *runner, const SepBatchPatch *described, GError **error)
     part->scratch_offset = batch->scratch_used;
     part->scratch_pitch = words;
 
-    batch->variant = described->variant;
+    batch->kernel = described->kernel;
     batch->shared_bytes = MAX (batch->shared_bytes, described->shared_bytes);
     batch->scratch_used += part->n_strips * words;
   }

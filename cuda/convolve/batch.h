@@ -11,19 +11,19 @@ G_BEGIN_DECLS
 /* A patch as a direct variant will run it. */
 typedef struct {
   SepLaunchPatch patch;
-  int variant; /* the variant's choice of kernels; a launch holds patches of one variant */
+  int kernel; /* the variant's choice, which all patches of a launch share */
   int strip_samples;
   int shared_bytes; /* the dynamic shared memory that a block cannot do without */
 } SepBatchPatch;
 
 /* The state of a direct variant, or its first member. */
 typedef struct {
-  GArray *patches; /* the job's SepBatchPatches, by variant */
+  GArray *patches; /* the job's SepBatchPatches, by kernel */
   gsize scratch_words; /* that the job may use */
 
-  /* What has gathered. */
+  /* The launch that is being filled. */
   SepLaunch launch;
-  int variant;
+  int kernel;
   int shared_bytes;
   gsize scratch_used;
 } SepBatch;
@@ -31,21 +31,22 @@ typedef struct {
 struct SepBatchRules {
   /* Fills in what sep_batch_describe () leaves to the variant. */
   SepBatchPatch (*describe) (const SepWork *work, const SepPatch *patch);
-  /* Appends taps to the draft as the kernels read them, and sets the pass's offset. */
+  /* Appends taps to the table as the kernels read them, and sets the pass's offset. */
   void (*write_taps) (
-      GByteArray *draft, SepArithmetic arithmetic, const SepTaps *taps, SepLaunchTaps *pass);
+      GByteArray *contents, SepArithmetic arithmetic, const SepTaps *taps, SepLaunchTaps *pass);
   /* Optional: the 32-bit words of scratch that one strip needs. */
   gsize (*strip_words) (const SepBatchPatch *patch);
-  /* Queues the passes over what has gathered, and may change the launch's patches for that. */
+  /* Queues the passes over the pending launch, and may change the launch's patches for that. */
   gboolean (*launch) (SepRunner *runner, SepBatch *batch, GError **error);
 };
 
-/* One kernel's launch. A segment is best a whole number of steps, less the lead. */
+/* One kernel's launch. A block reads `lead_rows` before its first output, and works `step_rows` at
+ * a time. Its height is chosen so that the last step is full. */
 typedef struct {
   int kernel;
   int shared_bytes;
   int step_rows;
-  int lead_rows; /* that a block reads before its first row comes out */
+  int lead_rows;
   int max_rows; /* of a segment, or 0 for no limit */
   int start_rows; /* a block's start-up and halo take as long as so many rows */
 } SepPass;
@@ -69,10 +70,10 @@ SepLaunchPatch sep_batch_describe (const SepWork *work, const SepPatch *patch);
 
 /* A write_taps () for kernels that read one 32-bit int or float for each tap. */
 void sep_batch_write_taps (
-    GByteArray *draft, SepArithmetic arithmetic, const SepTaps *taps, SepLaunchTaps *pass);
+    GByteArray *contents, SepArithmetic arithmetic, const SepTaps *taps, SepLaunchTaps *pass);
 
 /* These three serve as the functions of a SepVariant that has `rules`. */
-SepVariantNeeds sep_batch_draft (SepRunner *runner, GByteArray *draft);
+SepVariantNeeds sep_batch_prepare (SepRunner *runner, GByteArray *contents);
 gboolean sep_batch_run (SepRunner *runner, int top, int bottom, GError **error);
 void sep_batch_clear (gpointer state);
 

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Runs plans on frames that are on the device, by dealing their patches out to the variants. */
+/* Runs plans on frames that are on the device, by giving each patch to a kernel variant. */
 #include "cuda/convolve/variant.h"
 #include "cuda/convolve/table.h"
 #include "cuda/operation.h"
 
 extern const unsigned long long sep_cuda_upload_image[];
 
-/* Variants run in this order, so the copy comes before the patches that cover it. Those of the
- * direct arithmetic go from fastest to slowest: a patch takes the first that serves it, and the
- * last in use names the job's method. */
+/* Variants run in this order, so the copy comes before the patches that cover it. The direct ones
+ * go from fastest to slowest: a patch takes the first that serves it, and the last in use names the
+ * job's method. */
 static const SepVariant *const variants[] = {
   &sep_variant_copy,
   &sep_variant_tensor_fused,
@@ -26,7 +26,7 @@ typedef struct {
   SepWork work;
   SepRunner runners[N_VARIANTS];
   SepTable tables[SEP_MAX_IN_FLIGHT];
-  GByteArray *draft;
+  GByteArray *contents;
   CUmodule upload_module;
   CUfunction upload;
 } Convolver;
@@ -51,7 +51,7 @@ convolver_free (gpointer state)
   if (convolver->upload_module)
     SEP_CUDA_CALL (NULL, cuModuleUnload, convolver->upload_module);
   free_scratch (&convolver->work);
-  g_byte_array_unref (convolver->draft);
+  g_byte_array_unref (convolver->contents);
   g_free (convolver);
 }
 
@@ -61,7 +61,7 @@ convolver_new (SepCudaContext *context, CUstream stream, guint n_slots, GError *
   Convolver *convolver = g_new0 (Convolver, 1);
 
   convolver->work = (SepWork){ .context = context, .stream = stream, .layout = &convolver->layout };
-  convolver->draft = g_byte_array_sized_new (SEP_CUDA_ALIGNMENT);
+  convolver->contents = g_byte_array_sized_new (SEP_CUDA_ALIGNMENT);
   for (guint r = 0; r < N_VARIANTS; r++)
     sep_runner_init (&convolver->runners[r], variants[r], &convolver->work);
 
@@ -91,8 +91,7 @@ convolver_configure (gpointer state, const SepLayout *layout, G_GNUC_UNUSED GErr
   return TRUE;
 }
 
-/* The first variant of the plan's method that serves the patch, or else the first of all that do.
- */
+/* The first variant that serves the patch, if possible one of the plan's method. */
 static SepRunner *
 choose_runner (Convolver *convolver, const SepPatch *patch)
 {
@@ -111,7 +110,7 @@ choose_runner (Convolver *convolver, const SepPatch *patch)
 }
 
 static void
-deal_patches (Convolver *convolver)
+assign_patches (Convolver *convolver)
 {
   const GArray *patches = convolver->work.plan->patches;
 
@@ -153,15 +152,16 @@ typedef struct {
 } CoverPlaces;
 
 static CoverPlaces
-draft_cover (GByteArray *draft, const SepPlan *plan)
+append_cover (GByteArray *contents, const SepPlan *plan)
 {
   const SepCover *cover = &plan->cover;
   CoverPlaces places;
 
-  places.boxes = sep_table_append (draft, cover->boxes, plan->boxes->len * sizeof (SepBox));
-  places.members = sep_table_append (draft, cover->members, plan->bins.members->len * sizeof (int));
-  places.bins = sep_table_append (draft, cover->bins, plan->bins.bins->len * sizeof (SepBin));
-  places.mask = sep_table_append (draft, cover->mask.data, plan->mask->len);
+  places.boxes = sep_table_append (contents, cover->boxes, plan->boxes->len * sizeof (SepBox));
+  places.members =
+      sep_table_append (contents, cover->members, plan->bins.members->len * sizeof (int));
+  places.bins = sep_table_append (contents, cover->bins, plan->bins.bins->len * sizeof (SepBin));
+  places.mask = sep_table_append (contents, cover->mask.data, plan->mask->len);
   return places;
 }
 
@@ -184,17 +184,18 @@ convolver_prepare (gpointer state, SepJob *job, int *reach, GError **error)
   gsize scratch_bytes = 0;
 
   work->plan = job->plan;
-  deal_patches (convolver);
-  g_byte_array_set_size (convolver->draft, 0);
+  assign_patches (convolver);
+  g_byte_array_set_size (convolver->contents, 0);
 
-  const CoverPlaces places = draft_cover (convolver->draft, job->plan);
+  const CoverPlaces places = append_cover (convolver->contents, job->plan);
 
   *reach = 0;
   for (guint r = 0; r < N_VARIANTS; r++) {
     if (!is_in_use (&convolver->runners[r]))
       continue;
 
-    const SepVariantNeeds needs = variants[r]->draft (&convolver->runners[r], convolver->draft);
+    const SepVariantNeeds needs =
+        variants[r]->prepare (&convolver->runners[r], convolver->contents);
 
     scratch_bytes = MAX (scratch_bytes, needs.scratch_bytes);
     *reach = MAX (*reach, needs.reach);
@@ -202,7 +203,7 @@ convolver_prepare (gpointer state, SepJob *job, int *reach, GError **error)
   }
 
   if (!provide_scratch (work, scratch_bytes, error) ||
-      !sep_table_send (table, convolver->draft, convolver->upload, work->stream, error))
+      !sep_table_send (table, convolver->contents, convolver->upload, work->stream, error))
     return FALSE;
   work->table = table->device;
   work->cover = place_cover (job->plan->cover, &places, table->device);

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
   SepPieceLists *lists;
   const SepWork *work;
-  GByteArray *draft;
+  GByteArray *contents;
 } Builder;
 
 void
@@ -23,28 +23,29 @@ sep_piece_lists_clear (SepPieceLists *lists)
   g_clear_pointer (&lists->reduce, g_array_unref);
   g_clear_pointer (&lists->smooth, g_array_unref);
   g_clear_pointer (&lists->expand, g_array_unref);
-  g_clear_pointer (&lists->drafted, g_array_unref);
+  g_clear_pointer (&lists->appended, g_array_unref);
 }
 
 static Taps
-draft_taps (const Builder *builder, const SepResampler *resampler)
+append_taps (const Builder *builder, const SepResampler *resampler)
 {
-  GArray *drafted = builder->lists->drafted;
+  GArray *appended = builder->lists->appended;
   Taps taps = { .resampler = resampler };
 
-  for (guint i = 0; i < drafted->len; i++)
-    if (g_array_index (drafted, Taps, i).resampler == resampler)
-      return g_array_index (drafted, Taps, i);
+  for (guint i = 0; i < appended->len; i++)
+    if (g_array_index (appended, Taps, i).resampler == resampler)
+      return g_array_index (appended, Taps, i);
 
   const int coarse = sep_resampler_coarse (resampler);
 
-  memcpy (sep_table_extend (builder->draft,
+  memcpy (sep_table_extend (builder->contents,
               sep_round_up (resampler->count, SEP_GROUP_TAPS) * sizeof (float), &taps.smooth),
       resampler->smooth, resampler->count * sizeof (float));
   /* The kernels load one ahead. */
-  memcpy (sep_table_extend (builder->draft, (coarse + 1) * sizeof *resampler->expand, &taps.expand),
+  memcpy (
+      sep_table_extend (builder->contents, (coarse + 1) * sizeof *resampler->expand, &taps.expand),
       resampler->expand, coarse * sizeof *resampler->expand);
-  g_array_append_val (drafted, taps);
+  g_array_append_val (appended, taps);
   return taps;
 }
 
@@ -75,9 +76,9 @@ allocate_pictures (const Builder *builder, const SepPatch *patch, int width, int
   return pictures;
 }
 
-/* The most cells that any channel has in these columns. */
+/* The most samples that any channel has in these columns. */
 static int
-count_cells (const SepPlane *plane, SepRange columns)
+count_samples (const SepPlane *plane, SepRange columns)
 {
   return MAX (sep_range_length (sep_channel_columns (plane, 0, columns)),
       sep_range_length (sep_channel_columns (plane, 1 % plane->n_channels, columns)));
@@ -97,7 +98,7 @@ add_reduction (const Builder *builder, const SepReduction *reduction)
     .fine_y = patch->down->fine,
     .columns = reduction->columns,
     .rows = reduction->rows,
-    .to = allocate_pictures (builder, patch, count_cells (plane, reduction->columns),
+    .to = allocate_pictures (builder, patch, count_samples (plane, reduction->columns),
         sep_range_length (reduction->rows)),
   };
 
@@ -106,10 +107,10 @@ add_reduction (const Builder *builder, const SepReduction *reduction)
 
 static SepSmoothAxis
 describe_axis (
-    const Builder *builder, const SepResampler *resampler, SepRange known, SepRange cells)
+    const Builder *builder, const SepResampler *resampler, SepRange known, SepRange outputs)
 {
-  return (SepSmoothAxis){ known, cells, resampler->stride, resampler->offset, resampler->count,
-    draft_taps (builder, resampler).smooth };
+  return (SepSmoothAxis){ known, outputs, resampler->stride, resampler->offset, resampler->count,
+    append_taps (builder, resampler).smooth };
 }
 
 /* Smooths the patch's pictures, and says where its expansion finds them. */
@@ -119,19 +120,21 @@ add_smoothing (const Builder *builder, const SepPatch *patch, SepExpandPiece *ex
   const SepPlane *plane = get_plane (builder, patch);
   const SepReduction *reduction = sep_plan_get_reduction (builder->work->plan, patch);
   const SepRange rows =
-      sep_coarse_cells (expand->coarse_y, (SepRange){ patch->top, patch->bottom });
-  const SepRange cells[2] = { sep_patch_coarse_columns (patch, plane, 0, patch->left, patch->right),
+      sep_coarse_range (expand->coarse_y, (SepRange){ patch->top, patch->bottom });
+  const SepRange coarse_columns[2] = { sep_patch_coarse_columns (
+                                           patch, plane, 0, patch->left, patch->right),
     sep_patch_coarse_columns (patch, plane, 1 % plane->n_channels, patch->left, patch->right) };
   const int n_pictures = expand->n_signals * plane->n_channels;
   /* Only the channels of packed 4:2:2 differ. */
   const gboolean alike = plane->channels[0].step == plane->channels[1 % plane->n_channels].step;
 
   expand->from = allocate_pictures (builder, patch,
-      MAX (sep_range_length (cells[0]), sep_range_length (cells[1])), sep_range_length (rows));
+      MAX (sep_range_length (coarse_columns[0]), sep_range_length (coarse_columns[1])),
+      sep_range_length (rows));
   builder->lists->scratch_floats += 2 * expand->from.pitch; /* the kernels read ahead */
   expand->first_row = rows.first;
-  expand->first_column[0] = cells[0].first;
-  expand->first_column[1] = cells[1].first;
+  expand->first_column[0] = coarse_columns[0].first;
+  expand->first_column[1] = coarse_columns[1].first;
 
   for (int i = 0; i < (alike ? 1 : n_pictures); i++) {
     const int c = i % plane->n_channels;
@@ -144,7 +147,7 @@ add_smoothing (const Builder *builder, const SepPatch *patch, SepExpandPiece *ex
     piece.from.offset += i * piece.from.size;
     piece.to.offset += i * piece.to.size;
     piece.x = describe_axis (builder, patch->across[c % 2],
-        sep_channel_columns (plane, c, reduction->columns), cells[c % 2]);
+        sep_channel_columns (plane, c, reduction->columns), coarse_columns[c % 2]);
     piece.y = describe_axis (builder, patch->down, reduction->rows, rows);
     if (sep_is_own_channel (plane, c))
       g_array_append_val (builder->lists->smooth, piece);
@@ -170,10 +173,10 @@ add_patch (const Builder *builder, const SepPatch *patch)
   if (patch->arithmetic == SEP_ARITHMETIC_MULTIRATE) {
     for (int parity = 0; parity < 2; parity++) {
       piece.coarse_x[parity] = sep_resampler_coarse (patch->across[parity]);
-      piece.taps_x[parity] = draft_taps (builder, patch->across[parity]).expand;
+      piece.taps_x[parity] = append_taps (builder, patch->across[parity]).expand;
     }
     piece.coarse_y = sep_resampler_coarse (patch->down);
-    piece.taps_y = draft_taps (builder, patch->down).expand;
+    piece.taps_y = append_taps (builder, patch->down).expand;
     add_smoothing (builder, patch, &piece);
   }
   g_array_append_val (builder->lists->expand, piece);
@@ -186,15 +189,15 @@ start_list (GArray **list, guint element_size)
 }
 
 void
-sep_piece_lists_build (SepPieceLists *lists, const SepRunner *runner, GByteArray *draft)
+sep_piece_lists_build (SepPieceLists *lists, const SepRunner *runner, GByteArray *contents)
 {
-  const Builder builder = { lists, runner->work, draft };
+  const Builder builder = { lists, runner->work, contents };
   const GArray *reductions = runner->work->plan->reductions;
 
   start_list (&lists->reduce, sizeof (SepReducePiece));
   start_list (&lists->smooth, sizeof (SepSmoothPiece));
   start_list (&lists->expand, sizeof (SepExpandPiece));
-  start_list (&lists->drafted, sizeof (Taps));
+  start_list (&lists->appended, sizeof (Taps));
   lists->scratch_floats = 0;
 
   for (guint i = 0; i < reductions->len; i++)

@@ -15,12 +15,12 @@ typedef struct {
   gsize scratch_floats;
 
   /*< private >*/
-  GArray *drafted;
+  GArray *appended;
 } SepPieceLists;
 
 void sep_piece_lists_clear (SepPieceLists *lists);
 
-void sep_piece_lists_build (SepPieceLists *lists, const SepRunner *runner, GByteArray *draft);
+void sep_piece_lists_build (SepPieceLists *lists, const SepRunner *runner, GByteArray *contents);
 
 /* Whether the weights of a patch's colours are the levels of its own alpha channel. Then they need
  * no signal of their own. */

@@ -32,45 +32,45 @@ sep_table_clear (SepTable *table)
 }
 
 gpointer
-sep_table_extend (GByteArray *draft, gsize size, guint32 *offset)
+sep_table_extend (GByteArray *contents, gsize size, guint32 *offset)
 {
-  const guint end = draft->len;
+  const guint end = contents->len;
 
   *offset = sep_round_up ((int) end, SEP_CUDA_ALIGNMENT);
-  g_byte_array_set_size (draft, *offset + size);
-  memset (draft->data + end, 0, draft->len - end);
-  return draft->data + *offset;
+  g_byte_array_set_size (contents, *offset + size);
+  memset (contents->data + end, 0, contents->len - end);
+  return contents->data + *offset;
 }
 
 guint32
-sep_table_append (GByteArray *draft, gconstpointer data, gsize size)
+sep_table_append (GByteArray *contents, gconstpointer data, gsize size)
 {
   guint32 offset = 0;
 
-  sep_table_extend (draft, 0, &offset);
-  g_byte_array_append (draft, data, size);
+  sep_table_extend (contents, 0, &offset);
+  g_byte_array_append (contents, data, size);
   return offset;
 }
 
 gboolean
 sep_table_send (
-    SepTable *table, const GByteArray *draft, CUfunction kernel, CUstream stream, GError **error)
+    SepTable *table, const GByteArray *contents, CUfunction kernel, CUstream stream, GError **error)
 {
-  if (draft->len == 0 ||
-      (draft->len == table->size && memcmp (draft->data, table->pinned, table->size) == 0))
+  if (contents->len == 0 ||
+      (contents->len == table->size && memcmp (contents->data, table->pinned, table->size) == 0))
     return TRUE;
-  if (draft->len > table->capacity &&
-      !reserve (table, (gsize) 2 * sep_round_up ((int) draft->len, SEP_CUDA_ALIGNMENT), error))
+  if (contents->len > table->capacity &&
+      !reserve (table, (gsize) 2 * sep_round_up ((int) contents->len, SEP_CUDA_ALIGNMENT), error))
     return FALSE;
 
-  memcpy (table->pinned, draft->data, draft->len);
+  memcpy (table->pinned, contents->data, contents->len);
 
   SepUpload upload = { table->pinned, table->device,
-    sep_divide_up ((int) draft->len, SEP_CUDA_ALIGNMENT) };
+    sep_divide_up ((int) contents->len, SEP_CUDA_ALIGNMENT) };
   const gboolean sent =
       sep_cuda_launch (kernel, sep_divide_up ((int) upload.n_vectors, SEP_UPLOAD_THREADS),
           SEP_UPLOAD_THREADS, 0, &upload, stream, error);
 
-  table->size = sent ? draft->len : 0;
+  table->size = sent ? contents->len : 0;
   return sent;
 }

@@ -14,21 +14,21 @@ typedef struct {
   gsize size; /* of what both hold */
 } SepTable;
 
-/* Takes a zeroed table, and makes room for the taps of a whole frame. It grows when boxes or a mask
- * need more. */
+/* Takes a zeroed table, and allocates enough for the taps of a whole frame. It grows when boxes or
+ * a mask need more. */
 gboolean sep_table_init (SepTable *table, GError **error);
 void sep_table_clear (SepTable *table);
 
-/* Appends zeroed room to a draft, aligned for any vector, and sets where it lies in the table. The
- * pointer is valid until the draft grows again. */
-gpointer sep_table_extend (GByteArray *draft, gsize size, guint32 *offset);
+/* Appends zeros to a table's contents, aligned for any vector, and sets where it lies in the table.
+ * The pointer is valid until they grow again. */
+gpointer sep_table_extend (GByteArray *contents, gsize size, guint32 *offset);
 
 /* Appends a copy likewise, and returns where it lies. */
-guint32 sep_table_append (GByteArray *draft, gconstpointer data, gsize size);
+guint32 sep_table_append (GByteArray *contents, gconstpointer data, gsize size);
 
-/* Queues the draft's upload, through the kernel sep_upload. No work that reads the table is in
- * flight. */
-gboolean sep_table_send (
-    SepTable *table, const GByteArray *draft, CUfunction kernel, CUstream stream, GError **error);
+/* Queues the upload of the contents, through the kernel sep_upload. No work that reads the table is
+ * in flight. */
+gboolean sep_table_send (SepTable *table, const GByteArray *contents, CUfunction kernel,
+    CUstream stream, GError **error);
 
 G_END_DECLS

@@ -15,7 +15,7 @@ sep_tensor_describe (const SepWork *work, const SepPatch *patch)
   const int n_channels = work->layout->planes[patch->plane].n_channels;
   SepBatchPatch described = {
     .patch = sep_batch_describe (work, patch),
-    .variant = !work->plan->combine[patch->plane].plain,
+    .kernel = !work->plan->combine[patch->plane].plain,
     .strip_samples = SEP_TENSOR_WARPS * SEP_TENSOR_TILE * sep_tensor_warp_tiles (n_channels),
   };
   SepLaunchTaps *rows = described.patch.row_taps;
@@ -30,12 +30,12 @@ sep_tensor_describe (const SepWork *work, const SepPatch *patch)
 }
 
 void
-sep_tensor_write_taps (GByteArray *draft, G_GNUC_UNUSED SepArithmetic arithmetic,
+sep_tensor_write_taps (GByteArray *contents, G_GNUC_UNUSED SepArithmetic arithmetic,
     const SepTaps *taps, SepLaunchTaps *pass)
 {
   const int count = SEP_TENSOR_CHUNK * pass->chunks + SEP_TENSOR_TILE;
   const int first = SEP_TENSOR_TILE + sep_tensor_reach (pass->chunks) - taps->before;
-  SepTapQuad *quads = sep_table_extend (draft, count * sizeof *quads, &pass->offset);
+  SepTapQuad *quads = sep_table_extend (contents, count * sizeof *quads, &pass->offset);
 
   for (int k = 0; k < taps->count; k++) {
     const guint32 tap = (guint16) taps->fixed[k];

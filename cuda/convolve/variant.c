@@ -126,13 +126,13 @@ sep_runner_launch (
 }
 
 gboolean
-sep_runner_launch_early (
+sep_runner_launch_dependent (
     SepRunner *runner, int kernel, int blocks, int shared_bytes, gpointer argument, GError **error)
 {
   SepLoadedKernel *loaded = find_kernel (runner, kernel, shared_bytes, error);
 
   return loaded &&
-      sep_cuda_launch_early (loaded->function, &loaded->architecture, blocks,
+      sep_cuda_launch_dependent (loaded->function, &loaded->architecture, blocks,
           runner->variant->kernels[kernel].threads, shared_bytes, argument, runner->work->stream,
           error);
 }

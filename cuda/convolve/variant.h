@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A variant is one way to filter patches on the GPU. Each is a table in a file of variants/, and a
- * row in convolver.c. */
+/* A variant is one way to compute an arithmetic on the GPU. Each has a SepVariant in a file of
+ * variants/, and a row in convolver.c. */
 #pragma once
 
 #include "cuda/convolve/kernels/launch.h"
@@ -22,7 +22,7 @@ typedef struct {
 
   /* These are valid only in run (), and the pointers are the device's. */
   const SepFrame *input, *output;
-  const guint8 *table; /* the draft */
+  const guint8 *table; /* as prepare () wrote it */
   SepCover cover; /* the plan's, within the table */
   guint8 *scratch; /* shared by all variants, so nothing in it outlasts a call to run () */
   gsize scratch_bytes; /* never shrinks within a layout, and the scratch moves only as it grows */
@@ -68,8 +68,8 @@ struct SepVariant {
   /* NULL for a variant that takes no patches, and has a part in every job instead. */
   gboolean (*serves) (const SepWork *work, const SepPatch *patch);
   /* Called once for each job in which the variant has a part. Appends what its kernels look up to
-   * the table's draft. */
-  SepVariantNeeds (*draft) (SepRunner *runner, GByteArray *draft);
+   * the table. */
+  SepVariantNeeds (*prepare) (SepRunner *runner, GByteArray *contents);
   /* Then called for each slice, to queue what writes rows [top, bottom) of the frame. */
   gboolean (*run) (SepRunner *runner, int top, int bottom, GError **error);
   /* Optional: frees what the state holds, which may be nothing. No work is in flight. */
@@ -97,8 +97,8 @@ int sep_runner_count_resident (SepRunner *runner, int kernel, int shared_bytes, 
 /* Queues one of the variant's kernels, which takes one struct by value. */
 gboolean sep_runner_launch (
     SepRunner *runner, int kernel, int blocks, int shared_bytes, gpointer argument, GError **error);
-/* The same for a kernel that may start early, as in cuda/kernels/early.h. */
-gboolean sep_runner_launch_early (
+/* The same for a kernel that allows a programmatic dependent launch. */
+gboolean sep_runner_launch_dependent (
     SepRunner *runner, int kernel, int blocks, int shared_bytes, gpointer argument, GError **error);
 
 G_END_DECLS

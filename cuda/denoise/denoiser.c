@@ -91,7 +91,7 @@ typedef struct {
   CUstream stream;
   CUmodule module;
   CUfunction kernels[G_N_ELEMENTS (passes)];
-  int architecture; /* for sep_cuda_launch_early () */
+  int architecture; /* for sep_cuda_launch_dependent () */
   SepNoise *noise; /* for each slot; pinned, so that the kernels write it directly */
   SepDenoiseHistory history;
   const SepJob *job; /* last prepared */
@@ -147,7 +147,7 @@ queue_pass (Denoiser *denoiser, guint pass, guint blocks, gpointer argument, GEr
 
   if (pass == 0)
     return sep_cuda_launch (kernel, blocks, threads, 0, argument, denoiser->stream, error);
-  return sep_cuda_launch_early (
+  return sep_cuda_launch_dependent (
       kernel, &denoiser->architecture, blocks, threads, 0, argument, denoiser->stream, error);
 }
 

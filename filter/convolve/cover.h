@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Where the filter applies: a sample's nearest box, its value in the mask, and the share of the
+/* Where the filter applies: a sample's nearest box, its value in the mask, and the fraction of the
  * filter that follows from both. Kernels include this too.
  *
  * A sample is column x of its channel's grid and row y of its plane, not of its field. */
@@ -231,7 +231,8 @@ sep_nearness (const SepCombine *combine, int distance)
   return nearness;
 }
 
-/* The filtered sample's share of the output, given the distance to the nearest box and the mask. */
+/* The filtered sample's fraction of the output, given the distance to the nearest box and the mask.
+ */
 SEP_INLINE float
 sep_coverage (const SepCombine *combine, int distance, float mask)
 {

@@ -4,7 +4,7 @@
 #include "filter/convolve/precision.h"
 
 /* A box's own sigma is rounded up to 4, 5, 6 or 7 times a power of two: by a quarter at most. */
-#define RUNG_BITS 3
+#define SIGMA_MANTISSA_BITS 3
 
 /* The multi-rate arithmetic passes quickly over what belongs to no box. For more boxes than this,
  * that costs less than launching each. */
@@ -47,35 +47,35 @@ join_ranges (SepRange a, SepRange b)
   return (SepRange){ MIN (a.first, b.first), MAX (a.end, b.end) };
 }
 
-/* Leaves out the fine cells for which their nearest neighbour can stand in: under a clamped or
- * black border all that touch no sample are alike, and a mean takes nothing beyond its own cell. */
+/* Leaves out the reduced samples that equal the last one kept. Beyond a clamped or black border
+ * they are all alike, and pixelation reads nothing beyond its own cell. */
 static SepRange
-drop_needless_cells (const SepBuilder *builder, SepRange cells, const SepResampler *axis, int size)
+trim_reduced_range (const SepBuilder *builder, SepRange reduced, const SepResampler *axis, int size)
 {
   const SepBorder border = builder->plan->border;
 
   if (builder->settings->fill == SEP_FILL_CELLS)
     return sep_range_clamp (
-        cells, (SepRange){ 0, sep_divide_up (size, sep_resampler_coarse (axis)) * axis->stride });
+        reduced, (SepRange){ 0, sep_divide_up (size, sep_resampler_coarse (axis)) * axis->stride });
   if (border != SEP_BORDER_CLAMP && border != SEP_BORDER_BLACK)
-    return cells;
+    return reduced;
   return sep_range_clamp (
-      cells, (SepRange){ -1, sep_divide_up (size, axis->fine) + SEP_CELL_REACH });
+      reduced, (SepRange){ -1, sep_divide_up (size, axis->fine) + SEP_SUPPORT });
 }
 
 SepRange
-sep_patch_fine_columns (const SepPatch *patch, const SepPlane *plane, int left, int right)
+sep_patch_reduced_columns (const SepPatch *patch, const SepPlane *plane, int left, int right)
 {
   SepRange columns = { G_MAXINT, G_MININT };
 
   for (int c = 0; c < MIN (plane->n_channels, 2); c++) {
-    const SepRange cells =
-        sep_fine_cells (patch->across[c], sep_patch_coarse_columns (patch, plane, c, left, right));
-    /* The luma of packed 4:2:2 has two cells in each column. */
+    const SepRange reduced = sep_reduced_range (
+        patch->across[c], sep_patch_coarse_columns (patch, plane, c, left, right));
+    /* The luma of packed 4:2:2 has two reduced samples in each column. */
     const int halves = plane->channels[c].step < plane->n_channels;
 
-    columns =
-        join_ranges (columns, (SepRange){ cells.first >> halves, (cells.end + halves) >> halves });
+    columns = join_ranges (
+        columns, (SepRange){ reduced.first >> halves, (reduced.end + halves) >> halves });
   }
   return columns;
 }
@@ -85,22 +85,22 @@ make_reduction (const SepBuilder *builder, const SepPatch *patch)
 {
   const SepPlan *plan = builder->plan;
   const SepPlane *plane = &builder->layout->planes[patch->plane];
-  const SepRange rows = sep_coarse_cells (
+  const SepRange rows = sep_coarse_range (
       sep_resampler_coarse (patch->down), (SepRange){ patch->top, patch->bottom });
-  const SepRange columns = sep_patch_fine_columns (patch, plane, patch->left, patch->right);
+  const SepRange columns = sep_patch_reduced_columns (patch, plane, patch->left, patch->right);
 
   return (SepReduction){
     .patch = (int) plan->patches->len,
-    .columns = drop_needless_cells (builder, columns,
+    .columns = trim_reduced_range (builder, columns,
         patch->across[plane->channels[0].step < plane->n_channels],
         plane->row_samples / plane->n_channels),
-    .rows = drop_needless_cells (builder, sep_fine_cells (patch->down, rows), patch->down,
+    .rows = trim_reduced_range (builder, sep_reduced_range (patch->down, rows), patch->down,
         sep_field_height (plane->height, plan->n_fields, patch->field)),
   };
 }
 
 static gint64
-count_cells (const SepReduction *reduction)
+count_samples (const SepReduction *reduction)
 {
   return (gint64) sep_range_length (reduction->columns) * sep_range_length (reduction->rows);
 }
@@ -121,7 +121,7 @@ share_reduction (const SepBuilder *builder, const SepPatch *patch)
 
     /* Growing a little too much now lets later patches join for nothing. */
     if (other->plane == patch->plane && other->field == patch->field &&
-        count_cells (&joined) <= count_cells (shared) + count_cells (&own) * 3 / 2 &&
+        count_samples (&joined) <= count_samples (shared) + count_samples (&own) * 3 / 2 &&
         sep_resamplers_reduce_alike (other->across[0], patch->across[0]) &&
         sep_resamplers_reduce_alike (other->down, patch->down)) {
       *shared = joined;
@@ -226,7 +226,8 @@ compare_sides (const void *a, const void *b)
   return ((const SepBox *) b)->group - ((const SepBox *) a)->group;
 }
 
-/* The rung that region-sigma asks for, or 0 where the settings already give as much. */
+/* The sigma that region-sigma asks for, rounded up, or 0 where the settings already give as much.
+ */
 static double
 find_box_sigma (const SepBuilder *builder, const SepBox *box)
 {
@@ -237,12 +238,12 @@ find_box_sigma (const SepBuilder *builder, const SepBox *box)
       settings->fill == SEP_FILL_CELLS ? MAX (builder->layout->width, height) : SEP_MAX_SIGMA;
   const double sigma = MIN (settings->region_sigma * box->group, limit);
   int exponent = 0;
-  const double rung = ceil (ldexp (frexp (sigma, &exponent), RUNG_BITS));
+  const double mantissa = ceil (ldexp (frexp (sigma, &exponent), SIGMA_MANTISSA_BITS));
 
   if (settings->fill == SEP_FILL_COLOUR ||
       (sigma <= MIN (settings->x.sigma, settings->y.sigma) && settings->radius == 0))
     return 0;
-  return ldexp (rung, exponent - RUNG_BITS);
+  return ldexp (mantissa, exponent - SIGMA_MANTISSA_BITS);
 }
 
 /* Returns whether each box has its own patches. */

@@ -78,14 +78,14 @@ typedef struct {
   const SepTaps *column_taps;
 
   /* SEP_ARITHMETIC_MULTIRATE. */
-  const SepResampler *across[2]; /* for even and odd channels, with the same fine cells */
+  const SepResampler *across[2]; /* for even and odd channels, with the same first decimation */
   const SepResampler *down;
   int reduction; /* its index in the plan */
 } SepPatch;
 
-/* The first two passes of the multi-rate arithmetic, for all the patches that can share them. Its
- * result is a row of the plane in small: n_channels samples for each of `columns`. Where a patch
- * needs a cell beyond those, the nearest one is the same. */
+/* The first two passes of the multi-rate arithmetic, for all the patches that can share them. Each
+ * row of the result has n_channels reduced samples for each of `columns`. Beyond these ranges the
+ * edge repeats. */
 typedef struct {
   int patch; /* one of those patches, for the plane, the field, the weights and the taps */
   SepRange columns, rows;
@@ -148,19 +148,20 @@ sep_channel_columns (const SepPlane *plane, int channel, SepRange columns)
   return (SepRange){ columns.first * each, columns.end * each };
 }
 
-/* The coarse cells of a channel that a stretch of a multi-rate patch is expanded from. */
+/* The coarse samples of a channel that a stretch of a multi-rate patch is expanded from. */
 static inline SepRange
 sep_patch_coarse_columns (
     const SepPatch *patch, const SepPlane *plane, int channel, int left, int right)
 {
   const SepRange columns = { left / plane->n_channels, right / plane->n_channels };
 
-  return sep_coarse_cells (sep_resampler_coarse (patch->across[channel % 2]),
+  return sep_coarse_range (sep_resampler_coarse (patch->across[channel % 2]),
       sep_channel_columns (plane, channel, columns));
 }
 
 /* The columns of a reduction that those of all channels are smoothed from. */
-SepRange sep_patch_fine_columns (const SepPatch *patch, const SepPlane *plane, int left, int right);
+SepRange sep_patch_reduced_columns (
+    const SepPatch *patch, const SepPlane *plane, int left, int right);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SepPlan, sep_plan_free)
 

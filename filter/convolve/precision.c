@@ -7,7 +7,7 @@
 #define LOOSE_ERROR 0.499
 #define TIGHT_MAX_SIGMA 20
 
-/* Dividing by the filtered weight magnifies the error. The promise holds down to this share. */
+/* Dividing by the filtered weight magnifies the error. The promise holds down to this weight. */
 #define LEAST_WEIGHT 0.25
 
 /* Up to these radii direct filtering is faster than multi-rate: in fixed point, and in floats. */
@@ -113,7 +113,7 @@ choose_weights (const SepBuilder *builder, int plane)
   return weights;
 }
 
-/* 1 if the odd channels have a coarser grid than the even ones. The coarser sets the fine cells. */
+/* 1 if the odd channels have a coarser grid than the even ones. That one sets the decimation. */
 static int
 coarser_parity (const SepPlane *plane)
 {

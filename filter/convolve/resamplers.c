@@ -6,25 +6,25 @@
 
 #include "filter/convolve/taps.h"
 
-/* Enough for every rung of the boxes' ladder on every grid. */
+/* Enough for every rounded sigma that boxes can have, on every plane. */
 #define MAX_KEPT 256
 
-/* Unless sigma spans so many cells, not even the promise for 8 bits is kept. */
-#define MIN_SIGMA_PER_CELL 1.5
-/* Larger cells would save nothing. */
+/* Unless sigma is so many times the decimation, not even the promise for 8 bits is kept. */
+#define MIN_SIGMA_PER_FACTOR 1.5
+/* Further decimation would save nothing. */
 #define MAX_STRIDE 8
 
-/* The cells' weights are a bell, exp (slope * (sqrt (1 - width * x * x) - 1)) on [-1, 1]. Over four
- * cells it aliases a third as much as the cubic spline. */
+/* The resampling kernel is exp (slope * (sqrt (1 - width * x * x) - 1)) on [-1, 1]. With a support
+ * of four it aliases a third as much as the cubic spline. */
 typedef struct {
   double slope, width;
-  double retreat; /* the smoothing taps end early by this share of the bells' variance */
+  double shortening; /* the smoothing taps end early by this fraction of the kernels' variance */
   double variance_gain, excess_gain; /* on the cumulants that theory asks of those taps */
 } Recipe;
 
-/* The first two minimize find_error () where sigma spans 1.75 and 1.53 cells. The second lets cells
- * of 4 samples begin where the fused tensor kernel ends. The third has the second's bell, for the
- * luma of packed 4:2:2, which shares a reduction with such chroma. */
+/* The first two minimize find_error () where sigma is 1.75 and 1.53 times the decimation. The
+ * second lets decimation by 4 begin where the fused tensor kernel ends. The third has the second's
+ * kernel, for the luma of packed 4:2:2, which shares a reduction with such chroma. */
 static const Recipe recipes[] = {
   { 10.26, 0.883, 0.37, 1, 1 },
   { 9.45, 0.8756, 0.525, 1.0009, 1.155 },
@@ -42,7 +42,7 @@ struct SepResamplers {
   GArray *entries;
 };
 
-/* Of a bell about its centre, in samples. */
+/* Of a resampling kernel about its centre, in samples. */
 typedef struct {
   double second, fourth;
 } Cumulants;
@@ -95,55 +95,55 @@ sep_resamplers_trim (SepResamplers *resamplers)
     g_array_set_size (resamplers->entries, 0);
 }
 
-/* Sets bell[p][k] to the weight of sample p of the k-th cell, or of the k-th from the end. Each
- * sample's four weights make `total`, so that a flat picture stays flat. */
+/* Writes the resampling kernel as polyphase taps[p][k], with k reversed if `from_end`. The four
+ * taps of each phase sum to `total`, so that a flat picture stays flat. */
 static Cumulants
-make_bell (
-    const Recipe *recipe, float (*bell)[SEP_CELL_REACH], int cell, double total, gboolean from_end)
+make_kernel (
+    const Recipe *recipe, float (*taps)[SEP_SUPPORT], int factor, double total, gboolean from_end)
 {
   double second = 0;
   double fourth = 0;
 
-  if (cell == 1) {
-    bell[0][from_end ? 2 : 1] = 1;
+  if (factor == 1) {
+    taps[0][from_end ? 2 : 1] = 1;
     return (Cumulants){ 0 };
   }
-  for (int p = 0; p < cell; p++) {
-    double places[SEP_CELL_REACH];
-    double weights[SEP_CELL_REACH];
+  for (int p = 0; p < factor; p++) {
+    double places[SEP_SUPPORT];
+    double weights[SEP_SUPPORT];
     double sum = 0;
 
-    for (int k = 0; k < SEP_CELL_REACH; k++) {
-      const double x = (places[k] = (k - 2) * cell + p + 0.5) / (2 * cell);
+    for (int k = 0; k < SEP_SUPPORT; k++) {
+      const double x = (places[k] = (k - 2) * factor + p + 0.5) / (2 * factor);
 
       sum += weights[k] = exp (recipe->slope * (sqrt (1 - recipe->width * x * x) - 1));
     }
-    for (int k = 0; k < SEP_CELL_REACH; k++) {
+    for (int k = 0; k < SEP_SUPPORT; k++) {
       const double square = places[k] * places[k];
 
-      bell[p][from_end ? SEP_CELL_REACH - 1 - k : k] = (float) (total * weights[k] / sum);
-      second += square * weights[k] / sum / cell;
-      fourth += square * square * weights[k] / sum / cell;
+      taps[p][from_end ? SEP_SUPPORT - 1 - k : k] = (float) (total * weights[k] / sum);
+      second += square * weights[k] / sum / factor;
+      fourth += square * square * weights[k] / sum / factor;
     }
   }
   return (Cumulants){ second, fourth - 3 * second * second };
 }
 
-/* The smoothing taps have the variance that the two bells leave, cancel their fourth cumulant, and
- * end where the Gaussian is cut off. */
+/* The smoothing taps have the variance that the two resampling kernels leave, cancel their fourth
+ * cumulant, and end where the Gaussian is cut off. */
 static SepResampler *
 design_gaussian (const Recipe *recipe, double sigma, int fine, int stride)
 {
-  const int room = sep_gaussian_radius (sigma) / fine + 2;
-  SepResampler *resampler = resampler_new (fine, stride, 2 * room + 1, 0);
-  const Cumulants down = make_bell (recipe, resampler->reduce, fine, 1.0 / fine, FALSE);
-  const Cumulants up = make_bell (recipe, resampler->expand, fine * stride, 1, TRUE);
+  const int max_radius = sep_gaussian_radius (sigma) / fine + 2;
+  SepResampler *resampler = resampler_new (fine, stride, 2 * max_radius + 1, 0);
+  const Cumulants down = make_kernel (recipe, resampler->reduce, fine, 1.0 / fine, FALSE);
+  const Cumulants up = make_kernel (recipe, resampler->expand, fine * stride, 1, TRUE);
   const double spent = down.second + up.second;
   const double variance = MAX (sigma * sigma - spent, DBL_MIN) * recipe->variance_gain;
   const double excess =
       fine > 1 ? -recipe->excess_gain * (down.fourth + up.fourth) / (24 * variance * variance) : 0;
   const double edge = (sep_gaussian_radius (sigma) + 0.5) / fine *
-      (1 - recipe->retreat * spent / (variance + spent));
+      (1 - recipe->shortening * spent / (variance + spent));
   const int radius = (int) ceil (edge - 0.5);
   g_autofree double *taps = g_new (double, radius + 1);
   double total = 0;
@@ -157,22 +157,22 @@ design_gaussian (const Recipe *recipe, double sigma, int fine, int stride)
   for (int i = -radius; i <= radius; i++)
     resampler->smooth[radius + i] = (float) (taps[ABS (i)] / total);
   resampler->count = 2 * radius + 1;
-  /* The centres of coarse cell j and of fine cell (j - 1) * stride + 1 coincide. */
+  /* The centres of coarse sample j and of reduced sample (j - 1) * stride + 1 coincide. */
   resampler->offset = 1 - stride - radius;
   return resampler;
 }
 
-/* What float32 may lose in one step of a sum that has reached this share of full scale. */
+/* What float32 may lose in one step of a sum that has reached this fraction of full scale. */
 static double
-step_rounding (double share)
+step_rounding (double fraction)
 {
-  return MIN (share, 0.5) * FLT_EPSILON / 2;
+  return MIN (fraction, 0.5) * FLT_EPSILON / 2;
 }
 
 static double
 find_rounding (const SepResampler *resampler)
 {
-  double rounding = (SEP_CELL_REACH * (resampler->fine + 1) + 1) * step_rounding (1);
+  double rounding = (SEP_SUPPORT * (resampler->fine + 1) + 1) * step_rounding (1);
   double total = 0;
 
   for (int first = 0; first < resampler->count; first += SEP_GROUP_TAPS) {
@@ -185,27 +185,27 @@ find_rounding (const SepResampler *resampler)
   return rounding;
 }
 
-/* The worst error on any picture, as a share of full scale. It compares the weight that each
- * sample of a coarse cell gives to every input with the Gaussian's. */
+/* The worst error on any picture, as a fraction of full scale. It compares the weight that each
+ * phase of the output gives to every input with the Gaussian's. */
 static double
 find_error (const SepResampler *resampler, const SepTaps *exact)
 {
   const int fine = resampler->fine;
   const int coarse = sep_resampler_coarse (resampler);
-  const int margin = (SEP_CELL_REACH - 1) * coarse;
-  const int length = (resampler->count + SEP_CELL_REACH - 1) * fine + margin;
-  /* taken[margin + i] is the weight that coarse cell 0 gives to sample first + i. The zeros in the
-   * margin let the later cells read the same weights, shifted. */
-  const int first = (resampler->offset - (SEP_CELL_REACH - 1)) * fine;
+  const int margin = (SEP_SUPPORT - 1) * coarse;
+  const int length = (resampler->count + SEP_SUPPORT - 1) * fine + margin;
+  /* taken[margin + i] is the weight that coarse sample 0 gives to sample first + i. The zeros in
+   * the margin let the later coarse samples read the same weights, shifted. */
+  const int first = (resampler->offset - (SEP_SUPPORT - 1)) * fine;
   g_autofree double *taken = g_new0 (double, margin + length);
   double worst = 0;
 
   for (int t = 0; t < resampler->count; t++)
-    for (int i = 0; i < SEP_CELL_REACH * fine; i++)
+    for (int i = 0; i < SEP_SUPPORT * fine; i++)
       taken[margin + t * fine + i] +=
           (double) resampler->smooth[t] * resampler->reduce[i % fine][i / fine];
 
-  /* The second half of a cell mirrors the first. */
+  /* The second half of the phases mirrors the first. */
   for (int p = 0; 2 * p < coarse; p++) {
     double total = 0;
     double surplus = 0;
@@ -214,7 +214,7 @@ find_error (const SepResampler *resampler, const SepTaps *exact)
       const int tap = first + i - p + exact->before;
       double weight = 0;
 
-      for (int k = 0; k < SEP_CELL_REACH; k++)
+      for (int k = 0; k < SEP_SUPPORT; k++)
         weight += resampler->expand[p][k] * taken[margin + i - k * coarse];
       total += weight;
       surplus += MAX (weight - (tap >= 0 && tap < exact->count ? exact->exact[tap] : 0), 0);
@@ -228,18 +228,17 @@ find_error (const SepResampler *resampler, const SepTaps *exact)
 static SepResampler *
 choose_gaussian (double sigma, double allowance, const SepResampler *twin)
 {
-  const int largest = (int) CLAMP (sigma / MIN_SIGMA_PER_CELL, 1, SEP_MAX_FINE * MAX_STRIDE);
+  const int largest = (int) CLAMP (sigma / MIN_SIGMA_PER_FACTOR, 1, SEP_MAX_FINE * MAX_STRIDE);
   g_autofree SepTaps *exact = g_new (SepTaps, 1);
 
   sep_taps_init_gaussian (exact, sigma, 0);
   for (int coarse = largest; coarse >= 1; coarse--) {
     const int fine = twin ? twin->fine : MIN (coarse, SEP_MAX_FINE);
 
-    /* Fine cells of one sample cannot serve larger coarse cells, whose centres design_gaussian ()
-     * takes to lie between two samples. */
+    /* design_gaussian () centres coarse samples between two inputs, which needs `fine` > 1. */
     if (SEP_MAX_FINE % fine != 0 || coarse % fine != 0 || (fine == 1 && coarse > 1))
       continue;
-    /* The largest cells keep to one recipe, so that boxes can share their reduction. */
+    /* The largest decimation keeps to one recipe, so that boxes can share their reduction. */
     for (guint i = 0; i < (fine < SEP_MAX_FINE ? G_N_ELEMENTS (recipes) : 1); i++) {
       SepResampler *resampler = design_gaussian (&recipes[i], sigma, fine, coarse / fine);
 
@@ -263,7 +262,7 @@ design_cells (int side, const SepResampler *twin)
   SepResampler *resampler = resampler_new (fine, side / fine, side / fine, 0);
 
   for (int p = 0; p < fine; p++)
-    resampler->reduce[p][SEP_CELL_REACH - 1] = 1.0F / (float) fine;
+    resampler->reduce[p][SEP_SUPPORT - 1] = 1.0F / (float) fine;
   for (int t = 0; t < resampler->count; t++)
     resampler->smooth[t] = 1.0F / (float) resampler->count;
   for (int p = 0; p < side; p++)

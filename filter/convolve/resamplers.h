@@ -16,9 +16,9 @@ void sep_resamplers_free (SepResamplers *resamplers);
 /* Keeps the store small. Whatever it has returned so far may be freed. */
 void sep_resamplers_trim (SepResamplers *resamplers);
 
-/* The one with the largest cells whose result, on any picture and with all roundings, lies within
- * `allowance` of full scale of the Gaussian's. It reduces as `twin` does, unless that is NULL.
- * NULL if there is none. */
+/* The one with the largest decimation whose result, on any picture and with all roundings, lies
+ * within `allowance` of full scale of the Gaussian's. It reduces as `twin` does, unless that is
+ * NULL. NULL if there is none. */
 const SepResampler *sep_resamplers_get_gaussian (
     SepResamplers *resamplers, double sigma, double allowance, const SepResampler *twin);
 

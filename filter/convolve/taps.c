@@ -10,7 +10,7 @@
 #define MIN_BITS 8
 #define ROW_SCALE (1 << SEP_ROW_FRACTION_BITS)
 
-/* Under this share of the largest weight a tap changes no result, and only costs time. */
+/* Under this fraction of the largest weight a tap changes no result, and only costs time. */
 #define NEGLIGIBLE 1e-14
 
 /* The sums of a list's positive and negative members, both as magnitudes. */

@@ -2,7 +2,7 @@
 /* Copies what is not filtered. One launch serves all planes, where the driver takes one for each.
  * Its patches count in bytes. */
 #include "cuda/convolve/kernels/segment.cuh"
-#include "cuda/kernels/early.h"
+#include "cuda/kernels/dependent_launch.h"
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_COPY_THREADS) sep_copy (const __grid_constant__ SepLaunch launch)

@@ -10,7 +10,7 @@
 namespace expand
 {
 
-/* A thread's share of a piece. */
+/* A thread's part of a piece. */
 template <int SAMPLES>
 struct Column : Field {
   const SepExpandPiece &piece;
@@ -18,8 +18,8 @@ struct Column : Field {
   int top, bottom;
   unsigned own; /* bit s: sample s lies in the patch */
 
-  DEVICE Column (const SepLaunch &whole, Turn turn)
-      : Column (whole, whole.pieces.expand[turn.piece], turn.block)
+  DEVICE Column (const SepLaunch &whole, Assignment assigned)
+      : Column (whole, whole.pieces.expand[assigned.piece], assigned.block)
   {
   }
 
@@ -61,7 +61,8 @@ struct Column : Field {
   }
 };
 
-/* 1, 2 or 4 for so many channels whose neighbouring pixels lie in the same cell, or else 0. */
+/* 1, 2 or 4 for so many channels whose neighbouring pixels read the same coarse samples, or else 0.
+ */
 template <int SAMPLES>
 DEVICE int
 find_sharing (const Column<SAMPLES> &column)
@@ -72,22 +73,22 @@ find_sharing (const Column<SAMPLES> &column)
       : 0;
 }
 
-/* With SHARING the next coarse row's cells are few enough to wait in registers. */
+/* With SHARING the next coarse row's samples are few enough to wait in registers. */
 template <int SAMPLES, int SIGNALS, int SHARING = 0>
 class Expander
 {
-  const float *cells = nullptr; /* the coarse row that is loaded next */
+  const float *coarse_row = nullptr; /* the coarse row that is loaded next */
   const int pitch;
   const unsigned signal_size;
   const float4 *const column_taps;
   const int coarse;
-  unsigned places[SAMPLES] = {}; /* of a sample's first cell in that row */
+  unsigned places[SAMPLES] = {}; /* of a sample's first coarse sample in that row */
   unsigned ahead = 0; /* what this lane asks the cache for */
   float4 row_taps[SAMPLES] = {};
-  float near[SIGNALS][SAMPLES][SEP_CELL_REACH] = {};
-  float rows[SEP_CELL_REACH][SIGNALS][SAMPLES] = {};
+  float near[SIGNALS][SAMPLES][SEP_SUPPORT] = {};
+  float rows[SEP_SUPPORT][SIGNALS][SAMPLES] = {};
   float4 first_taps = {}, next_taps = {};
-  int phase = 0; /* of the next row within its coarse cell */
+  int phase = 0; /* of the next row between two coarse rows */
 
   DEVICE void load_row ()
   {
@@ -98,12 +99,12 @@ class Expander
         const int leader = SHARING == 0 ? s : SHARING == 1 ? s & ~3 : s % SHARING;
 
 #pragma unroll
-        for (int k = 0; k < SEP_CELL_REACH; k++)
-          near[signal][s][k] = (cells + (signal * signal_size + places[leader]))[k];
+        for (int k = 0; k < SEP_SUPPORT; k++)
+          near[signal][s][k] = (coarse_row + (signal * signal_size + places[leader]))[k];
       }
     }
-    cells += pitch;
-    prefetch_near (cells + ahead);
+    coarse_row += pitch;
+    prefetch_near (coarse_row + ahead);
   }
 
   DEVICE void advance ()
@@ -114,14 +115,14 @@ class Expander
     for (int signal = 0; signal < SIGNALS; signal++) {
 #pragma unroll
       for (int s = 0; s < SAMPLES; s++) {
-        const float (&cell)[SEP_CELL_REACH] = near[signal][s];
+        const float (&four)[SEP_SUPPORT] = near[signal][s];
         const float4 taps = row_taps[s];
 
 #pragma unroll
-        for (int k = 0; k < SEP_CELL_REACH - 1; k++)
+        for (int k = 0; k < SEP_SUPPORT - 1; k++)
           rows[k][signal][s] = rows[k + 1][signal][s];
-        rows[SEP_CELL_REACH - 1][signal][s] = fmaf (
-            taps.w, cell[3], fmaf (taps.z, cell[2], fmaf (taps.y, cell[1], taps.x * cell[0])));
+        rows[SEP_SUPPORT - 1][signal][s] = fmaf (
+            taps.w, four[3], fmaf (taps.z, four[2], fmaf (taps.y, four[1], taps.x * four[0])));
       }
     }
     if (SHARING > 0)
@@ -146,18 +147,18 @@ public:
 #pragma unroll
     for (int s = 0; s < SAMPLES; s++) {
       const int x = column.x (s);
-      const int cell = widths[s % 2].divide (x);
+      const int j = widths[s % 2].divide (x);
       const int channel =
           column.i + s - column_of (column.i + s, column.step (s)) * column.step (s);
-      const unsigned place = channel * piece.from.size + cell - piece.first_column[s % 2];
+      const unsigned place = channel * piece.from.size + j - piece.first_column[s % 2];
 
       places[s] = place;
       row_taps[s] = __ldg ((const float4 *) (column.launch.table + piece.taps_x[s % 2]) +
-          (x - cell * piece.coarse_x[s % 2]));
+          (x - j * piece.coarse_x[s % 2]));
       ahead += lane_index () % 4 == s ? place : 0;
     }
     ahead += (lane_index () & 4 ? 3 : 0) + (lane_index () & 8 ? (SIGNALS - 1) * signal_size : 0);
-    cells = (const float *) column.launch.scratch +
+    coarse_row = (const float *) column.launch.scratch +
         (piece.from.offset + (row - piece.first_row) * pitch);
     phase = column.top - row * coarse;
     first_taps = __ldg (column_taps);
@@ -168,17 +169,18 @@ public:
   DEVICE void start ()
   {
 #pragma unroll
-    for (int k = 1; k < SEP_CELL_REACH; k++)
-      prefetch_near (cells + k * pitch + ahead);
+    for (int k = 1; k < SEP_SUPPORT; k++)
+      prefetch_near (coarse_row + k * pitch + ahead);
     if (SHARING > 0)
       load_row ();
 #pragma unroll 1
-    for (int k = 0; k < SEP_CELL_REACH; k++)
+    for (int k = 0; k < SEP_SUPPORT; k++)
       advance ();
   }
 
-  /* Moves on to the next coarse cell if need be, and returns how many rows are left in it. */
-  DEVICE int enter_cell ()
+  /* Moves on to the next coarse row if need be, and returns how many rows are left before the one
+   * after. */
+  DEVICE int enter_interval ()
   {
     if (phase == coarse) {
       phase = 0;
@@ -193,7 +195,7 @@ public:
     next_taps = __ldg (column_taps + ++phase); /* the table has room for one more */
   }
 
-  /* The next row of that cell. The first signal's chain begins with `start`. */
+  /* The next row of the frame. The first signal's chain begins with `start`. */
   DEVICE void next (float start, float (&sums)[SIGNALS][SAMPLES])
   {
     const float4 taps = next_taps;
@@ -258,7 +260,7 @@ walk_plain (const Column<SAMPLES> &column)
   expander.start ();
 #pragma unroll 1
   for (int y = column.top; y < column.bottom;) {
-    const int end = min (y + expander.enter_cell (), column.bottom);
+    const int end = min (y + expander.enter_interval (), column.bottom);
 
 #pragma unroll 2
     for (; y < end; y++, output += column.output_step) {
@@ -281,7 +283,7 @@ template <typename Word, bool OWN_ALPHA>
 DEVICE void
 run_plain (const SepLaunch &launch)
 {
-  const Column<SEP_EXPAND_PLAIN_SAMPLES> column (launch, find_turn (launch));
+  const Column<SEP_EXPAND_PLAIN_SAMPLES> column (launch, find_assignment (launch));
   const int sharing = find_sharing (column);
 
   if (sharing == 4 && sizeof (Word) == 1)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The expansion for all but a plain blur: it divides by the weights, finds the filter's share from
- * the boxes and the mask, and combines with the input. */
+/* The expansion for all but a plain blur: it divides by the weights, finds the filter's coverage
+ * from the boxes and the mask, and combines with the input. */
 #pragma once
 
 #include "cuda/convolve/kernels/expand_boxes.cuh"
@@ -182,7 +182,7 @@ walk (const Column<SAMPLES> &column)
 #pragma unroll 1
   for (int y = column.top; y < column.bottom;) {
     const int r = y - column.top;
-    int end = filters ? min (y + expander.enter_cell (), column.bottom) : column.bottom;
+    int end = filters ? min (y + expander.enter_interval (), column.bottom) : column.bottom;
 
     const auto write_rows = [&] (auto run) {
 #pragma unroll 1
@@ -211,7 +211,7 @@ template <typename Word, int SIGNALS>
 DEVICE void
 run_combined (const SepLaunch &launch)
 {
-  const Column<SAMPLES> column (launch, find_turn (launch));
+  const Column<SAMPLES> column (launch, find_assignment (launch));
 
   if (launch.cover.bins)
     walk<Word, SIGNALS, true> (column);

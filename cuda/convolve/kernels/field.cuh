@@ -81,15 +81,15 @@ struct Field {
   }
 };
 
-/* The filter's share of a sample, and the group that it belongs to. */
-struct Share {
-  float coverage;
+/* The fraction of a sample that the filter replaces, and the group that it belongs to. */
+struct Coverage {
+  float fraction;
   int group;
 };
 
 /* For sample i of a row of the plane. A call keeps the search out of the kernels' registers. */
-__device__ __noinline__ static Share
-find_share (const SepLaunch &launch, const SepLaunchPlane &plane, int i, int row)
+__device__ __noinline__ static Coverage
+find_coverage (const SepLaunch &launch, const SepLaunchPlane &plane, int i, int row)
 {
   const SepChannel &channel = plane.layout.channels[channel_of (plane.layout, i)];
   const int x = i / channel.step;
@@ -139,6 +139,6 @@ find_weight (const Field &field, unsigned factors, Source source, int channel, i
   if (factors & SEP_WEIGHTS_ALPHA && component != SEP_COMPONENT_A)
     weight = mean_alpha (field, source, channel, i, y);
   if (factors & SEP_WEIGHTS_COVER)
-    weight *= find_share (field.launch, field.plane, i, field.plane_row (y)).coverage;
+    weight *= find_coverage (field.launch, field.plane, i, field.plane_row (y)).fraction;
   return weight;
 }

@@ -14,7 +14,7 @@
 
 #define SEP_WARP_SIZE 32
 
-/* The tensor kernels walk down in slabs of rows, each warp on a few tiles of 16 x 16 samples. */
+/* The tensor kernels walk down 16 rows at a time, each warp on a few tiles of 16 x 16 samples. */
 #define SEP_TENSOR_TILE 16
 #define SEP_TENSOR_WARPS 4
 #define SEP_TENSOR_THREADS (SEP_TENSOR_WARPS * SEP_WARP_SIZE)
@@ -146,13 +146,13 @@ sep_tensor_window (int n_channels, int chunks)
       2 * sep_tensor_halo (n_channels, chunks);
 }
 
-/* A block's shared memory holds so many slabs, after a list that says where each byte of the halo
- * comes from if it lies beyond the picture. */
+/* A block's shared memory holds so many pipeline stages of 16 rows, after a list that says where
+ * each byte of the halo comes from if it lies beyond the picture. */
 SEP_CONSTEXPR int
-sep_tensor_shared_bytes (int n_channels, int chunks, int slabs)
+sep_tensor_shared_bytes (int n_channels, int chunks, int stages)
 {
   return (2 * sep_tensor_halo (n_channels, chunks) + 4) * (int) sizeof (int) +
-      slabs * SEP_TENSOR_TILE *
+      stages * SEP_TENSOR_TILE *
       sep_tensor_pitch (n_channels, sep_tensor_window (n_channels, chunks));
 }
 

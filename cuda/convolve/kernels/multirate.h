@@ -21,10 +21,11 @@
 #define SEP_REDUCE_SLACK 64
 
 #define SEP_SMOOTH_THREADS 128
-/* Where the stride is 1 and the taps are few, a thread slides along so many cells of each axis. */
+/* Where the stride is 1 and the taps are few, a thread slides along so many samples of each axis.
+ */
 #define SEP_SMOOTH_RUN 16
 #define SEP_SMOOTH_MAX_SLIDING 47
-/* Otherwise a block makes one row, from at most so many fine cells of each row. */
+/* Otherwise a block makes one row, from at most so many reduced samples of each row. */
 #define SEP_SMOOTH_WINDOW 2304
 
 #define SEP_EXPAND_THREADS 128
@@ -49,8 +50,8 @@ typedef struct {
 } SepReducePiece;
 
 typedef struct {
-  SepRange known; /* the fine cells that the pictures hold */
-  SepRange cells; /* the coarse cells to be made */
+  SepRange known; /* the reduced samples that the pictures hold */
+  SepRange outputs; /* the coarse samples to be made */
   int16_t stride, offset, count;
   uint32_t taps; /* in the table, with zeros up to whole groups */
 } SepSmoothAxis;
@@ -59,7 +60,7 @@ typedef struct {
 typedef struct {
   SepPictures from, to;
   SepSmoothAxis x, y;
-  int16_t n_pictures, strip_cells, n_strips, n_segments;
+  int16_t n_pictures, strip_width, n_strips, n_segments;
 } SepSmoothPiece;
 
 /* A patch. */
@@ -67,13 +68,12 @@ typedef struct {
   int16_t plane, field;
   int group;
   uint16_t weights;
-  int16_t n_signals; /* 0 for SEP_ARITHMETIC_COLOUR, and 1 where the weights are the alpha channel's
-                        levels */
+  int16_t n_signals; /* 0 for a colour; 2 where the weights have pictures of their own */
   int origin, left, right, top, bottom;
   int n_strips, segment_rows;
-  int coarse_x[2], coarse_y; /* samples in a cell */
+  int coarse_x[2], coarse_y; /* the decimation */
   uint32_t taps_x[2], taps_y;
-  int first_column[2], first_row; /* the cell with which the pictures begin */
+  int first_column[2], first_row; /* the coarse sample with which the pictures begin */
   SepPictures from;
 } SepExpandPiece;
 
@@ -84,7 +84,7 @@ typedef struct {
     struct {
       /* SepResampler.reduce for the columns and the rows, that of sample p at [fine + p]. At a
        * fixed place, a tap is an operand and needs no load. */
-      float reduce_taps[2][2 * SEP_MAX_FINE][SEP_CELL_REACH];
+      float reduce_taps[2][2 * SEP_MAX_FINE][SEP_SUPPORT];
       SepReducePiece reduce[SEP_MAX_PIECES];
     };
     SepSmoothPiece smooth[SEP_MAX_PIECES];

@@ -7,16 +7,16 @@
 
 #include "cuda/convolve/kernels/field.cuh"
 #include "cuda/convolve/kernels/ptx.cuh"
-#include "cuda/kernels/early.h"
+#include "cuda/kernels/dependent_launch.h"
 
 /* The piece that the block works on, and the block's number within it. */
-struct Turn {
+struct Assignment {
   int piece;
   unsigned block;
 };
 
-DEVICE Turn
-find_turn (const SepLaunch &launch)
+DEVICE Assignment
+find_assignment (const SepLaunch &launch)
 {
   int piece = 0;
 
@@ -46,7 +46,7 @@ outlast_last_kernel ()
 template <int VALUE>
 using Constant = std::integral_constant<int, VALUE>;
 
-/* Calls body () with the size of a fine cell as a constant. */
+/* Calls body () with the decimation factor as a constant. */
 template <typename Body>
 DEVICE void
 with_fine (int fine, Body body)

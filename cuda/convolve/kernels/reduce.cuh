@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The first two passes of the multi-rate arithmetic. A thread walks down eight neighbouring samples
- * and sums them in its registers, whatever their channels. Only one row for each fine cell is then
+ * and sums them in its registers, whatever their channels. Only one row in `fine` is then
  * left for the block to reduce across, through shared memory. */
 #pragma once
 
@@ -12,9 +12,9 @@ namespace reduce
 
 constexpr int SAMPLES = SEP_REDUCE_SAMPLES;
 constexpr int WINDOW = SEP_REDUCE_WINDOW;
-constexpr int LEAD = SEP_CELL_REACH - 1;
+constexpr int LEAD = SEP_SUPPORT - 1;
 
-/* The two quick ones are those of packed alpha alone, and of a mask alone. */
+/* Packed alpha alone and a mask alone have fast paths. */
 enum class Weights {
   NONE,
   OWN_ALPHA,
@@ -36,7 +36,7 @@ struct Shared {
   int first_source;
 };
 
-/* A block's share of a piece. Its window is the samples of a row from `start` on, and may reach
+/* A block's part of a piece. Its window is the samples of a row from `start` on, and may reach
  * beyond the picture. Its threads read only the picture: the vectors that stand in for those. */
 struct Strip : Field {
   const SepReducePiece &piece;
@@ -150,12 +150,13 @@ sum_black_columns (const Strip &strip, Shared &shared)
   float sum = 0;
 
 #pragma unroll 1
-  for (int t = 0; t < SEP_CELL_REACH * fine; t++)
+  for (int t = 0; t < SEP_SUPPORT * fine; t++)
     sum = fmaf (strip.launch.pieces.reduce_taps[0][fine + t % fine][t / fine], black, sum);
   shared.sums[WINDOW + threadIdx.x] = sum;
 }
 
-/* The second pass. A thread takes one group of one channel, and the cells that end in it. */
+/* The second pass. A thread takes one group of one channel, and the reduced samples whose kernels
+ * end in it. */
 class RowReducer
 {
   const Strip &strip;
@@ -164,8 +165,8 @@ class RowReducer
   const bool at_border;
   bool in_order; /* the thread's own samples are two vectors of one channel */
   int places[SAMPLES]; /* of those in the groups */
-  int from; /* the group with which its cells begin */
-  int n_cells;
+  int from; /* the group with which its kernels begin */
+  int n_reduced;
   float *to;
   const int pitch;
 
@@ -184,7 +185,7 @@ class RowReducer
   }
 
   template <int FINE>
-  DEVICE void reduce_group (float *cells) const
+  DEVICE void reduce_group (float *reduced) const
   {
     constexpr int VECTORS = sep_divide_up (SAMPLES + LEAD * FINE, 4);
     float values[4 * VECTORS];
@@ -200,15 +201,15 @@ class RowReducer
       values[4 * v + 3] = vector.w;
     }
 #pragma unroll
-    for (int cell = 0; cell < SAMPLES / FINE; cell++) {
-      float sums[SEP_CELL_REACH] = {};
+    for (int j = 0; j < SAMPLES / FINE; j++) {
+      float sums[SEP_SUPPORT] = {};
 
 #pragma unroll
-      for (int t = 0; t < SEP_CELL_REACH * FINE; t++)
+      for (int t = 0; t < SEP_SUPPORT * FINE; t++)
         sums[t / FINE] = fmaf (strip.launch.pieces.reduce_taps[1][FINE + t % FINE][t / FINE],
-            values[cell * FINE + t], sums[t / FINE]);
-      if (cell < n_cells)
-        cells[cell] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+            values[j * FINE + t], sums[t / FINE]);
+      if (j < n_reduced)
+        reduced[j] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
   }
 
@@ -220,39 +221,41 @@ public:
     const SepReducePiece &piece = strip.piece;
     const SepPlane &layout = strip.plane.layout;
     const int n_columns = sep_range_length (strip.columns);
-    /* Each channel has a share of the threads and of the groups. The luma of packed 4:2:2 has the
-     * first two, and needs only half as many samples before its first cell. */
-    const int share = sep_divide_up (n_columns * fine, SAMPLES);
-    const bool has_twins = step_of (layout, 0) != step_of (layout, 1);
-    const auto is_twin = [&] (int parity) { return step_of (layout, parity) < layout.n_channels; };
+    /* Each channel has an equal part of the threads and of the groups. The luma of packed 4:2:2 has
+     * the first two, and needs only half as many samples before its first output. */
+    const int threads_each = sep_divide_up (n_columns * fine, SAMPLES);
+    const bool is_422 = step_of (layout, 0) != step_of (layout, 1);
+    const auto is_422_luma = [&] (int parity) {
+      return step_of (layout, parity) < layout.n_channels;
+    };
 
 #pragma unroll
     for (int s = 0; s < SAMPLES; s++) {
       const int i = strip.needed (s);
       const int step = step_of (layout, s % 2);
       const int channel = i - column_of (i, step) * step;
-      const int x = column_of (i, step) - (is_twin (s % 2) ? LEAD * fine : 0);
-      const int turn = !has_twins ? channel : is_twin (s % 2) ? 0 : 2 + channel / 2;
+      const int x = column_of (i, step) - (is_422_luma (s % 2) ? LEAD * fine : 0);
+      const int slot = !is_422 ? channel : is_422_luma (s % 2) ? 0 : 2 + channel / 2;
 
       /* What is of no use goes to a gap between the groups, which is the thread's own. */
       places[s] = (i | x) < 0 ? threadIdx.x * GROUP_PITCH + SAMPLES
-                              : (turn * (share + LEAD) + (x >> 3)) * GROUP_PITCH + (x & 7);
+                              : (slot * (threads_each + LEAD) + (x >> 3)) * GROUP_PITCH + (x & 7);
     }
     in_order = layout.n_channels == 1 && fine >= 4;
 
-    const int own_turn = threadIdx.x / share;
-    const int turn = has_twins && own_turn == 1 ? 0 : own_turn;
-    const int group = threadIdx.x - turn * share;
-    const int luma = is_twin (1);
-    const int channel = !has_twins ? turn : turn == 0 ? luma : 2 * turn - 3 - luma;
-    const int each = has_twins && turn == 0 ? 2 : 1;
-    const int first_cell = group * SAMPLES >> __ffs (fine) - 1;
+    const int own_slot = threadIdx.x / threads_each;
+    const int slot = is_422 && own_slot == 1 ? 0 : own_slot;
+    const int group = threadIdx.x - slot * threads_each;
+    const int luma = is_422_luma (1);
+    const int channel = !is_422 ? slot : slot == 0 ? luma : 2 * slot - 3 - luma;
+    const int each = is_422 && slot == 0 ? 2 : 1;
+    const int first_reduced = group * SAMPLES >> __ffs (fine) - 1;
 
-    from = (turn * (share + LEAD) + group) * GROUP_PITCH;
-    n_cells = turn < layout.n_channels ? n_columns * each - first_cell : 0;
+    from = (slot * (threads_each + LEAD) + group) * GROUP_PITCH;
+    n_reduced = slot < layout.n_channels ? n_columns * each - first_reduced : 0;
     to = (float *) strip.launch.scratch +
         (piece.to.offset + channel * piece.to.size + (strip.rows.first - piece.rows.first) * pitch +
-            (strip.columns.first - piece.columns.first) * each + first_cell);
+            (strip.columns.first - piece.columns.first) * each + first_reduced);
   }
 
   /* Takes a row of the first pass, for the pictures from `offset` on. The whole block calls it. */
@@ -273,7 +276,7 @@ public:
         shared.groups[places[s]] = sums[s];
     }
     __syncthreads ();
-    if (n_cells > 0)
+    if (n_reduced > 0)
       with_fine (fine, [&] (auto constant) { reduce_group<constant.value> (to + offset); });
   }
 
@@ -283,11 +286,11 @@ public:
   }
 };
 
-using Sums = float[SEP_CELL_REACH][SAMPLES];
+using Sums = float[SEP_SUPPORT][SAMPLES];
 
 /* The oldest sums drop out, and the others move up. */
 DEVICE void
-start_cell (Sums &sums)
+shift_sums (Sums &sums)
 {
 #pragma unroll
   for (int s = 0; s < SAMPLES; s++)
@@ -296,12 +299,11 @@ start_cell (Sums &sums)
       sums[k][s] = k > 0 ? sums[k - 1][s] : 0;
 }
 
-/* Adds a row to the sums of the cells that it belongs to, those from LOW to HIGH. With `first` it
- * also starts a cell, in no more instructions. */
+/* Adds a row to the sums of the reduced rows that it belongs to, those from LOW to HIGH. With
+ * `first` it also starts the next sum, in no more instructions. */
 template <int LOW = 0, int HIGH = LEAD>
 DEVICE void
-add_row (
-    Sums &sums, bool first, const float (&taps)[SEP_CELL_REACH], const float (&values)[SAMPLES])
+add_row (Sums &sums, bool first, const float (&taps)[SEP_SUPPORT], const float (&values)[SAMPLES])
 {
 #pragma unroll
   for (int s = 0; s < SAMPLES; s++)
@@ -412,31 +414,31 @@ convert (Words<Word, SAMPLES> words, int shift, bool alpha_first, float (&values
   }
 }
 
-/* For levels that bring their weights along, or have none. The next cell's rows arrive in registers
- * while this one's are summed. */
+/* For levels that bring their weights along, or have none. The next FINE rows arrive in registers
+ * while these are summed. */
 template <typename Word, bool OWN_ALPHA, int FINE>
 DEVICE void
 walk_levels (const Strip &strip, const RowReader<Word> &reader, RowReducer &reducer)
 {
   const int shift = strip.plane.combine.shift;
   const bool alpha_first = strip.launch.alpha_channel == 0;
-  const SepRange cells = strip.rows;
+  const SepRange reduced = strip.rows;
   Words<Word, SAMPLES> next[FINE];
   Sums sums = {};
 
-  reader.read ((cells.first - LEAD) * FINE, next);
+  reader.read ((reduced.first - LEAD) * FINE, next);
 
 #pragma unroll 1
-  for (int cell = cells.first - LEAD; cell < cells.end; cell++) {
+  for (int j = reduced.first - LEAD; j < reduced.end; j++) {
     Words<Word, SAMPLES> rows[FINE];
 
 #pragma unroll
     for (int p = 0; p < FINE; p++)
       rows[p] = next[p];
-    if (cell + 1 < cells.end)
-      reader.read ((cell + 1) * FINE, next);
+    if (j + 1 < reduced.end)
+      reader.read ((j + 1) * FINE, next);
 
-    const auto add_cell = [&] (auto low, auto high) {
+    const auto add_rows = [&] (auto low, auto high) {
 #pragma unroll
       for (int p = 0; p < FINE; p++) {
         float values[SAMPLES];
@@ -447,15 +449,15 @@ walk_levels (const Strip &strip, const RowReader<Word> &reader, RowReducer &redu
       }
     };
 
-    /* Half of what the first and the last two cells add belongs to other segments. With the
-     * largest cells those are a third of all. */
-    if (FINE == SEP_MAX_FINE && !OWN_ALPHA && cell < cells.first - 1)
-      add_cell (Constant<0> (), Constant<1> ());
-    else if (FINE == SEP_MAX_FINE && !OWN_ALPHA && cell >= cells.end - 2)
-      add_cell (Constant<2> (), Constant<LEAD> ());
+    /* Half of what the first and the last two steps add belongs to other segments. At the largest
+     * decimation those are a third of all. */
+    if (FINE == SEP_MAX_FINE && !OWN_ALPHA && j < reduced.first - 1)
+      add_rows (Constant<0> (), Constant<1> ());
+    else if (FINE == SEP_MAX_FINE && !OWN_ALPHA && j >= reduced.end - 2)
+      add_rows (Constant<2> (), Constant<LEAD> ());
     else
-      add_cell (Constant<0> (), Constant<LEAD> ());
-    if (cell >= cells.first) {
+      add_rows (Constant<0> (), Constant<LEAD> ());
+    if (j >= reduced.first) {
       reducer.reduce (sums[LEAD]);
       reducer.next_row ();
     }
@@ -494,8 +496,7 @@ walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &red
   Sums level_sums = {}, weight_sums = {};
 
   const auto add = [&] (int r, Vector words, float whole) {
-    const float (&taps)[SEP_CELL_REACH] =
-        strip.launch.pieces.reduce_taps[0][fine + (r & (fine - 1))];
+    const float (&taps)[SEP_SUPPORT] = strip.launch.pieces.reduce_taps[0][fine + (r & (fine - 1))];
     const float fraction = rows.fraction (r);
     const int row = MASK_ALONE ? 0 : __shfl_sync (ALL_LANES, lane_row, r);
     float levels[SAMPLES], weights[SAMPLES];
@@ -535,13 +536,13 @@ walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &red
       __pipeline_wait_prior (1);
     }
 
-    start_cell (level_sums);
-    start_cell (weight_sums);
+    shift_sums (level_sums);
+    shift_sums (weight_sums);
 
 #pragma unroll 1
-    for (const int cell_end = r + fine; r < cell_end;) {
+    for (const int interval_end = r + fine; r < interval_end;) {
       const int index = rows.index (r);
-      const int end = min (r + rows.count_alike (r), cell_end);
+      const int end = min (r + rows.count_alike (r), interval_end);
 
       if (MASK_ALONE && index >= 0)
         mask.move_to (index);
@@ -564,8 +565,8 @@ DEVICE void
 run (const SepLaunch &launch)
 {
   __shared__ Shared shared;
-  const Turn turn = find_turn (launch);
-  const Strip strip (launch, launch.pieces.reduce[turn.piece], turn.block);
+  const Assignment assigned = find_assignment (launch);
+  const Strip strip (launch, launch.pieces.reduce[assigned.piece], assigned.block);
   const int last = (strip.first + strip.length - 1) & -SAMPLES;
   const int first_source = strip.at_border ? find_first_source (strip, shared) : 0;
   const RowReader<Word> reader (strip,

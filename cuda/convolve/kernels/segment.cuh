@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A block's share of a launch, and the last step of every kernel: writing it. */
+/* A block's part of a launch, and the last step of every kernel: writing it. */
 #pragma once
 
 #include "cuda/convolve/kernels/field.cuh"
@@ -139,10 +139,11 @@ combine_column (const Segment &segment, int i, int right, int y, const float *fi
   }
   for (unsigned rest = rows; rest != 0; rest &= rest - 1) {
     const int r = __ffs (rest) - 1;
-    const Share share = find_share (segment.launch, segment.plane, i, segment.plane_row (y + r));
+    const Coverage own =
+        find_coverage (segment.launch, segment.plane, i, segment.plane_row (y + r));
 
-    if (!combine.divided || share.group == segment.patch.group)
+    if (!combine.divided || own.group == segment.patch.group)
       ((Word *) segment.output_row (y + r))[i] =
-          sep_combine (&combine, words[r], levels[r], selected ? share.coverage : 0);
+          sep_combine (&combine, words[r], levels[r], selected ? own.fraction : 0);
   }
 }

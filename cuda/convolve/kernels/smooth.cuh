@@ -32,26 +32,26 @@ union Shared {
   };
 };
 
-/* A block's share of a piece: cells from (left, top) on, of one picture. */
+/* A block's part of a piece: coarse samples from (left, top) on, of one picture. */
 struct Tile {
   const SepLaunch &launch;
   const SepSmoothPiece &piece;
   int left, top;
-  int n_cells; /* in a row */
+  int width; /* in a row */
   const float *from;
-  float *to; /* the tile's first cell */
+  float *to; /* the tile's first sample */
 
-  DEVICE Tile (const SepLaunch &whole, Turn turn)
-      : launch (whole), piece (whole.pieces.smooth[turn.piece])
+  DEVICE Tile (const SepLaunch &whole, Assignment assigned)
+      : launch (whole), piece (whole.pieces.smooth[assigned.piece])
   {
-    const unsigned segment = turn.block / piece.n_strips;
+    const unsigned segment = assigned.block / piece.n_strips;
     const unsigned picture = segment / piece.n_segments;
-    const int x = (turn.block - segment * piece.n_strips) * piece.strip_cells;
+    const int x = (assigned.block - segment * piece.n_strips) * piece.strip_width;
     const int y = (segment - picture * piece.n_segments) * (sep_smooth_slides (&piece) ? RUN : 1);
 
-    left = piece.x.cells.first + x;
-    top = piece.y.cells.first + y;
-    n_cells = min (piece.strip_cells, piece.x.cells.end - left);
+    left = piece.x.outputs.first + x;
+    top = piece.y.outputs.first + y;
+    width = min (piece.strip_width, piece.x.outputs.end - left);
     from = (const float *) launch.scratch + (piece.from.offset + picture * piece.from.size);
     to = (float *) launch.scratch +
         (piece.to.offset + picture * piece.to.size + y * piece.to.pitch + x);
@@ -63,11 +63,11 @@ struct Tile {
   }
 };
 
-/* Where the first tap of a coarse cell lies in the picture, before clamping. */
+/* Where the first tap of a coarse sample lies in the picture, before clamping. */
 DEVICE int
-first_input (const SepSmoothAxis &axis, int cell)
+first_input (const SepSmoothAxis &axis, int j)
 {
-  return cell * axis.stride + axis.offset - axis.known.first;
+  return j * axis.stride + axis.offset - axis.known.first;
 }
 
 /* In one instruction. */
@@ -154,7 +154,7 @@ slide (const Tile &tile, Shared &shared)
     shared.rows[r][threadIdx.x] = sums[r];
   __syncthreads ();
 
-  with_padded_taps (first < tile.n_cells ? piece.x.count : 0, [&] (auto count) {
+  with_padded_taps (first < tile.width ? piece.x.count : 0, [&] (auto count) {
     float values[sep_round_up (count.value + RUN - 1, 4)];
 
 #pragma unroll
@@ -180,7 +180,7 @@ slide (const Tile &tile, Shared &shared)
   for (int r = warp_index (), n = 0; n < RUN * SEP_WARP_SIZE / THREADS;
        r += THREADS / SEP_WARP_SIZE, n++)
     /* The pictures' pitch leaves room for whole runs. */
-    if (4 * lane_index () < sep_round_up (tile.n_cells, RUN) && tile.top + r < piece.y.cells.end)
+    if (4 * lane_index () < sep_round_up (tile.width, RUN) && tile.top + r < piece.y.outputs.end)
       ((float4 *) (tile.to + r * piece.to.pitch))[lane_index ()] =
           ((const float4 *) shared.rows[r])[lane_index ()];
 }
@@ -229,9 +229,9 @@ step (const Tile &tile, Shared &shared)
   const int last = sep_range_length (axis.known) - 1;
   const int first = sep_clamp (first_input (axis, tile.left), 0, last) & -4;
   const int end =
-      sep_clamp (first_input (axis, tile.left + tile.n_cells - 1) + axis.count - 1, 0, last) + 1;
+      sep_clamp (first_input (axis, tile.left + tile.width - 1) + axis.count - 1, 0, last) + 1;
   const int n_groups = sep_divide_up (axis.count, SEP_GROUP_TAPS);
-  const Divisor cells (tile.n_cells);
+  const Divisor row_length (tile.width);
 
   if (threadIdx.x * SEP_GROUP_TAPS < axis.count)
     prefetch_near (tile.taps (axis) + threadIdx.x * SEP_GROUP_TAPS);
@@ -250,12 +250,12 @@ step (const Tile &tile, Shared &shared)
   }
   __syncthreads ();
 
-  /* Each thread takes one group of one cell's taps. */
+  /* Each thread takes one group of one output's taps. */
 #pragma unroll 1
-  for (int item = threadIdx.x; item < n_groups * tile.n_cells; item += THREADS) {
-    const int group = cells.divide (item);
-    const int start = first_input (axis, tile.left + item - group * tile.n_cells) +
-        group * SEP_GROUP_TAPS - first;
+  for (int item = threadIdx.x; item < n_groups * tile.width; item += THREADS) {
+    const int group = row_length.divide (item);
+    const int start =
+        first_input (axis, tile.left + item - group * tile.width) + group * SEP_GROUP_TAPS - first;
     const float *taps = tile.taps (axis) + group * SEP_GROUP_TAPS;
     const int count = min (axis.count - group * SEP_GROUP_TAPS, SEP_GROUP_TAPS);
     float sum = 0;
@@ -271,12 +271,12 @@ step (const Tile &tile, Shared &shared)
   __syncthreads ();
 
 #pragma unroll 1
-  for (int cell = threadIdx.x; cell < tile.n_cells; cell += THREADS) {
+  for (int j = threadIdx.x; j < tile.width; j += THREADS) {
     float sum = 0;
 
     for (int group = 0; group < n_groups; group++)
-      sum += shared.groups[group * tile.n_cells + cell];
-    tile.to[cell] = sum;
+      sum += shared.groups[group * tile.width + j];
+    tile.to[j] = sum;
   }
 }
 
@@ -284,7 +284,7 @@ DEVICE void
 run (const SepLaunch &launch)
 {
   __shared__ Shared shared;
-  const Tile tile (launch, find_turn (launch));
+  const Tile tile (launch, find_assignment (launch));
 
   if (sep_smooth_slides (&tile.piece))
     slide (tile, shared);

@@ -6,7 +6,7 @@
  * sums stay in its registers from slab to slab. */
 #include "cuda/convolve/kernels/streamed_input.cuh"
 #include "cuda/convolve/kernels/streamed_samples.cuh"
-#include "cuda/kernels/early.h"
+#include "cuda/kernels/dependent_launch.h"
 
 constexpr int RUN = SEP_STREAMED_SAMPLES * ROWS / SEP_WARP_SIZE;
 

@@ -19,7 +19,7 @@ class StripReader
   static constexpr int STAGES = 2;
   static constexpr int ROW_LANES = SEP_WARP_SIZE / ROWS;
   static constexpr int VECTOR_WORDS = VECTOR / sizeof (Word);
-  /* Halos are whole bins of the cache, so that no two copies fetch the same one. */
+  /* Halos are whole sectors of the cache, so that no two copies fetch the same one. */
   static constexpr int BIN_WORDS = 32 / sizeof (Word);
   static constexpr int MAX_WINDOW =
       SEP_STREAMED_SAMPLES + 2 * sep_round_up (RADIUS * SEP_MAX_CHANNELS, BIN_WORDS);

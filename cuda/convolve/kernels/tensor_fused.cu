@@ -2,7 +2,7 @@
 /* The `tensor` method for small radii: the intermediate never leaves the registers, so the frame
  * is read once and written once. */
 #include "cuda/convolve/kernels/tensor_output.cuh"
-#include "cuda/kernels/early.h"
+#include "cuda/kernels/dependent_launch.h"
 
 constexpr int STAGES = 3;
 
@@ -27,16 +27,16 @@ add_columns (
 
 template <typename P, int CHUNKS, typename Output>
 DEVICE void
-filter_segment (const Segment &segment, uint4 *shared, typename Output::Room &room)
+filter_segment (const Segment &segment, uint4 *shared, typename Output::Staging &staging)
 {
   constexpr int REACH = sep_tensor_reach (CHUNKS);
-  constexpr int SLABS = 2 * CHUNKS; /* that one slab of the output depends on */
-  const int n_slabs = sep_divide_up (segment.bottom - segment.top, TILE);
-  SlabReader<P, STAGES> reader (segment, shared, CHUNKS, segment.top - REACH, n_slabs + SLABS - 1);
-  Output output (segment, room, reader.warp_left (), segment.top);
+  constexpr int DEPTH = 2 * CHUNKS; /* the tiles of the intermediate that one of the output reads */
+  const int n_steps = sep_divide_up (segment.bottom - segment.top, TILE);
+  RowReader<P, STAGES> reader (segment, shared, CHUNKS, segment.top - REACH, n_steps + DEPTH - 1);
+  Output output (segment, staging, reader.warp_left (), segment.top);
   TapChunk row_taps[CHUNKS][P::TAP_SETS];
   TapChunk column_taps[CHUNKS];
-  uint4 middle[P::TILES][SLABS] = {};
+  uint4 middle[P::TILES][DEPTH] = {};
   RowTapReader<P> row_reader (segment);
   auto column_reader = read_column_taps (segment);
 
@@ -46,7 +46,7 @@ filter_segment (const Segment &segment, uint4 *shared, typename Output::Room &ro
     column_taps[chunk] = column_reader.next ();
   }
 
-  for (int index = 1 - SLABS; index < n_slabs; index++) {
+  for (int index = 1 - DEPTH; index < n_steps; index++) {
     const uint8_t *rows[2];
     RowSums row_sums[2][P::TILES] = {};
     TileSums sums[P::TILES] = {};
@@ -61,9 +61,9 @@ filter_segment (const Segment &segment, uint4 *shared, typename Output::Room &ro
 #pragma unroll
     for (int tile = 0; tile < P::TILES; tile++) {
 #pragma unroll
-      for (int slab = 0; slab < SLABS - 1; slab++)
-        middle[tile][slab] = middle[tile][slab + 1];
-      middle[tile][SLABS - 1] = finish_rows (
+      for (int age = 0; age < DEPTH - 1; age++)
+        middle[tile][age] = middle[tile][age + 1];
+      middle[tile][DEPTH - 1] = finish_rows (
           row_sums[0][tile], row_sums[1][tile], segment.patch.row_taps[tile % P::TAP_SETS].scale);
     }
     reader.request (); /* only now, or the reads above would queue behind it */
@@ -81,15 +81,15 @@ template <int CHUNKS, template <typename> class Output>
 DEVICE void
 filter (const SepLaunch &launch)
 {
-  __shared__ uint4 slabs[sep_tensor_shared_bytes (4, CHUNKS, STAGES) / VECTOR];
-  __shared__ typename Output<Packing<1, 1>>::Room rooms[SEP_TENSOR_WARPS];
+  __shared__ uint4 stages[sep_tensor_shared_bytes (4, CHUNKS, STAGES) / VECTOR];
+  __shared__ typename Output<Packing<1, 1>>::Staging staging[SEP_TENSOR_WARPS];
   const Segment segment (launch);
 
   let_next_kernel_start ();
   with_packing (segment.plane.layout, [&] (auto packing) {
     using P = decltype (packing);
 
-    filter_segment<P, CHUNKS, Output<P>> (segment, slabs, rooms[warp_index ()]);
+    filter_segment<P, CHUNKS, Output<P>> (segment, stages, staging[warp_index ()]);
   });
 }
 

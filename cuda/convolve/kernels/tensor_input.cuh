@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Streams a strip of 8-bit rows through shared memory, a slab of 16 at a time, borders included. */
+/* Streams a strip of 8-bit rows through shared memory, 16 at a time, borders included. */
 #pragma once
 
 #include <cuda_pipeline.h>
@@ -8,13 +8,13 @@
 
 constexpr int VECTOR = sizeof (uint4);
 
-/* STAGES slabs are in shared memory or on their way there. The window is the bytes of a row that a
- * slab holds: the strip and its halo.
+/* A pipeline of STAGES buffers in shared memory, of 16 rows each. The window is the bytes of a row
+ * that a stage holds: the strip and its halo.
  *
- * Addresses advance from slab to slab. Given an index instead, the compiler derives them afresh
+ * Addresses advance from stage to stage. Given an index instead, the compiler derives them afresh
  * each time, from registers that are slow to read. */
 template <typename P, int STAGES>
-class SlabReader
+class RowReader
 {
   static constexpr int WARP_ROWS = TILE / SEP_TENSOR_WARPS;
   static constexpr int ROW_THREADS = SEP_WARP_SIZE / WARP_ROWS;
@@ -29,7 +29,7 @@ class SlabReader
   const int left; /* the window's first byte in a row of the plane */
   /* For each unit of the window beyond the picture, the byte where its stand-in begins, or -1. */
   int *const sources;
-  uint8_t *const slabs;
+  uint8_t *const stages;
   int n_beyond;
 
   /* The thread copies a vector every ROW_STEP from one row, for less than `length` bytes. */
@@ -37,9 +37,9 @@ class SlabReader
   uint8_t *to;
   int length;
   int row;
-  int unrequested; /* slabs */
+  int unrequested; /* steps of 16 rows */
 
-  const uint8_t *lane_pixels; /* in the slab last returned */
+  const uint8_t *lane_pixels; /* in the stage last returned */
   int stage = STAGES - 1;
 
   /* Only packed 4:2:2 can end on a spare sample. Looking for one in the other formats too slows the
@@ -63,7 +63,7 @@ class SlabReader
     return (i + P::CHANNELS * SEP_MAX_DIMENSION) % P::CHANNELS;
   }
 
-  /* Which of its 16 rows a slab holds at this index. */
+  /* Which of its 16 rows a stage holds at this index. */
   static DEVICE int row_at (unsigned index)
   {
     return interleave_halves (index / 8, index % 8);
@@ -100,11 +100,11 @@ class SlabReader
     }
   }
 
-  /* Each warp completes the rows that it has brought, from the slab itself where it can. */
+  /* Each warp completes the rows that it has brought, from shared memory where it can. */
   DEVICE void fill_border () const
   {
     const int first_row = warp_index () * WARP_ROWS;
-    uint8_t *rows = slabs + (stage * TILE + first_row) * pitch - left;
+    uint8_t *rows = stages + (stage * TILE + first_row) * pitch - left;
 
 #pragma unroll 1
     for (int index = lane_index (); index < n_beyond; index += SEP_WARP_SIZE) {
@@ -137,21 +137,21 @@ class SlabReader
   }
 
 public:
-  /* Starts on so many slabs from row `top` down. Takes sep_tensor_shared_bytes (). */
-  DEVICE SlabReader (const Segment &work, void *shared, int chunks, int top, int n_slabs)
+  /* Starts on so many steps of 16 rows from row `top` down. Takes sep_tensor_shared_bytes (). */
+  DEVICE RowReader (const Segment &work, void *shared, int chunks, int top, int n_steps)
       : segment (work), halo (sep_tensor_halo (P::CHANNELS, chunks)),
         window (sep_tensor_window (P::CHANNELS, chunks)),
         pitch (sep_tensor_pitch (P::CHANNELS, window)),
         left (work.patch.origin + work.strip * SEP_TENSOR_WARPS * P::WARP_BYTES - halo),
         sources ((int *) shared),
-        slabs ((uint8_t *) shared + sep_tensor_shared_bytes (P::CHANNELS, chunks, 0)),
-        row (top + row_at (threadIdx.x / ROW_THREADS)), unrequested (n_slabs)
+        stages ((uint8_t *) shared + sep_tensor_shared_bytes (P::CHANNELS, chunks, 0)),
+        row (top + row_at (threadIdx.x / ROW_THREADS)), unrequested (n_steps)
   {
     const int row_bytes = work.plane.layout.row_samples;
     const int first = max (-left, 0) + threadIdx.x % ROW_THREADS * VECTOR;
 
     from = work.input + (left + first);
-    to = slabs + threadIdx.x / ROW_THREADS * pitch + first - TILE * pitch;
+    to = stages + threadIdx.x / ROW_THREADS * pitch + first - TILE * pitch;
     length = min (window, row_bytes - left) - first;
 #pragma unroll 1
     for (int i = 0; i < STAGES - 1; i++) {
@@ -159,7 +159,7 @@ public:
       request ();
     }
 
-    lane_pixels = slabs + (stage * TILE + quad_index ()) * pitch + (warp_left () - left) +
+    lane_pixels = stages + (stage * TILE + quad_index ()) * pitch + (warp_left () - left) +
         4 * quad_member () * P::CHANNELS;
     n_beyond =
         (max (-left, 0) + max (min (left + window, row_bytes + halo) - right_border (), 0)) / UNIT;
@@ -175,7 +175,7 @@ public:
     return left + halo + warp_index () * P::WARP_BYTES;
   }
 
-  /* Starts another slab on its way, into the room that next () has released. */
+  /* Starts loading 16 more rows, into the stage that next () has released. */
   DEVICE void request ()
   {
     int source = row, bytes = unrequested > 0 ? length : 0;
@@ -199,7 +199,7 @@ public:
     unrequested--;
   }
 
-  /* Waits for the next slab and releases the one before it. Gives the lane's four pixels of the
+  /* Waits for the next stage and releases the one before it. Gives the lane's four pixels of the
    * warp's first tile, in its row of each half. The whole block calls it, and then request (). */
   DEVICE void next (const uint8_t *(&pixels)[2])
   {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Turns a warp's column sums, 16 rows of its tiles, into bytes of the frame. Each kind of output
- * gives a warp its own Room in shared memory, where the channels interleave again. */
+ * gives a warp its own Staging buffer in shared memory, where the channels interleave again. */
 #pragma once
 
 #include "cuda/convolve/kernels/tensor_input.cuh"
@@ -41,12 +41,12 @@ class VectorOutput
 {
   static constexpr int PITCH = sep_tensor_pitch (P::CHANNELS % 2 ? 1 : 2, P::WARP_BYTES);
   /* With four channels of one step, a lane's four pixels are a vector already. */
-  static constexpr bool SHARES = P::CHANNELS < 4 || P::TAP_SETS == 2;
+  static constexpr bool STAGED = P::CHANNELS < 4 || P::TAP_SETS == 2;
   /* What picks the luma and the chroma out of two words of packed 4:2:2. */
   static constexpr int LUMA_BYTES = P::LUMA == 0 ? 0x6420 : 0x7531;
   static constexpr int CHROMA_BYTES = LUMA_BYTES ^ 0x1111;
 
-  uint8_t *const rows; /* the lane's in the room */
+  uint8_t *const rows; /* this lane's rows in shared memory */
   const int bits;
   const unsigned step;
   uint8_t *to; /* the lane's vector in the upper half */
@@ -74,8 +74,8 @@ class VectorOutput
     return pack_saturated (level (0), level (1), level (2), level (3));
   }
 
-  /* Puts each byte of the input where share () will put the output's. */
-  DEVICE void share_input (int half) const
+  /* Puts each byte of the input where stage () will put the output's. */
+  DEVICE void stage_input (int half) const
   {
     uint8_t *row = rows + 8 * half * PITCH;
     const uint4 &input = inputs[half];
@@ -87,8 +87,9 @@ class VectorOutput
       ((uint4 *) row)[quad_member ()] = input;
   }
 
-  /* Leaves in the lane's row of the room what other lanes of its quad need for their vectors. */
-  DEVICE void share (const TileSums (&sums)[P::TILES], int half) const
+  /* Leaves in the lane's row of shared memory what other lanes of its quad need for their vectors.
+   */
+  DEVICE void stage (const TileSums (&sums)[P::TILES], int half) const
   {
     uint8_t *row = rows + 8 * half * PITCH;
     constexpr int STEP = P::CHANNELS;
@@ -149,7 +150,7 @@ class VectorOutput
         choose (2, all.z, input.z), choose (3, all.w, input.w));
   }
 
-  /* Fetches the input a whole slab before it is needed. The address is worked out anew each time,
+  /* Fetches the input 16 rows before it is needed. The address is worked out anew each time,
    * since no register is left for a pointer. */
   DEVICE void fetch_input ()
   {
@@ -179,11 +180,11 @@ class VectorOutput
   }
 
 public:
-  using Room = uint4[TILE * sep_tensor_pitch (2, MAX_WARP_BYTES) / VECTOR];
+  using Staging = uint4[TILE * sep_tensor_pitch (2, MAX_WARP_BYTES) / VECTOR];
 
-  /* For the warp's bytes from `left` on, in the slabs from row `top` down. */
-  DEVICE VectorOutput (const Segment &work, void *room, int left, int top)
-      : rows ((uint8_t *) room + quad_index () * PITCH),
+  /* For the warp's bytes from `left` on, from row `top` down. */
+  DEVICE VectorOutput (const Segment &work, void *staging, int left, int top)
+      : rows ((uint8_t *) staging + quad_index () * PITCH),
         bits (work.patch.column_taps.bits + SEP_ROW_FRACTION_BITS), step (work.output_step),
         segment (work), adjustment (work)
   {
@@ -207,18 +208,18 @@ public:
     return ADJUSTS ? 0 : 1 << (bits - 1);
   }
 
-  /* Writes a slab, and moves down by `advance` rows. */
+  /* Writes 16 rows, and moves down by `advance` rows. */
   DEVICE void write (const TileSums (&sums)[P::TILES], unsigned advance)
   {
-    if constexpr (SHARES && ADJUSTS) {
+    if constexpr (STAGED && ADJUSTS) {
       __syncwarp ();
-      share_input (0);
-      share_input (1);
+      stage_input (0);
+      stage_input (1);
     }
-    if constexpr (SHARES) {
+    if constexpr (STAGED) {
       __syncwarp ();
-      share (sums, 0);
-      share (sums, 1);
+      stage (sums, 0);
+      stage (sums, 1);
       __syncwarp ();
     }
 
@@ -256,10 +257,10 @@ class CombinedOutput
   int y;
 
 public:
-  using Room = float[TILE][MAX_WARP_BYTES + 1];
+  using Staging = float[TILE][MAX_WARP_BYTES + 1];
 
-  DEVICE CombinedOutput (const Segment &work, Room &room, int warp_left, int top)
-      : segment (work), levels (room), left (warp_left), y (top)
+  DEVICE CombinedOutput (const Segment &work, Staging &staging, int warp_left, int top)
+      : segment (work), levels (staging), left (warp_left), y (top)
   {
   }
 

@@ -22,7 +22,7 @@ filter_rows (const Segment &segment, uint4 *shared)
 {
   const int chunks = segment.patch.row_taps[0].chunks;
   const int n_slabs = (segment.bottom - segment.top) / TILE;
-  SlabReader<P, 2> reader (segment, shared, chunks, segment.top, n_slabs);
+  RowReader<P, 2> reader (segment, shared, chunks, segment.top, n_slabs);
   const RowTapReader<P> first_taps (segment);
   const bool in_patch = reader.warp_left () < segment.patch.right;
   uint4 *middle =
@@ -58,7 +58,7 @@ filter_rows (const Segment &segment, uint4 *shared)
 /* The warps take turns at the slabs of one column, so that they find each other's in the cache. */
 template <typename P, typename Output>
 DEVICE void
-filter_columns (const Segment &segment, typename Output::Room &room)
+filter_columns (const Segment &segment, typename Output::Staging &room)
 {
   constexpr int SLAB = P::TILES * SEP_WARP_SIZE;
   constexpr int TURN = SEP_TENSOR_WARPS * TILE;
@@ -110,7 +110,7 @@ template <template <typename> class Output>
 DEVICE void
 filter_columns (const SepLaunch &launch)
 {
-  __shared__ typename Output<Packing<1, 1>>::Room rooms[SEP_TENSOR_WARPS];
+  __shared__ typename Output<Packing<1, 1>>::Staging rooms[SEP_TENSOR_WARPS];
   const Segment segment (launch);
 
   with_packing (segment.plane.layout, [&] (auto packing) {

@@ -178,7 +178,7 @@ struct RowSums {
   int low[4];
 };
 
-/* `row` is as a SlabReader gives it, and the chunk begins at `first_pixel` of each tile. */
+/* `row` is as a RowReader gives it, and the chunk begins at `first_pixel` of each tile. */
 template <typename P>
 DEVICE void
 add_row_chunk (RowSums (&sums)[P::TILES], const TapChunk (&taps)[P::TAP_SETS], const uint8_t *row,

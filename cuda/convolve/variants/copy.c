@@ -6,7 +6,7 @@ extern const unsigned long long sep_cuda_copy_image[];
 
 /* Lists a patch for each field of those planes, which counts in bytes. */
 static SepVariantNeeds
-draft (SepRunner *runner, G_GNUC_UNUSED GByteArray *table)
+prepare (SepRunner *runner, G_GNUC_UNUSED GByteArray *table)
 {
   const SepLayout *layout = runner->work->layout;
   const SepPlan *plan = runner->work->plan;
@@ -44,7 +44,7 @@ const SepVariant sep_variant_copy = {
   .kernels = { { "sep_copy", SEP_COPY_THREADS } },
   .state_size = sizeof (SepBatch),
   .rules = &rules,
-  .draft = draft,
+  .prepare = prepare,
   .run = sep_batch_run,
   .clear = sep_batch_clear,
 };

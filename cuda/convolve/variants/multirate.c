@@ -7,16 +7,17 @@
 
 extern const unsigned long long sep_cuda_multirate_image[];
 
-#define LEAD (SEP_CELL_REACH - 1)
+#define LEAD (SEP_SUPPORT - 1)
 
-/* Each segment of a reduction reads LEAD cells again, and each of an expansion starts with as many
- * coarse rows. So segments are as long as still gives each multiprocessor its fill of blocks. */
+/* Each segment of a reduction reads the input of LEAD reduced rows again, and each of an expansion
+ * starts with as many coarse rows. So segments are as long as still gives each multiprocessor its
+ * fill of blocks. */
 #define EXPAND_BLOCKS 4
 #define MIN_EXPAND_ROWS 8
-/* A launch ends with its slowest block, so small cells get short segments. A row of cells takes as
- * long as so many rows of the frame. */
-#define REDUCE_CELL_ROWS 16
-#define EXPAND_CELL_ROWS 8
+/* A launch ends with its slowest block, so a small decimation gets short segments. A row at the low
+ * rate takes as long as so many rows of the frame. */
+#define REDUCE_OVERHEAD_ROWS 16
+#define EXPAND_OVERHEAD_ROWS 8
 /* A block that combines holds its input in shared memory. */
 #define MAX_COMBINE_BYTES (32 << 10)
 /* Among boxes most blocks have nothing to do, and the others wait for their searches. */
@@ -24,7 +25,7 @@ extern const unsigned long long sep_cuda_multirate_image[];
 #define MAX_BOXED_ROWS 16
 
 /* Summed over a piece's pictures. */
-#define MAX_EARLY_TAPS 400
+#define MAX_DEPENDENT_TAPS 400
 
 /* Those before SMOOTH come in pairs, for bytes and for 16-bit words. */
 enum {
@@ -43,8 +44,9 @@ typedef struct {
   SepPieceLists lists;
   SepLaunch launch;
   int blocks, shared_bytes; /* of the pieces that it has gathered */
-  const SepResampler *reducers[2][SEP_MAX_FINE + 1]; /* whose taps it holds, by axis and cell */
-  gboolean follows; /* a launch of this job, so it may start early */
+  const SepResampler
+      *reducers[2][SEP_MAX_FINE + 1]; /* whose taps it holds, by axis and decimation */
+  gboolean follows; /* a launch of this job, so it can be a dependent launch */
 } State;
 
 static gboolean
@@ -55,7 +57,7 @@ serves (G_GNUC_UNUSED const SepWork *work, const SepPatch *patch)
 }
 
 static SepVariantNeeds
-draft (SepRunner *runner, GByteArray *table)
+prepare (SepRunner *runner, GByteArray *table)
 {
   State *state = runner->state;
 
@@ -73,7 +75,7 @@ flush (SepRunner *runner, int kernel, GError **error)
   if (kernel != SMOOTH)
     kernel += runner->work->layout->sample_bytes - 1;
   if (state->launch.n_patches > 0) {
-    launched = (state->follows ? sep_runner_launch_early : sep_runner_launch) (
+    launched = (state->follows ? sep_runner_launch_dependent : sep_runner_launch) (
         runner, kernel, state->blocks, state->shared_bytes, &state->launch, error);
     state->follows = TRUE;
     state->launch.pieces.follows_pass = FALSE;
@@ -124,7 +126,7 @@ static int
 cut_reduce_segments (SepReducePiece *piece, int frame_rows)
 {
   const int rows = sep_range_length (piece->rows);
-  const int fitting = (frame_rows - LEAD * piece->fine_y) / (piece->fine_y + REDUCE_CELL_ROWS);
+  const int fitting = (frame_rows - LEAD * piece->fine_y) / (piece->fine_y + REDUCE_OVERHEAD_ROWS);
   const int n_segments = sep_divide_up (rows, MAX (fitting, 1));
 
   piece->segment_rows = sep_divide_up (rows, n_segments);
@@ -165,7 +167,7 @@ offer_reduce_taps (State *state, const SepPatch *patch)
       return FALSE;
     state->reducers[a][fine] = axes[a];
     for (int p = 0; p < fine; p++)
-      for (int k = 0; k < SEP_CELL_REACH; k++)
+      for (int k = 0; k < SEP_SUPPORT; k++)
         state->launch.pieces.reduce_taps[a][fine + p][k] =
             axes[a]->reduce[p][k] * (patch->weights ? 1 : scales[a]);
   }
@@ -198,16 +200,16 @@ reduce (SepRunner *runner, int kernel, GError **error)
   return flush (runner, kernel, error);
 }
 
-/* How many coarse cells of a row one block makes. */
+/* How many coarse samples of a row one block makes. */
 static int
-count_smooth_cells (const SepSmoothPiece *piece)
+find_smooth_width (const SepSmoothPiece *piece)
 {
   const SepSmoothAxis *x = &piece->x;
-  const int one_turn =
-      4 * SEP_SMOOTH_THREADS; /* the fine cells that a stepping block takes at once */
-  const int window = 2 * x->count < one_turn ? one_turn : SEP_SMOOTH_WINDOW;
+  const int at_once =
+      4 * SEP_SMOOTH_THREADS; /* the reduced samples that a stepping block takes at once */
+  const int window = 2 * x->count < at_once ? at_once : SEP_SMOOTH_WINDOW;
   const int fitting = sep_range_length (x->known) <= window
-      ? sep_range_length (x->cells)
+      ? sep_range_length (x->outputs)
       : (window - 3 - x->count) / x->stride + 1;
 
   if (sep_smooth_slides (piece))
@@ -224,14 +226,14 @@ smooth (SepRunner *runner, GError **error)
     SepSmoothPiece *piece = &state->launch.pieces.smooth[state->launch.n_patches];
 
     *piece = g_array_index (state->lists.smooth, SepSmoothPiece, i);
-    /* Blocks that start early crowd onto the first multiprocessors to fall idle, and then long
-     * columns of taps wait for the cache. */
-    if (piece->y.count * piece->n_pictures > MAX_EARLY_TAPS)
+    /* The blocks of a dependent launch crowd onto the first multiprocessors to fall idle, and then
+     * long columns of taps wait for the cache. */
+    if (piece->y.count * piece->n_pictures > MAX_DEPENDENT_TAPS)
       state->follows = FALSE;
-    piece->strip_cells = count_smooth_cells (piece);
-    piece->n_strips = sep_divide_up (sep_range_length (piece->x.cells), piece->strip_cells);
+    piece->strip_width = find_smooth_width (piece);
+    piece->n_strips = sep_divide_up (sep_range_length (piece->x.outputs), piece->strip_width);
     piece->n_segments = sep_divide_up (
-        sep_range_length (piece->y.cells), sep_smooth_slides (piece) ? SEP_SMOOTH_RUN : 1);
+        sep_range_length (piece->y.outputs), sep_smooth_slides (piece) ? SEP_SMOOTH_RUN : 1);
     if (!add_piece (
             runner, SMOOTH, piece->n_strips * piece->n_segments * piece->n_pictures, 0, error))
       return FALSE;
@@ -251,11 +253,11 @@ choose_expand_kernel (const SepWork *work, const SepExpandPiece *piece)
   return work->layout->sample_bytes == 1 ? EXPAND_OWN_ALPHA : EXPAND_COMBINED;
 }
 
-/* The work in one of the piece's rows, as a share of that without its cells. */
+/* The work in one of the piece's rows, relative to that of the last pass alone. */
 static double
 weigh_row (const SepExpandPiece *piece)
 {
-  return piece->n_signals == 0 ? 1 : 1 + (double) EXPAND_CELL_ROWS / piece->coarse_y;
+  return piece->n_signals == 0 ? 1 : 1 + (double) EXPAND_OVERHEAD_ROWS / piece->coarse_y;
 }
 
 static gboolean
@@ -281,7 +283,7 @@ expand (SepRunner *runner, int kernel, GError **error)
   }
 
   /* Each strip may end on a short segment. */
-  const double share = strip_rows / MAX (wanted - strips, 1);
+  const double block_rows = strip_rows / MAX (wanted - strips, 1);
   const int most = plain                       ? SEP_MAX_DIMENSION
       : runner->work->plan->combine[0].divided ? MAX_BOXED_ROWS
                                                : MAX_COMBINE_BYTES / row_bytes;
@@ -292,7 +294,7 @@ expand (SepRunner *runner, int kernel, GError **error)
     if (choose_expand_kernel (runner->work, piece) != kernel)
       continue;
 
-    const int fair = sep_round_up ((int) (share / weigh_row (piece)) + 1, 4);
+    const int fair = sep_round_up ((int) (block_rows / weigh_row (piece)) + 1, 4);
     const int rows = piece->segment_rows = CLAMP (fair, MIN_EXPAND_ROWS, most);
 
     state->launch.pieces.expand[state->launch.n_patches] = *piece;
@@ -358,7 +360,7 @@ const SepVariant sep_variant_multirate = {
   },
   .state_size = sizeof (State),
   .serves = serves,
-  .draft = draft,
+  .prepare = prepare,
   .run = run,
   .clear = clear,
 };

@@ -65,7 +65,7 @@ describe (const SepWork *work, const SepPatch *patch)
 {
   return (SepBatchPatch){
     .patch = sep_batch_describe (work, patch),
-    .variant = patch->arithmetic == SEP_ARITHMETIC_WEIGHTED ? N_RADII : 0,
+    .kernel = patch->arithmetic == SEP_ARITHMETIC_WEIGHTED ? N_RADII : 0,
     .strip_samples = SEP_STREAMED_SAMPLES,
   };
 }
@@ -81,7 +81,7 @@ launch (SepRunner *runner, SepBatch *batch, GError **error)
   }
 
   const SepPass pass = {
-    .kernel = batch->variant + size,
+    .kernel = batch->kernel + size,
     .step_rows = SEP_STREAMED_ROWS,
     .lead_rows = 2 * radii[size],
     .start_rows = 2 * radii[size] + SEP_STREAMED_ROWS,
@@ -111,7 +111,7 @@ const SepVariant sep_variant_streamed = {
   .state_size = sizeof (SepBatch),
   .rules = &rules,
   .serves = serves,
-  .draft = sep_batch_draft,
+  .prepare = sep_batch_prepare,
   .run = sep_batch_run,
   .clear = sep_batch_clear,
 };

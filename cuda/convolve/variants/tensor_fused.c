@@ -23,10 +23,10 @@ describe (const SepWork *work, const SepPatch *patch)
   SepLaunchTaps *columns = &described.patch.column_taps;
 
   rows[0].chunks = rows[1].chunks = columns->chunks = MAX (rows[0].chunks, columns->chunks);
-  described.variant = combine->plain    ? NARROW_PLAIN
+  described.kernel = combine->plain     ? NARROW_PLAIN
       : combine->area == SEP_AREA_WHOLE ? NARROW_ADJUSTED
                                         : NARROW_COMBINED;
-  described.variant += columns->chunks == 1 ? NARROW_PLAIN : WIDE_PLAIN;
+  described.kernel += columns->chunks == 1 ? NARROW_PLAIN : WIDE_PLAIN;
   return described;
 }
 
@@ -41,9 +41,9 @@ static gboolean
 launch (SepRunner *runner, SepBatch *batch, GError **error)
 {
   const SepPass pass = {
-    .kernel = batch->variant,
+    .kernel = batch->kernel,
     .step_rows = SEP_TENSOR_TILE,
-    .start_rows = batch->variant < WIDE_PLAIN ? 12 : 28,
+    .start_rows = batch->kernel < WIDE_PLAIN ? 12 : 28,
   };
 
   return sep_batch_run_pass (runner, &batch->launch, &pass, error);
@@ -70,7 +70,7 @@ const SepVariant sep_variant_tensor_fused = {
   .state_size = sizeof (SepBatch),
   .rules = &rules,
   .serves = serves,
-  .draft = sep_batch_draft,
+  .prepare = sep_batch_prepare,
   .run = sep_batch_run,
   .clear = sep_batch_clear,
 };

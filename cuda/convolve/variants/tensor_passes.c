@@ -7,7 +7,7 @@ extern const unsigned long long sep_cuda_tensor_passes_image[];
 
 #define START_ROWS 8
 
-/* The variant is the column pass's kernel. */
+/* A patch names its column pass's kernel. */
 enum {
   COLUMNS_PLAIN,
   COLUMNS_COMBINED,
@@ -77,7 +77,7 @@ launch_columns (SepRunner *runner, SepBatch *batch, GError **error)
 {
   SepLaunch *columns = &batch->launch;
   const SepPass pass = {
-    .kernel = batch->variant,
+    .kernel = batch->kernel,
     .step_rows = SEP_TENSOR_WARPS * SEP_TENSOR_TILE,
     .start_rows = START_ROWS,
   };
@@ -120,7 +120,7 @@ const SepVariant sep_variant_tensor_passes = {
   .state_size = sizeof (SepBatch),
   .rules = &rules,
   .serves = serves,
-  .draft = sep_batch_draft,
+  .prepare = sep_batch_prepare,
   .run = sep_batch_run,
   .clear = sep_batch_clear,
 };

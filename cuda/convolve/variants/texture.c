@@ -28,7 +28,7 @@ describe (const SepWork *work, const SepPatch *patch)
 {
   return (SepBatchPatch){
     .patch = sep_batch_describe (work, patch),
-    .variant = patch->arithmetic,
+    .kernel = patch->arithmetic,
     .strip_samples = sep_strip_samples (
         SEP_TEXTURE_THREADS, SEP_TEXTURE_RUN, work->layout->planes[patch->plane].n_channels),
   };
@@ -50,14 +50,14 @@ strip_words (const SepBatchPatch *described)
 
   /* A last run of outputs reads on past the patch. */
   return (gsize) (rows.bottom - rows.top + SEP_TEXTURE_RUN) * SEP_TEXTURE_THREADS *
-      sep_arithmetic_words (described->variant);
+      sep_arithmetic_words (described->kernel);
 }
 
 static gboolean
 launch (SepRunner *runner, SepBatch *batch, GError **error)
 {
-  const SepPass row_pass = { .kernel = ROWS (batch->variant), .step_rows = SEP_TEXTURE_RUN };
-  const SepPass column_pass = { .kernel = COLUMNS (batch->variant), .step_rows = SEP_TEXTURE_RUN };
+  const SepPass row_pass = { .kernel = ROWS (batch->kernel), .step_rows = SEP_TEXTURE_RUN };
+  const SepPass column_pass = { .kernel = COLUMNS (batch->kernel), .step_rows = SEP_TEXTURE_RUN };
   SepLaunch rows = batch->launch;
 
   for (int i = 0; i < rows.n_patches; i++)
@@ -67,9 +67,9 @@ launch (SepRunner *runner, SepBatch *batch, GError **error)
 }
 
 static SepVariantNeeds
-draft (SepRunner *runner, GByteArray *table)
+prepare (SepRunner *runner, GByteArray *table)
 {
-  SepVariantNeeds needs = sep_batch_draft (runner, table);
+  SepVariantNeeds needs = sep_batch_prepare (runner, table);
 
   /* The input is copied in one piece. */
   needs.reach = runner->work->layout->height;
@@ -195,7 +195,7 @@ const SepVariant sep_variant_texture = {
   .state_size = sizeof (State),
   .rules = &rules,
   .serves = serves,
-  .draft = draft,
+  .prepare = prepare,
   .run = run,
   .clear = clear,
 };

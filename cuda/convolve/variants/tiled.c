@@ -15,7 +15,7 @@ describe (const SepWork *work, const SepPatch *patch)
 
   return (SepBatchPatch){
     .patch = place,
-    .variant = patch->arithmetic,
+    .kernel = patch->arithmetic,
     .strip_samples = sep_strip_samples (SEP_TILED_SAMPLES, SEP_TILED_RUN, plane->n_channels),
     .shared_bytes =
         (values * sep_arithmetic_words (patch->arithmetic) + taps) * (int) sizeof (guint32),
@@ -34,7 +34,7 @@ launch (SepRunner *runner, SepBatch *batch, GError **error)
 {
   const int lead_rows = batch->launch.patches[0].column_taps.count - 1;
   const SepPass pass = {
-    .kernel = batch->variant,
+    .kernel = batch->kernel,
     .shared_bytes = batch->shared_bytes,
     .step_rows = SEP_TILED_ROWS,
     .lead_rows = lead_rows,
@@ -63,7 +63,7 @@ const SepVariant sep_variant_tiled = {
   .state_size = sizeof (SepBatch),
   .rules = &rules,
   .serves = serves,
-  .draft = sep_batch_draft,
+  .prepare = sep_batch_prepare,
   .run = sep_batch_run,
   .clear = sep_batch_clear,
 };

@@ -8,7 +8,7 @@
 #include "cuda/denoise/kernels/motion.cuh"
 #include "cuda/denoise/kernels/noise.cuh"
 #include "cuda/denoise/kernels/unpack.cuh"
-#include "cuda/kernels/early.h"
+#include "cuda/kernels/dependent_launch.h"
 
 #define KERNEL(name, ...) \
   extern "C" __global__ void __launch_bounds__ (__VA_ARGS__) \

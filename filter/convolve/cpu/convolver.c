@@ -203,10 +203,10 @@ run_reductions (Convolver *convolver, SepTile tile)
     tile.top = reduction->rows.first;
     tile.bottom = reduction->rows.end;
 
-    const int cell_samples = tile.patch->across[0]->fine * sep_tile_get_plane (&tile)->n_channels;
+    const int column_samples = tile.patch->across[0]->fine * sep_tile_get_plane (&tile)->n_channels;
 
     add_tiles (convolver, &tile,
-        (Cut){ SEP_MULTIRATE_TILE_WIDTH / cell_samples, 1, MIN_SLICE_ROWS },
+        (Cut){ SEP_MULTIRATE_TILE_WIDTH / column_samples, 1, MIN_SLICE_ROWS },
         count_wanted_tiles (convolver));
   }
   sep_workers_run (convolver->workers, convolver->tiles->len, reduce_tile, convolver);
@@ -250,7 +250,7 @@ choose_cut (const SepPatch *patch)
     return (Cut){ SEP_MAX_TILE_WIDTH, SEP_TILE_UNIT, MIN_SLICE_ROWS };
   if (patch->arithmetic == SEP_ARITHMETIC_MULTIRATE)
     return (Cut){ SEP_MULTIRATE_TILE_WIDTH, SEP_TILE_UNIT,
-      MAX (MIN_SLICE_ROWS, SEP_CELL_REACH * sep_resampler_coarse (patch->down)) };
+      MAX (MIN_SLICE_ROWS, SEP_SUPPORT * sep_resampler_coarse (patch->down)) };
   return (Cut){ sep_sweep_get_max_width (patch), SEP_TILE_UNIT,
     MAX (MIN_SLICE_ROWS, MIN_SLICE_REACHES * patch->column_taps->count) };
 }

@@ -132,9 +132,9 @@ add_border (SepCoverage *coverage, const SepNearestRow *row, int start, int end)
             start, end, SEP_SPAN_COMBINED, has_boxes ? SEP_DISTANCES_VARY : SEP_FAR_DISTANCE });
 }
 
-/* Goes beyond the span's end, so spans take their turns from left to right. */
+/* Goes beyond the span's end, so spans must be done from left to right. */
 static void
-find_shares (SepCoverage *coverage, const SepSpan *span)
+find_fractions (SepCoverage *coverage, const SepSpan *span)
 {
   const SepRowFunctions *functions = coverage->tile->functions;
   const SepCombine *combine = sep_tile_get_combine (coverage->tile);
@@ -143,10 +143,10 @@ find_shares (SepCoverage *coverage, const SepSpan *span)
 
   if (span->distance == SEP_DISTANCES_VARY)
     functions->cover (combine, coverage->distances + i, coverage->mask + i, coverage->factors + i,
-        coverage->shares + i, n);
+        coverage->fractions + i, n);
   else
     functions->cover_flat (combine, span->distance, coverage->mask + i, coverage->factors + i,
-        coverage->shares + i, n);
+        coverage->fractions + i, n);
 }
 
 void
@@ -172,5 +172,5 @@ sep_coverage_move_to (SepCoverage *coverage, int y)
     read_mask (coverage, &cover->mask, plane_row);
   for (const SepSpan *span = coverage->spans; span < coverage->spans + coverage->n_spans; span++)
     if (span->kind == SEP_SPAN_COMBINED)
-      find_shares (coverage, span);
+      find_fractions (coverage, span);
 }

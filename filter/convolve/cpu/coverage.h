@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Works out, row by row, the filter's share for a line of samples. */
+/* Works out, row by row, the filter's coverage for a line of samples. */
 #pragma once
 
 #include "filter/convolve/cpu/tile.h"
@@ -9,7 +9,7 @@ G_BEGIN_DECLS
 /* Row functions work through a multiple of so many samples without a slow remainder. */
 #define SEP_WHOLE_VECTORS 32
 
-/* Where the output of a span comes from. Only a combined one has shares. */
+/* Where the output of a span comes from. Only a combined one has fractions. */
 typedef enum {
   SEP_SPAN_COMBINED,
   SEP_SPAN_FILTERED, /* the filter's result, rounded */
@@ -34,9 +34,9 @@ typedef struct {
   float factors[SEP_MAX_LINE]; /* the owner sets these before sep_coverage_start () */
 
   /* For the last row: sep_coverage () times the factor, within the spans. Where the plane is
-   * divided, the rest belongs to other patches or stays as it is. Outside a mask, where the shares
-   * serve as weights too, they are complete. */
-  float shares[SEP_MAX_LINE];
+   * divided, the rest belongs to other patches or stays as it is. Outside a mask, where the
+   * fractions serve as weights too, they are complete. */
+  float fractions[SEP_MAX_LINE];
   SepSpan spans[SEP_MAX_LINE];
   int n_spans;
 
@@ -59,7 +59,7 @@ sep_line_get_origin (const SepLine *line, int i)
 
 void sep_coverage_start (SepCoverage *coverage, const SepTile *tile, const SepLine *line);
 
-/* Brings the shares and spans to row y of the tile's field. */
+/* Brings the fractions and spans to row y of the tile's field. */
 void sep_coverage_move_to (SepCoverage *coverage, int y);
 
 G_END_DECLS

@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "filter/convolve/cpu/multirate.h"
 
-#define LEAD (SEP_CELL_REACH - 1)
+#define LEAD (SEP_SUPPORT - 1)
 /* A bundle, and the rows before or after it that are still in use. */
 #define RING_ROWS (SEP_BUNDLE + LEAD)
 
 /* An odd number of cache lines, so that a column does not crowd into a few cache sets. */
 #define PADDING (SEP_BLOCK + SEP_CACHE_LINE / (int) sizeof (float))
 #define MAX_WIDTH (SEP_MULTIRATE_TILE_WIDTH + 2 * SEP_BLOCK + PADDING)
-/* The fine cells under a tile and its smoothing taps. At most they are a whole row: the cells of
- * SEP_FILL_CELLS can be that large, but they end with the picture. Only what is needed is touched.
+/* The reduced samples under a tile and its smoothing taps. At most they are a whole row: the cells
+ * of SEP_FILL_CELLS can be that large, but they end with the picture. Only what is needed is
+ * touched.
  */
-#define MAX_FINE_WIDTH ((SEP_MAX_DIMENSION + 4 * SEP_CELL_REACH) * SEP_MAX_CHANNELS)
+#define MAX_FINE_WIDTH ((SEP_MAX_DIMENSION + 4 * SEP_SUPPORT) * SEP_MAX_CHANNELS)
 
 struct SepMultirate {
   SEP_ALIGNED float lines[SEP_N_SIGNALS][SEP_MAX_FINE][MAX_WIDTH];
@@ -47,45 +48,45 @@ get_ring_rows (SepMultirate *work, int signal, int first, float **rows, int coun
 
 /* Reduces along `count` rows of the ring, from row `first` of the tile, and stores them. */
 static void
-reduce_bundle (SepMultirate *work, const SepTile *cells, const SepReduced *reduced, int signal,
+reduce_bundle (SepMultirate *work, const SepTile *part, const SepReduced *reduced, int signal,
     int first, int count)
 {
-  const SepPlane *plane = sep_tile_get_plane (cells);
-  const SepResampler *resampler = cells->patch->across[0];
-  const SepRange columns = { cells->left, cells->left + cells->width };
+  const SepPlane *plane = sep_tile_get_plane (part);
+  const SepResampler *resampler = part->patch->across[0];
+  const SepRange columns = { part->left, part->left + part->width };
   float *rows[SEP_BUNDLE];
 
   get_ring_rows (work, signal, first + LEAD, rows, SEP_BUNDLE);
-  cells->functions->bundle (
-      rows, work->wide, (cells->width + LEAD) * resampler->fine * plane->n_channels);
+  part->functions->bundle (
+      rows, work->wide, (part->width + LEAD) * resampler->fine * plane->n_channels);
   for (int c = 0; c < plane->n_channels; c++) {
     if (sep_is_own_channel (plane, c))
-      cells->functions->reduce_rows (resampler,
+      part->functions->reduce_rows (resampler,
           get_channel (work->wide, plane, c, (columns.first - LEAD) * resampler->fine),
           get_channel (work->narrow, plane, c, columns.first),
           sep_channel_columns (plane, c, columns));
   }
 
   for (int r = 0; r < SEP_BUNDLE; r++) {
-    const int row = cells->top + first + r - reduced->reduction->rows.first;
+    const int row = part->top + first + r - reduced->reduction->rows.first;
     const int column = (columns.first - reduced->reduction->columns.first) * plane->n_channels;
 
     rows[r] =
         r < count ? reduced->signals[signal] + row * reduced->pitch + column : work->smoothed[r];
   }
-  cells->functions->unbundle (work->narrow, rows, cells->width * plane->n_channels);
+  part->functions->unbundle (work->narrow, rows, part->width * plane->n_channels);
 }
 
-/* Adds the rows of one fine cell to the ring, where row `index` is then complete. */
+/* Adds `fine` rows of the frame to the ring, where row `index` is then complete. */
 static void
-add_cell (SepMultirate *work, SepSource *source, int cell, int index)
+add_rows (SepMultirate *work, SepSource *source, int reduced_row, int index)
 {
   const SepTile *tile = source->tile;
   const SepResampler *down = tile->patch->down;
   const float *lines[SEP_N_SIGNALS][SEP_MAX_FINE];
 
   for (int p = 0; p < down->fine; p++) {
-    const int y = cell * down->fine + p;
+    const int y = reduced_row * down->fine + p;
 
     sep_source_prefetch (source, sep_source_find_row (source, y + down->fine));
     sep_source_read_signals (source, sep_source_find_row (source, y), work->lines[SEP_LEVELS][p],
@@ -94,9 +95,9 @@ add_cell (SepMultirate *work, SepSource *source, int cell, int index)
       lines[signal][p] = work->lines[signal][p];
   }
   for (int signal = 0; signal < sep_patch_count_signals (tile->patch); signal++) {
-    float *rows[SEP_CELL_REACH];
+    float *rows[SEP_SUPPORT];
 
-    get_ring_rows (work, signal, index, rows, SEP_CELL_REACH);
+    get_ring_rows (work, signal, index, rows, SEP_SUPPORT);
     tile->functions->reduce_columns (down, lines[signal],
         (float *[]){ rows[3], rows[2], rows[1], rows[0] }, sep_whole_blocks (tile->width));
   }
@@ -104,23 +105,23 @@ add_cell (SepMultirate *work, SepSource *source, int cell, int index)
 
 void
 sep_multirate_reduce (
-    SepMultirate *work, SepSource *source, const SepTile *cells, const SepReduced *reduced)
+    SepMultirate *work, SepSource *source, const SepTile *part, const SepReduced *reduced)
 {
-  const int cell_samples = cells->patch->across[0]->fine * sep_tile_get_plane (cells)->n_channels;
-  const int height = cells->bottom - cells->top;
-  SepTile samples = *cells;
+  const int column_samples = part->patch->across[0]->fine * sep_tile_get_plane (part)->n_channels;
+  const int height = part->bottom - part->top;
+  SepTile samples = *part;
 
-  samples.left = (cells->left - LEAD) * cell_samples;
-  samples.width = (cells->width + LEAD) * cell_samples;
+  samples.left = (part->left - LEAD) * column_samples;
+  samples.width = (part->width + LEAD) * column_samples;
   sep_source_init (source, &samples, 0, 0);
 
   for (int row = -LEAD; row < height; row++) {
     const int count = row % SEP_BUNDLE + 1;
 
-    add_cell (work, source, cells->top + row, row + LEAD);
+    add_rows (work, source, part->top + row, row + LEAD);
     if (row >= 0 && (count == SEP_BUNDLE || row == height - 1))
-      for (int signal = 0; signal < sep_patch_count_signals (cells->patch); signal++)
-        reduce_bundle (work, cells, reduced, signal, row + 1 - count, count);
+      for (int signal = 0; signal < sep_patch_count_signals (part->patch); signal++)
+        reduce_bundle (work, part, reduced, signal, row + 1 - count, count);
   }
 }
 
@@ -175,20 +176,21 @@ expand_bundle (
   const SepPlane *plane = sep_tile_get_plane (tile);
   const int right = tile->left + tile->width;
   const SepRange own = { tile->left / plane->n_channels, right / plane->n_channels };
-  const SepRange columns = sep_range_clamp (
-      sep_patch_fine_columns (tile->patch, plane, tile->left, right), reduced->reduction->columns);
+  const SepRange columns =
+      sep_range_clamp (sep_patch_reduced_columns (tile->patch, plane, tile->left, right),
+          reduced->reduction->columns);
   float *ring[SEP_BUNDLE];
 
   smooth_bundle (work, tile, reduced, signal, columns, rows);
   for (int c = 0; c < plane->n_channels; c++) {
     const SepResampler *resampler = tile->patch->across[c % 2];
-    const SepRange cells = sep_patch_coarse_columns (tile->patch, plane, c, tile->left, right);
-    const SepBundle coarse = { work->narrow, cells.first, 1 };
+    const SepRange part = sep_patch_coarse_columns (tile->patch, plane, c, tile->left, right);
+    const SepBundle coarse = { work->narrow, part.first, 1 };
 
     if (!sep_is_own_channel (plane, c))
       continue;
     tile->functions->smooth_rows (resampler, get_channel (work->fine, plane, c, columns.first),
-        sep_channel_columns (plane, c, columns), coarse, cells);
+        sep_channel_columns (plane, c, columns), coarse, part);
     tile->functions->expand_rows (resampler, coarse, get_channel (work->wide, plane, c, own.first),
         sep_channel_columns (plane, c, own));
   }
@@ -204,10 +206,10 @@ write_row (SepMultirate *work, SepWriter *writer, int y)
   const SepPatch *patch = tile->patch;
   const int coarse = sep_resampler_coarse (patch->down);
   const float *taps = patch->down->expand[y % coarse];
-  float *ring[SEP_CELL_REACH];
+  float *ring[SEP_SUPPORT];
 
   if (sep_tile_get_combine (tile)->plain && tile->layout->sample_bytes == 1 && !patch->weights) {
-    get_ring_rows (work, SEP_LEVELS, y / coarse, ring, SEP_CELL_REACH);
+    get_ring_rows (work, SEP_LEVELS, y / coarse, ring, SEP_SUPPORT);
     tile->functions->expand_bytes (taps, ring,
         sep_tile_address (tile, &tile->job->output, patch->plane, y, tile->left), tile->width);
     return;
@@ -216,9 +218,9 @@ write_row (SepMultirate *work, SepWriter *writer, int y)
     const int i = part.first;
 
     for (int signal = 0; signal < sep_patch_count_signals (patch); signal++) {
-      get_ring_rows (work, signal, y / coarse, ring, SEP_CELL_REACH);
+      get_ring_rows (work, signal, y / coarse, ring, SEP_SUPPORT);
       tile->functions->sum_rows (taps,
-          (const float *[]){ ring[0] + i, ring[1] + i, ring[2] + i, ring[3] + i }, SEP_CELL_REACH,
+          (const float *[]){ ring[0] + i, ring[1] + i, ring[2] + i, ring[3] + i }, SEP_SUPPORT,
           patch->weights ? 0 : SEP_HALF, NULL, work->lines[signal][0] + i, part.end - i);
     }
   }
@@ -232,18 +234,18 @@ sep_multirate_expand (
   const SepResampler *down = tile->patch->down;
   const int coarse = sep_resampler_coarse (down);
   const int n_signals = sep_patch_count_signals (tile->patch);
-  const SepRange cells = sep_coarse_cells (coarse, (SepRange){ tile->top, tile->bottom });
-  int next = cells.first; /* the first coarse row that the ring lacks */
+  const SepRange needed = sep_coarse_range (coarse, (SepRange){ tile->top, tile->bottom });
+  int next = needed.first; /* the first coarse row that the ring lacks */
 
   sep_writer_start (writer, tile);
   for (int y = tile->top; y < tile->bottom; y++) {
     if (!sep_writer_move_to (writer, y))
       continue;
-    if (next < y / coarse + SEP_CELL_REACH) {
+    if (next < y / coarse + SEP_SUPPORT) {
       next = MAX (next, y / coarse);
       for (int signal = 0; signal < n_signals; signal++)
         expand_bundle (
-            work, tile, reduced, signal, (SepRange){ next, MIN (next + SEP_BUNDLE, cells.end) });
+            work, tile, reduced, signal, (SepRange){ next, MIN (next + SEP_BUNDLE, needed.end) });
       next += SEP_BUNDLE;
     }
     write_row (work, writer, y);

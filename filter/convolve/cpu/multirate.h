@@ -23,9 +23,9 @@ typedef struct SepMultirate SepMultirate;
 
 gsize sep_multirate_get_size (void);
 
-/* Here the tile counts fine cells: its columns and rows are the reduction's. */
+/* Here the tile counts reduced samples: its columns and rows are the reduction's. */
 void sep_multirate_reduce (
-    SepMultirate *work, SepSource *source, const SepTile *cells, const SepReduced *reduced);
+    SepMultirate *work, SepSource *source, const SepTile *part, const SepReduced *reduced);
 
 void sep_multirate_expand (
     SepMultirate *work, SepWriter *writer, const SepTile *tile, const SepReduced *reduced);

@@ -7,16 +7,16 @@
 
 /* Independent sums, enough to hide the latency of a multiply-add. */
 #define BLOCK_LANES (SEP_BLOCK / SEP_BUNDLE)
-#define CELLS_AT_ONCE 8
+#define SMOOTH_RUN 8
 
 /* With a constant count, the taps and sums stay in registers. */
 static inline __attribute__ ((always_inline)) void
 reduce_lines (const SepResampler *resampler, const float *const *all_lines,
-    float *const sums[SEP_CELL_REACH], int first, int count, int n)
+    float *const sums[SEP_SUPPORT], int first, int count, int n)
 {
-  float taps[SEP_CELL_REACH][SEP_CELL_REACH];
-  const float *lines[SEP_CELL_REACH];
-  float *const rows[SEP_CELL_REACH] = { sums[0], sums[1], sums[2], sums[3] };
+  float taps[SEP_SUPPORT][SEP_SUPPORT];
+  const float *lines[SEP_SUPPORT];
+  float *const rows[SEP_SUPPORT] = { sums[0], sums[1], sums[2], sums[3] };
 
   for (int p = 0; p < count; p++) {
     memcpy (taps[p], resampler->reduce[first + p], sizeof taps[p]);
@@ -26,7 +26,7 @@ reduce_lines (const SepResampler *resampler, const float *const *all_lines,
 #pragma GCC ivdep
 #endif
   for (int i = 0; i < n; i++) {
-    for (int k = 0; k < SEP_CELL_REACH; k++) {
+    for (int k = 0; k < SEP_SUPPORT; k++) {
       float sum = k == 0 && first == 0 ? 0 : rows[k][i];
 
       for (int p = 0; p < count; p++)
@@ -37,8 +37,8 @@ reduce_lines (const SepResampler *resampler, const float *const *all_lines,
 }
 
 static void
-reduce_columns (const SepResampler *resampler, const float *const *lines,
-    float *const sums[SEP_CELL_REACH], int n)
+reduce_columns (
+    const SepResampler *resampler, const float *const *lines, float *const sums[SEP_SUPPORT], int n)
 {
   if (resampler->fine == 1)
     reduce_lines (resampler, lines, sums, 0, 1, n);
@@ -77,17 +77,17 @@ sum_rows (const float *taps, const float *const *rows, int count, float start, c
 
 static void
 expand_bytes (
-    const float *all_taps, float *const all_rows[SEP_CELL_REACH], uint8_t *restrict out, int n)
+    const float *all_taps, float *const all_rows[SEP_SUPPORT], uint8_t *restrict out, int n)
 {
-  float taps[SEP_CELL_REACH];
-  const float *rows[SEP_CELL_REACH];
+  float taps[SEP_SUPPORT];
+  const float *rows[SEP_SUPPORT];
 
   memcpy (taps, all_taps, sizeof taps);
   memcpy (rows, all_rows, sizeof rows);
   for (int i = 0; i < n; i++) {
     float raised = SEP_HALF;
 
-    for (int k = 0; k < SEP_CELL_REACH; k++)
+    for (int k = 0; k < SEP_SUPPORT; k++)
       raised = fmaf (taps[k], rows[k][i], raised);
     out[i] = (uint8_t) (int) raised;
   }
@@ -138,31 +138,31 @@ reduce_rows (const SepResampler *resampler, SepBundle in, SepBundle out, SepRang
 {
   const int fine = resampler->fine;
 
-  for (int cell = range.first; cell < range.end; cell++) {
-    SepLanes sums[SEP_CELL_REACH];
+  for (int j = range.first; j < range.end; j++) {
+    SepLanes sums[SEP_SUPPORT];
 
-    for (int k = 0; k < SEP_CELL_REACH; k++)
+    for (int k = 0; k < SEP_SUPPORT; k++)
       sums[k] = sep_lanes_splat (0);
     for (int p = 0; p < fine; p++)
-      for (int k = 0; k < SEP_CELL_REACH; k++)
+      for (int k = 0; k < SEP_SUPPORT; k++)
         sums[k] = add_product (sums[k], resampler->reduce[p][k],
-            lanes_at (in, (cell - (SEP_CELL_REACH - 1) + k) * fine + p));
-    sep_lanes_store (lanes_at (out, cell),
+            lanes_at (in, (j - (SEP_SUPPORT - 1) + k) * fine + p));
+    sep_lanes_store (lanes_at (out, j),
         sep_lanes_add (sep_lanes_add (sums[0], sums[1]), sep_lanes_add (sums[2], sums[3])));
   }
 }
 
-/* So many cells from `cell` on. Only a single one clamps what it reads. */
+/* `count` coarse samples from j on. Only a single one clamps what it reads. */
 static inline __attribute__ ((always_inline)) void
-smooth_cells (
-    const SepResampler *resampler, SepBundle in, SepRange known, SepBundle out, int cell, int count)
+smooth_run (
+    const SepResampler *resampler, SepBundle in, SepRange known, SepBundle out, int j, int count)
 {
-  const int start = cell * resampler->stride + resampler->offset;
+  const int start = j * resampler->stride + resampler->offset;
   const ptrdiff_t apart = (ptrdiff_t) resampler->stride * in.step * SEP_BUNDLE;
 
   for (int first = 0; first < resampler->count; first += SEP_GROUP_TAPS) {
     const int end = sep_clamp (first + SEP_GROUP_TAPS, 0, resampler->count);
-    SepLanes sums[CELLS_AT_ONCE];
+    SepLanes sums[SMOOTH_RUN];
 
     for (int c = 0; c < count; c++)
       sums[c] = sep_lanes_splat (0);
@@ -174,7 +174,7 @@ smooth_cells (
         sums[c] = add_product (sums[c], resampler->smooth[t], values + c * apart);
     }
     for (int c = 0; c < count; c++) {
-      float *total = lanes_at (out, cell + c);
+      float *total = lanes_at (out, j + c);
 
       sep_lanes_store (
           total, first > 0 ? sep_lanes_add (sep_lanes_load (total), sums[c]) : sums[c]);
@@ -186,15 +186,15 @@ static void
 smooth_rows (
     const SepResampler *resampler, SepBundle in, SepRange known, SepBundle out, SepRange range)
 {
-  for (int cell = range.first; cell < range.end;) {
-    const SepRange several = { cell, cell + CELLS_AT_ONCE };
-    const SepRange read = sep_fine_cells (resampler, several);
+  for (int j = range.first; j < range.end;) {
+    const SepRange several = { j, j + SMOOTH_RUN };
+    const SepRange read = sep_reduced_range (resampler, several);
 
     if (several.end <= range.end && read.first >= known.first && read.end <= known.end) {
-      smooth_cells (resampler, in, known, out, cell, CELLS_AT_ONCE);
-      cell = several.end;
+      smooth_run (resampler, in, known, out, j, SMOOTH_RUN);
+      j = several.end;
     } else {
-      smooth_cells (resampler, in, known, out, cell++, 1);
+      smooth_run (resampler, in, known, out, j++, 1);
     }
   }
 }
@@ -204,17 +204,17 @@ expand_rows (const SepResampler *resampler, SepBundle in, SepBundle out, SepRang
 {
   const int coarse = sep_resampler_coarse (resampler);
 
-  for (int x = range.first, cell = x / coarse; x < range.end; cell++) {
-    const int end = sep_clamp ((cell + 1) * coarse, 0, range.end);
-    const float *taps = resampler->expand[x - cell * coarse];
-    SepLanes near[SEP_CELL_REACH];
+  for (int x = range.first, j = x / coarse; x < range.end; j++) {
+    const int end = sep_clamp ((j + 1) * coarse, 0, range.end);
+    const float *taps = resampler->expand[x - j * coarse];
+    SepLanes near[SEP_SUPPORT];
 
-    for (int k = 0; k < SEP_CELL_REACH; k++)
-      near[k] = sep_lanes_load (lanes_at (in, cell + k));
-    for (; x < end; x++, taps += SEP_CELL_REACH) {
+    for (int k = 0; k < SEP_SUPPORT; k++)
+      near[k] = sep_lanes_load (lanes_at (in, j + k));
+    for (; x < end; x++, taps += SEP_SUPPORT) {
       SepLanes sum = sep_lanes_splat (0);
 
-      for (int k = 0; k < SEP_CELL_REACH; k++)
+      for (int k = 0; k < SEP_SUPPORT; k++)
         sum = sep_lanes_fma (sep_lanes_splat (taps[k]), near[k], sum);
       sep_lanes_store (lanes_at (out, x), sum);
     }

@@ -37,7 +37,7 @@ typedef struct {
   float *real;
 } SepColumnTaps;
 
-/* A subtile is the part of a bin whose distances to a box are measured at once. */
+/* A sub-tile is the part of a bin whose distances to a box are measured at once. */
 #define SEP_SUBTILE_WIDTH 16
 #define SEP_SUBTILE_HEIGHT 8
 
@@ -51,7 +51,7 @@ typedef struct {
   ptrdiff_t pitch;
 } SepSubtile;
 
-/* One channel of a bundle: its cell or sample x lies at (x - first) * step. */
+/* One channel of a bundle: its sample x lies at (x - first) * step. */
 typedef struct {
   float *values;
   int first, step;
@@ -80,18 +80,18 @@ typedef struct {
   /* A pair's lower row begins sep_whole_blocks (n) floats after its upper row. */
   void (*float_columns) (const SepColumnTaps *taps, void *const *pairs, float *const out[2], int n);
 
-  /* Adds a fine cell's lines to the sums that they belong to. The first of those starts from 0. */
+  /* Adds `fine` lines to the sums that they belong to. The first of those starts from 0. */
   void (*reduce_columns) (const SepResampler *resampler, const float *const *lines,
-      float *const sums[SEP_CELL_REACH], int n);
+      float *const sums[SEP_SUPPORT], int n);
   /* Adds up to SEP_GROUP_TAPS rows in a chain from `start`, and adds that to `base` or to -start.
    */
   void (*sum_rows) (const float *taps, const float *const *rows, int count, float start,
       const float *base, float *out, int n);
   /* The last pass of a plain blur of 8-bit samples, rounded, on exactly n. */
-  void (*expand_bytes) (const float *taps, float *const rows[SEP_CELL_REACH], uint8_t *out, int n);
+  void (*expand_bytes) (const float *taps, float *const rows[SEP_SUPPORT], uint8_t *out, int n);
   void (*bundle) (float *const rows[SEP_BUNDLE], float *bundle, int n);
   void (*unbundle) (const float *bundle, float *const rows[SEP_BUNDLE], int n);
-  /* These give the cells or samples in `range`. Smoothing clamps what it reads to `known`. */
+  /* These give the samples in `range`. Smoothing clamps what it reads to `known`. */
   void (*reduce_rows) (const SepResampler *resampler, SepBundle in, SepBundle out, SepRange range);
   void (*smooth_rows) (
       const SepResampler *resampler, SepBundle in, SepRange known, SepBundle out, SepRange range);
@@ -110,7 +110,7 @@ typedef struct {
       int alpha_channel, float *levels, int n);
   /* Gives, for each rectangle, a key that the box reaches at best. */
   void (*bound) (const SepBox *box, const SepRect *rects, int *keys, int n);
-  /* Lowers the subtile's keys to the box's, and returns the greatest that is left. */
+  /* Lowers the sub-tile's keys to the box's, and returns the greatest that is left. */
   int (*approach) (const SepCombine *combine, const SepBox *box, const SepSubtile *subtile);
   void (*mask_across) (
       const SepMask *mask, int row, const SepMaskPlace *places, float *across, int n);

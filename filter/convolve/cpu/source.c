@@ -218,9 +218,9 @@ read_weights (SepSource *source, int row, const float *levels, float *weights)
   if (factors & SEP_WEIGHTS_COVER) {
     sep_coverage_move_to (&source->coverage, row);
     if (factors & SEP_WEIGHTS_ALPHA)
-      tile->functions->weigh (weights, source->coverage.shares, source->length);
+      tile->functions->weigh (weights, source->coverage.fractions, source->length);
     else
-      memcpy (weights, source->coverage.shares, size);
+      memcpy (weights, source->coverage.fractions, size);
   }
 }
 

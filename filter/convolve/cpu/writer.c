@@ -81,7 +81,7 @@ write_span (SepWriter *writer, const SepSpan *span, const guint8 *input, const f
     tile->functions->pack (combine, levels + span->start, words, n);
   else
     tile->functions->combine (combine, input + span->start * size, levels + span->start,
-        writer->coverage.shares + span->start, words, n);
+        writer->coverage.fractions + span->start, words, n);
   if (n > length)
     memcpy (output + span->start * size, words, length * size);
 }

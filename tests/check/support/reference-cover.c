@@ -93,7 +93,7 @@ apply_box (const Component *component, const SepRegion *region, const GstVideoRe
       const Range levels = filtered ? filtered[y * input->width + x] : (Range){ 0 };
       Demand *demand = &demands[y * input->width + x];
 
-      demand->share = MAX (demand->share, pow (MAX (1 - distance / ramp_end, 0), 2));
+      demand->fraction = MAX (demand->fraction, pow (MAX (1 - distance / ramp_end, 0), 2));
       if (distance == 0 && radii < 1 - OUTLINE) {
         note_box (demand, sigma, levels);
       } else if (distance < ramp_end && (feather > 0 || radii < 1 + OUTLINE)) {
@@ -129,7 +129,7 @@ sep_reference_find_demands (
       g_hash_table_new_full (g_double_hash, g_double_equal, g_free, g_free);
 
   for (int i = 0; settings->mask.data && i < input->width * input->height; i++)
-    demands[i].share = stretch_mask (&settings->mask, input, i % input->width, i / input->width);
+    demands[i].fraction = stretch_mask (&settings->mask, input, i % input->width, i / input->width);
 
   for (guint i = 0; i < settings->n_regions && settings->area != SEP_AREA_WHOLE; i++) {
     const SepRegion *region = &settings->regions[i];

@@ -43,7 +43,7 @@ typedef struct {
   double sigma; /* the largest among the boxes that hold it */
   Range levels; /* filtered as that box asks */
   Range ramp_levels; /* and as any may ask in whose ramp it lies */
-  double share; /* of the inside, where there is a mask */
+  double fraction; /* of the inside, where there is a mask */
 } Demand;
 
 /* The whole component filtered, for boxes that ask for this sigma or for none. */

@@ -8,15 +8,16 @@
 #define TIGHT_ERROR 0.1
 #define LOOSE_ERROR 0.4999
 
-/* What float32 may lose in a sum of weights: a share of its terms, and the taps too small for it.
+/* What float32 may lose in a sum of weights: a fraction of its terms, and the taps too small for
+ * it.
  */
-#define FLOAT_SHARE 2e-6
+#define FLOAT_FRACTION 2e-6
 #define FLOAT_FLOOR 1e-10
-/* And in a share that comes from a mask. */
+/* And in a fraction that comes from a mask. */
 #define MASK_FLOOR 2e-7
 
 /* Under a Gaussian of a larger radius, the error grows where the filtered weight is under this
- * share. */
+ * fraction. */
 #define EXACT_WEIGHTS_RADIUS 12
 #define LEAST_WEIGHT 0.25
 
@@ -240,7 +241,7 @@ filter_weighted (const Component *component, Kernel kernels[2], double error, Ra
   filter (component, kernels, masses, 0);
 
   for (int i = 0; i < n; i++) {
-    const double cancelled = FLOAT_SHARE * (masses[i] - weights[i]);
+    const double cancelled = FLOAT_FRACTION * (masses[i] - weights[i]);
     const double doubt = masses[i] > 0 ? cancelled + least * gain * full : 0;
     const double level = levels[i] / weights[i];
     const double growth = wide ? MAX (LEAST_WEIGHT * full / weights[i], 1) : 1;
@@ -343,17 +344,17 @@ finish (const Component *component, int level, Range filtered)
     CLAMP (result.high + settings->offset * full, 0, full) + margin };
 }
 
-/* The filter's share of a sample is known only under a mask. Else a ramp may have any shape. */
+/* The filter's coverage of a sample is known only under a mask. Else a ramp may have any shape. */
 static Range
-blend (const Component *component, int level, Range filtered, double share)
+blend (const Component *component, int level, Range filtered, double fraction)
 {
   const Range full = finish (component, level, filtered);
   const double doubt = ROUNDING + component->input.max_level * 2 * MASK_FLOOR;
 
-  if (share <= 0)
+  if (fraction <= 0)
     return around (level, 0);
-  return (Range){ level + share * (full.low + ROUNDING - level) - doubt,
-    level + share * (full.high - ROUNDING - level) + doubt };
+  return (Range){ level + fraction * (full.low + ROUNDING - level) - doubt,
+    level + fraction * (full.high - ROUNDING - level) + doubt };
 }
 
 static Range
@@ -369,8 +370,8 @@ allowed_levels (const Component *component, int level, Range filtered, const Dem
   if (settings->area == SEP_AREA_WHOLE)
     return finish (component, level, filtered);
   if (settings->mask.data)
-    return blend (
-        component, level, inside ? boxed : filtered, inside ? demand->share : 1 - demand->share);
+    return blend (component, level, inside ? boxed : filtered,
+        inside ? demand->fraction : 1 - demand->fraction);
   if (demand->in_box && inside)
     return finish (
         component, level, demand->on_outline ? join (boxed, demand->ramp_levels) : boxed);
@@ -406,7 +407,7 @@ find_cover (const Component *component, const GstVideoInfo *info)
   double *cover = g_new0 (double, n);
 
   for (int i = 0; i < n; i++)
-    cover[i] = 1 - demands[i].share;
+    cover[i] = 1 - demands[i].fraction;
   return cover;
 }
 

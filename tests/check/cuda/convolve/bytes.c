@@ -103,7 +103,7 @@ GST_START_TEST (test_random_settings)
 
 GST_END_TEST;
 
-/* With less shared memory, methods give way sooner and the row pass holds one slab, not two. */
+/* With less shared memory, methods give way sooner and the row pass holds one stage, not two. */
 GST_START_TEST (test_turing_shared_memory)
 {
   static const int radii[] = { 8, 200, 15, 16, 40, 128, 380, 400 };
@@ -166,7 +166,7 @@ set_random_frames (int max_width, int max_height, double sigma)
   set_blurs (format, width, height, sep_case_pick_scan (dice), sigma);
 }
 
-/* Every size of cell, over several strips or several segments. */
+/* Every decimation, over several strips or several segments. */
 GST_START_TEST (test_multirate)
 {
   const gboolean quick = sep_test_is_quick ();
@@ -181,7 +181,7 @@ GST_START_TEST (test_multirate)
     (i % 4 < 2 ? &cases[2]->settings.x : &cases[2]->settings.y)->sigma = i % 5;
     sep_comparison_run (cases);
   }
-  /* The longest taps, in the largest cells and in the smallest. */
+  /* The longest taps, at the largest decimation and at the smallest. */
   for (int deep = 0; deep < 2; deep++) {
     set_blurs (deep ? GST_VIDEO_FORMAT_GRAY16_LE : GST_VIDEO_FORMAT_UYVY, 37, 9,
         SEP_SCAN_PROGRESSIVE, SEP_MAX_SIGMA);

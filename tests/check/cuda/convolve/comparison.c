@@ -112,7 +112,7 @@ sep_comparison_start (guint32 seed)
 }
 
 void
-sep_comparison_finish (int share)
+sep_comparison_finish (int one_in)
 {
   sep_backend_free (bench.gpu);
   g_rand_free (bench.rand);
@@ -121,8 +121,8 @@ sep_comparison_finish (int share)
   for (int m = 0; m <= MULTIRATE; m++)
     ck_assert_int_eq (bench.faults[m], 0);
   for (int m = SEP_METHOD_TENSOR; m < N_METHODS; m++) {
-    if (share > 0)
-      ck_assert_int_gt (bench.runs[m], bench.runs[SEP_METHOD_TEXTURE] / share);
+    if (one_in > 0)
+      ck_assert_int_gt (bench.runs[m], bench.runs[SEP_METHOD_TEXTURE] / one_in);
     else
       ck_assert_int_gt (bench.runs[MULTIRATE], bench.runs[m]);
   }

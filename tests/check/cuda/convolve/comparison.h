@@ -20,5 +20,5 @@ GRand *sep_comparison_start (guint32 seed);
 void sep_comparison_run (SepCase *const cases[SEP_N_SLOTS]);
 /* Fails the test if any run differed.
  * Each direct method must have run at least once for every so many runs of `texture`, which serves
- * all direct arithmetic. With a share of 0, the multi-rate kernels must have run the most. */
-void sep_comparison_finish (int share);
+ * all direct arithmetic. With `one_in` 0, the multi-rate kernels must have run the most. */
+void sep_comparison_finish (int one_in);

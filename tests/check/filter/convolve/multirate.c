@@ -22,12 +22,12 @@ find_response (const SepResampler *axis, int x, int size)
   const int coarse = sep_resampler_coarse (axis);
   double *weights = g_new0 (double, size);
 
-  for (int k = 0; k < SEP_CELL_REACH; k++) {
+  for (int k = 0; k < SEP_SUPPORT; k++) {
     for (int t = 0; t < axis->count; t++) {
-      const int cell = (x / coarse + k) * axis->stride + axis->offset + t;
+      const int reduced = (x / coarse + k) * axis->stride + axis->offset + t;
 
-      for (int i = 0; i < SEP_CELL_REACH * axis->fine; i++)
-        weights[CLAMP ((cell - 3) * axis->fine + i, 0, size - 1)] +=
+      for (int i = 0; i < SEP_SUPPORT * axis->fine; i++)
+        weights[CLAMP ((reduced - 3) * axis->fine + i, 0, size - 1)] +=
             (double) axis->expand[x % coarse][k] * axis->smooth[t] *
             axis->reduce[i % axis->fine][i / axis->fine];
     }
@@ -47,7 +47,7 @@ find_gaussian (double sigma, int x, int size)
   return weights;
 }
 
-/* Half the sum of the errors' magnitudes along one axis, for the worst sample of a cell. */
+/* Half the sum of the errors' magnitudes along one axis, for the worst phase. */
 static double
 find_worst_error (const SepResampler *axis, double sigma, int *worst_x, int size)
 {
@@ -66,7 +66,7 @@ find_worst_error (const SepResampler *axis, double sigma, int *worst_x, int size
   return worst;
 }
 
-/* Two neighbouring sigmas are then never a visible step apart, nor two samples of a cell. */
+/* Two neighbouring sigmas are then never a visible step apart, nor two phases. */
 GST_START_TEST (test_taps_are_near_the_gaussian_at_every_sigma)
 {
   g_autofree SepCase *test = sep_case_new (depths[__i__], 8, 8, SEP_SCAN_PROGRESSIVE);
@@ -110,15 +110,16 @@ GST_START_TEST (test_pictures_crafted_against_the_arithmetic)
   g_autofree double *actual =
       (find_worst_error (axis, sigma, &at, size), find_response (axis, at, size));
   g_autofree double *exact = find_gaussian (sigma, at, size);
-  double share = 0;
+  double fraction = 0;
   int white = luma.max_level;
 
   for (int i = 0; i < size * size; i++)
     if (actual[i % size] * actual[i / size] > exact[i % size] * exact[i / size])
-      share += exact[i % size] * exact[i / size];
+      fraction += exact[i % size] * exact[i / size];
   /* The white that puts the true result where one more tenth of a level would break the promise. */
   for (int level = white; level > luma.max_level * 3 / 4; level--)
-    if (fmod (0.4 - fmod (level * share, 1) + 1, 1) < fmod (0.4 - fmod (white * share, 1) + 1, 1))
+    if (fmod (0.4 - fmod (level * fraction, 1) + 1, 1) <
+        fmod (0.4 - fmod (white * fraction, 1) + 1, 1))
       white = level;
   for (int i = 0; i < size * size; i++)
     if (actual[i % size] * actual[i / size] > exact[i % size] * exact[i / size])
@@ -139,7 +140,8 @@ GST_START_TEST (test_checkers_and_steps_under_every_border)
 
   g_autoptr (SepPlan) plan = sep_case_make_plan (test);
   const int fine = get_first_patch (plan)->down->fine;
-  /* Periods at and beside those of the cells alias to the lowest frequencies. The last is a step.
+  /* Periods at and beside those of the decimation alias to the lowest frequencies. The last is a
+   * step.
    */
   const double periods[] = { fine, fine * 1.04, 2 * fine, 75 };
 
@@ -157,7 +159,7 @@ GST_START_TEST (test_checkers_and_steps_under_every_border)
 
 GST_END_TEST;
 
-GST_START_TEST (test_frames_smaller_than_a_cell)
+GST_START_TEST (test_frames_smaller_than_the_decimation)
 {
   static const int sizes[][2] = { { 1, 1 }, { 2, 3 }, { 7, 1 }, { 5, 9 } };
   int variant = 0;
@@ -255,7 +257,7 @@ multirate_suite (void)
       tests, test_checkers_and_steps_under_every_border, 0, 2 * G_N_ELEMENTS (sigmas));
   tcase_add_loop_test (
       tests, test_colour_stays_beyond_the_reach_of_any_alpha, 0, G_N_ELEMENTS (sigmas));
-  tcase_add_test (tests, test_frames_smaller_than_a_cell);
+  tcase_add_test (tests, test_frames_smaller_than_the_decimation);
   tcase_add_loop_test (tests, test_wide_and_high_frames, 0, 8);
   tcase_add_test (tests, test_boxes_that_lie_apart_need_no_search);
   return suite;
