@@ -1,6 +1,7 @@
-# Sets cuda_archs, the GPU code to embed.
+# Sets cuda_archs, the GPU code to embed, and machine_code_archs, the numbers of those that are no PTX.
 oldest_arch = '75'
-portable_arch = 'compute_' + oldest_arch
+# PTX for the GPUs that are newer than the toolkit. This is the latest that every toolkit knows.
+future_arch = 'compute_90'
 known_archs = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
 cuda_archs = get_option('cuda-archs')
 
@@ -21,23 +22,30 @@ if cuda_archs == ['native']
     elif number.version_compare('< ' + oldest_arch)
       warning('The @0@ is left out: the GPU backend needs Turing or later.'.format(fields[1]))
     else
-      # The driver compiles the PTX for a GPU that is newer than the toolkit.
-      arch = 'sm_' + number in known_archs ? 'sm_' + number : portable_arch
+      ptx = number.version_compare('> 90') ? future_arch : 'compute_' + oldest_arch
+      arch = 'sm_' + number in known_archs ? 'sm_' + number : ptx
       cuda_archs += arch in cuda_archs ? [] : arch
     endif
   endforeach
-  cuda_archs += cuda_archs.length() == 0 ? portable_arch : []
+  if cuda_archs.length() == 0
+    warning('cuda-archs=native found no GPU to build for, so the plugin gets only PTX, which a',
+      'driver as new as this toolkit has to compile at the first start.',
+      'To build for other machines, use -Dcuda-archs= for all GPUs, or name theirs.')
+    cuda_archs += 'compute_' + oldest_arch
+  endif
 elif cuda_archs.length() == 0
-  # Machine code also runs on later GPUs of its generation, and the PTX on all that follow.
-  foreach arch : ['sm_75', 'sm_80', 'sm_87', 'sm_90', 'sm_100', 'sm_110', 'sm_120']
+  # Machine code also runs on later GPUs of its generation. But code for sm_80 would use only half
+  # the floating-point rate of sm_86 and sm_89.
+  foreach arch : ['sm_75', 'sm_80', 'sm_86', 'sm_87', 'sm_89', 'sm_90', 'sm_100', 'sm_110', 'sm_120']
     for_arm_only = arch in ['sm_87', 'sm_110']
     if arch in known_archs and (host_machine.cpu_family() == 'aarch64' or not for_arm_only)
       cuda_archs += arch
     endif
   endforeach
-  cuda_archs += portable_arch
+  cuda_archs += future_arch
 endif
 
+machine_code_archs = []
 foreach arch : cuda_archs
   parts = arch.split('_')
   if parts.length() != 2 or parts[0] not in ['sm', 'compute']
@@ -45,4 +53,5 @@ foreach arch : cuda_archs
   elif parts[1].version_compare('< ' + oldest_arch)
     error('cuda-archs has @0@, but the GPU backend needs Turing (sm_75) or later'.format(arch))
   endif
+  machine_code_archs += parts[0] == 'sm' ? parts[1].strip('af') : []
 endforeach
