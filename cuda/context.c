@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "cuda/device.h"
 
+/* These Turing cards emulate the tensor cores' instructions, slowly. No attribute tells them from
+ * the others. */
+#define WITHOUT_TENSOR_CORES "\\b(GTX 16\\d0|MX[45]50|T[456]\\d0|T[12]\\d00|CMP 30HX)\\b"
+
 gboolean
 sep_cuda_probe (int device, GError **error)
 {
@@ -19,15 +23,42 @@ sep_cuda_probe (int device, GError **error)
   return device < count;
 }
 
+/* Machine code runs on the GPUs of its major version that are no older. */
+static gboolean
+has_machine_code (int major, int minor)
+{
+  static const int built[] = { SEP_MACHINE_CODE_ARCHS };
+
+  for (guint i = 0; i < G_N_ELEMENTS (built); i++)
+    if (built[i] / 10 == major && built[i] % 10 <= minor)
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
+get_attribute (const SepCudaContext *context, CUdevice_attribute which, int *value, GError **error)
+{
+  return SEP_CUDA_CALL (error, cuDeviceGetAttribute, value, which, context->device);
+}
+
 static gboolean
 describe_device (SepCudaContext *context, GError **error)
 {
-  return SEP_CUDA_CALL (
-             error, cuDeviceGetName, context->name, sizeof context->name, context->device) &&
-      SEP_CUDA_CALL (error, cuDeviceGetAttribute, &context->n_multiprocessors,
-          CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, context->device) &&
-      SEP_CUDA_CALL (error, cuDeviceGetAttribute, &context->max_shared_bytes,
-          CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, context->device);
+  int major = 0;
+  int minor = 0;
+
+  if (!SEP_CUDA_CALL (
+          error, cuDeviceGetName, context->name, sizeof context->name, context->device) ||
+      !get_attribute (
+          context, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &context->n_multiprocessors, error) ||
+      !get_attribute (context, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+          &context->max_shared_bytes, error) ||
+      !get_attribute (context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major, error) ||
+      !get_attribute (context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor, error))
+    return FALSE;
+  context->has_tensor_cores = !g_regex_match_simple (WITHOUT_TENSOR_CORES, context->name, 0, 0);
+  context->needs_ptx = !has_machine_code (major, minor);
+  return TRUE;
 }
 
 static void

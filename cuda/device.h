@@ -16,6 +16,8 @@ struct SepCudaContext {
   char name[128];
   int n_multiprocessors;
   int max_shared_bytes; /* for one block */
+  gboolean has_tensor_cores;
+  gboolean needs_ptx; /* the build has no machine code for it, so the driver compiles the kernels */
   gpointer owner;
   GDestroyNotify release;
 };

@@ -2,6 +2,8 @@ subdir('toolkit')
 
 if have_cuda
   cuda_sources = files('backend.c', 'context.c', 'device.c', 'driver.c')
+  # The 0 keeps the list from being empty.
+  cuda_args = ['-DSEP_MACHINE_CODE_ARCHS=' + ','.join(['0'] + machine_code_archs)]
   kernel_sources = {}
   subdir('convolve')
   subdir('denoise')
@@ -13,9 +15,11 @@ if have_cuda
 else
   cuda_headers_dep = declare_dependency()
   cuda_sources = files('unavailable.c')
+  cuda_args = []
 endif
 
 cuda_lib = static_library('sepcuda', cuda_sources,
+  c_args: cuda_args,
   dependencies: [filter_dep, gmodule_dep, cuda_headers_dep],
   gnu_symbol_visibility: 'hidden')
 

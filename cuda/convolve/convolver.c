@@ -72,6 +72,10 @@ convolver_new (SepCudaContext *context, CUstream stream, guint n_slots, GError *
       SEP_CUDA_CALL (
           error, cuModuleGetFunction, &convolver->upload, convolver->upload_module, "sep_upload");
 
+  /* Loading on first use spares a stream the time and memory of the kernels that it never runs. But
+   * compiling PTX takes seconds, which must not fall between two frames. */
+  for (guint r = 0; ok && context->needs_ptx && r < N_VARIANTS; r++)
+    ok = sep_runner_load (&convolver->runners[r], error);
   for (guint slot = 0; ok && slot < n_slots; slot++)
     ok = sep_table_init (&convolver->tables[slot], error);
   if (!ok)
@@ -91,7 +95,8 @@ convolver_configure (gpointer state, const SepLayout *layout, G_GNUC_UNUSED GErr
   return TRUE;
 }
 
-/* The first variant that serves the patch, if possible one of the plan's method. */
+/* The first variant that serves the patch, if possible one of the plan's method. Tensor cores that
+ * are only emulated have to be asked for. */
 static SepRunner *
 choose_runner (Convolver *convolver, const SepPatch *patch)
 {
@@ -100,6 +105,9 @@ choose_runner (Convolver *convolver, const SepPatch *patch)
 
   for (guint r = 0; r < N_VARIANTS; r++) {
     if (!variants[r]->serves || !variants[r]->serves (&convolver->work, patch))
+      continue;
+    if (variants[r]->method == SEP_METHOD_TENSOR && method != SEP_METHOD_TENSOR &&
+        !convolver->work.context->has_tensor_cores)
       continue;
     if (method == SEP_METHOD_AUTO || method == variants[r]->method)
       return &convolver->runners[r];

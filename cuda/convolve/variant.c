@@ -68,9 +68,8 @@ sep_runner_clear (SepRunner *runner)
   g_free (runner->state);
 }
 
-/* Loading on first use spares a stream the time and memory of the kernels that it never runs. */
-static gboolean
-load_module (SepRunner *runner, GError **error)
+gboolean
+sep_runner_load (SepRunner *runner, GError **error)
 {
   return runner->module ||
       SEP_CUDA_CALL (error, cuModuleLoadData, &runner->module, runner->variant->image);
@@ -83,7 +82,7 @@ find_kernel (SepRunner *runner, int index, int shared_bytes, GError **error)
   SepLoadedKernel *kernel = &runner->kernels[index];
 
   if (!kernel->function &&
-      !(load_module (runner, error) &&
+      !(sep_runner_load (runner, error) &&
           SEP_CUDA_CALL (error, cuModuleGetFunction, &kernel->function, runner->module,
               runner->variant->kernels[index].name)))
     return NULL;

@@ -90,6 +90,9 @@ void sep_runner_clear (SepRunner *runner);
 /* Clears and zeroes the variant's state. */
 void sep_runner_reset (SepRunner *runner);
 
+/* Loads the variant's kernels, which otherwise happens when one is first needed. */
+gboolean sep_runner_load (SepRunner *runner, GError **error);
+
 /* How many blocks of one of the variant's kernels fit a multiprocessor at once: at least 1, or 0
  * after a failure. */
 int sep_runner_count_resident (SepRunner *runner, int kernel, int shared_bytes, GError **error);

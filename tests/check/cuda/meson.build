@@ -42,6 +42,11 @@ foreach name, cause : causes
   endif
 endforeach
 
+test('cards', executable('cards', 'cards.c', c_args: cuda_args,
+    dependencies: [check_support_dep, cuda_headers_dep]),
+  depends: stand_in, suite: 'cuda',
+  env: {'LD_LIBRARY_PATH': stand_in_dir, 'STAND_IN_DEVICES': '1', 'STAND_IN_VERSION': '99000'})
+
 rig_args = ['-DHAVE_CUDA_MEMORY=@0@'.format(have_cuda_memory.to_int())]
 rig_deps = [check_support_dep, cuda_headers_dep, gst_cuda_dep,
   dependency('gstreamer-app-1.0', version: gst_req)]
