@@ -6,8 +6,8 @@
 
 /* unpack and move: a thread for each cell. */
 #define SEP_CELL_COLUMNS 32
-#define SEP_OVERHEAD_ROWS 4
-#define SEP_CELL_THREADS (SEP_CELL_COLUMNS * SEP_OVERHEAD_ROWS)
+#define SEP_CELL_ROWS 4
+#define SEP_CELL_THREADS (SEP_CELL_COLUMNS * SEP_CELL_ROWS)
 
 /* search: a thread for each horizontal offset of a coarse block. */
 #define SEP_SEARCH_BLOCKS 7

@@ -42,7 +42,7 @@ static DEVICE SepOffset
 find_cell (Place place)
 {
   return { int (place.column * SEP_CELL_COLUMNS + threadIdx.x % SEP_CELL_COLUMNS) * SEP_CELL,
-    int (place.row * SEP_OVERHEAD_ROWS + threadIdx.x / SEP_CELL_COLUMNS) * SEP_CELL };
+    int (place.row * SEP_CELL_ROWS + threadIdx.x / SEP_CELL_COLUMNS) * SEP_CELL };
 }
 
 /* One row of a cell. */
