@@ -30,5 +30,6 @@ root_inc = include_directories('.')
 
 subdir('filter')
 subdir('cuda')
+subdir('infer')
 subdir('gst')
 subdir('tests')

@@ -2,8 +2,10 @@ elements_sources = files(
   'gstcudasepattach.c',
   'gstcudasepconv.c',
   'gstcudasepdenoise.c',
+  'gstcudasepdetect.c',
   'gstcudasepenums.c',
   'gstcudasepredact.c',
+  'gstcudasepsegment.c',
   'plugin.c')
 elements_deps = [cuda_dep, gst_dep, gst_base_dep, gst_video_dep]
 
@@ -13,6 +15,7 @@ subdir('meta')
 subdir('base')
 subdir('regions')
 subdir('attach')
+subdir('inference')
 
 plugins_install_dir = get_option('libdir') / 'gstreamer-1.0'
 install_static_plugin = get_option('default_library') != 'shared'

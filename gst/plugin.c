@@ -7,7 +7,9 @@ plugin_init (GstPlugin *plugin)
   /* Registered whether or not there is a GPU, because the registry outlives that answer. */
   return GST_ELEMENT_REGISTER (cudasepconv, plugin) &&
       GST_ELEMENT_REGISTER (cudasepdenoise, plugin) &&
-      GST_ELEMENT_REGISTER (cudasepredact, plugin) && GST_ELEMENT_REGISTER (cudasepattach, plugin);
+      GST_ELEMENT_REGISTER (cudasepredact, plugin) &&
+      GST_ELEMENT_REGISTER (cudasepattach, plugin) &&
+      GST_ELEMENT_REGISTER (cudasepdetect, plugin) && GST_ELEMENT_REGISTER (cudasepsegment, plugin);
 }
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, cudasepconv,

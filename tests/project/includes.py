@@ -20,6 +20,7 @@ LAYERS = [
     "gst/base",
     "gst/regions",
     "gst/attach",
+    "gst/inference",
     "gst",
     "tools",
 ]

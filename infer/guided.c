@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "infer/guided.h"
+
+#include <string.h>
+
+/* A variance below this is noise, and no edge. */
+#define REGULARIZATION 1e-4F
+
+/* The planes of the scratch memory. The linear model's four later take the place of the first. */
+enum {
+  R,
+  G,
+  B,
+  M,
+  RM,
+  GM,
+  BM,
+  RR,
+  RG,
+  RB,
+  GG,
+  GB,
+  BB,
+  N_MOMENTS
+};
+
+G_STATIC_ASSERT (N_MOMENTS + 1 == SEP_GUIDED_SCRATCH_PLANES);
+
+static void
+add_clamped (float *restrict sums, const float *restrict row, int width, int offset)
+{
+  const int begin = CLAMP (-offset, 0, width);
+  const int end = CLAMP (width - offset, 0, width);
+
+  for (int x = 0; x < begin; x++)
+    sums[x] += row[0];
+  for (int x = begin; x < end; x++)
+    sums[x] += row[x + offset];
+  for (int x = end; x < width; x++)
+    sums[x] += row[width - 1];
+}
+
+void
+sep_box_filter (float *plane, SepPlaneSize size, int radius, float *scratch)
+{
+  const int width = size.width;
+  const int last = size.height - 1;
+  const float scale = 1.0F / ((2 * radius + 1) * (2 * radius + 1));
+
+  /* Down the columns, each row's sum follows from the one above. */
+  memset (scratch, 0, sizeof (float) * width);
+  for (int y = -radius; y <= radius; y++)
+    for (int x = 0; x < width; x++)
+      scratch[x] += plane[CLAMP (y, 0, last) * width + x] * scale;
+  for (int y = 1; y <= last; y++) {
+    const float *restrict entering = plane + MIN (y + radius, last) * width;
+    const float *restrict leaving = plane + MAX (y - radius - 1, 0) * width;
+    const float *restrict above = scratch + (y - 1) * width;
+    float *restrict sums = scratch + y * width;
+
+    for (int x = 0; x < width; x++)
+      sums[x] = above[x] + (entering[x] - leaving[x]) * scale;
+  }
+
+  for (int y = 0; y <= last; y++) {
+    memset (plane + y * width, 0, sizeof (float) * width);
+    for (int offset = -radius; offset <= radius; offset++)
+      add_clamped (plane + y * width, scratch + y * width, width, offset);
+  }
+}
+
+static void
+multiply (float *restrict product, const float *a, const float *b, int count)
+{
+  for (int i = 0; i < count; i++)
+    product[i] = a[i] * b[i];
+}
+
+/* Fits mask = slopes . colour + offset around each pixel, from the moments' local means. */
+static void
+fit (float *moments, int n)
+{
+#pragma GCC ivdep
+  for (int i = 0; i < n; i++) {
+    float *p = moments + i;
+    const float r = p[R * n];
+    const float g = p[G * n];
+    const float b = p[B * n];
+    const float m = p[M * n];
+    const float rm = p[RM * n] - r * m;
+    const float gm = p[GM * n] - g * m;
+    const float bm = p[BM * n] - b * m;
+    const float rr = p[RR * n] - r * r + REGULARIZATION;
+    const float gg = p[GG * n] - g * g + REGULARIZATION;
+    const float bb = p[BB * n] - b * b + REGULARIZATION;
+    const float rg = p[RG * n] - r * g;
+    const float rb = p[RB * n] - r * b;
+    const float gb = p[GB * n] - g * b;
+
+    /* Gaussian elimination: a gray edge makes the covariance too near singular for Cramer's rule.
+     */
+    const float g_per_r = rg / rr;
+    const float b_per_r = rb / rr;
+    const float gg_rest = gg - g_per_r * rg;
+    const float gb_rest = gb - g_per_r * rb;
+    const float gm_rest = gm - g_per_r * rm;
+    const float b_per_g = gb_rest / gg_rest;
+    const float b_slope =
+        (bm - b_per_r * rm - b_per_g * gm_rest) / (bb - b_per_r * rb - b_per_g * gb_rest);
+    const float g_slope = (gm_rest - gb_rest * b_slope) / gg_rest;
+    const float r_slope = (rm - rg * g_slope - rb * b_slope) / rr;
+
+    p[R * n] = r_slope;
+    p[G * n] = g_slope;
+    p[B * n] = b_slope;
+    p[M * n] = m - r_slope * r - g_slope * g - b_slope * b;
+  }
+}
+
+void
+sep_guided_filter (float *mask, const float *guide, SepPlaneSize size, int radius, float *scratch)
+{
+  static const int factors[N_MOMENTS][2] = {
+    [RM] = { R, M }, { G, M }, { B, M }, { R, R }, { R, G }, { R, B }, { G, G }, { G, B }, { B, B }
+  };
+  const int n = size.width * size.height;
+  float *spare = scratch + N_MOMENTS * n;
+
+  memcpy (scratch, guide, sizeof (float) * 3 * n);
+  memcpy (scratch + M * n, mask, sizeof (float) * n);
+  for (int p = RM; p < N_MOMENTS; p++)
+    multiply (scratch + p * n, scratch + factors[p][0] * n, scratch + factors[p][1] * n, n);
+  for (int p = 0; p < N_MOMENTS; p++)
+    sep_box_filter (scratch + p * n, size, radius, spare);
+
+  fit (scratch, n);
+  for (int p = R; p <= M; p++)
+    sep_box_filter (scratch + p * n, size, radius, spare);
+  for (int i = 0; i < n; i++)
+    mask[i] = scratch[R * n + i] * guide[i] + scratch[G * n + i] * guide[n + i] +
+        scratch[B * n + i] * guide[2 * n + i] + scratch[M * n + i];
+}
