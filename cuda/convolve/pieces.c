@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
   SepPieceLists *lists;
   const SepWork *work;
-  GByteArray *contents;
+  GByteArray *contents; /* NULL once all taps are in it */
 } Builder;
 
 void
@@ -97,12 +97,41 @@ add_reduction (const Builder *builder, const SepReduction *reduction)
     .fine_x = patch->across[0]->fine,
     .fine_y = patch->down->fine,
     .columns = reduction->columns,
-    .rows = reduction->rows,
     .to = allocate_pictures (builder, patch, count_samples (plane, reduction->columns),
         sep_range_length (reduction->rows)),
   };
 
   g_array_append_val (builder->lists->reduce, piece);
+}
+
+/* The patch's part in rows of the frame, which may be empty. */
+static SepPatch
+clip_patch (const SepWork *work, const SepPatch *whole, SepRange slice)
+{
+  const SepPlane *plane = &work->layout->planes[whole->plane];
+  const int n_fields = work->plan->n_fields;
+  SepPatch patch = *whole;
+
+  patch.top =
+      MAX (patch.top, sep_field_height (sep_plane_row (plane, slice.first), n_fields, patch.field));
+  patch.bottom = MIN (
+      patch.bottom, sep_field_height (sep_plane_row (plane, slice.end), n_fields, patch.field));
+  return patch;
+}
+
+/* Has the patch's reduction make the rows that it needs. */
+static void
+extend_reduction (const Builder *builder, const SepPatch *patch)
+{
+  SepRange *rows = &g_array_index (builder->lists->reduce, SepReducePiece, patch->reduction).rows;
+  const SepRange coarse = sep_coarse_range (
+      sep_resampler_coarse (patch->down), (SepRange){ patch->top, patch->bottom });
+  const SepRange needed = sep_range_clamp (sep_reduced_range (patch->down, coarse),
+      sep_plan_get_reduction (builder->work->plan, patch)->rows);
+
+  *rows = sep_range_length (*rows) == 0
+      ? needed
+      : (SepRange){ MIN (rows->first, needed.first), MAX (rows->end, needed.end) };
 }
 
 static SepSmoothAxis
@@ -118,7 +147,8 @@ static void
 add_smoothing (const Builder *builder, const SepPatch *patch, SepExpandPiece *expand)
 {
   const SepPlane *plane = get_plane (builder, patch);
-  const SepReduction *reduction = sep_plan_get_reduction (builder->work->plan, patch);
+  const SepReducePiece *reduction =
+      &g_array_index (builder->lists->reduce, SepReducePiece, patch->reduction);
   const SepRange rows =
       sep_coarse_range (expand->coarse_y, (SepRange){ patch->top, patch->bottom });
   const SepRange coarse_columns[2] = { sep_patch_coarse_columns (
@@ -139,7 +169,7 @@ add_smoothing (const Builder *builder, const SepPatch *patch, SepExpandPiece *ex
   for (int i = 0; i < (alike ? 1 : n_pictures); i++) {
     const int c = i % plane->n_channels;
     SepSmoothPiece piece = {
-      .from = g_array_index (builder->lists->reduce, SepReducePiece, patch->reduction).to,
+      .from = reduction->to,
       .to = expand->from,
       .n_pictures = alike ? n_pictures : 1,
     };
@@ -188,8 +218,8 @@ start_list (GArray **list, guint element_size)
   *list = *list ? g_array_set_size (*list, 0) : g_array_new (FALSE, FALSE, element_size);
 }
 
-void
-sep_piece_lists_build (SepPieceLists *lists, const SepRunner *runner, GByteArray *contents)
+static void
+list_pieces (SepPieceLists *lists, const SepRunner *runner, GByteArray *contents, SepRange slice)
 {
   const Builder builder = { lists, runner->work, contents };
   const GArray *reductions = runner->work->plan->reductions;
@@ -197,11 +227,33 @@ sep_piece_lists_build (SepPieceLists *lists, const SepRunner *runner, GByteArray
   start_list (&lists->reduce, sizeof (SepReducePiece));
   start_list (&lists->smooth, sizeof (SepSmoothPiece));
   start_list (&lists->expand, sizeof (SepExpandPiece));
-  start_list (&lists->appended, sizeof (Taps));
   lists->scratch_floats = 0;
 
   for (guint i = 0; i < reductions->len; i++)
     add_reduction (&builder, &g_array_index (reductions, SepReduction, i));
-  for (guint i = 0; i < runner->patches->len; i++)
-    add_patch (&builder, g_ptr_array_index (runner->patches, i));
+  for (guint i = 0; i < runner->patches->len; i++) {
+    const SepPatch patch = clip_patch (runner->work, runner->patches->pdata[i], slice);
+
+    if (patch.top < patch.bottom && patch.arithmetic == SEP_ARITHMETIC_MULTIRATE)
+      extend_reduction (&builder, &patch);
+  }
+  for (guint i = 0; i < runner->patches->len; i++) {
+    const SepPatch patch = clip_patch (runner->work, runner->patches->pdata[i], slice);
+
+    if (patch.top < patch.bottom)
+      add_patch (&builder, &patch);
+  }
+}
+
+void
+sep_piece_lists_build (SepPieceLists *lists, const SepRunner *runner, GByteArray *contents)
+{
+  start_list (&lists->appended, sizeof (Taps));
+  list_pieces (lists, runner, contents, (SepRange){ 0, runner->work->layout->height });
+}
+
+void
+sep_piece_lists_clip (SepPieceLists *lists, const SepRunner *runner, int top, int bottom)
+{
+  list_pieces (lists, runner, NULL, (SepRange){ top, bottom });
 }

@@ -9,7 +9,7 @@ G_BEGIN_DECLS
 
 /* Starts zeroed. The pieces' strips and segments are left to whoever launches them. */
 typedef struct {
-  GArray *reduce; /* SepReducePiece, for each of the plan's reductions */
+  GArray *reduce; /* SepReducePiece, for each of the plan's reductions; it may have no rows */
   GArray *smooth; /* SepSmoothPiece */
   GArray *expand; /* SepExpandPiece */
   gsize scratch_floats;
@@ -21,6 +21,9 @@ typedef struct {
 void sep_piece_lists_clear (SepPieceLists *lists);
 
 void sep_piece_lists_build (SepPieceLists *lists, const SepRunner *runner, GByteArray *contents);
+/* Then lists only what writes rows [top, bottom) of the frame, in no more scratch. As for a box,
+ * the result equals the whole frame's. */
+void sep_piece_lists_clip (SepPieceLists *lists, const SepRunner *runner, int top, int bottom);
 
 /* Whether the weights of a patch's colours are the levels of its own alpha channel. Then they need
  * no signal of their own. */

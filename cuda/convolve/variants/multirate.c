@@ -29,6 +29,7 @@ extern const unsigned long long sep_cuda_multirate_image[];
 
 /* Those before SMOOTH come in pairs, for bytes and for 16-bit words. */
 enum {
+  NO_KERNEL = -1,
   REDUCE_PLAIN = 0,
   REDUCE_OWN_ALPHA = 2,
   REDUCE_MASK = 4,
@@ -56,14 +57,39 @@ serves (G_GNUC_UNUSED const SepWork *work, const SepPatch *patch)
       patch->arithmetic == SEP_ARITHMETIC_COLOUR;
 }
 
+/* In rows of the frame, and as far above a row as below it, since a border may mirror them. */
+static int
+find_reach (const SepRunner *runner)
+{
+  const SepWork *work = runner->work;
+  int reach = 0;
+
+  if (work->plan->border == SEP_BORDER_WRAP)
+    return work->layout->height;
+  for (guint i = 0; i < runner->patches->len; i++) {
+    const SepPatch *patch = runner->patches->pdata[i];
+    const SepResampler *down = patch->down;
+
+    if (patch->arithmetic != SEP_ARITHMETIC_MULTIRATE)
+      continue;
+
+    const int coarse = sep_resampler_coarse (down);
+    const int rows = MAX (LEAD * coarse + (down->offset + down->count) * down->fine,
+        coarse + (LEAD - down->offset) * down->fine);
+
+    reach = MAX (
+        reach, (rows + 1) * work->plan->n_fields << work->layout->planes[patch->plane].y_shift);
+  }
+  return MIN (reach, work->layout->height);
+}
+
 static SepVariantNeeds
 prepare (SepRunner *runner, GByteArray *table)
 {
   State *state = runner->state;
 
   sep_piece_lists_build (&state->lists, runner, table);
-  return (SepVariantNeeds){ state->lists.scratch_floats * sizeof (float),
-    runner->work->layout->height };
+  return (SepVariantNeeds){ state->lists.scratch_floats * sizeof (float), find_reach (runner) };
 }
 
 static gboolean
@@ -100,6 +126,8 @@ add_piece (SepRunner *runner, int kernel, int blocks, int shared_bytes, GError *
 static int
 choose_reduce_kernel (const SepWork *work, const SepReducePiece *piece)
 {
+  if (sep_range_length (piece->rows) == 0)
+    return NO_KERNEL;
   if (!piece->weights)
     return REDUCE_PLAIN;
   if (work->layout->sample_bytes == 1 &&
@@ -306,18 +334,20 @@ expand (SepRunner *runner, int kernel, GError **error)
   return flush (runner, kernel, error);
 }
 
-/* The variant asks for the frame in one slice. */
 static gboolean
-run (SepRunner *runner, G_GNUC_UNUSED int top, G_GNUC_UNUSED int bottom, GError **error)
+run (SepRunner *runner, int top, int bottom, GError **error)
 {
   State *state = runner->state;
   const SepPieceLists *lists = &state->lists;
+  const gboolean whole = bottom - top == runner->work->layout->height;
   gboolean ok = TRUE;
 
-  /* A reduction may overlap what other variants have launched for this job, but not the last job,
-   * whose scratch it overwrites. */
-  state->follows =
-      runner->work->plan->copy[0] || runner->patches->len < runner->work->plan->patches->len;
+  if (!whole)
+    sep_piece_lists_clip (&state->lists, runner, top, bottom);
+  /* A reduction may overlap what other variants have launched for this job, but not the last job
+   * or slice, whose scratch it overwrites. */
+  state->follows = whole &&
+      (runner->work->plan->copy[0] || runner->patches->len < runner->work->plan->patches->len);
   sep_work_describe (runner->work, &state->launch);
   for (guint i = 0; i < lists->reduce->len; i++)
     cut_reduce_strips (runner->work, &g_array_index (lists->reduce, SepReducePiece, i));
