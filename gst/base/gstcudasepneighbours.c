@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gst/base/gstcudasepneighbours.h"
 
+#include <gst/video/gstvideofilter.h>
+
 #include "gst/gstcudasepdebug.h"
 
 /* What lies on one path from our pad, among the elements that pass any memory on. */
 typedef struct {
   gboolean has_filter; /* an element that works on raw video, unlike a queue */
-  gboolean crops;
+  gboolean needs_pixels; /* now, or once a user moves a slider */
   gboolean deinterlaces;
 } Path;
 
@@ -33,16 +35,33 @@ is_made_by (GstElement *element, const char *name)
   return factory && g_str_equal (GST_OBJECT_NAME (factory), name);
 }
 
-/* These two agree to memory that they cannot work on. The others refuse it in a trial. */
+/* A slider or a controller can set such a filter to work, and it does not renegotiate first. */
+static gboolean
+is_adjustable (GstElement *element)
+{
+  guint count = 0;
+  g_autofree GParamSpec **specs =
+      g_object_class_list_properties (G_OBJECT_GET_CLASS (element), &count);
+
+  for (guint i = 0; i < count && GST_IS_VIDEO_FILTER (element); i++)
+    if (specs[i]->flags & GST_PARAM_CONTROLLABLE)
+      return TRUE;
+  return FALSE;
+}
+
+/* These agree to memory that they cannot work on. The others refuse it in a trial. */
 static void
-note_filter (Path *path, GstElement *element)
+note_filter (Path *path, GstElement *element, gboolean upstream)
 {
   path->has_filter = TRUE;
-  if (is_made_by (element, "videocrop")) {
+  /* Given work later, this one crops by a meta, which we read. */
+  if (upstream && is_made_by (element, "videocrop")) {
     int left, right, top, bottom;
 
     g_object_get (element, "left", &left, "right", &right, "top", &top, "bottom", &bottom, NULL);
-    path->crops |= (left | right | top | bottom) != 0;
+    path->needs_pixels |= (left | right | top | bottom) != 0;
+  } else if (is_adjustable (element)) {
+    path->needs_pixels = TRUE;
   } else if (is_made_by (element, "deinterlace")) {
     g_auto (GValue) mode = G_VALUE_INIT;
 
@@ -83,11 +102,14 @@ judge_paths (GstPad *pad, Path path, Judge judge, gconstpointer data)
   if (!GST_IS_PROXY_PAD (peer)) {
     g_autoptr (GstCaps) caps = gst_pad_get_pad_template_caps (peer);
     g_autoptr (GstElement) element = gst_pad_get_parent_element (peer);
+    /* These read any memory that we do, and pass it on like a queue. */
+    const gboolean inspects = element &&
+        (is_made_by (element, "cudasepdetect") || is_made_by (element, "cudasepsegment"));
 
-    if (!passes_any_memory (caps))
+    if (!inspects && !passes_any_memory (caps))
       return judge (peer, &path, data);
-    if (element && !gst_caps_is_any (caps))
-      note_filter (&path, element);
+    if (!inspects && element && !gst_caps_is_any (caps))
+      note_filter (&path, element, GST_PAD_IS_SRC (peer));
   }
 
   g_autoptr (GPtrArray) links = list_internal_links (peer);
@@ -104,7 +126,7 @@ would_fail_at_work (G_GNUC_UNUSED GstPad *end, const Path *path, gconstpointer v
   g_autoptr (GstCaps) progressive =
       gst_caps_from_string ("video/x-raw(ANY), interlace-mode = (string) progressive");
 
-  return path->crops || (path->deinterlaces && !gst_caps_can_intersect (video, progressive));
+  return path->needs_pixels || (path->deinterlaces && !gst_caps_can_intersect (video, progressive));
 }
 
 /* Whether the producer could send this video in this memory, and downstream would accept it. */

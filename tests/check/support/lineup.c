@@ -22,6 +22,7 @@ typedef enum {
   NEEDS_SYSTEM,
   PASSES_CUDA,
   PASSES_PROGRESSIVE_CUDA,
+  PASSES_CUDA_TO_THE_FILTER,
 } Passage;
 
 static const struct {
@@ -30,7 +31,7 @@ static const struct {
   const char *demand; /* caps fields at the sink */
 } neighbours[] = {
   { "videocrop left=8 top=2", NEEDS_SYSTEM, "" },
-  { "videocrop", PASSES_CUDA, "" },
+  { "videocrop", PASSES_CUDA_TO_THE_FILTER, "" },
   { "videoscale", NEEDS_SYSTEM, ",width=48,height=32" },
   { "videoscale", PASSES_CUDA, "" },
   { "videoconvert", NEEDS_SYSTEM, ",format=Y444" },
@@ -44,7 +45,7 @@ static const struct {
   { "deinterlace mode=interlaced", NEEDS_SYSTEM, "" },
   { "deinterlace mode=disabled", PASSES_CUDA, "" },
   { "videobalance saturation=0.5", NEEDS_SYSTEM, "" },
-  { "videobalance", PASSES_CUDA, "" },
+  { "videobalance", NEEDS_SYSTEM, "" },
   /* Transparent, because without a font its glyph differs from run to run. */
   { "textoverlay text=A color=0 draw-outline=false draw-shadow=false", NEEDS_SYSTEM, "" },
   { "compositor background=black", NEEDS_SYSTEM, ",format=NV12" },
@@ -243,8 +244,9 @@ check_backend (const SepLineup *lineup, const char *filter, guint neighbour, gbo
     Backend backend, const Result *expected)
 {
   const Passage passage = neighbours[neighbour].passage;
-  const gboolean idle =
-      passage == PASSES_CUDA || (passage == PASSES_PROGRESSIVE_CUDA && !expected->interlaced);
+  const gboolean idle = passage == PASSES_CUDA ||
+      (passage == PASSES_PROGRESSIVE_CUDA && !expected->interlaced) ||
+      (passage == PASSES_CUDA_TO_THE_FILTER && before);
   const gboolean likes_cuda = backend != ON_CPU && is_built_with_cuda_memory ();
   /* Without a GPU, the sink may offer CUDAMemory only where it must be declined. */
   const gboolean cuda_sink = backend != ON_CPU_AS_ON_GPU || !(before || idle);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Among stock elements, behind a stand-in for NVDEC. cuda/nvdec.c does the same behind the real
  * one. */
-#include "gst/base/gstcudasepcaps.h"
+#include "gst/base/gstcudasepbase.h"
 #include "tests/check/gst/fixture.h"
 #include "tests/check/support/elements.h"
 #include "tests/check/support/gpu.h"
@@ -25,58 +25,96 @@ GST_START_TEST (neighbours_do_their_work_and_idle_ones_cost_no_download)
 }
 GST_END_TEST
 
+/* An element that is idle for the first frame, on either side of the filter. */
+typedef struct {
+  const char *line;
+  const char *property, *value;
+  gboolean gets_cuda;
+} Slider;
+
+static const Slider sliders[] = {
+  { "videocrop name=idle ! cudasepconv name=filter", "left", "8", TRUE },
+  { "queue ! videocrop name=idle ! cudasepconv name=filter", "top", "2", TRUE },
+  { "videobalance name=idle ! cudasepconv name=filter", "saturation", "0.5", FALSE },
+  { "videobalance name=idle ! queue ! cudasepconv name=filter", "contrast", "0.5", FALSE },
+  { "cudasepconv name=filter ! videocrop name=idle", "left", "8", FALSE },
+  { "cudasepconv name=filter ! queue ! videocrop name=idle", "top", "2", FALSE },
+  { "cudasepconv name=filter ! queue ! videobalance name=idle", "hue", "0.5", FALSE },
+};
+
+typedef struct {
+  const Slider *slider;
+  gboolean was_cuda;
+} Move;
+
 static GstPadProbeReturn
-crop_from_second_frame (GstPad *pad, GstPadProbeInfo *info, gpointer was_cuda)
+move_at_second_frame (GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
+  Move *move = data;
+
   if (GST_BUFFER_PTS (info->data) == FRAME_DURATION) {
     g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
 
-    *(gboolean *) was_cuda = gst_cuda_sep_caps_are_cuda (caps);
-    g_object_set (GST_PAD_PARENT (pad), "left", 8, "top", 2, NULL);
+    move->was_cuda = gst_cuda_sep_caps_are_cuda (caps);
+    gst_util_set_object_arg (
+        G_OBJECT (GST_PAD_PARENT (pad)), move->slider->property, move->slider->value);
   }
   return GST_PAD_PROBE_OK;
 }
 
+/* Of an NV12 picture, whatever its strides. */
 static GstPadProbeReturn
-add_to_checksum (G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *info, gpointer checksum)
+add_to_checksum (GstPad *pad, GstPadProbeInfo *probe, gpointer checksum)
 {
-  GstMapInfo map;
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+  GstVideoFrame frame;
+  GstVideoInfo info;
 
-  g_assert_true (gst_buffer_map (info->data, &map, GST_MAP_READ));
-  g_checksum_update (checksum, map.data, (gssize) map.size);
-  gst_buffer_unmap (info->data, &map);
+  g_assert_true (gst_video_info_from_caps (&info, caps));
+  g_assert_true (gst_video_frame_map (&frame, &info, probe->data, GST_MAP_READ));
+  for (int p = 0; p < 2; p++)
+    for (gssize y = 0; y < info.height >> p; y++)
+      g_checksum_update (checksum, (guint8 *) frame.data[p] + y * frame.info.stride[p], info.width);
+  gst_video_frame_unmap (&frame);
   return GST_PAD_PROBE_OK;
 }
 
-/* Returns the checksum of the output, whose rows have no padding at either size. */
+/* Returns the checksum of the output. Without a GPU, the filter still negotiates as on one. */
 static char *
-play_with_late_crop (const char *after_decoder, gboolean *was_cuda)
+play_with_slider (Move *move, const char *after_decoder, const char *before_sink)
 {
   g_autoptr (GstElement) pipeline =
-      pipeline_new (VIDEO " ! standindec ! %s ! videocrop name=crop ! cudasepconv name=filter ! "
-                          "video/x-raw ! fakesink name=sink",
-          after_decoder);
-  g_autoptr (GstElement) crop = gst_bin_get_by_name (GST_BIN (pipeline), "crop");
+      pipeline_new (VIDEO " ! standindec ! %s ! %s ! %s ! fakesink name=sink", after_decoder,
+          move->slider->line, before_sink);
+  g_autoptr (GstElement) filter = gst_bin_get_by_name (GST_BIN (pipeline), "filter");
+  g_autoptr (GstElement) idle = gst_bin_get_by_name (GST_BIN (pipeline), "idle");
   g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
   g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_MD5);
 
   gst_pad_add_probe (
-      crop->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, crop_from_second_frame, was_cuda, NULL);
+      idle->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, move_at_second_frame, move, NULL);
   gst_pad_add_probe (
       sink->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, add_to_checksum, checksum, NULL);
+  gst_element_set_state (pipeline, GST_STATE_READY);
+  gst_element_set_state (filter, GST_STATE_PAUSED);
+  GST_CUDA_SEP_BASE (filter)->offer = GST_CUDA_SEP_OFFER_CUDA_FIRST;
   pipeline_play (pipeline);
   gst_element_set_state (pipeline, GST_STATE_NULL);
   return g_strdup (g_checksum_get_string (checksum));
 }
 
-GST_START_TEST (an_idle_videocrop_before_the_filter_may_be_given_work)
+GST_START_TEST (an_idle_neighbour_may_be_given_work)
 {
   g_autoptr (GstCaps) all = gst_cuda_sep_caps_new_template ();
-  gboolean was_cuda = FALSE;
-  g_autofree char *expected = play_with_late_crop ("video/x-raw", &was_cuda);
-  g_autofree char *actual = play_with_late_crop (__i__ ? "queue" : "identity", &was_cuda);
+  Move move = { .slider = &sliders[__i__] };
+  /* Only a GPU can fill a sink's CUDAMemory, which the filter must decline if the slider is last.
+   */
+  const gboolean cuda_sink = test_on_gpu () || g_str_has_suffix (move.slider->line, "idle");
+  g_autofree char *expected = play_with_slider (&move, "video/x-raw", "video/x-raw");
+  g_autofree char *actual = play_with_slider (
+      &move, "identity", cuda_sink ? "video/x-raw(memory:CUDAMemory); video/x-raw" : "video/x-raw");
 
-  assert_equals_int (was_cuda, test_on_gpu () && gst_cuda_sep_caps_name_cuda (all));
+  assert_equals_int (move.was_cuda, move.slider->gets_cuda && gst_cuda_sep_caps_name_cuda (all));
   assert_equals_string (actual, expected);
 }
 GST_END_TEST
@@ -85,8 +123,8 @@ void
 add_stock_tests (TCase *tests)
 {
   tcase_add_unchecked_fixture (tests, register_stand_in_decoder, NULL);
-  if (sep_test_has_elements ("videocrop"))
-    tcase_add_loop_test (tests, an_idle_videocrop_before_the_filter_may_be_given_work, 0, 2);
+  if (sep_test_has_elements ("videocrop ! videobalance"))
+    tcase_add_loop_test (tests, an_idle_neighbour_may_be_given_work, 0, G_N_ELEMENTS (sliders));
   for (int i = 0; i < (int) sep_lineup_n_neighbours; i++)
     if (sep_lineup_has_neighbour (i))
       tcase_add_loop_test (
