@@ -2,10 +2,12 @@
 /* Takes frames to the GPU and back. Upload, work and download each have a stream, so they overlap
  * between frames, and within a large frame between its slices. */
 #include "cuda/operation.h"
-#include "filter/workers.h"
+#include "filter/poller.h"
 
 #define SLICE_BYTES ((gsize) 4 << 20)
-#define MAX_SLICES 8
+/* Staging takes longer than a transfer, so there is more to overlap. */
+#define STAGED_SLICE_BYTES ((gsize) 1400 << 10)
+#define MAX_SLICES (SEP_MAX_RECTS / SEP_MAX_PLANES)
 #define SLICE_ALIGNMENT 4
 
 static const SepCudaOperation *const operations[] = {
@@ -31,6 +33,7 @@ typedef struct {
   SepBackend backend;
   SepCudaContext *context;
   SepWorkers *workers;
+  SepPoller poller; /* of the thread that waits */
   CUstream streams[N_STREAMS];
   CUevent handover; /* a wait takes what was last recorded, so one event serves them all */
   const SepCudaOperation *operation;
@@ -99,30 +102,26 @@ provide_path (const CudaBackend *self, Slot *slot, const Path *path, GError **er
           path->download == &slot->pinned_output, error);
 }
 
+/* Appends rows [top, bottom) of the frame, one rectangle for each plane. */
 static void
-copy_on_host (
-    const CudaBackend *self, const SepFrame *from, const SepFrame *to, int top, int bottom)
-{
-  for (int p = 0; from != to && p < self->layout.n_planes; p++) {
-    const SepPlane *plane = &self->layout.planes[p];
-
-    sep_workers_copy_rows (self->workers, &self->layout, p, from, to, sep_plane_row (plane, top),
-        sep_plane_row (plane, bottom));
-  }
-}
-
-static gboolean
-transfer (const CudaBackend *self, const SepFrame *from, const SepFrame *to, int top, int bottom,
-    CUstream stream, GError **error)
+add_rows (const CudaBackend *self, SepPlaneRects *list, int top, int bottom)
 {
   for (int p = 0; p < self->layout.n_planes; p++) {
     const SepPlane *plane = &self->layout.planes[p];
 
-    if (!sep_cuda_copy_rows (&self->layout, p, from, to, sep_plane_row (plane, top),
-            sep_plane_row (plane, bottom), stream, error))
-      return FALSE;
+    list->rects[list->count++] = sep_rect_of_rows (
+        &self->layout, p, sep_plane_row (plane, top), sep_plane_row (plane, bottom));
   }
-  return TRUE;
+}
+
+/* What must come back once rows [top, bottom) are filtered. */
+static SepPlaneRects
+list_results (const CudaBackend *self, const SepJob *job, int top, int bottom)
+{
+  SepPlaneRects rows = { 0 };
+
+  add_rows (self, &rows, top, bottom);
+  return job->footprint ? job->footprint->written : rows;
 }
 
 /* What is queued on `next` from now on waits for what is queued on `previous` so far. */
@@ -133,62 +132,114 @@ hand_over (const CudaBackend *self, CUstream previous, CUstream next, GError **e
       SEP_CUDA_CALL (error, cuStreamWaitEvent, next, self->handover, 0);
 }
 
-static gboolean
-upload (const CudaBackend *self, const Path *path, int top, int bottom, GError **error)
-{
-  if (path->upload == path->input)
-    return TRUE;
-  copy_on_host (self, path->source, path->upload, top, bottom);
-  return transfer (self, path->upload, path->input, top, bottom, self->streams[UPLOAD], error) &&
-      hand_over (self, self->streams[UPLOAD], self->streams[WORK], error);
-}
-
-static gboolean
-download (const CudaBackend *self, const Path *path, int top, int bottom, GError **error)
-{
-  return path->output == path->download ||
-      (hand_over (self, self->streams[WORK], self->streams[DOWNLOAD], error) &&
-          transfer (
-              self, path->output, path->download, top, bottom, self->streams[DOWNLOAD], error));
-}
+/* How a job's input is cut. Each slice has as many rectangles. A job in place is one slice, since
+ * its download must not overtake its upload. */
+typedef struct {
+  int count;
+  SepPlaneRects rects;
+  SepCopy staging; /* under way if the job is staged */
+} Slices;
 
 static int
-count_slices (const CudaBackend *self, const SepJob *job)
+find_slice_top (const CudaBackend *self, const Slices *slices, int slice)
+{
+  const int height = self->layout.height;
+
+  return slice < slices->count ? height * slice / slices->count & -SLICE_ALIGNMENT : height;
+}
+
+static void
+cut_slices (const CudaBackend *self, const SepJob *job, Slices *slices)
 {
   gsize bytes = 0;
 
-  if (job->input.memory == SEP_MEMORY_DEVICE)
-    return 1;
-  for (int p = 0; p < self->layout.n_planes; p++)
+  if (job->footprint) {
+    slices->count = 1;
+    slices->rects = job->footprint->read;
+    return;
+  }
+  for (int p = 0; job->input.memory != SEP_MEMORY_DEVICE && p < self->layout.n_planes; p++)
     bytes += sep_layout_row_bytes (&self->layout, p) * self->layout.planes[p].height;
-  return (int) CLAMP (bytes / SLICE_BYTES, 1, MAX_SLICES);
+  slices->count =
+      (int) CLAMP (bytes / (job->staged ? STAGED_SLICE_BYTES : SLICE_BYTES), 1, MAX_SLICES);
+  for (int slice = 0; slice < slices->count; slice++)
+    add_rows (self, &slices->rects, find_slice_top (self, slices, slice),
+        find_slice_top (self, slices, slice + 1));
+}
+
+static gboolean
+upload (const CudaBackend *self, const Path *path, Slices *slices, int slice, GError **error)
+{
+  const guint count = slices->rects.count / slices->count;
+
+  if (path->upload == path->input)
+    return TRUE;
+  for (guint i = slice * count; i < (slice + 1) * count; i++) {
+    if (path->source != path->upload)
+      sep_copy_wait (&slices->staging, i + 1);
+    if (!sep_cuda_copy_rect (
+            &slices->rects.rects[i], path->upload, path->input, self->streams[UPLOAD], error))
+      return FALSE;
+  }
+  return hand_over (self, self->streams[UPLOAD], self->streams[WORK], error);
+}
+
+static gboolean
+download (const CudaBackend *self, const Path *path, const SepPlaneRects *results, GError **error)
+{
+  if (path->output == path->download)
+    return TRUE;
+  if (!hand_over (self, self->streams[WORK], self->streams[DOWNLOAD], error))
+    return FALSE;
+  for (guint i = 0; i < results->count; i++)
+    if (!sep_cuda_copy_rect (
+            &results->rects[i], path->output, path->download, self->streams[DOWNLOAD], error))
+      return FALSE;
+  return TRUE;
 }
 
 static gboolean
 queue_slices (
-    const CudaBackend *self, const SepJob *job, const Path *path, int reach, GError **error)
+    const CudaBackend *self, SepJob *job, const Path *path, Slices *slices, GError **error)
 {
   const int height = self->layout.height;
-  const int n_slices = count_slices (self, job);
-  int arrived = 0;
+  int reach = 0;
   int filtered = 0;
 
-  for (int slice = 1; slice <= n_slices; slice++) {
-    const int bottom = slice < n_slices ? height * slice / n_slices & -SLICE_ALIGNMENT : height;
-    const int ready = slice < n_slices ? (bottom - reach) & -SLICE_ALIGNMENT : height;
-
-    if (!upload (self, path, arrived, bottom, error))
+  for (int slice = 0; slice < slices->count; slice++) {
+    /* The first slice travels while the operation prepares. */
+    if (!upload (self, path, slices, slice, error) ||
+        (slice == 0 && !self->operation->prepare (self->state, job, &reach, error)))
       return FALSE;
-    arrived = bottom;
+
+    const int arrived = find_slice_top (self, slices, slice + 1);
+    const int ready = arrived < height ? (arrived - reach) & -SLICE_ALIGNMENT : height;
+
     /* A slice that is thin beside its halo waits for the next. */
     if (ready < height && ready - filtered <= reach)
       continue;
+
+    const SepPlaneRects results = list_results (self, job, filtered, ready);
+
     if (!self->operation->run (self->state, path->input, path->output, filtered, ready, error) ||
-        !download (self, path, filtered, ready, error))
+        !download (self, path, &results, error))
       return FALSE;
     filtered = ready;
   }
   return TRUE;
+}
+
+/* The producer may still be writing the input, and a consumer reading a recycled output. NULL is
+ * the legacy default stream, which comes after all blocking streams, as GStreamer's are. */
+static gboolean
+follow_neighbours (const CudaBackend *self, const SepJob *job, CUstream first, GError **error)
+{
+  const gboolean input = job->input.memory == SEP_MEMORY_DEVICE;
+  const gboolean output = job->output.memory == SEP_MEMORY_DEVICE &&
+      !(input && job->output_stream == job->input_stream);
+
+  return (!input || hand_over (self, job->input_stream, first, error)) &&
+      (!output || hand_over (self, job->output_stream, first, error));
 }
 
 static gboolean
@@ -196,21 +247,24 @@ queue_job (CudaBackend *self, SepJob *job, GError **error)
 {
   Slot *slot = &self->slots[job->slot];
   const Path path = find_path (self, job);
+  CUstream first_stream = self->streams[path.upload == path.input ? WORK : UPLOAD];
   CUstream last_stream = self->streams[path.output == path.download ? WORK : DOWNLOAD];
-  int reach = 0;
+  Slices slices = { .staging = { path.source, path.upload, &slices.rects, .for_gpu = TRUE } };
 
   job->staged = path.source != path.upload;
-  if (!provide_path (self, slot, &path, error))
+  if (!provide_path (self, slot, &path, error) ||
+      !follow_neighbours (self, job, first_stream, error))
     return FALSE;
-  /* The legacy default stream comes after all blocking streams, which GStreamer's are: the
-   * producer's, and that of a consumer which still reads a recycled output. */
-  if ((job->input.memory == SEP_MEMORY_DEVICE || job->output.memory == SEP_MEMORY_DEVICE) &&
-      !hand_over (self, NULL, self->streams[path.upload == path.input ? WORK : UPLOAD], error))
-    return FALSE;
-  if (!self->operation->prepare (self->state, job, &reach, error))
-    return FALSE;
-  return queue_slices (self, job, &path, reach, error) &&
+  cut_slices (self, job, &slices);
+  if (job->staged)
+    sep_copy_start (&slices.staging, self->workers);
+
+  const gboolean queued = queue_slices (self, job, &path, &slices, error) &&
       SEP_CUDA_CALL (error, cuEventRecord, slot->done, last_stream);
+
+  if (job->staged)
+    sep_copy_finish (&slices.staging);
+  return queued;
 }
 
 /* After a failure, lets what was queued end before the job's frames go back to their owners. */
@@ -237,13 +291,30 @@ cuda_submit (SepBackend *backend, SepJob *job, GError **error)
   return queued;
 }
 
+/* An error ends the polling too, and the wait after it reports that. */
+static gboolean
+has_happened (gpointer event)
+{
+  return sep_cuda_driver.cuEventQuery (event) != CUDA_ERROR_NOT_READY;
+}
+
+static gboolean
+wait_for_event (CudaBackend *self, CUevent event, GError **error)
+{
+  sep_poller_begin (&self->poller, has_happened, event);
+
+  const gboolean happened = SEP_CUDA_CALL (error, cuEventSynchronize, event);
+
+  sep_poller_end (&self->poller);
+  return happened;
+}
+
 static gboolean
 cuda_wait (SepBackend *backend, SepJob *job, GError **error)
 {
-  const CudaBackend *self = (CudaBackend *) backend;
+  CudaBackend *self = (CudaBackend *) backend;
   const gboolean pushed = sep_cuda_context_push (self->context, error);
-  const gboolean done =
-      pushed && SEP_CUDA_CALL (error, cuEventSynchronize, self->slots[job->slot].done);
+  const gboolean done = pushed && wait_for_event (self, self->slots[job->slot].done, error);
 
   if (!done)
     settle (self);
@@ -252,7 +323,13 @@ cuda_wait (SepBackend *backend, SepJob *job, GError **error)
   if (!done)
     return FALSE;
 
-  copy_on_host (self, find_path (self, job).download, &job->output, 0, self->layout.height);
+  const SepFrame *downloaded = find_path (self, job).download;
+
+  if (downloaded != &job->output) {
+    const SepPlaneRects results = list_results (self, job, 0, self->layout.height);
+
+    sep_copy_rects (self->workers, downloaded, &job->output, &results);
+  }
   if (self->operation->collect)
     self->operation->collect (self->state, job);
   return TRUE;
@@ -330,7 +407,8 @@ cuda_free (SepBackend *backend)
   if (pushed)
     sep_cuda_context_pop ();
 
-  sep_workers_free (self->workers);
+  sep_poller_count_stream (-1);
+  g_clear_pointer (&self->workers, sep_workers_free);
   sep_cuda_context_unref (self->context);
   g_free (self);
 }
@@ -372,11 +450,12 @@ sep_cuda_backend_new (SepCudaContext *context, const SepBackendOptions *options,
     .free = cuda_free,
   };
   self->context = sep_cuda_context_ref (context);
-  self->workers = sep_workers_new (options->n_threads);
+  self->workers = sep_workers_new (options->n_threads, error);
   self->operation = operations[options->operation];
   self->n_slots = options->n_slots;
+  sep_poller_count_stream (1);
 
-  const gboolean started = start (self, error);
+  const gboolean started = self->workers && start (self, error);
 
   sep_cuda_context_pop ();
   if (started)

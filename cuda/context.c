@@ -132,10 +132,21 @@ sep_cuda_context_get_device (const SepCudaContext *context)
   return context->device;
 }
 
+/* While any thread captures a graph in global mode, allocating or waiting on another would break
+ * that capture, unless the other thread's own mode is relaxed. */
+static _Thread_local CUstreamCaptureMode callers_mode;
+static _Thread_local guint n_pushes;
+
 gboolean
 sep_cuda_context_push (SepCudaContext *context, GError **error)
 {
-  return SEP_CUDA_CALL (error, cuCtxPushCurrent, context->handle);
+  if (!SEP_CUDA_CALL (error, cuCtxPushCurrent, context->handle))
+    return FALSE;
+  if (n_pushes++ == 0) {
+    callers_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    SEP_CUDA_CALL (NULL, cuThreadExchangeStreamCaptureMode, &callers_mode);
+  }
+  return TRUE;
 }
 
 void
@@ -143,6 +154,8 @@ sep_cuda_context_pop (void)
 {
   CUcontext popped;
 
+  if (--n_pushes == 0)
+    SEP_CUDA_CALL (NULL, cuThreadExchangeStreamCaptureMode, &callers_mode);
   SEP_CUDA_CALL (NULL, cuCtxPopCurrent, &popped);
 }
 

@@ -27,6 +27,11 @@ void sep_cuda_context_unref (SepCudaContext *context);
 gpointer sep_cuda_context_get_handle (const SepCudaContext *context);
 int sep_cuda_context_get_device (const SepCudaContext *context);
 
+/* Makes the context current on this thread. Until the pop, the thread's driver calls do not disturb
+ * a graph that the application captures on another. */
+gboolean sep_cuda_context_push (SepCudaContext *context, GError **error);
+void sep_cuda_context_pop (void);
+
 /* Page-aligned memory that is SEP_MEMORY_PINNED for every context. Callable from any thread. */
 gpointer sep_cuda_pinned_alloc (SepCudaContext *context, gsize size, GError **error);
 void sep_cuda_pinned_free (SepCudaContext *context, gpointer memory);

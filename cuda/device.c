@@ -106,26 +106,35 @@ sep_cuda_frame_clear (SepFrame *frame)
 }
 
 gboolean
-sep_cuda_copy_rows (const SepLayout *layout, int plane, const SepFrame *from, const SepFrame *to,
-    int top, int bottom, CUstream stream, GError **error)
+sep_cuda_copy_rect (const SepPlaneRect *rect, const SepFrame *from, const SepFrame *to,
+    CUstream stream, GError **error)
 {
   const CUDA_MEMCPY2D copy = {
     .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
-    .srcDevice = sep_cuda_address (from->data[plane] + top * from->stride[plane]),
-    .srcPitch = from->stride[plane],
+    .srcDevice = sep_cuda_address (sep_rect_get_row (rect, from, rect->top)),
+    .srcPitch = from->stride[rect->plane],
     .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
-    .dstDevice = sep_cuda_address (to->data[plane] + top * to->stride[plane]),
-    .dstPitch = to->stride[plane],
-    .WidthInBytes = sep_layout_row_bytes (layout, plane),
-    .Height = bottom - top,
+    .dstDevice = sep_cuda_address (sep_rect_get_row (rect, to, rect->top)),
+    .dstPitch = to->stride[rect->plane],
+    .WidthInBytes = rect->right - rect->left,
+    .Height = rect->bottom - rect->top,
   };
 
-  if (top == bottom)
+  if (copy.Height == 0)
     return TRUE;
   if (copy.srcPitch == copy.WidthInBytes && copy.dstPitch == copy.WidthInBytes)
     return SEP_CUDA_CALL (error, cuMemcpyAsync, copy.dstDevice, copy.srcDevice,
         copy.WidthInBytes * copy.Height, stream);
   return SEP_CUDA_CALL (error, cuMemcpy2DAsync, &copy, stream);
+}
+
+gboolean
+sep_cuda_copy_rows (const SepLayout *layout, int plane, const SepFrame *from, const SepFrame *to,
+    int top, int bottom, CUstream stream, GError **error)
+{
+  const SepPlaneRect rows = sep_rect_of_rows (layout, plane, top, bottom);
+
+  return sep_cuda_copy_rect (&rows, from, to, stream, error);
 }
 
 gboolean

@@ -4,6 +4,7 @@
 
 #include "cuda/context.h"
 #include "cuda/driver.h"
+#include "filter/copy.h"
 
 G_BEGIN_DECLS
 
@@ -23,8 +24,6 @@ struct SepCudaContext {
 };
 
 /* Everything below, and in operation.h, needs the context pushed. */
-gboolean sep_cuda_context_push (SepCudaContext *context, GError **error);
-void sep_cuda_context_pop (void);
 
 static inline CUdeviceptr
 sep_cuda_address (gconstpointer memory)
@@ -46,7 +45,10 @@ gboolean sep_cuda_frame_alloc (
 /* Frees such a frame, if it was allocated, and zeroes it. */
 void sep_cuda_frame_clear (SepFrame *frame);
 
-/* Queues a copy of rows [top, bottom) of one plane, between pinned or device frames. */
+/* Queues a copy between pinned or device frames. */
+gboolean sep_cuda_copy_rect (const SepPlaneRect *rect, const SepFrame *from, const SepFrame *to,
+    CUstream stream, GError **error);
+/* The same for rows [top, bottom) of one plane. */
 gboolean sep_cuda_copy_rows (const SepLayout *layout, int plane, const SepFrame *from,
     const SepFrame *to, int top, int bottom, CUstream stream, GError **error);
 

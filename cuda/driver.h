@@ -22,6 +22,7 @@ G_BEGIN_DECLS
   F (cuDevicePrimaryCtxRelease, (CUdevice device), (device)) \
   F (cuCtxPushCurrent, (CUcontext context), (context)) \
   F (cuCtxPopCurrent, (CUcontext *context), (context)) \
+  F (cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *mode), (mode)) \
   F (cuCtxGetDevice, (CUdevice *device), (device)) \
   F (cuMemAlloc, (CUdeviceptr *memory, size_t size), (memory, size)) \
   F (cuMemFree, (CUdeviceptr memory), (memory)) \
@@ -42,6 +43,7 @@ G_BEGIN_DECLS
   F (cuEventCreate, (CUevent *event, unsigned flags), (event, flags)) \
   F (cuEventDestroy, (CUevent event), (event)) \
   F (cuEventRecord, (CUevent event, CUstream stream), (event, stream)) \
+  F (cuEventQuery, (CUevent event), (event)) \
   F (cuEventSynchronize, (CUevent event), (event)) \
   F (cuModuleLoadData, (CUmodule *module, const void *image), (module, image)) \
   F (cuModuleUnload, (CUmodule module), (module)) \

@@ -49,6 +49,18 @@ sep_cuda_context_get_device (G_GNUC_UNUSED const SepCudaContext *context)
   g_return_val_if_reached (-1);
 }
 
+gboolean
+sep_cuda_context_push (G_GNUC_UNUSED SepCudaContext *context, G_GNUC_UNUSED GError **error)
+{
+  g_return_val_if_reached (FALSE);
+}
+
+void
+sep_cuda_context_pop (void)
+{
+  g_return_if_reached ();
+}
+
 gpointer
 sep_cuda_pinned_alloc (
     G_GNUC_UNUSED SepCudaContext *context, G_GNUC_UNUSED gsize size, G_GNUC_UNUSED GError **error)

@@ -9,6 +9,7 @@ G_BEGIN_DECLS
 
 #define SEP_MAX_IN_FLIGHT 8
 #define SEP_MAX_THREADS 1024
+#define SEP_MAX_RECTS 32
 
 #define SEP_ERROR (sep_error_quark ())
 GQuark sep_error_quark (void);
@@ -30,11 +31,34 @@ typedef struct {
   guint n_threads; /* 0 is automatic */
 } SepBackendOptions;
 
+/* Part of one plane, half-open. */
+typedef struct {
+  int plane;
+  int left, right; /* bytes */
+  int top, bottom;
+} SepPlaneRect;
+
+/* They may overlap. */
+typedef struct {
+  guint count;
+  SepPlaneRect rects[SEP_MAX_RECTS];
+} SepPlaneRects;
+
+/* A job changes nothing outside `written`, and all inside it follows from `read` alone. */
+typedef struct {
+  SepPlaneRects read, written;
+} SepPlanFootprint;
+
 /* One frame's work. It, and all it points to, stays untouched from submit until wait returns. */
 typedef struct {
   guint slot; /* below n_slots, and used by no other job in flight */
   SepFrame input;
-  SepFrame output; /* does not overlap the input */
+  SepFrame output; /* does not overlap the input, unless there is a footprint */
+  /* Works in place: the output is the input, in host memory, and only this part of it is moved. */
+  const SepPlanFootprint *footprint;
+  /* For a frame in SEP_MEMORY_DEVICE, the CUstream whose work on it comes first. NULL stands for
+   * all blocking streams of the context. */
+  gpointer input_stream, output_stream;
   const SepPlan *plan; /* SEP_OPERATION_CONVOLVE */
   SepDenoiseSettings denoise; /* SEP_OPERATION_DENOISE */
 
@@ -57,10 +81,9 @@ struct SepBackend {
   /* Then allocates what frames in such memory pass through, which otherwise each slot's first job
    * waits for. NULL where there is no such thing. */
   gboolean (*reserve) (SepBackend *backend, SepMemory input, SepMemory output, GError **error);
-  /* Starts a job. Only the CUDA backend takes SEP_MEMORY_DEVICE; it orders the job after all work
-   * queued so far on its context's blocking streams. */
+  /* Starts a job. Only the CUDA backend takes SEP_MEMORY_DEVICE. */
   gboolean (*submit) (SepBackend *backend, SepJob *job, GError **error);
-  /* Sleeps until a successfully submitted job is done. */
+  /* Waits until a successfully submitted job is done. */
   gboolean (*wait) (SepBackend *backend, SepJob *job, GError **error);
   /* No job is in flight. */
   void (*free) (SepBackend *backend);

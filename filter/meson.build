@@ -1,4 +1,5 @@
-filter_sources = files('backend.c', 'cpu/backend.c', 'cpu/instructions.c', 'workers.c')
+filter_sources = files('backend.c', 'cpu/backend.c', 'cpu/instructions.c', 'copy.c', 'poller.c',
+  'workers.c')
 filter_libs = []
 
 # The compiler vectorizes the loops that work sample by sample. For that it needs -O3, and must be

@@ -8,6 +8,7 @@
 G_BEGIN_DECLS
 
 /* Uses those of the `allowed` instruction sets that the processor has. */
-SepBackend *sep_cpu_backend_new (const SepBackendOptions *options, SepCpuFeatures allowed);
+SepBackend *sep_cpu_backend_new (
+    const SepBackendOptions *options, SepCpuFeatures allowed, GError **error);
 
 G_END_DECLS

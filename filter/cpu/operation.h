@@ -11,7 +11,8 @@ typedef struct {
   /* Borrows the workers, and uses the instruction sets in `features`. NULL if memory runs out. */
   gpointer (*create) (
       const SepLayout *layout, SepWorkers *workers, SepCpuFeatures features, GError **error);
-  /* Writes the job's whole output, its method and its other results. */
+  /* Writes the job's whole output, its method and its other results. Given a footprint, it gets an
+   * output apart from the input, which holds the input's samples wherever that says `written`. */
   gboolean (*run) (gpointer state, SepJob *job, GError **error);
   void (*free) (gpointer state);
   /* Optional. Without it, another layout gets a new state. */

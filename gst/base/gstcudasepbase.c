@@ -164,7 +164,6 @@ set_caps (GstBaseTransform *trans, GstCaps *input, GstCaps *output)
 {
   GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
   g_autoptr (GError) error = NULL;
-  const GstCudaSepVideo earlier = self->video;
   GstCudaSepVideo video = {
     .cuda_input = gst_cuda_sep_caps_are_cuda (input),
     .cuda_output = gst_cuda_sep_caps_are_cuda (output),
@@ -181,11 +180,10 @@ set_caps (GstBaseTransform *trans, GstCaps *input, GstCaps *output)
   gst_clear_caps (&self->refused_caps);
   gst_cuda_sep_layout_from_info (&video.layout, &video.info);
   self->video = video;
-  if (gst_cuda_sep_ring_configure (self->ring))
-    return TRUE;
-  /* The pads keep the earlier caps, and GstBaseTransform does not set those a second time. */
-  self->video = earlier;
-  return FALSE;
+  /* A failure stops the stream, but the caps stand. Refused, a source would turn from our allocator
+   * to GStreamer's, which aborts when memory runs out. */
+  gst_cuda_sep_ring_configure (self->ring);
+  return TRUE;
 }
 
 static gboolean
@@ -201,7 +199,8 @@ decide_allocation (GstBaseTransform *trans, GstQuery *query)
   if (gst_cuda_sep_output_decide (&self->output, &self->device, query, &error))
     return TRUE;
   gst_cuda_sep_ring_fail (self->ring, error);
-  return FALSE;
+  /* As in set_caps (). The first frame after a flush tries again. */
+  return g_error_matches (error, SEP_ERROR, SEP_ERROR_NO_MEMORY);
 }
 
 static gboolean
@@ -236,7 +235,13 @@ start (GstBaseTransform *trans)
   }
   GST_INFO_OBJECT (self, "filtering on %s (%s)", device->backend->name, device->backend->device);
 
-  self->ring = gst_cuda_sep_ring_new (trans, &self->video, device, &self->output, &self->stats);
+  self->ring =
+      gst_cuda_sep_ring_new (trans, &self->video, device, &self->output, &self->stats, &error);
+  if (!self->ring) {
+    gst_cuda_sep_device_close (device);
+    gst_cuda_sep_post_error (trans, error);
+    return FALSE;
+  }
   self->warned_of_no_frame = FALSE;
   if (klass->forget)
     klass->forget (self);
@@ -256,7 +261,7 @@ stop (GstBaseTransform *trans)
 
   g_clear_pointer (&self->ring, gst_cuda_sep_ring_free);
   gst_clear_caps (&self->refused_caps);
-  gst_cuda_sep_output_clear (&self->output);
+  gst_cuda_sep_output_clear (&self->output, &self->device);
   gst_cuda_sep_device_close (&self->device);
 
   GST_OBJECT_LOCK (self);
@@ -327,6 +332,8 @@ submit_input_buffer (GstBaseTransform *trans, gboolean is_discont, GstBuffer *bu
     gst_buffer_unref (buffer);
     return GST_FLOW_ERROR;
   }
+  if (!self->output.pool)
+    gst_base_transform_reconfigure_src (trans);
   if (gst_pad_needs_reconfigure (trans->srcpad))
     gst_cuda_sep_ring_drain (self->ring);
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gst/base/gstcudasepqueue.h"
 
+#include "filter/backend.h"
+
 struct GstCudaSepQueue {
   GstCudaSepFinishFunc finish;
   gpointer data;
@@ -55,8 +57,9 @@ finish_frames (gpointer data)
 }
 
 GstCudaSepQueue *
-gst_cuda_sep_queue_new (guint n_slots, GstCudaSepFinishFunc finish, gpointer data)
+gst_cuda_sep_queue_new (guint n_slots, GstCudaSepFinishFunc finish, gpointer data, GError **error)
 {
+  g_autoptr (GError) refusal = NULL;
   GstCudaSepQueue *queue = g_new0 (GstCudaSepQueue, 1);
 
   queue->finish = finish;
@@ -66,8 +69,13 @@ gst_cuda_sep_queue_new (guint n_slots, GstCudaSepFinishFunc finish, gpointer dat
   g_cond_init (&queue->filled);
   g_cond_init (&queue->emptied);
   if (n_slots > 1)
-    queue->thread = g_thread_new ("cudasep:push", finish_frames, queue);
-  return queue;
+    queue->thread = g_thread_try_new ("cudasep:push", finish_frames, queue, &refusal);
+  if (!refusal)
+    return queue;
+  g_set_error (
+      error, SEP_ERROR, SEP_ERROR_NO_MEMORY, "Could not start a thread (%s)", refusal->message);
+  gst_cuda_sep_queue_free (queue);
+  return NULL;
 }
 
 void

@@ -16,7 +16,8 @@ typedef struct GstCudaSepQueue GstCudaSepQueue;
 typedef GstFlowReturn (*GstCudaSepFinishFunc) (gpointer data, guint slot, gboolean push);
 
 /* A queue of one slot has no thread and takes no commit. It only remembers a failure. */
-GstCudaSepQueue *gst_cuda_sep_queue_new (guint n_slots, GstCudaSepFinishFunc finish, gpointer data);
+GstCudaSepQueue *gst_cuda_sep_queue_new (
+    guint n_slots, GstCudaSepFinishFunc finish, gpointer data, GError **error);
 /* Finishes what is left first. */
 void gst_cuda_sep_queue_free (GstCudaSepQueue *queue);
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gst/base/gstcudasepring.h"
 
+#include "filter/convolve/footprint.h"
 #include "gst/gstcudasepdebug.h"
 #include "gst/memory/gstcudasepinterop.h"
 #include "gst/memory/gstcudasepmapping.h"
@@ -9,8 +10,10 @@
 /* One frame in flight. The streaming thread fills it, then the queue's thread empties it. */
 typedef struct {
   GstCudaSepMapping input;
-  GstCudaSepMapping output; /* without a buffer where the input is passed on */
+  GstCudaSepMapping output; /* without a buffer where the input is passed on, changed or not */
   SepJob job;
+  SepPlanFootprint footprint;
+  gboolean working; /* the backend has the job */
   gboolean discont;
   GstClockTime entered;
   GstClockTime submitted;
@@ -94,10 +97,8 @@ gst_cuda_sep_ring_follow_context (GstCudaSepRing *self, GstBuffer *buffer)
     return FALSE;
   }
   self->configured = FALSE;
-  if (self->video->cuda_output) {
-    gst_cuda_sep_output_clear (self->output);
-    gst_base_transform_reconfigure_src (self->element);
-  }
+  if (self->video->cuda_output)
+    gst_cuda_sep_output_clear (self->output, self->device);
   return TRUE;
 }
 
@@ -129,11 +130,13 @@ can_pass_on (const GstCudaSepRing *self, const GstCudaSepMapping *input)
 /* CUDAMemory that the backend cannot reach is transferred by GStreamer, as for any CPU element. */
 static gboolean
 map_frame (const GstCudaSepRing *self, GstCudaSepMapping *mapping, GstMapFlags flags,
-    SepFrame *frame, GError **error)
+    SepFrame *frame, gpointer *stream, GError **error)
 {
   if (gst_cuda_sep_device_can_reach (
-          self->device, gst_cuda_sep_buffer_get_context (mapping->buffer)))
+          self->device, gst_cuda_sep_buffer_get_context (mapping->buffer))) {
     flags |= GST_CUDA_SEP_MAP_DEVICE;
+    *stream = gst_cuda_sep_interop_get_memory_stream (gst_buffer_peek_memory (mapping->buffer, 0));
+  }
   return gst_cuda_sep_mapping_map (mapping, flags, frame, error);
 }
 
@@ -145,13 +148,45 @@ remove_crop (G_GNUC_UNUSED GstBuffer *buffer, GstMeta **meta, G_GNUC_UNUSED gpoi
   return TRUE;
 }
 
+/* Removes what would not be copied to a new frame, but for what describes this one's memory. */
+static gboolean
+remove_untrue_meta (GstBuffer *buffer, GstMeta **meta, gpointer element)
+{
+  if (!GST_META_FLAG_IS_SET (*meta, GST_META_FLAG_LOCKED) &&
+      !gst_meta_api_type_has_tag ((*meta)->info->api, GST_META_TAG_MEMORY) &&
+      !GST_BASE_TRANSFORM_GET_CLASS (element)->transform_meta (element, buffer, *meta, buffer))
+    *meta = NULL;
+  return TRUE;
+}
+
+/* A few boxes in a frame that is ours to change need no new frame, and no transfer of the rest. */
+static gboolean
+can_work_in_place (const GstCudaSepRing *self, Slot *slot)
+{
+  return slot->job.plan && gst_cuda_sep_mapping_is_writable (&slot->input) &&
+      sep_plan_footprint_find (&slot->footprint, slot->job.plan, &self->video->layout) &&
+      can_pass_on (self, &slot->input);
+}
+
 static GstFlowReturn
-start_job (GstCudaSepRing *self, Slot *slot, GError **error)
+map_in_place (GstCudaSepRing *self, Slot *slot, GError **error)
+{
+  gst_buffer_foreach_meta (slot->input.buffer, remove_untrue_meta, self->element);
+  GST_BUFFER_FLAG_UNSET (slot->input.buffer, GST_BUFFER_FLAG_GAP);
+  if (!gst_cuda_sep_mapping_map (&slot->input, GST_MAP_READWRITE, &slot->job.input, error))
+    return GST_FLOW_ERROR;
+  slot->job.output = slot->job.input;
+  slot->job.footprint = &slot->footprint;
+  return GST_FLOW_OK;
+}
+
+static GstFlowReturn
+map_with_new_output (GstCudaSepRing *self, Slot *slot, GError **error)
 {
   GstBaseTransform *trans = self->element;
-  SepBackend *backend = self->device->backend;
+  SepJob *job = &slot->job;
   GstBuffer *output = NULL;
-  const GstFlowReturn flow = gst_buffer_pool_acquire_buffer (self->output->pool, &output, NULL);
+  const GstFlowReturn flow = gst_cuda_sep_output_acquire (self->output, self->device, &output);
 
   if (flow == GST_FLOW_ERROR)
     g_set_error_literal (
@@ -164,11 +199,24 @@ start_job (GstCudaSepRing *self, Slot *slot, GError **error)
     gst_buffer_foreach_meta (output, remove_crop, NULL);
   if (gst_cuda_sep_mapping_init (
           &slot->output, output, &self->video->info, &self->video->layout, error) &&
-      map_frame (self, &slot->input, GST_MAP_READ, &slot->job.input, error) &&
-      map_frame (self, &slot->output, GST_MAP_WRITE, &slot->job.output, error) &&
-      backend->submit (backend, &slot->job, error))
+      map_frame (self, &slot->input, GST_MAP_READ, &job->input, &job->input_stream, error) &&
+      map_frame (self, &slot->output, GST_MAP_WRITE, &job->output, &job->output_stream, error))
     return GST_FLOW_OK;
   return GST_FLOW_ERROR;
+}
+
+static GstFlowReturn
+start_job (GstCudaSepRing *self, Slot *slot, GError **error)
+{
+  SepBackend *backend = self->device->backend;
+  const GstFlowReturn flow = can_work_in_place (self, slot)
+      ? map_in_place (self, slot, error)
+      : map_with_new_output (self, slot, error);
+
+  if (flow != GST_FLOW_OK)
+    return flow;
+  slot->working = backend->submit (backend, &slot->job, error);
+  return slot->working ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 
 static guint
@@ -177,7 +225,7 @@ count_transfers (const GstCudaSepRing *self, const GstCudaSepMapping *mapping, S
   if (memory == SEP_MEMORY_DEVICE)
     return 0;
   return (self->device->on_gpu ? 1 : 0) +
-      (gst_cuda_sep_buffer_get_context (mapping->buffer) ? 1 : 0);
+      (mapping->buffer && gst_cuda_sep_buffer_get_context (mapping->buffer) ? 1 : 0);
 }
 
 static void
@@ -191,7 +239,7 @@ account (GstCudaSepRing *self, const Slot *slot, GstClockTime turn, GstClockTime
     .work = (slot->submitted - slot->entered) + (done - turn),
   };
 
-  if (slot->output.buffer) {
+  if (slot->working) {
     cost.method = slot->job.method;
     cost.staged = slot->job.staged;
     cost.host_transfers = count_transfers (self, &slot->input, slot->job.input.memory) +
@@ -222,7 +270,7 @@ empty_slot (GstCudaSepRing *self, Slot *slot, gboolean wanted)
   const GstClockTime turn = gst_util_get_timestamp ();
   g_autoptr (GError) error = NULL;
 
-  if (slot->output.buffer && !backend->wait (backend, &slot->job, &error)) {
+  if (slot->working && !backend->wait (backend, &slot->job, &error)) {
     gst_cuda_sep_ring_fail (self, error);
     wanted = FALSE;
   }
@@ -235,7 +283,6 @@ empty_slot (GstCudaSepRing *self, Slot *slot, gboolean wanted)
       gst_cuda_sep_mapping_release (slot->output.buffer ? &slot->output : &slot->input);
 
   gst_cuda_sep_mapping_clear (&slot->input);
-  gst_cuda_sep_output_pin_ahead (self->output, self->device);
   if (!wanted) {
     gst_clear_buffer (&buffer);
   } else if (slot->discont && !GST_BUFFER_IS_DISCONT (buffer)) {
@@ -302,6 +349,7 @@ gst_cuda_sep_ring_reserve (GstCudaSepRing *self, GstBuffer *buffer, SepJob **job
     return abandon (self, GST_FLOW_ERROR, error);
 
   slot->job = (SepJob){ .slot = self->reserved };
+  slot->working = FALSE;
   *job = &slot->job;
   *restart = self->restart;
   return GST_FLOW_OK;
@@ -360,17 +408,17 @@ gst_cuda_sep_ring_meet_event (GstCudaSepRing *self, const GstEvent *event)
 
 GstCudaSepRing *
 gst_cuda_sep_ring_new (GstBaseTransform *element, const GstCudaSepVideo *video,
-    GstCudaSepDevice *device, GstCudaSepOutput *output, GstCudaSepStats *stats)
+    GstCudaSepDevice *device, GstCudaSepOutput *output, GstCudaSepStats *stats, GError **error)
 {
-  GstCudaSepRing *self = g_new0 (GstCudaSepRing, 1);
+  g_autofree GstCudaSepRing *self = g_new0 (GstCudaSepRing, 1);
 
   self->element = element;
   self->stats = stats;
   self->video = video;
   self->device = device;
   self->output = output;
-  self->queue = gst_cuda_sep_queue_new (device->request.options.n_slots, finish, self);
-  return self;
+  self->queue = gst_cuda_sep_queue_new (device->request.options.n_slots, finish, self, error);
+  return self->queue ? g_steal_pointer (&self) : NULL;
 }
 
 void

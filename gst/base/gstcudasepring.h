@@ -24,7 +24,7 @@ typedef struct {
 /* Borrows all five. The device is open, and may be moved to the context of the input. The
  * statistics are updated under the element's object lock. */
 GstCudaSepRing *gst_cuda_sep_ring_new (GstBaseTransform *element, const GstCudaSepVideo *video,
-    GstCudaSepDevice *device, GstCudaSepOutput *output, GstCudaSepStats *stats);
+    GstCudaSepDevice *device, GstCudaSepOutput *output, GstCudaSepStats *stats, GError **error);
 /* Finishes what is left first. */
 void gst_cuda_sep_ring_free (GstCudaSepRing *self);
 
@@ -32,14 +32,16 @@ void gst_cuda_sep_ring_free (GstCudaSepRing *self);
  * next frame tries again. */
 gboolean gst_cuda_sep_ring_configure (GstCudaSepRing *self);
 
-/* Moves the backend to the buffer's CUDA context, if that is another, and asks for a new output
- * pool there. Call it before GstBaseTransform negotiates for the buffer. Posts its own error. */
+/* Moves the backend to the buffer's CUDA context, if that is another, and drops an output pool that
+ * lies in the old one. Call it before GstBaseTransform negotiates for the buffer. Posts its own
+ * error. */
 gboolean gst_cuda_sep_ring_follow_context (GstCudaSepRing *self, GstBuffer *buffer);
 /* Takes the buffer into the next slot, and waits for one if need be. On GST_FLOW_OK the caller sets
  * the operation's part of `job`, and then submits. `restart` is as in GstCudaSepInput. */
 GstFlowReturn gst_cuda_sep_ring_reserve (
     GstCudaSepRing *self, GstBuffer *buffer, SepJob **job, gboolean *restart);
-/* Starts the reserved job, or passes the input on where it can if the job `changes` nothing.
+/* Starts the reserved job, in place where that is quicker, or passes the input on where it can if
+ * the job `changes` nothing.
  * Returns the result for upstream. A ring of one slot finishes the frame at once and sets `output`,
  * for the caller to push: downstream may then even stop the element. */
 GstFlowReturn gst_cuda_sep_ring_submit (GstCudaSepRing *self, gboolean changes, GstBuffer **output);

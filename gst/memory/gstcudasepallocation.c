@@ -50,6 +50,14 @@ make_pool (const GstCudaSepDevice *device, const GstCaps *caps, GstAllocator **a
   return device->on_gpu ? gst_cuda_sep_pinned_pool_new () : gst_video_buffer_pool_new ();
 }
 
+/* GStreamer's pools for CUDAMemory call the driver themselves, which must not break the
+ * application's graph capture either. Returns whether the context must be popped. */
+static gboolean
+guard_captures (const GstCudaSepDevice *device)
+{
+  return device->shared && sep_cuda_context_push (device->context, NULL);
+}
+
 /* Some pools allocate only on demand, which would slow the first frames. */
 static gboolean
 fill_pool (GstBufferPool *pool, guint n_buffers)
@@ -64,14 +72,6 @@ fill_pool (GstBufferPool *pool, guint n_buffers)
     gst_buffer_list_add (buffers, buffer);
   }
   return TRUE;
-}
-
-static void
-keep_allocator (GstAllocator **kept, GstAllocator *allocator)
-{
-  g_clear_pointer (kept, gst_cuda_sep_pinned_allocator_retire);
-  if (allocator && allocator != gst_cuda_sep_ordinary_allocator ())
-    *kept = gst_object_ref (allocator);
 }
 
 static gboolean
@@ -91,7 +91,6 @@ start_pool (GstCudaSepOutput *output, const GstCudaSepDevice *device, GstBufferP
   GST_DEBUG_OBJECT (device->element, "output from %" GST_PTR_FORMAT ", %u buffers of %u bytes",
       pool, demand.n_held, size);
   output->pool = gst_object_ref (pool);
-  keep_allocator (&output->own_allocator, allocator);
   return TRUE;
 }
 
@@ -138,9 +137,8 @@ take_demand (GstQuery *query, GstCudaSepDemand *demand, guint *size)
   return pool;
 }
 
-gboolean
-gst_cuda_sep_output_decide (
-    GstCudaSepOutput *output, GstCudaSepDevice *device, GstQuery *query, GError **error)
+static gboolean
+decide (GstCudaSepOutput *output, GstCudaSepDevice *device, GstQuery *query, GError **error)
 {
   GstCudaSepDemand demand = { 0 };
   guint size = 0;
@@ -151,7 +149,7 @@ gst_cuda_sep_output_decide (
   if (!adopt && output->pool && !output->adopted && is_same_demand (&output->demand, &demand))
     return TRUE;
 
-  gst_cuda_sep_output_clear (output);
+  gst_cuda_sep_output_clear (output, device);
   output->demand = demand;
   gst_caps_ref (demand.caps);
   output->adopted = adopt && start_pool (output, device, offered, NULL, size);
@@ -171,21 +169,35 @@ gst_cuda_sep_output_decide (
   return FALSE;
 }
 
-void
-gst_cuda_sep_output_clear (GstCudaSepOutput *output)
+gboolean
+gst_cuda_sep_output_decide (
+    GstCudaSepOutput *output, GstCudaSepDevice *device, GstQuery *query, GError **error)
 {
+  const gboolean guarded = guard_captures (device);
+  const gboolean decided = decide (output, device, query, error);
+
+  if (guarded)
+    sep_cuda_context_pop ();
+  return decided;
+}
+
+void
+gst_cuda_sep_output_clear (GstCudaSepOutput *output, const GstCudaSepDevice *device)
+{
+  const gboolean guarded = guard_captures (device);
+
   if (output->pool)
     gst_buffer_pool_set_active (output->pool, FALSE);
   gst_clear_object (&output->pool);
-  keep_allocator (&output->own_allocator, NULL);
-  keep_allocator (&output->proposed_allocator, NULL);
+  if (guarded)
+    sep_cuda_context_pop ();
   gst_clear_caps (&output->demand.caps);
   *output = (GstCudaSepOutput){ 0 };
 }
 
 gboolean
 gst_cuda_sep_propose_allocation (
-    GstCudaSepOutput *output, const GstCudaSepDevice *device, GstQuery *query)
+    const GstCudaSepOutput *output, const GstCudaSepDevice *device, GstQuery *query)
 {
   GstCudaSepDemand demand = {
     .params.align = CACHE_LINE_MASK,
@@ -216,18 +228,17 @@ gst_cuda_sep_propose_allocation (
   /* A videocrop that is given work while playing can crop CUDAMemory only by this meta. */
   if (gst_cuda_sep_caps_are_cuda (demand.caps))
     gst_query_add_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, NULL);
-  keep_allocator (&output->proposed_allocator, allocator);
   return TRUE;
 }
 
-void
-gst_cuda_sep_output_pin_ahead (const GstCudaSepOutput *output, const GstCudaSepDevice *device)
+GstFlowReturn
+gst_cuda_sep_output_acquire (
+    const GstCudaSepOutput *output, const GstCudaSepDevice *device, GstBuffer **buffer)
 {
-  /* The frames in flight, and one with a neighbour. */
-  const guint n_blocks = device->request.options.n_slots + 1;
+  const gboolean guarded = guard_captures (device);
+  const GstFlowReturn flow = gst_buffer_pool_acquire_buffer (output->pool, buffer, NULL);
 
-  if (output->own_allocator)
-    gst_cuda_sep_pinned_allocator_prepare (output->own_allocator, n_blocks);
-  if (output->proposed_allocator)
-    gst_cuda_sep_pinned_allocator_prepare (output->proposed_allocator, n_blocks);
+  if (guarded)
+    sep_cuda_context_pop ();
+  return flow;
 }

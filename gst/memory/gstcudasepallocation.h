@@ -22,21 +22,20 @@ typedef struct {
   GstBufferPool *pool; /* active */
   gboolean adopted; /* the pool is downstream's */
   GstCudaSepDemand demand;
-  GstAllocator *own_allocator, *proposed_allocator; /* NULL unless they pin */
 } GstCudaSepOutput;
 
 /* Sets up the output from downstream's answer, with a buffer allocated. Takes the pools out of
  * the query, so that GstBaseTransform leaves them alone. */
 gboolean gst_cuda_sep_output_decide (
     GstCudaSepOutput *output, GstCudaSepDevice *device, GstQuery *query, GError **error);
-void gst_cuda_sep_output_clear (GstCudaSepOutput *output);
+void gst_cuda_sep_output_clear (GstCudaSepOutput *output, const GstCudaSepDevice *device);
 
 /* Answers upstream's query for valid caps, with pinned or device memory where the GPU filters. */
 gboolean gst_cuda_sep_propose_allocation (
-    GstCudaSepOutput *output, const GstCudaSepDevice *device, GstQuery *query);
+    const GstCudaSepOutput *output, const GstCudaSepDevice *device, GstQuery *query);
 
-/* Call it when a frame is done. New pools pin only what their first frame needs, and this has the
- * rest pinned beside the stream. */
-void gst_cuda_sep_output_pin_ahead (const GstCudaSepOutput *output, const GstCudaSepDevice *device);
+/* A buffer from the output's pool. */
+GstFlowReturn gst_cuda_sep_output_acquire (
+    const GstCudaSepOutput *output, const GstCudaSepDevice *device, GstBuffer **buffer);
 
 G_END_DECLS

@@ -161,8 +161,10 @@ gst_cuda_sep_device_open (GstCudaSepDevice *device, GstElement *element,
     GST_ELEMENT_WARNING (element, RESOURCE, NOT_FOUND,
         ("Filtering on the CPU, because the GPU cannot be used: %s", reason->message),
         ("Set backend=cpu to choose the CPU without this warning."));
-  device->backend = sep_cpu_backend_new (&request->options, SEP_CPU_ALL);
-  return TRUE;
+  device->backend = sep_cpu_backend_new (&request->options, SEP_CPU_ALL, error);
+  if (!device->backend)
+    gst_cuda_sep_device_close (device);
+  return device->backend != NULL;
 }
 
 void

@@ -38,6 +38,12 @@ gst_cuda_sep_interop_get_pool_context (G_GNUC_UNUSED GstBufferPool *pool)
   return NULL;
 }
 
+gpointer
+gst_cuda_sep_interop_get_memory_stream (G_GNUC_UNUSED GstMemory *memory)
+{
+  return NULL;
+}
+
 GstBufferPool *
 gst_cuda_sep_interop_pool_new (G_GNUC_UNUSED GstObject *shared)
 {

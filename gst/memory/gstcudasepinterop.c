@@ -55,6 +55,16 @@ gst_cuda_sep_interop_get_pool_context (GstBufferPool *pool)
                                         : NULL;
 }
 
+gpointer
+gst_cuda_sep_interop_get_memory_stream (G_GNUC_UNUSED GstMemory *memory)
+{
+#if GST_CHECK_VERSION(1, 24, 0)
+  if (gst_is_cuda_memory (memory))
+    return gst_cuda_stream_get_handle (gst_cuda_memory_get_stream (GST_CUDA_MEMORY_CAST (memory)));
+#endif
+  return NULL;
+}
+
 GstBufferPool *
 gst_cuda_sep_interop_pool_new (GstObject *shared)
 {

@@ -34,6 +34,9 @@ GstObject *gst_cuda_sep_interop_get_memory_context (GstMemory *memory);
 const GstVideoInfo *gst_cuda_sep_interop_get_memory_info (GstMemory *memory);
 GstObject *gst_cuda_sep_interop_get_pool_context (GstBufferPool *pool);
 
+/* The CUstream that orders work on CUDAMemory. NULL if it names none, as before GStreamer 1.24. */
+gpointer gst_cuda_sep_interop_get_memory_stream (GstMemory *memory);
+
 GstBufferPool *gst_cuda_sep_interop_pool_new (GstObject *shared);
 
 G_END_DECLS

@@ -128,6 +128,33 @@ gst_cuda_sep_mapping_is_default (const GstCudaSepMapping *mapping, const GstVide
   return gst_buffer_get_size (mapping->buffer) >= info->size;
 }
 
+gboolean
+gst_cuda_sep_mapping_is_writable (const GstCudaSepMapping *mapping)
+{
+  if (!gst_buffer_is_writable (mapping->buffer))
+    return FALSE;
+  for (int p = 0; p < mapping->n_planes; p++) {
+    const GstCudaSepPlane *plane = &mapping->planes[p];
+    guint index = 0;
+    guint n_memories = 0;
+    gsize skip = 0;
+
+    gst_buffer_find_memory (
+        mapping->buffer, plane->begin, plane->end - plane->begin, &index, &n_memories, &skip);
+
+    GstMemory *memory = gst_buffer_peek_memory (mapping->buffer, index);
+
+    /* Other kinds may be slow to write, or be a device's reference frame. */
+    if (n_memories != 1 || !gst_memory_is_type (memory, GST_ALLOCATOR_SYSMEM) ||
+        !gst_memory_is_writable (memory) || GST_MEMORY_IS_READONLY (memory) || memory->parent)
+      return FALSE;
+    for (const GstCudaSepPlane *other = mapping->planes; other < plane; other++)
+      if (other->begin < plane->end && plane->begin < other->end)
+        return FALSE;
+  }
+  return TRUE;
+}
+
 GstObject *
 gst_cuda_sep_buffer_get_context (GstBuffer *buffer)
 {

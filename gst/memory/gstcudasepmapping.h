@@ -36,6 +36,10 @@ gboolean gst_cuda_sep_mapping_init (GstCudaSepMapping *mapping, GstBuffer *buffe
 gboolean gst_cuda_sep_mapping_is_default (
     const GstCudaSepMapping *mapping, const GstVideoInfo *info);
 
+/* Whether the frame is plain system memory that nobody else sees, and so may be changed in place.
+ */
+gboolean gst_cuda_sep_mapping_is_writable (const GstCudaSepMapping *mapping);
+
 /* The GstCudaContext that the whole frame lies in, borrowed, or NULL. */
 GstObject *gst_cuda_sep_buffer_get_context (GstBuffer *buffer);
 

@@ -8,20 +8,17 @@
 
 G_BEGIN_DECLS
 
-/* Pinned memory cannot be paged out, so past either cap an allocator gives ordinary memory. */
-#define GST_CUDA_SEP_MAX_PINNED_BLOCKS 32
+/* Pinned memory cannot be paged out, so past either cap an allocator gives ordinary memory. There
+ * are blocks for a decoder with 16 threads and 16 reference frames. Copies get a quarter more. */
+#define GST_CUDA_SEP_MAX_PINNED_BLOCKS 48
 #define GST_CUDA_SEP_MAX_PINNED_BYTES ((gsize) 1 << 30)
 
 /* Borrowed. Unlike GStreamer's own, it returns NULL when memory runs out, and does not abort. */
 GstAllocator *gst_cuda_sep_ordinary_allocator (void);
 
-/* Its memory keeps the context alive, and may be freed on any thread. */
+/* Its memory keeps the context alive, and may be freed on any thread. A copy of that memory is
+ * pinned too: FFmpeg's decoders keep their reference frames, so what they push is a copy. */
 GstAllocator *gst_cuda_sep_pinned_allocator_new (SepCudaContext *context);
-/* Pins more blocks like its first on another thread, until it has this many. Does nothing before it
- * has pinned one, or once it has begun. */
-void gst_cuda_sep_pinned_allocator_prepare (GstAllocator *allocator, guint n_blocks);
-/* Ends that, frees the blocks that nobody took, and drops the caller's reference. */
-void gst_cuda_sep_pinned_allocator_retire (GstAllocator *allocator);
 
 /* A video pool that starts with at most one buffer, whatever minimum it is given, and grows on
  * demand: pinning is slow, and a pool would rotate through spare buffers past the caps too. */

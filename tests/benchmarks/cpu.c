@@ -86,7 +86,7 @@ sep_bench_cpu_time (
   const gboolean denoise = operation == SEP_OPERATION_DENOISE;
   const SepBackendOptions options = { operation, .n_slots = 1, .n_threads = n_threads };
   g_autoptr (SepBenchPlanner) planner = denoise ? NULL : sep_bench_planner_new (load);
-  g_autoptr (SepBackend) backend = sep_cpu_backend_new (&options, SEP_CPU_ALL);
+  g_autoptr (SepBackend) backend = sep_cpu_backend_new (&options, SEP_CPU_ALL, NULL);
   Ours ours = { backend, planner, { .denoise = SEP_BENCH_DENOISE_DEFAULTS } };
   GError *error = NULL;
 

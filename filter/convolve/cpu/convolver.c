@@ -299,7 +299,7 @@ convolver_run (gpointer state, SepJob *job, GError **error)
     return FALSE;
   place_reductions (convolver, job->plan, convolver->scratch.data);
   for (int p = 0; p < layout->n_planes; p++)
-    if (job->plan->copy[p])
+    if (job->plan->copy[p] && !job->footprint)
       sep_workers_copy_rows (
           convolver->workers, layout, p, &job->input, &job->output, 0, layout->planes[p].height);
   run_reductions (convolver, tile);

@@ -27,7 +27,7 @@ sep_fit_denoise (uint8_t *input, uint8_t *output, int width, int height, int n_f
       width >> shift, height >> shift, shift };
   }
 
-  SepWorkers *workers = sep_workers_new (1);
+  SepWorkers *workers = sep_workers_new (1, NULL);
   gpointer denoiser = sep_cpu_denoise.create (&layout, workers, sep_cpu_get_features (), NULL);
 
   for (int i = 0; i < n_frames; i++) {

@@ -189,7 +189,10 @@ GST_START_TEST (test_each_call_fails_in_turn)
   count_calls (counts);
   ck_assert_int_ge (counts[SEP_CALL_cuLaunchKernel], N_FRAMES);
   for (int call = 0; call < SEP_N_CALLS; call++) {
-    const int step = sep_test_is_quick () ? MAX (counts[call] - 1, 1) : 1;
+    /* Polling makes any number of calls. */
+    const gboolean ends_only = sep_test_is_quick () || call == SEP_CALL_cuEventQuery ||
+        call == SEP_CALL_cuThreadExchangeStreamCaptureMode;
+    const int step = ends_only ? MAX (counts[call] - 1, 1) : 1;
 
     for (int nth = 1; nth <= counts[call]; nth += step, n_faults++)
       check_fault (&bench, (SepFault){ call, nth, nth });
@@ -214,7 +217,6 @@ GST_START_TEST (test_lasting_fault_is_reported_once)
 }
 GST_END_TEST
 
-/* GstBaseTransform still counts the earlier caps as set, and does not announce them again. */
 GST_START_TEST (test_earlier_caps_serve_after_later_ones_have_failed)
 {
   const char *element = sep_elements[__i__];

@@ -62,6 +62,8 @@ sep_call_releases (SepCall call)
   switch (call) {
     case SEP_CALL_cuDevicePrimaryCtxRelease:
     case SEP_CALL_cuCtxPopCurrent:
+    case SEP_CALL_cuThreadExchangeStreamCaptureMode:
+    case SEP_CALL_cuEventQuery:
     case SEP_CALL_cuMemFree:
     case SEP_CALL_cuMemFreeHost:
     case SEP_CALL_cuMemHostUnregister:

@@ -30,6 +30,6 @@ int sep_injector_count (SepCall call);
 
 const char *sep_call_name (SepCall call);
 
-/* Whether the function gives something back. Its caller can do nothing about a failure, so the
- * injector lets it do its work before it returns the error. */
+/* Whether the function gives something back, or the stream can do without it. Its caller ignores a
+ * failure, so the injector lets it do its work before it returns the error. */
 gboolean sep_call_releases (SepCall call);

@@ -55,7 +55,7 @@ rig_lib = static_library('seprig', 'clip.c', 'footprint.c', 'injector.c', 'ledge
   c_args: rig_args, dependencies: rig_deps)
 rig_dep = declare_dependency(compile_args: rig_args, link_with: rig_lib, dependencies: rig_deps)
 
-gpu_tests = ['faults', 'lifetime', 'pinned', 'soak']
+gpu_tests = ['capture', 'faults', 'lifetime', 'pinned', 'soak']
 if have_cuda_memory
   gpu_tests += ['contexts', 'cudamemory', 'nvdec', 'ordering']
 endif

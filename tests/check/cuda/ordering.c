@@ -3,7 +3,9 @@
  * GStreamer's decoders and converters do. */
 #include <gmodule.h>
 
+#include "cuda/context.h"
 #include "cuda/driver.h"
+#include "gst/base/gstcudasepformat.h"
 #include "tests/check/cuda/device.h"
 #include "tests/check/cuda/rig.h"
 #include "tests/check/support/gpu.h"
@@ -136,6 +138,62 @@ GST_START_TEST (test_waits_for_a_late_consumer_of_a_recycled_output)
 }
 GST_END_TEST
 
+static SepFrame
+map_on_device (GstVideoFrame *video, const SepClip *clip, GstBuffer *buffer, GstMapFlags flags)
+{
+  SepFrame frame = { .memory = SEP_MEMORY_DEVICE };
+
+  g_assert_true (gst_video_frame_map (
+      video, &clip->info, buffer, flags | GST_MAP_CUDA | GST_VIDEO_FRAME_MAP_FLAG_NO_REF));
+  for (guint p = 0; p < GST_VIDEO_FRAME_N_PLANES (video); p++) {
+    frame.data[p] = video->data[p];
+    frame.stride[p] = video->info.stride[p];
+  }
+  return frame;
+}
+
+/* From GStreamer 1.24 on, memory names its stream. This one does not block the legacy default
+ * stream, so only a wait for the stream itself is enough. It writes the job's input, or its output.
+ */
+GST_START_TEST (test_a_job_follows_the_streams_of_its_frames)
+{
+  g_autoptr (SepCudaContext) context = sep_cuda_context_new (0, NULL);
+  g_autoptr (SepBackend) backend =
+      sep_cuda_backend_new (context, &(SepBackendOptions){ .n_slots = 1 }, NULL);
+  g_autoptr (SepPlan) plan = sep_plan_new ();
+  const SepConvSettings settings = { .x.sigma = 2, .y.sigma = 2, .components = SEP_COMPONENT_ALL };
+  SepJob job = { .plan = plan };
+  GstVideoFrame input, output;
+  SepLayout layout;
+  Neighbour other;
+
+  neighbour_init (&other, "cudasepconv sigma=2");
+  fail_unless (SEP_CUDA_CALL (NULL, cuStreamDestroy, other.stream));
+  fail_unless (SEP_CUDA_CALL (NULL, cuStreamCreate, &other.stream, CU_STREAM_NON_BLOCKING));
+  gst_cuda_sep_layout_from_info (&layout, &other.clip->info);
+  sep_plan_build (plan, &layout, SEP_SCAN_PROGRESSIVE, &settings);
+  fail_unless (backend->configure (backend, &layout, NULL));
+  *(__i__ ? &job.output_stream : &job.input_stream) = other.stream;
+
+  /* The first job loads its kernel, which takes longer than the neighbour. */
+  for (guint i = 0; i < 4; i += 2) {
+    GstBuffer *source = other.inputs->pdata[i];
+    GstBuffer *result = other.own->pdata[i + 1];
+
+    copy_late (&other, source, __i__ ? result : other.own->pdata[i]);
+    job.input =
+        map_on_device (&input, other.clip, __i__ ? source : other.own->pdata[i], GST_MAP_READ);
+    job.output = map_on_device (&output, other.clip, result, GST_MAP_WRITE);
+    fail_unless (backend->submit (backend, &job, NULL) && backend->wait (backend, &job, NULL));
+    gst_video_frame_unmap (&input);
+    gst_video_frame_unmap (&output);
+    fail_unless (SEP_CUDA_CALL (NULL, cuStreamSynchronize, other.stream));
+    fail_unless (sep_frames_equal (&other.clip->info, result, other.clip->expected->pdata[i]));
+  }
+  neighbour_clear (&other);
+}
+GST_END_TEST
+
 int
 main (int argc, char **argv)
 {
@@ -148,5 +206,6 @@ main (int argc, char **argv)
   tcase_add_loop_test (tests, test_waits_for_a_late_producer, 0, SEP_N_ELEMENTS);
   tcase_add_loop_test (
       tests, test_waits_for_a_late_consumer_of_a_recycled_output, 0, SEP_N_ELEMENTS);
+  tcase_add_loop_test (tests, test_a_job_follows_the_streams_of_its_frames, 0, 2);
   return sep_test_run_suite (suite);
 }

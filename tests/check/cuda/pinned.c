@@ -159,23 +159,12 @@ GST_START_TEST (test_a_hoarding_sink_gets_ordinary_memory_past_the_cap)
 }
 GST_END_TEST
 
-/* Holds as many outputs as are pinned ahead, which waits for the thread that pins them. */
-static void
-claim_spares (SepRig *rig, const SepClip *clip)
-{
-  g_autoptr (GstBufferList) held = gst_buffer_list_new ();
-
-  for (guint i = 0; i < 3; i++)
-    gst_buffer_list_add (held, filter_checked (rig, clip, i));
-}
-
 GST_START_TEST (test_only_one_frame_a_side_is_pinned_before_the_first_output)
 {
   g_autoptr (SepClip) clip = sep_clip_new (sep_elements[0], GST_VIDEO_FORMAT_RGBA, 256, 256, 1, 0);
   g_autoptr (SepRig) rig =
       sep_rig_new ("cudasepconv sigma=2 max-in-flight=4", SEP_MEMORY_PINNED, SEP_MEMORY_HOST);
   const gssize frame_bytes = (gssize) clip->info.size;
-  const gint64 deadline = g_get_monotonic_time () + G_TIME_SPAN_MINUTE;
 
   fail_unless (sep_rig_start (rig));
 
@@ -188,11 +177,70 @@ GST_START_TEST (test_only_one_frame_a_side_is_pinned_before_the_first_output)
   ck_assert_int_lt (sep_ledger_read ().pinned_bytes - at_start, 3 * frame_bytes);
   ck_assert_int_eq (gst_harness_push (rig->harness, input), GST_FLOW_OK);
   sep_rig_expect (rig, clip, 0);
-  /* The rest comes by itself: on each side, the frames in flight and one more. */
-  while (sep_ledger_read ().pinned_bytes - at_start < 10 * frame_bytes) {
-    ck_assert_int_lt (g_get_monotonic_time (), deadline);
-    g_usleep (G_TIME_SPAN_MILLISECOND);
+}
+GST_END_TEST
+
+/* As FFmpeg's decoders do: they keep each frame mapped, so making it writable copies it. */
+static GstBuffer *
+copy_while_mapped (GstBuffer *original)
+{
+  g_autoptr (GstBuffer) kept = original;
+  GstMapInfo map;
+
+  fail_unless (gst_buffer_map (kept, &map, GST_MAP_READWRITE));
+
+  GstBuffer *copy = gst_buffer_make_writable (gst_buffer_ref (kept));
+
+  fail_if (gst_buffer_peek_memory (copy, 0) == map.memory);
+  gst_buffer_unmap (kept, &map);
+  return copy;
+}
+
+/* Also where the decoder's own frames have passed the cap. */
+GST_START_TEST (test_a_decoders_copies_are_pinned_and_recycled)
+{
+  g_autoptr (SepClip) clip = make_clip (sep_elements[0]);
+  g_autoptr (SepRig) rig = sep_rig_new (sep_elements[0], SEP_MEMORY_PINNED, SEP_MEMORY_HOST);
+  g_autoptr (GstBufferList) references = gst_buffer_list_new ();
+  gssize allocations = 0;
+
+  fail_unless (sep_rig_start (rig));
+  sep_rig_set_caps (rig, clip);
+  for (int i = 0; i < __i__ * GST_CUDA_SEP_MAX_PINNED_BLOCKS; i++)
+    gst_buffer_list_add (references, sep_rig_input (rig, clip, 0));
+  for (guint i = 0; i < 20; i++) {
+    GstBuffer *copy = copy_while_mapped (sep_rig_input (rig, clip, i % N_FRAMES));
+
+    if (i == 2)
+      allocations = sep_ledger_read ().allocations;
+    ck_assert_int_eq (gst_harness_push (rig->harness, copy), GST_FLOW_OK);
+    sep_rig_expect (rig, clip, i % N_FRAMES);
   }
+  ck_assert_int_eq (sep_ledger_read ().allocations, allocations);
+  ck_assert_uint_eq (sep_stat (rig->element, "staged-frames"), 0);
+}
+GST_END_TEST
+
+GST_START_TEST (test_hoarded_copies_are_bounded_and_go_with_the_last_frame)
+{
+  g_autoptr (SepCudaContext) context = sep_cuda_context_new (0, NULL);
+  g_autoptr (GstAllocator) allocator = gst_cuda_sep_pinned_allocator_new (context);
+  GstBuffer *original = gst_buffer_new_allocate (allocator, 5000, NULL);
+  GstBufferList *hoard = gst_buffer_list_new ();
+  guint n_pinned = 1;
+
+  for (guint i = 0; i < N_HOARDED; i++) {
+    gst_buffer_list_add (hoard, gst_buffer_copy_deep (original));
+    n_pinned += is_pinned (gst_buffer_list_get (hoard, i));
+  }
+  ck_assert_uint_eq (n_pinned, GST_CUDA_SEP_MAX_PINNED_BLOCKS * 5 / 4);
+
+  const gssize at_most = sep_ledger_read ().pinned_bytes;
+
+  gst_buffer_list_unref (hoard);
+  ck_assert_int_lt (sep_ledger_read ().pinned_bytes, at_most / 4);
+  gst_buffer_unref (original);
+  ck_assert_int_eq (sep_ledger_read ().pinned_bytes, 0);
 }
 GST_END_TEST
 
@@ -202,7 +250,6 @@ GST_START_TEST (test_steady_frames_allocate_nothing)
   g_autoptr (SepRig) rig = start_without_history (__i__, &clip);
   gssize allocations = 0;
 
-  claim_spares (rig, clip);
   for (guint i = 0; i < 40; i++) {
     if (i == 10)
       allocations = sep_ledger_read ().allocations;
@@ -220,7 +267,6 @@ GST_START_TEST (test_changing_settings_allocate_nothing)
   g_autoptr (SepRig) rig = start_without_history (0, &clip);
   gssize allocations = 0;
 
-  claim_spares (rig, clip);
   gst_util_set_object_arg (G_OBJECT (rig->element), "method", methods[__i__]);
   for (int round = 0; round < 2; round++) {
     allocations = sep_ledger_read ().allocations;
@@ -253,6 +299,8 @@ main (int argc, char **argv)
   tcase_add_loop_test (
       tests, test_a_sink_that_announces_a_hoard_causes_no_staging, 0, 1 + HAVE_CUDA_MEMORY);
   tcase_add_test (tests, test_only_one_frame_a_side_is_pinned_before_the_first_output);
+  tcase_add_loop_test (tests, test_a_decoders_copies_are_pinned_and_recycled, 0, 2);
+  tcase_add_test (tests, test_hoarded_copies_are_bounded_and_go_with_the_last_frame);
   tcase_add_loop_test (tests, test_steady_frames_allocate_nothing, 0, SEP_N_ELEMENTS);
   tcase_add_loop_test (tests, test_changing_settings_allocate_nothing, 0, 3);
   return sep_test_run_suite (suite);

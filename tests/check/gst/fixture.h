@@ -16,6 +16,7 @@ void add_caps_tests (TCase *tests);
 void add_checksum_tests (TCase *tests);
 void add_denoise_tests (TCase *tests);
 void add_flow_tests (TCase *tests);
+void add_in_place_tests (TCase *tests);
 void add_pipeline_tests (TCase *tests);
 void add_pixel_tests (TCase *tests);
 void add_pool_tests (TCase *tests);

@@ -18,6 +18,7 @@ main (int argc, char **argv)
     { "checksums", add_checksum_tests },
     { "denoise", add_denoise_tests },
     { "flow", add_flow_tests },
+    { "in-place", add_in_place_tests },
     { "pipelines", add_pipeline_tests },
     { "pixels", add_pixel_tests },
     { "pools", add_pool_tests },

@@ -1,5 +1,5 @@
-element_suites = ['base/backends', 'base/buffers', 'base/caps', 'base/flow', 'base/stock',
-  'base/surgery', 'memory/pools', 'checksums', 'denoise', 'pipelines', 'pixels', 'properties',
+element_suites = ['base/backends', 'base/buffers', 'base/caps', 'base/flow', 'base/in-place',
+  'base/stock', 'base/surgery', 'memory/pools', 'checksums', 'denoise', 'pipelines', 'pixels', 'properties',
   'regions']
 element_test_deps = [check_support_dep, dependency('gstreamer-controller-1.0', version: gst_req)]
 

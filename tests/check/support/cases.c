@@ -355,7 +355,7 @@ sep_case_new_cpu_backend (SepCpuFeatures features, guint n_threads)
 {
   const SepBackendOptions options = { .n_slots = 1, .n_threads = n_threads };
 
-  return sep_cpu_backend_new (&options, features);
+  return sep_cpu_backend_new (&options, features, NULL);
 }
 
 const char *

@@ -90,7 +90,7 @@ read_nearest (const SepNearest *nearest, const SepPlan *plan, int plane, int sam
 GST_START_TEST (test_searches_agree_with_one_of_all_boxes)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (3);
-  SepWorkers *workers = sep_workers_new (1);
+  SepWorkers *workers = sep_workers_new (1, NULL);
 
   for (int i = 0; i < count_repeats (200); i++) {
     g_autofree SepCase *test = pick_case (rand, 600, 400);

@@ -210,7 +210,7 @@ run_and_count (gpointer workers)
 GST_START_TEST (test_workers_run_each_task_once)
 {
   for (guint count = 1; count <= 4; count++) {
-    SepWorkers *workers = sep_workers_new (count);
+    SepWorkers *workers = sep_workers_new (count, NULL);
     GThread *rival = g_thread_new ("rival", run_and_count, workers);
 
     run_and_count (workers);
@@ -226,7 +226,7 @@ GST_START_TEST (test_workers_copy_rows)
   g_autofree SepCase *test = sep_case_new (GST_VIDEO_FORMAT_RGB, 1001, 500, SEP_SCAN_PROGRESSIVE);
   g_autoptr (SepPicture) from = sep_picture_new_input (test, SEP_PLACEMENT_BOTTOM_UP);
   g_autoptr (SepPicture) to = sep_picture_new (test, SEP_PLACEMENT_ODD, 0xA5);
-  SepWorkers *workers = sep_workers_new (3);
+  SepWorkers *workers = sep_workers_new (3, NULL);
 
   sep_workers_copy_rows (workers, &test->layout, 0, &from->frame, &to->frame, 123, 500);
   sep_workers_copy_rows (workers, &test->layout, 0, &from->frame, &to->frame, 0, 123);

@@ -277,5 +277,5 @@ sep_film_new_cpu_backend (SepCpuFeatures features, guint n_threads)
 {
   const SepBackendOptions options = { SEP_OPERATION_DENOISE, .n_slots = 1, .n_threads = n_threads };
 
-  return sep_cpu_backend_new (&options, features);
+  return sep_cpu_backend_new (&options, features, NULL);
 }

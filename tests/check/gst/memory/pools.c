@@ -262,8 +262,65 @@ GST_START_TEST (frames_too_large_for_the_memory_are_an_error)
   getrlimit (RLIMIT_AS, &old);
   fail_unless (limit_addresses (&old));
   gst_harness_set_src_caps (harness, gst_caps_ref (caps));
+
+  /* A source would abort in GStreamer's allocator, so it is still offered one that fails. */
+  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, FALSE);
+  g_autoptr (GstAllocator) allocator = NULL;
+
+  fail_unless (gst_pad_peer_query (harness->srcpad, query));
+  gst_query_parse_nth_allocation_param (query, 0, &allocator, NULL);
+  fail_unless (gst_allocator_alloc (allocator, 1 << 30, NULL) == NULL);
   setrlimit (RLIMIT_AS, &old);
   assert_one_message (harness->element, GST_MESSAGE_ERROR, "out of memory");
+  assert_equals_int (gst_harness_push (harness, numbered_frame (0)), GST_FLOW_ERROR);
+}
+GST_END_TEST
+
+/* Their stacks alone need gigabytes of addresses. */
+GST_START_TEST (more_threads_than_can_start_are_an_error)
+{
+  g_autoptr (GstHarness) harness = harness_new (__i__ ? "cudasepdenoise" : "cudasepconv", NULL);
+  struct rlimit old;
+
+  gst_element_set_state (harness->element, GST_STATE_READY);
+  g_object_set (harness->element, "n-threads", 1024, NULL);
+  getrlimit (RLIMIT_AS, &old);
+  fail_unless (limit_addresses (&old));
+  assert_equals_int (
+      gst_element_set_state (harness->element, GST_STATE_PLAYING), GST_STATE_CHANGE_FAILURE);
+  setrlimit (RLIMIT_AS, &old);
+  assert_one_message (harness->element, GST_MESSAGE_ERROR, "n-threads=1024");
+  g_object_set (harness->element, "n-threads", 2, NULL);
+  assert_equals_int (
+      gst_element_set_state (harness->element, GST_STATE_PLAYING), GST_STATE_CHANGE_SUCCESS);
+}
+GST_END_TEST
+
+GST_START_TEST (our_memory_is_shared_copied_and_joined_like_any)
+{
+  const GstAllocationParams params = { .align = 255, .prefix = 256, .padding = 3 };
+  g_autoptr (GstBuffer) buffer =
+      gst_buffer_new_allocate (gst_cuda_sep_ordinary_allocator (), 8, (gpointer) &params);
+  GstMapInfo whole, joined;
+
+  gst_buffer_fill (buffer, 0, "abcdefgh", 8);
+
+  GstMemory *memory = gst_buffer_peek_memory (buffer, 0);
+  g_autoptr (GstMemory) copy = gst_memory_copy (memory, 3, -1);
+  g_autoptr (GstBuffer) halves =
+      gst_buffer_append (gst_buffer_copy_region (buffer, GST_BUFFER_COPY_MEMORY, 1, 3),
+          gst_buffer_copy_region (buffer, GST_BUFFER_COPY_MEMORY, 4, 2));
+
+  fail_unless (gst_buffer_map (buffer, &whole, GST_MAP_READ));
+  fail_unless (gst_buffer_map (halves, &joined, GST_MAP_READ));
+  assert_equals_int (GPOINTER_TO_SIZE (whole.data) & params.align, 0);
+  fail_unless (joined.data == whole.data + 1 && joined.size == 5);
+  gst_buffer_unmap (halves, &joined);
+  gst_buffer_unmap (buffer, &whole);
+
+  fail_unless (gst_memory_map (copy, &whole, GST_MAP_READWRITE));
+  g_assert_cmpmem (whole.data, whole.size, "defgh", 5);
+  gst_memory_unmap (copy, &whole);
 }
 GST_END_TEST
 
@@ -303,7 +360,10 @@ add_pool_tests (TCase *tests)
   tcase_add_test (tests, the_proposed_pool_needs_no_staging);
   tcase_add_loop_test (tests, stock_elements_take_the_proposed_pool, 0, 2);
   /* The driver needs addresses of its own. */
-  if (!test_on_gpu () && can_limit_addresses ())
+  if (!test_on_gpu () && can_limit_addresses ()) {
     tcase_add_loop_test (tests, frames_too_large_for_the_memory_are_an_error, 0, 2);
+    tcase_add_loop_test (tests, more_threads_than_can_start_are_an_error, 0, 2);
+  }
+  tcase_add_test (tests, our_memory_is_shared_copied_and_joined_like_any);
   tcase_add_test (tests, outputs_outlive_the_element);
 }

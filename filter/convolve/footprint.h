@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The part of a frame that a plan reads and writes, so that boxes can be filtered in place. */
+#pragma once
+
+#include "filter/backend.h"
+
+G_BEGIN_DECLS
+
+/* FALSE where the plan changes so much of the frame that making a new one costs less. */
+gboolean sep_plan_footprint_find (
+    SepPlanFootprint *footprint, const SepPlan *plan, const SepLayout *layout);
+
+G_END_DECLS
