@@ -15,7 +15,7 @@ typedef struct SepBenchGpu SepBenchGpu;
 typedef struct {
   GRegex *filter;
   gboolean quick;
-  char *clip; /* an H.264 file for NVDEC, or NULL */
+  char *clip; /* an H.264 file for the decoders, or NULL */
   SepBenchGpu *gpu; /* NULL where there is none */
 } SepBench;
 
@@ -117,7 +117,8 @@ double sep_bench_cpu_time (
 void sep_bench_run_kernels (const SepBench *bench);
 void sep_bench_run_denoise (const SepBench *bench);
 void sep_bench_run_element (const SepBench *bench);
-void sep_bench_run_nvdec (const SepBench *bench);
+void sep_bench_run_in_place (const SepBench *bench);
+void sep_bench_run_decoders (const SepBench *bench);
 void sep_bench_run_cpu (const SepBench *bench);
 void sep_bench_run_peers (const SepBench *bench);
 

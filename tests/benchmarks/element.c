@@ -4,76 +4,69 @@
 #include "tests/benchmarks/stream.h"
 
 #define DEFAULT_DEPTH 2
-#define CUDA_MEMORY_DEPTH 8 /* what the manual recommends */
+#define INPUT_BYTES (128 << 20) /* more than the caches hold */
+#define MAX_INPUTS 16
+#define LOAD_TIME 100000
 #define START_TIME 30000
 #define STARTS 3
 #define N_STREAMS 32
-#define FRAMES_PER_STREAM 40
+#define FRAMES_PER_STREAM 20
+#define LIVE_FRAMES 50
+#define LIVE_PERIOD 10000
 #define TRANSFER "two-way transfer"
 
-static const SepBenchCase rgba_4k = { SEP_BENCH_4K (RGBA), .sigma = 1.5 };
+static const char *const memory_names[] = {
+  [SEP_BENCH_PAGEABLE] = "pageable",
+  [SEP_BENCH_PROPOSED] = "pinned",
+  [SEP_BENCH_CUDA_MEMORY] = "CUDAMemory",
+};
+
+typedef struct {
+  SepBenchCase what;
+  SepBenchMemory memory;
+  guint depth;
+  double most_period; /* targets: a multiple of the limit, and microseconds */
+  double most_latency;
+} ElementCase;
+
+/* clang-format off */
+#define RGBA_4K(value) { SEP_BENCH_4K (RGBA), .sigma = (value) }
+#define NV12_1080P(value) { SEP_BENCH_1080P (NV12), .sigma = (value) }
+/* clang-format on */
+
+static const ElementCase cases[] = {
+  { NV12_1080P (1.5), SEP_BENCH_PAGEABLE, .depth = DEFAULT_DEPTH },
+  { NV12_1080P (1.5), SEP_BENCH_PROPOSED, .depth = DEFAULT_DEPTH },
+  { NV12_1080P (1.5), SEP_BENCH_CUDA_MEMORY, DEFAULT_DEPTH, .most_latency = 60 },
+  { RGBA_4K (1.5), SEP_BENCH_PAGEABLE, .depth = DEFAULT_DEPTH },
+  { RGBA_4K (1.5), SEP_BENCH_PROPOSED, .depth = 1 },
+  { RGBA_4K (1.5), SEP_BENCH_PROPOSED, DEFAULT_DEPTH, .most_period = 1.1 },
+  { RGBA_4K (20), SEP_BENCH_PROPOSED, DEFAULT_DEPTH, .most_period = 1.1 },
+  { RGBA_4K (1.5), SEP_BENCH_CUDA_MEMORY, .depth = 1 },
+  { RGBA_4K (1.5), SEP_BENCH_CUDA_MEMORY, .depth = DEFAULT_DEPTH },
+  { RGBA_4K (1.5), SEP_BENCH_CUDA_MEMORY, .depth = 4 },
+  { RGBA_4K (1.5), SEP_BENCH_CUDA_MEMORY, .depth = 8 },
+};
 
 static SepBenchStream *
-start_element (const SepBenchLoad *load, SepBenchMemory memory, guint depth, GError **error)
+start_element (const SepBenchLoad *load, SepBenchMemory memory, guint depth, guint n_inputs)
 {
-  g_autofree char *element =
-      g_strdup_printf ("cudasepconv backend=cuda sigma=1.5 max-in-flight=%u", depth);
-  /* Enough inputs to defeat the cache that they would otherwise stay in; DMA passes both by. */
-  const SepBenchStreamOptions options = { element, memory, memory == SEP_BENCH_PROPOSED ? 2 : 8 };
-
-  return sep_bench_stream_new (load, &options, error);
-}
-
-/* Completes the row with the element's period, the CPU's load meanwhile and the device memory. */
-static void
-print_period (const SepBench *bench, const SepBenchLoad *load, SepBenchMemory memory, guint depth,
-    SepBenchRow row)
-{
-  const double memory_before = sep_bench_gpu_memory ();
+  g_autofree char *element = g_strdup_printf (
+      "cudasepconv backend=cuda sigma=%g max-in-flight=%u", load->what.sigma, depth);
+  const SepBenchStreamOptions options = { element, memory, .n_inputs = n_inputs };
   g_autoptr (GError) error = NULL;
-  g_autoptr (SepBenchStream) stream = start_element (load, memory, depth, &error);
+  SepBenchStream *stream = sep_bench_stream_new (load, &options, &error);
 
-  if (!stream) {
+  if (!stream)
     sep_bench_print_row (&(SepBenchRow){ load->name, .note = error->message });
-    return;
-  }
-  row.name = load->name;
-  row.time = sep_bench_stream_period (bench, stream);
-
-  const double busy_before = sep_bench_process_time ();
-  const double duration = sep_bench_stream_run (stream, bench->quick ? 1 : 1e5 / row.time + 1);
-  const double busy = sep_bench_process_time () - busy_before;
-  g_autofree char *note = g_strdup_printf ("%.0f%% of a core, %.0f MB on the device",
-      100 * busy / duration, sep_bench_gpu_memory () - memory_before);
-
-  row.note = note;
-  sep_bench_print_row (&row);
+  return stream;
 }
 
-static void
-run_pinned (const SepBench *bench, const SepBenchCase *what, guint depth, double target)
+/* Enough to defeat the cache that they would otherwise stay in. Transfers pass it by. */
+static guint
+count_inputs (const SepBenchLoad *load, SepBenchMemory memory)
 {
-  g_autofree char *variant = g_strdup_printf ("pinned, %u in flight", depth);
-  SepBenchLoad load;
-
-  if (sep_bench_load_init (&load, bench, what, variant))
-    print_period (bench, &load, SEP_BENCH_PROPOSED, depth,
-        (SepBenchRow){ .reference = TRANSFER,
-            .reference_time = sep_bench_gpu_transfer_time (bench, &load),
-            .target = target });
-}
-
-static void
-run_cuda_memory (const SepBench *bench, guint depth)
-{
-  g_autofree char *variant = g_strdup_printf ("CUDAMemory, %u in flight", depth);
-  SepBenchLoad load;
-
-  if (sep_bench_load_init (&load, bench, &rgba_4k, variant))
-    print_period (bench, &load, SEP_BENCH_CUDA_MEMORY, depth,
-        (SepBenchRow){ .reference = "device copy",
-            .reference_time = sep_bench_gpu_copy_time (bench, &load),
-            .target = depth == CUDA_MEMORY_DEPTH ? 2 : 0 });
+  return memory == SEP_BENCH_PROPOSED ? 2 : MIN (INPUT_BYTES / load->bytes, MAX_INPUTS);
 }
 
 static double
@@ -81,7 +74,8 @@ time_stock_transfer (const SepBench *bench, const SepBenchLoad *load)
 {
   /* Without the caps, both elements would pass system memory through. */
   const SepBenchStreamOptions options = {
-    "cudaupload ! video/x-raw(memory:CUDAMemory) ! queue ! cudadownload", SEP_BENCH_PAGEABLE, 8
+    "cudaupload ! video/x-raw(memory:CUDAMemory) ! queue ! cudadownload", SEP_BENCH_PAGEABLE,
+    .n_inputs = count_inputs (load, SEP_BENCH_PAGEABLE)
   };
   g_autoptr (GError) error = NULL;
   g_autoptr (SepBenchStream) stream = sep_bench_stream_new (load, &options, &error);
@@ -93,43 +87,60 @@ time_stock_transfer (const SepBench *bench, const SepBenchLoad *load)
   return 0;
 }
 
-static void
-run_pageable (const SepBench *bench)
+/* The CPU's load at full speed, and the device memory that the element has taken. */
+static char *
+describe_cost (const SepBench *bench, SepBenchStream *stream, double period, double memory_before)
 {
-  SepBenchLoad load;
+  const double busy_before = sep_bench_process_time ();
+  const double duration = sep_bench_stream_run (stream, bench->quick ? 1 : LOAD_TIME / period + 1);
+  const double busy = sep_bench_process_time () - busy_before;
 
-  if (sep_bench_load_init (&load, bench, &rgba_4k, "pageable"))
-    print_period (bench, &load, SEP_BENCH_PAGEABLE, DEFAULT_DEPTH,
-        (SepBenchRow){ .reference = "upload, download",
-            .reference_time = time_stock_transfer (bench, &load),
-            .speedup = TRUE,
-            .target = 2 });
+  return g_strdup_printf ("%.0f%% of a core, %.0f MB on the device", 100 * busy / duration,
+      sep_bench_gpu_memory () - memory_before);
 }
 
 static void
-run_latency (const SepBench *bench)
+run_case (const SepBench *bench, const ElementCase *element)
 {
-  GError *error = NULL;
+  const gboolean on_device = element->memory == SEP_BENCH_CUDA_MEMORY;
+  g_autofree char *variant =
+      g_strdup_printf ("%s, %u in flight", memory_names[element->memory], element->depth);
   SepBenchLoad load;
 
-  if (!sep_bench_load_init (&load, bench, &rgba_4k, "pinned, one frame alone"))
+  if (!sep_bench_load_init (&load, bench, &element->what, variant))
     return;
 
+  const char *limit = on_device ? "device copy" : TRANSFER;
+  const double limit_time =
+      (on_device ? sep_bench_gpu_copy_time : sep_bench_gpu_transfer_time) (bench, &load);
+  const double memory_before = sep_bench_gpu_memory ();
   g_autoptr (SepBenchStream) stream =
-      start_element (&load, SEP_BENCH_PROPOSED, DEFAULT_DEPTH, &error);
+      start_element (&load, element->memory, element->depth, count_inputs (&load, element->memory));
 
-  sep_bench_check (error);
-  sep_bench_print_row (&(SepBenchRow){ load.name, sep_bench_stream_latency (bench, stream),
-      TRANSFER, sep_bench_gpu_transfer_time (bench, &load), .target = 1.6 });
+  if (!stream)
+    return;
+
+  const double period = sep_bench_stream_period (bench, stream);
+  g_autofree char *cost = describe_cost (bench, stream, period, memory_before);
+  g_autofree char *latency_name = g_strconcat (load.name, ", latency", NULL);
+
+  sep_bench_print_row (&(SepBenchRow){
+      load.name, period, limit, limit_time, .target = element->most_period, .note = cost });
+  sep_bench_print_row (&(SepBenchRow){ latency_name, sep_bench_stream_latency (bench, stream),
+      limit, limit_time, .most_time = element->most_latency });
+  if (element->memory == SEP_BENCH_PAGEABLE)
+    sep_bench_print_row (&(SepBenchRow){ load.name, period, "upload, download",
+        time_stock_transfer (bench, &load), .speedup = TRUE, .target = 3 });
 }
 
 /* A live source sends its caps with its first frame, which then waits for all that they set off. */
 static void
 run_start (const SepBench *bench, const SepBenchCase *what, SepBenchMemory memory)
 {
-  const SepBenchStreamOptions options = { "cudasepconv backend=cuda sigma=1.5", memory, 1 };
+  const SepBenchStreamOptions options = { "cudasepconv backend=cuda sigma=1.5", memory,
+    .n_inputs = 1, .writable = TRUE };
   const guint count = bench->quick ? 1 : STARTS;
-  double starts[STARTS];
+  double starts[STARTS], tenths[STARTS];
   SepBenchLoad load;
 
   if (!sep_bench_load_init (&load, bench, what,
@@ -142,75 +153,111 @@ run_start (const SepBench *bench, const SepBenchCase *what, SepBenchMemory memor
 
     sep_bench_check (error);
     starts[i] = sep_bench_stream_get_start_time (stream);
+    tenths[i] = starts[i] + sep_bench_stream_run (stream, 9);
   }
 
-  g_autofree char *note = g_strdup_printf ("%.0f us the first time", starts[0]);
+  g_autofree char *note =
+      g_strdup_printf ("%.0f us to the tenth output", sep_bench_median (tenths, count));
 
   sep_bench_print_row (&(SepBenchRow){
       load.name, sep_bench_median (starts, count), .most_time = START_TIME, .note = note });
 }
 
+typedef struct {
+  guint n_frames;
+  gint64 period; /* between a stream's frames, or 0 for no pause */
+} Pace;
+
 static void
-push_one_stream (gpointer stream, gpointer count)
+push_one_stream (gpointer stream, gpointer data)
 {
-  sep_bench_stream_run (stream, GPOINTER_TO_UINT (count));
+  const Pace *pace = data;
+
+  if (pace->period == 0) {
+    sep_bench_stream_run (stream, pace->n_frames);
+    return;
+  }
+  /* Cameras are not in step. */
+  gint64 next = g_get_monotonic_time () + g_random_int_range (0, (gint32) pace->period);
+
+  for (guint i = 0; i < pace->n_frames; i++, next += pace->period) {
+    g_usleep (MAX (next - g_get_monotonic_time (), 0));
+    sep_bench_stream_run (stream, 1);
+  }
 }
 
-static double
-time_all_streams (const GPtrArray *streams, guint frames)
+/* Both for each frame. */
+typedef struct {
+  double wall, cpu;
+} Times;
+
+static Times
+time_all_streams (const GPtrArray *streams, Pace pace)
 {
-  GThreadPool *threads =
-      g_thread_pool_new (push_one_stream, GUINT_TO_POINTER (frames), N_STREAMS, TRUE, NULL);
-  const double begin = sep_bench_now ();
+  GThreadPool *threads = g_thread_pool_new (push_one_stream, &pace, N_STREAMS, TRUE, NULL);
+  const double n_frames = streams->len * pace.n_frames;
+  const Times begin = { sep_bench_now (), sep_bench_process_time () };
 
   for (guint i = 0; i < streams->len; i++)
     g_thread_pool_push (threads, g_ptr_array_index (streams, i), NULL);
   g_thread_pool_free (threads, FALSE, TRUE);
-  return (sep_bench_now () - begin) / (streams->len * frames);
+  return (Times){ (sep_bench_now () - begin.wall) / n_frames,
+    (sep_bench_process_time () - begin.cpu) / n_frames };
 }
 
 static void
-run_many_streams (const SepBench *bench)
+run_many_streams (const SepBench *bench, SepBenchMemory memory)
 {
-  const SepBenchCase what = { SEP_BENCH_1080P (NV12), .sigma = 1.5 };
+  g_autofree char *variant = g_strdup_printf ("%s, %d streams", memory_names[memory], N_STREAMS);
   g_autoptr (GPtrArray) streams =
       g_ptr_array_new_with_free_func ((GDestroyNotify) sep_bench_stream_free);
+  const gboolean on_device = memory == SEP_BENCH_CUDA_MEMORY;
   double rounds[SEP_BENCH_ROUNDS];
-  GError *error = NULL;
+  double cpu = 0;
   SepBenchLoad load;
 
-  if (!sep_bench_load_init (&load, bench, &what, "pinned, " G_STRINGIFY (N_STREAMS) " streams"))
+  if (!sep_bench_load_init (&load, bench, &(SepBenchCase) NV12_1080P (1.5), variant))
     return;
-  for (int i = 0; i < N_STREAMS; i++) {
-    g_ptr_array_add (streams, start_element (&load, SEP_BENCH_PROPOSED, DEFAULT_DEPTH, &error));
-    sep_bench_check (error);
+  while (streams->len < N_STREAMS) {
+    SepBenchStream *stream = start_element (&load, memory, DEFAULT_DEPTH, 1);
+
+    if (!stream)
+      return;
+    g_ptr_array_add (streams, stream);
+    sep_bench_stream_run (stream, 2 * DEFAULT_DEPTH);
   }
-  for (int i = 0; i < SEP_BENCH_ROUNDS; i++)
-    rounds[i] = time_all_streams (streams, bench->quick ? 1 : FRAMES_PER_STREAM);
+  for (int i = 0; i < SEP_BENCH_ROUNDS; i++) {
+    const Times times =
+        time_all_streams (streams, (Pace){ .n_frames = bench->quick ? 1 : FRAMES_PER_STREAM });
+
+    rounds[i] = times.wall;
+    cpu += times.cpu / SEP_BENCH_ROUNDS;
+  }
+
+  const Times live =
+      time_all_streams (streams, (Pace){ bench->quick ? 1 : LIVE_FRAMES, LIVE_PERIOD });
+  g_autofree char *note =
+      g_strdup_printf ("CPU time per frame: %.0f us at full speed, %.0f us live", cpu, live.cpu);
+
   sep_bench_print_row (&(SepBenchRow){ load.name, sep_bench_median (rounds, SEP_BENCH_ROUNDS),
-      TRANSFER, sep_bench_gpu_transfer_time (bench, &load), .target = 1 / 0.8 });
+      on_device ? "device copy" : TRANSFER,
+      (on_device ? sep_bench_gpu_copy_time : sep_bench_gpu_transfer_time) (bench, &load),
+      .target = on_device ? 0 : 1.25, .note = note });
 }
 
 void
 sep_bench_run_element (const SepBench *bench)
 {
-  static const guint depths[] = { 1, 2, 3, 4, 8 };
-
   sep_bench_print_heading ("element",
       "Time between outputs, the median of 5 rounds, from a source that hands out filled buffers. "
-      "Device memory includes the buffer pools.");
+      "Latency is the median time of a frame that comes after a pause. Device memory includes the "
+      "buffer pools.");
   sep_bench_gpu_fill (bench->gpu, NULL);
-  run_start (bench, &rgba_4k, SEP_BENCH_PROPOSED);
-  run_start (bench, &rgba_4k, SEP_BENCH_PAGEABLE);
-  run_start (bench, &(SepBenchCase){ SEP_BENCH_4K (NV12), .sigma = 1.5 }, SEP_BENCH_PROPOSED);
-  run_latency (bench);
-  run_pinned (bench, &rgba_4k, 1, 0);
-  run_pinned (bench, &rgba_4k, 2, 1.1);
-  run_pinned (bench, &rgba_4k, 3, 1.1);
-  run_pinned (bench, &(SepBenchCase){ GST_VIDEO_FORMAT_RGBA, 640, 480, .sigma = 1.5 }, 2, 0);
-  run_pinned (bench, &(SepBenchCase){ GST_VIDEO_FORMAT_RGBA, 7680, 4320, .sigma = 1.5 }, 2, 0);
-  run_pageable (bench);
-  for (guint i = 0; i < G_N_ELEMENTS (depths); i++)
-    run_cuda_memory (bench, depths[i]);
-  run_many_streams (bench);
+  run_start (bench, &(SepBenchCase) RGBA_4K (1.5), SEP_BENCH_PROPOSED);
+  run_start (bench, &(SepBenchCase) RGBA_4K (1.5), SEP_BENCH_PAGEABLE);
+  run_start (bench, &(SepBenchCase) NV12_1080P (1.5), SEP_BENCH_PROPOSED);
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
+    run_case (bench, &cases[i]);
+  run_many_streams (bench, SEP_BENCH_PROPOSED);
+  run_many_streams (bench, SEP_BENCH_CUDA_MEMORY);
 }

@@ -24,13 +24,14 @@ typedef struct {
 static const Section sections[] = {
   { "kernels", WITH_CUDA (sep_bench_run_kernels), .needs_gpu = TRUE },
   { "element", WITH_CUDA (sep_bench_run_element), .needs_gpu = TRUE },
-  { "nvdec", WITH_CUDA (sep_bench_run_nvdec), .needs_gpu = TRUE },
+  { "in-place", .run = sep_bench_run_in_place },
+  { "decoders", WITH_CUDA (sep_bench_run_decoders), .needs_gpu = TRUE },
   { "denoise", .run = sep_bench_run_denoise },
   { "cpu", .run = sep_bench_run_cpu },
   { "peers", .run = sep_bench_run_peers },
 };
 
-#define SECTION_NAMES "kernels, element, nvdec, denoise, cpu and peers"
+#define SECTION_NAMES "kernels, element, in-place, decoders, denoise, cpu and peers"
 
 static const Section *
 find_section (const char *name)
@@ -102,13 +103,16 @@ main (int argc, char **argv)
 {
   g_autoptr (GOptionContext) options = g_option_context_new ("[SECTION...]");
   g_autofree char *filter = NULL;
+  g_autofree char *plugin = NULL;
   g_auto (GStrv) names = NULL;
   SepBench bench = { 0 };
   GError *error = NULL;
   const GOptionEntry entries[] = {
     { "filter", 'f', 0, G_OPTION_ARG_STRING, &filter, "Only cases whose name matches", "REGEX" },
-    { "clip", 'c', 0, G_OPTION_ARG_FILENAME, &bench.clip, "An H.264 file for the section nvdec",
+    { "clip", 'c', 0, G_OPTION_ARG_FILENAME, &bench.clip, "An H.264 file for the decoders",
         "FILE" },
+    { "plugin", 'p', 0, G_OPTION_ARG_FILENAME, &plugin,
+        "Another build's plugin, for the sections that run elements", "FILE" },
     { "quick", 'q', 0, G_OPTION_ARG_NONE, &bench.quick,
         "Try every case on tiny frames; the times mean nothing", NULL },
     { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_STRING_ARRAY, &names, NULL, NULL },
@@ -124,7 +128,11 @@ main (int argc, char **argv)
     find_section (names[i]);
 
   gst_init (NULL, NULL);
-  GST_PLUGIN_STATIC_REGISTER (cudasepconv);
+  if (plugin)
+    gst_clear_object (&(GstPlugin *){ gst_plugin_load_file (plugin, &error) });
+  else
+    GST_PLUGIN_STATIC_REGISTER (cudasepconv);
+  sep_bench_check (error);
   g_random_set_seed (1);
   print_host ();
   open_gpu (&bench);

@@ -2,13 +2,13 @@ if get_option('benchmarks').disable_auto_if(meson.is_subproject()).disabled()
   subdir_done()
 endif
 
-benchmark_sources = files('cpu.c', 'denoise.c', 'load.c', 'main.c', 'peers.c', 'planner.c',
-  'report.c', 'stream.c')
+benchmark_sources = files('cpu.c', 'denoise.c', 'in-place.c', 'load.c', 'main.c', 'peers.c',
+  'planner.c', 'report.c', 'stream.c')
 benchmark_deps = [elements_dep]
 benchmark_args = []
 
 if have_cuda
-  benchmark_sources += files('element.c', 'gpu.c', 'kernels.c', 'nvdec.c')
+  benchmark_sources += files('decoders.c', 'element.c', 'gpu.c', 'kernels.c')
   benchmark_sources += custom_target('plain_copy-image.c', kwargs: embed_fatbin,
     input: custom_target('plain_copy.fatbin', kwargs: compile_kernel, input: 'plain_copy.cu'))
   benchmark_deps += cuda_headers_dep

@@ -21,7 +21,7 @@ static double
 time_elements (
     const SepBench *bench, const SepBenchLoad *load, const char *elements, GError **error)
 {
-  const SepBenchStreamOptions options = { elements, SEP_BENCH_PAGEABLE, N_INPUTS };
+  const SepBenchStreamOptions options = { elements, SEP_BENCH_PAGEABLE, .n_inputs = N_INPUTS };
   g_autoptr (SepBenchStream) stream = sep_bench_stream_new (load, &options, error);
 
   return stream ? sep_bench_stream_period (bench, stream) : 0;

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "tests/benchmarks/stream.h"
 
-#define ROUND_TIME 60000
+#define ROUND_TIME 20000
 #define WARM_UP_FRAMES 10
-#define LATENCY_FRAMES 21
+#define LATENCY_FRAMES 31
+#define LATENCY_PAUSE 1500
 #define PATIENCE (20 * G_TIME_SPAN_SECOND)
 
 struct SepBenchStream {
@@ -11,7 +12,8 @@ struct SepBenchStream {
   GstPad *source, *sink;
   SepBenchMemory memory;
   GstBufferPool *pool;
-  GPtrArray *inputs;
+  GPtrArray *inputs; /* empty if they are writable, and so go back to the pool */
+  guint n_inputs;
   guint next_input;
   double start_time;
   double drawing_time;
@@ -160,18 +162,27 @@ fill_inputs (SepBenchStream *stream, guint count, GError **error)
   return TRUE;
 }
 
+static GstBuffer *
+take_input (SepBenchStream *stream)
+{
+  GstBuffer *input = NULL;
+
+  if (stream->inputs->len > 0)
+    return gst_buffer_ref (stream->inputs->pdata[stream->next_input++ % stream->inputs->len]);
+  gst_buffer_pool_acquire_buffer (stream->pool, &input, NULL);
+  return input;
+}
+
 static gboolean
 push_frames (SepBenchStream *stream, guint count, GError **error)
 {
   stream->awaited = count;
   stream->first_out = 0;
   for (guint i = 0; i < count; i++) {
-    GstBuffer *input = g_ptr_array_index (stream->inputs, stream->next_input);
-    const GstFlowReturn flow = gst_pad_push (stream->source, gst_buffer_ref (input));
+    const GstFlowReturn flow = gst_pad_push (stream->source, take_input (stream));
 
     if (flow != GST_FLOW_OK)
       return fail (stream, gst_flow_get_name (flow), error);
-    stream->next_input = (stream->next_input + 1) % stream->inputs->len;
   }
 
   const gint64 deadline = g_get_monotonic_time () + PATIENCE;
@@ -200,6 +211,7 @@ sep_bench_stream_new (
   if (options->memory == SEP_BENCH_CUDA_MEMORY)
     gst_caps_set_features (caps, 0, gst_caps_features_from_string ("memory:CUDAMemory"));
   stream->memory = options->memory;
+  stream->n_inputs = options->n_inputs;
   stream->inputs = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_buffer_unref);
   g_mutex_init (&stream->lock);
   g_cond_init (&stream->done);
@@ -213,6 +225,8 @@ sep_bench_stream_new (
       !fill_inputs (stream, options->n_inputs, error) || !push_frames (stream, 1, error))
     return NULL;
   stream->start_time = stream->last_out - begin - stream->drawing_time;
+  if (options->writable)
+    g_ptr_array_set_size (stream->inputs, 0);
   return g_steal_pointer (&stream);
 }
 
@@ -268,7 +282,7 @@ sep_bench_stream_period (const SepBench *bench, SepBenchStream *stream)
     return time_between_outputs (stream, 2);
 
   /* Pools grow to their working size here, and inputs in CUDA memory are uploaded. */
-  sep_bench_stream_run (stream, WARM_UP_FRAMES + stream->inputs->len);
+  sep_bench_stream_run (stream, WARM_UP_FRAMES + stream->n_inputs);
 
   const double fitting = ROUND_TIME / time_between_outputs (stream, WARM_UP_FRAMES);
 
@@ -283,7 +297,9 @@ sep_bench_stream_latency (const SepBench *bench, SepBenchStream *stream)
   const guint count = bench->quick ? 1 : LATENCY_FRAMES;
   double times[LATENCY_FRAMES];
 
-  for (guint i = 0; i < count; i++)
+  for (guint i = 0; i < count; i++) {
+    g_usleep (LATENCY_PAUSE);
     times[i] = sep_bench_stream_run (stream, 1);
+  }
   return sep_bench_median (times, count);
 }

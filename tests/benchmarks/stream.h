@@ -17,6 +17,7 @@ typedef struct {
   const char *elements; /* as for gst-launch-1.0 */
   SepBenchMemory memory;
   guint n_inputs;
+  gboolean writable; /* the source keeps no reference to what it pushes */
 } SepBenchStreamOptions;
 
 typedef struct SepBenchStream SepBenchStream;
@@ -33,7 +34,8 @@ double sep_bench_stream_get_start_time (const SepBenchStream *stream);
 /* Pushes frames as fast as they are taken. Returns once all are out, with the time for all. */
 double sep_bench_stream_run (SepBenchStream *stream, guint count);
 
-/* Medians: the time between outputs when input never waits, and one frame's time alone. */
+/* Medians: the time between outputs when input never waits, and one frame's time after a pause
+ * in which all threads fall asleep, as they do between a camera's frames. */
 double sep_bench_stream_period (const SepBench *bench, SepBenchStream *stream);
 double sep_bench_stream_latency (const SepBench *bench, SepBenchStream *stream);
 
