@@ -270,9 +270,9 @@ GST_START_TEST (frames_too_large_for_the_memory_are_an_error)
   fail_unless (gst_pad_peer_query (harness->srcpad, query));
   gst_query_parse_nth_allocation_param (query, 0, &allocator, NULL);
   fail_unless (gst_allocator_alloc (allocator, 1 << 30, NULL) == NULL);
+  assert_equals_int (gst_harness_push (harness, numbered_frame (0)), GST_FLOW_ERROR);
   setrlimit (RLIMIT_AS, &old);
   assert_one_message (harness->element, GST_MESSAGE_ERROR, "out of memory");
-  assert_equals_int (gst_harness_push (harness, numbered_frame (0)), GST_FLOW_ERROR);
 }
 GST_END_TEST
 
