@@ -144,7 +144,9 @@ make_settings (const Properties *properties, const GArray *regions, const GstVid
   SepConvSettings settings = {
     .x.sigma = MIN_SCALE,
     .y.sigma = MIN_SCALE,
-    .components = SEP_COMPONENT_ALL & ~SEP_COMPONENT_A,
+    .components = SEP_COMPONENT_ALL,
+    .alpha_weighted = TRUE,
+    .conceals = TRUE,
     .area = SEP_AREA_INSIDE,
     .regions = (gconstpointer) regions->data,
     .n_regions = regions->len,

@@ -110,10 +110,11 @@ sep_is_weighted (unsigned weights, SepComponent component)
   return weights & SEP_WEIGHTS_COVER || (weights && component != SEP_COMPONENT_A);
 }
 
+/* The fallback is the input's level, or black where the plan conceals. */
 SEP_INLINE float
-sep_unweight (float weighted_level, float weight, float input_level)
+sep_unweight (float weighted_level, float weight, float fallback)
 {
-  return weight > 0 ? weighted_level / weight : input_level;
+  return weight > 0 ? weighted_level / weight : fallback;
 }
 
 SEP_INLINE float

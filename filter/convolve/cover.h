@@ -14,6 +14,8 @@
 #define SEP_GROUP_NONE (-1)
 #define SEP_GROUP_MIXED (-2)
 
+#define SEP_MASK_THRESHOLD 0.125F
+
 /* Inclusive bounds, in pixels of the full-size picture and clipped to it. */
 typedef struct {
   int left, top, right, bottom;
@@ -217,6 +219,15 @@ sep_mask_at (const SepMask *mask, int x, int width, int y, int height)
       sep_mask_across (mask, sep_mask_next_row (mask, row), column), row.fraction);
 }
 
+/* Where the plan conceals, the faint parts of a mask are hidden as well as its white. */
+SEP_INLINE float
+sep_mask_harden (const SepCombine *combine, float mask)
+{
+  if (!combine->conceals)
+    return mask;
+  return mask > SEP_MASK_THRESHOLD ? 1.0F : 0.0F;
+}
+
 /* From 1 in a box down to 0 where its ramp ends. */
 SEP_INLINE float
 sep_nearness (const SepCombine *combine, int distance)
@@ -240,7 +251,8 @@ sep_coverage (const SepCombine *combine, int distance, float mask)
     return 1;
 
   const float nearness = sep_nearness (combine, distance);
-  const float inside = nearness > mask ? nearness : mask;
+  const float masked = sep_mask_harden (combine, mask);
+  const float inside = nearness > masked ? nearness : masked;
 
   return combine->area == SEP_AREA_INSIDE ? inside : 1 - inside;
 }

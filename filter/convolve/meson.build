@@ -1,3 +1,3 @@
-filter_sources += files('bins.c', 'footprint.c', 'plan.c', 'precision.c', 'resamplers.c', 'taps.c')
+filter_sources += files('bins.c', 'combine.c', 'footprint.c', 'plan.c', 'precision.c', 'resamplers.c', 'taps.c')
 
 subdir('cpu')

@@ -346,48 +346,6 @@ make_cover (const SepBuilder *builder, const SepBox *picture, const SepMask *mas
   }
 }
 
-/* Y, U and V have the first three bits, and R, G and B the next. */
-static int
-colour_index (SepComponent component)
-{
-  return g_bit_nth_lsf (component, -1) % 3;
-}
-
-static SepCombine
-make_combine (const SepBuilder *builder, const SepPlane *plane, SepArea area)
-{
-  const SepConvSettings *settings = builder->settings;
-  const int max_level = (1 << builder->layout->depth) - 1;
-  guint padding = 0;
-  SepCombine combine = {
-    .area = area,
-    .divided = area == SEP_AREA_INSIDE && builder->plan->boxes->len > 0,
-    .ramp_end = (settings->feather + 1) * (settings->feather + 1),
-    .y_shift = plane->y_shift + (builder->scan == SEP_SCAN_SINGLE_FIELD),
-    .pairs_rows = builder->scan == SEP_SCAN_INTERLEAVED && plane->y_shift > 0,
-    .sharpen = (float) settings->sharpen,
-    .threshold = (float) (settings->sharpen_threshold * max_level),
-    .offset = (float) (settings->offset * max_level),
-    .max_level = max_level,
-    .shift = builder->layout->shift,
-  };
-
-  for (int c = 0; c < plane->n_channels; c++) {
-    if (plane->channels[c].component == SEP_COMPONENT_PADDING)
-      padding |= 1U << c;
-    else if (plane->channels[c].component & settings->components)
-      combine.channels |= 1U << c;
-    if (plane->channels[c].component != SEP_COMPONENT_PADDING)
-      combine.colour[c] = settings->colour[colour_index (plane->channels[c].component)];
-  }
-  /* Filtering the padding along with its neighbours is cheaper than keeping it. */
-  if (combine.channels != 0)
-    combine.channels |= padding;
-  combine.plain = area == SEP_AREA_WHOLE && combine.sharpen == 0 && combine.offset == 0 &&
-      combine.channels == (1U << plane->n_channels) - 1;
-  return combine;
-}
-
 static void
 find_alpha (SepPlan *plan, const SepLayout *layout)
 {
@@ -433,14 +391,14 @@ sep_plan_build (
     area = SEP_AREA_WHOLE;
   for (int p = 0; p < layout->n_planes; p++) {
     plan->copy[p] = TRUE;
-    plan->combine[p] = make_combine (&builder, &layout->planes[p], area);
+    plan->combine[p] = sep_make_combine (&builder, p, area);
   }
 
   if (area == SEP_AREA_INSIDE && add_boxes_by_sigma (&builder) && has_hard_edges (settings) &&
       patches_own_their_samples (&builder)) {
     g_array_set_size (plan->boxes, 0);
     for (int p = 0; p < layout->n_planes; p++)
-      plan->combine[p] = make_combine (&builder, &layout->planes[p], SEP_AREA_WHOLE);
+      plan->combine[p] = sep_make_combine (&builder, p, SEP_AREA_WHOLE);
   }
   if (area != SEP_AREA_INSIDE || masked)
     add_group (&builder, &picture, 1, 0);

@@ -57,8 +57,11 @@ typedef struct {
   double region_sigma;
   SepShape shape;
   SepFill fill;
-  int colour[3]; /* for SEP_FILL_COLOUR: Y, U and V, or R, G and B, in levels */
+  int colour[3]; /* for SEP_FILL_COLOUR: Y, U and V, or R, G and B, in levels. Alpha is opaque. */
   SepMask mask; /* needs a side: SEP_AREA_INSIDE or SEP_AREA_OUTSIDE */
+  /* Nothing of the input may stay in SEP_AREA_INSIDE: the mask is wholly inside above
+   * SEP_MASK_THRESHOLD, and colour that has no weight turns black. */
+  gboolean conceals;
   SepMethod method;
 } SepConvSettings;
 

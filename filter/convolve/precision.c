@@ -97,8 +97,8 @@ is_never_negative (const SepAxisSettings *axis, gboolean normalize)
                                 : positive != negative && (positive || normalize);
 }
 
-static guint
-choose_weights (const SepBuilder *builder, int plane)
+guint
+sep_choose_weights (const SepBuilder *builder, int plane)
 {
   const SepConvSettings *settings = builder->settings;
   const int alpha_plane = builder->plan->alpha_plane;
@@ -215,9 +215,9 @@ choose_direct (const SepBuilder *builder, SepPatch *patch, double box_sigma)
 {
   const SepConvSettings *settings = builder->settings;
   const SepPlane *plane = &builder->layout->planes[patch->plane];
-  const guint channels = builder->plan->combine[patch->plane].channels;
+  const SepCombine *combine = &builder->plan->combine[patch->plane];
   SepTaps *columns = make_taps (builder, column_axis (builder, patch, box_sigma));
-  gboolean changes = settings->offset != 0 || !sep_taps_is_identity (columns);
+  gboolean changes = combine->offset != 0 || !sep_taps_is_identity (columns);
   SepRowRange range = { 0 };
   int most_taps = columns->count;
 
@@ -235,7 +235,7 @@ choose_direct (const SepBuilder *builder, SepPatch *patch, double box_sigma)
     } else {
       patch->row_taps[c] = patch->row_taps[twin];
     }
-    changes |= (channels >> c & 1) && !sep_taps_is_identity (patch->row_taps[c]);
+    changes |= (combine->channels >> c & 1) && !sep_taps_is_identity (patch->row_taps[c]);
   }
   patch->column_taps = columns;
 
@@ -259,10 +259,10 @@ sep_choose_arithmetic (const SepBuilder *builder, SepPatch *patch, double box_si
     return TRUE;
   }
   patch->arithmetic = SEP_ARITHMETIC_MULTIRATE;
+  patch->weights = sep_choose_weights (builder, patch->plane);
   if (builder->settings->fill == SEP_FILL_CELLS) {
     choose_cells (builder, patch, box_sigma);
     return TRUE;
   }
-  patch->weights = choose_weights (builder, patch->plane);
   return choose_multirate (builder, patch, box_sigma) || choose_direct (builder, patch, box_sigma);
 }

@@ -95,17 +95,34 @@ sep_taps_init_gaussian (SepTaps *taps, double sigma, int radius)
   finish (taps);
 }
 
+/* Returns whether the sum is far enough from 0 to divide by. */
+static gboolean
+sum_weights (const double *weights, int count, double *total)
+{
+  double magnitude = 0;
+
+  *total = 0;
+  for (int k = 0; k < count; k++) {
+    *total += weights[k];
+    magnitude += fabs (weights[k]);
+  }
+  return *total != 0 && fabs (*total) >= 1e-9 * magnitude;
+}
+
+double
+sep_taps_custom_gain (const double *weights, int count, gboolean normalize)
+{
+  double total = 0;
+
+  return sum_weights (weights, count, &total) && normalize ? 1 : total;
+}
+
 void
 sep_taps_init_custom (SepTaps *taps, const double *weights, int count, gboolean normalize)
 {
   double total = 0;
-  double magnitude = 0;
 
-  for (int k = 0; k < count; k++) {
-    total += weights[k];
-    magnitude += fabs (weights[k]);
-  }
-  if (!normalize || total == 0 || fabs (total) < 1e-9 * magnitude)
+  if (!sum_weights (weights, count, &total) || !normalize)
     total = 1;
 
   taps->count = count;

@@ -41,6 +41,9 @@ void sep_taps_init_gaussian (SepTaps *taps, double sigma, int radius);
 /* Takes 1 to SEP_MAX_TAPS weights, the one at count / 2 on the pixel. */
 void sep_taps_init_custom (SepTaps *taps, const double *weights, int count, gboolean normalize);
 
+/* The sum of those taps: exactly 1 where they are normalized. */
+double sep_taps_custom_gain (const double *weights, int count, gboolean normalize);
+
 gboolean sep_taps_is_identity (const SepTaps *taps);
 
 /* Quantizes for the row pass and widens `range`, which starts zeroed, to hold the results. Its

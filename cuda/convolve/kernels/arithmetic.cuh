@@ -115,13 +115,17 @@ struct WeightedArithmetic {
   static DEVICE float finish_column (const Segment &segment, Value sum, int i, int y)
   {
     const SepPlane &layout = segment.plane.layout;
-    int input = 0;
+    const SepCombine &combine = segment.plane.combine;
+    const int channel = channel_of (layout, i);
+    int fallback = 0;
 
-    if (!sep_is_weighted (segment.patch.weights, layout.channels[channel_of (layout, i)].component))
+    if (!sep_is_weighted (segment.patch.weights, layout.channels[channel].component))
       return sum.x;
     if (sum.y <= 0 && i < layout.row_samples && y >= segment.top && y < segment.bottom)
-      input = load_word (segment.launch, segment.input_row (y), i) >> segment.plane.combine.shift;
-    return sep_unweight (sum.x, sum.y, input);
+      fallback = combine.conceals
+          ? combine.colour[channel]
+          : load_word (segment.launch, segment.input_row (y), i) >> combine.shift;
+    return sep_unweight (sum.x, sum.y, fallback);
   }
 };
 

@@ -222,7 +222,8 @@ drop_fraction (float level)
 /* Divides the colours of two pixels by their alpha, and raises all by SEP_HALF. */
 template <typename Word, int SAMPLES>
 DEVICE void
-unweigh_pixels (float (&sums)[SAMPLES], bool alpha_first, const Word *input)
+unweigh_pixels (
+    const SepCombine &combine, float (&sums)[SAMPLES], bool alpha_first, const Word *input)
 {
 #pragma unroll
   for (int first = 0; first < SAMPLES; first += 4) {
@@ -237,7 +238,9 @@ unweigh_pixels (float (&sums)[SAMPLES], bool alpha_first, const Word *input)
     pixel[3] = alpha_first ? outer : alpha;
     if (alpha <= 0)
       for (int c = 0; c < 4; c++)
-        pixel[c] = c == (alpha_first ? 0 : 3) ? 0 : input[first + c];
+        pixel[c] = c == (alpha_first ? 0 : 3) ? 0
+            : combine.conceals                ? combine.colour[c]
+                                              : input[first + c];
   }
 #pragma unroll
   for (float &sum : sums)
@@ -268,7 +271,8 @@ walk_plain (const Column<SAMPLES> &column)
 
       expander.next (OWN_ALPHA ? 0 : SEP_HALF, raised);
       if constexpr (OWN_ALPHA)
-        unweigh_pixels (raised[0], alpha_first, (const Word *) column.input_row (y) + column.i);
+        unweigh_pixels (column.plane.combine, raised[0], alpha_first,
+            (const Word *) column.input_row (y) + column.i);
 
       auto words =
           Words<Word, SAMPLES>::pack ([&] (int s) { return drop_fraction (raised[0][s]); });

@@ -13,10 +13,10 @@ constexpr unsigned ALL_SAMPLES = (1 << SAMPLES) - 1;
 
 /* Turns the expanded signals into filtered levels. With one signal the thread has one pixel, whose
  * alpha is first or last. */
-template <bool ALL_HAVE_WEIGHT, int SIGNALS, typename Vector>
+template <bool ALL_HAVE_WEIGHT, int SIGNALS, typename Fallback>
 DEVICE void
-unweigh (
-    const float (&sums)[SIGNALS][SAMPLES], bool alpha_first, Vector input, float (&levels)[SAMPLES])
+unweigh (const float (&sums)[SIGNALS][SAMPLES], bool alpha_first, Fallback fallback,
+    float (&levels)[SAMPLES])
 {
   const int alpha = alpha_first ? 0 : SAMPLES - 1;
   float weights[SAMPLES];
@@ -34,7 +34,7 @@ unweigh (
   if (!ALL_HAVE_WEIGHT && least <= 0) {
 #pragma unroll
     for (int s = 0; s < SAMPLES; s++)
-      levels[s] = weights[s] > 0 ? levels[s] : input.level (s);
+      levels[s] = weights[s] > 0 ? levels[s] : fallback (s);
   }
 }
 
@@ -87,7 +87,7 @@ walk (const Column<SAMPLES> &column)
   const bool filters = SIGNALS > 1 || column.piece.n_signals > 0;
   const bool weighs = column.piece.weights;
   const bool alpha_first = column.launch.alpha_channel == 0;
-  const bool adjusts = combine.sharpen != 0 || combine.offset != 0;
+  const bool adjusts = sep_adjusts (&combine);
   const bool is_inside = combine.area == SEP_AREA_INSIDE;
   const bool is_simple = !BOXES && filters && !adjusts &&
       column.piece.weights == (SIGNALS > 1 ? SEP_WEIGHTS_COVER : SEP_WEIGHTS_NONE) &&
@@ -122,7 +122,9 @@ walk (const Column<SAMPLES> &column)
 
     if (SIGNALS > 1 || (run.value == RUN_ANY && weighs)) {
       expander.next (0, sums);
-      unweigh<run.value == RUN_COVERED> (sums, alpha_first, input, levels);
+      unweigh<run.value == RUN_COVERED> (
+          sums, alpha_first,
+          [&] (int s) { return combine.conceals ? colours[s] : input.level (s); }, levels);
     } else if (run.value != RUN_ANY || filters) {
       expander.next (SEP_HALF, sums);
 #pragma unroll
@@ -134,7 +136,9 @@ walk (const Column<SAMPLES> &column)
     if (run.value == RUN_ANY && adjusts) {
 #pragma unroll
       for (int s = 0; s < SAMPLES; s++)
-        levels[s] = fmaxf (sep_adjust (&combine, input.level (s), levels[s]), 0);
+        levels[s] = fmaxf (
+            sep_adjust (&combine, channel_of (layout, column.i + s), input.level (s), levels[s]),
+            0);
     }
   };
 
@@ -149,7 +153,7 @@ walk (const Column<SAMPLES> &column)
 
     /* sep_coverage (). A whole patch is the outside of nothing. */
     const auto cover = [&] (int s) {
-      float inside = mask.at (s, fraction);
+      float inside = sep_mask_harden (&combine, mask.at (s, fraction));
 
       if constexpr (BOXES)
         inside = fmaxf (inside, has_ramp ? sep_nearness (&combine, distance[s]) : distance[s] == 0);

@@ -105,7 +105,8 @@ combine_column (const Segment &segment, int i, int right, int y, const float *fi
   const SepCombine combine = segment.plane.combine;
   const unsigned rows = rows_to_write<ROWS> (segment, i, right, y);
   const uint8_t *column = segment.input_row (y) + i * sizeof (Word);
-  const bool selected = combine.channels >> channel_of (segment.plane.layout, i) & 1;
+  const int channel = channel_of (segment.plane.layout, i);
+  const bool selected = combine.channels >> channel & 1;
   const int group = combine.area == SEP_AREA_WHOLE || rows == 0
       ? SEP_GROUP_NONE
       : find_common_group (segment, i, y, rows);
@@ -121,7 +122,7 @@ combine_column (const Segment &segment, int i, int right, int y, const float *fi
     const bool covered = selected && (combine.area == SEP_AREA_INSIDE) == (group >= 0);
 
     store_column<Word, ROWS> (segment, i, y, rows, [&] (int r) {
-      const int word = sep_combine (&combine, input[r], filtered[r], 1);
+      const int word = sep_combine (&combine, channel, input[r], filtered[r], 1);
 
       return covered ? word : input[r];
     });
@@ -144,6 +145,6 @@ combine_column (const Segment &segment, int i, int right, int y, const float *fi
 
     if (!combine.divided || own.group == segment.patch.group)
       ((Word *) segment.output_row (y + r))[i] =
-          sep_combine (&combine, words[r], levels[r], selected ? own.fraction : 0);
+          sep_combine (&combine, channel, words[r], levels[r], selected ? own.fraction : 0);
   }
 }

@@ -109,7 +109,7 @@ class Columns
 #pragma unroll
     for (int i = 0; i < COLUMNS; i++) {
       const int channel = arithmetic.place (i) & (segment.plane.layout.n_channels - 1);
-      const int word = sep_combine (&rule, arithmetic.word (input, i), levels[i], 1);
+      const int word = sep_combine (&rule, channel, arithmetic.word (input, i), levels[i], 1);
 
       words[i] = rule.channels >> channel & 1 ? word : arithmetic.word (input, i);
     }

@@ -7,7 +7,8 @@
 
 constexpr int MAX_WARP_BYTES = TILE * sep_tensor_warp_tiles (4);
 
-/* sep_combine () for bytes that are wholly covered, in few instructions. */
+/* sep_combine () for bytes that are wholly covered and whose rule has no `chroma`, in few
+ * instructions. */
 class Adjustment
 {
   const float gain, threshold, offset;

@@ -21,7 +21,7 @@ static void
 choose_kinds (SepCoverage *coverage, gboolean masked)
 {
   const SepCombine *combine = sep_tile_get_combine (coverage->tile);
-  const gboolean only_filters = combine->sharpen == 0 && combine->offset == 0 &&
+  const gboolean only_filters = !sep_adjusts (combine) &&
       combine->channels == (1U << sep_tile_get_plane (coverage->tile)->n_channels) - 1;
   const SepSpanKind covered = only_filters ? SEP_SPAN_FILTERED : SEP_SPAN_COMBINED;
 

@@ -58,22 +58,28 @@ pack (const SepCombine *combine, const float *restrict levels, uint8_t *restrict
 }
 
 static inline void
-combine_words (SepCombine rule, bool wide, const uint8_t *restrict input,
-    const float *restrict filtered, const float *restrict coverage, uint8_t *restrict output, int n)
+combine_words (SepCombine rule, bool wide, const uint8_t *restrict channels,
+    const uint8_t *restrict input, const float *restrict filtered, const float *restrict coverage,
+    uint8_t *restrict output, int n)
 {
   for (int i = 0; i < n; i++)
-    store_word (
-        output, i, wide, sep_combine (&rule, load_word (input, i, wide), filtered[i], coverage[i]));
+    store_word (output, i, wide,
+        sep_combine (&rule, channels[i], load_word (input, i, wide), filtered[i], coverage[i]));
 }
 
 static void
-combine_row (const SepCombine *combine, const uint8_t *input, const float *filtered,
-    const float *coverage, uint8_t *output, int n)
+combine_row (const SepCombine *combine, const uint8_t *channels, const uint8_t *input,
+    const float *filtered, const float *coverage, uint8_t *output, int n)
 {
-  if (has_wide_words (combine))
-    combine_words (*combine, true, input, filtered, coverage, output, n);
+  const SepCombine rule = *combine;
+
+  /* In the last two loops the compiler knows that all channels are alike. */
+  if (rule.chroma != 0)
+    combine_words (rule, has_wide_words (&rule), channels, input, filtered, coverage, output, n);
+  else if (has_wide_words (&rule))
+    combine_words (rule, true, channels, input, filtered, coverage, output, n);
   else
-    combine_words (*combine, false, input, filtered, coverage, output, n);
+    combine_words (rule, false, channels, input, filtered, coverage, output, n);
 }
 
 static void
@@ -101,8 +107,13 @@ unweigh (const SepCombine *combine, const uint8_t *restrict input, const float *
   const SepCombine rule = *combine;
 
   for (int i = 0; i < n; i++) {
-    const float level = (float) (load_word (input, i, has_wide_words (&rule)) >> rule.shift);
-    const float colour = sep_unweight (levels[i], weights[i], level);
+    /* An index would keep the loop from being vectorized. */
+    const int even_black = i & 2 ? rule.colour[2] : rule.colour[0];
+    const int odd_black = i & 2 ? rule.colour[3] : rule.colour[1];
+    const int black = i & 1 ? odd_black : even_black;
+    const int level = load_word (input, i, has_wide_words (&rule)) >> rule.shift;
+    const float colour =
+        sep_unweight (levels[i], weights[i], (float) (rule.conceals ? black : level));
 
     levels[i] = (i & 3) == alpha_channel ? levels[i] : colour;
   }

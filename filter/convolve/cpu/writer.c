@@ -11,9 +11,12 @@ sep_writer_start (SepWriter *writer, const SepTile *tile)
   SepCoverage *coverage = &writer->coverage;
 
   writer->tile = tile;
-  for (int c = 0; c < plane->n_channels; c++)
-    for (int i = c; i < tile->width; i += plane->n_channels)
+  for (int c = 0; c < plane->n_channels; c++) {
+    for (int i = c; i < tile->width; i += plane->n_channels) {
+      writer->channels[i] = (guint8) c;
       coverage->factors[i] = (float) (combine->channels >> c & 1);
+    }
+  }
   sep_coverage_start (coverage, tile,
       &(SepLine){ .first = tile->left, .length = tile->width, .inner = { 0, tile->width } });
 }
@@ -80,8 +83,8 @@ write_span (SepWriter *writer, const SepSpan *span, const guint8 *input, const f
   if (span->kind == SEP_SPAN_FILTERED)
     tile->functions->pack (combine, levels + span->start, words, n);
   else
-    tile->functions->combine (combine, input + span->start * size, levels + span->start,
-        writer->coverage.fractions + span->start, words, n);
+    tile->functions->combine (combine, writer->channels + span->start, input + span->start * size,
+        levels + span->start, writer->coverage.fractions + span->start, words, n);
   if (n > length)
     memcpy (output + span->start * size, words, length * size);
 }

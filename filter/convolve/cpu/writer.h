@@ -11,6 +11,7 @@ typedef struct {
   const SepTile *tile;
   SepCoverage coverage;
   int next_span;
+  SEP_ALIGNED guint8 channels[SEP_MAX_TILE_WIDTH]; /* of each sample in a row of the tile */
   SEP_ALIGNED guint16 aside[SEP_MAX_TILE_WIDTH];
 } SepWriter;
 

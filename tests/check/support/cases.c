@@ -171,13 +171,15 @@ sep_case_add_redaction (SepCase *test, guint32 seed)
 
   *settings = sep_reference_settings (g_rand_int_range (rand, 1, 5));
   pick_regions (rand, test, 0);
-  settings->area = SEP_AREA_INSIDE;
-  settings->components &= ~(guint) SEP_COMPONENT_A;
+  settings->alpha_weighted = settings->conceals = TRUE;
   settings->region_sigma = g_rand_double_range (rand, 0.05, one_in (rand, 4) ? 1 : 0.3);
   settings->fill = g_rand_int_range (rand, 0, SEP_FILL_COLOUR + 1);
   settings->shape = one_in (rand, 2) ? SEP_SHAPE_ELLIPSE : SEP_SHAPE_BOX;
   for (guint c = 0; c < G_N_ELEMENTS (settings->colour); c++)
     settings->colour[c] = g_rand_int_range (rand, 0, 1 << test->layout.depth);
+  if (settings->shape == SEP_SHAPE_BOX && one_in (rand, 2))
+    sep_case_add_mask (test, seed);
+  settings->area = SEP_AREA_INSIDE;
 }
 
 void
@@ -190,11 +192,12 @@ sep_case_add_faces (SepCase *test, guint32 seed)
   settings->x.sigma = settings->y.sigma = g_rand_double_range (rand, 13, 15);
   settings->shape = SEP_SHAPE_BOX;
   settings->feather = 0;
+  settings->mask = (SepMask){ 0 };
   settings->region_sigma = 0.25;
-  settings->alpha_weighted = one_in (rand, 3);
   settings->n_regions = sep_case_pick_size (rand, 30);
   if (settings->fill == SEP_FILL_TAPS && one_in (rand, 2)) {
-    settings->components = SEP_COMPONENT_ALL;
+    settings->conceals = FALSE;
+    settings->alpha_weighted = one_in (rand, 3);
     settings->border = g_rand_int_range (rand, 0, SEP_BORDER_BLACK + 1);
     settings->sharpen = one_in (rand, 4);
     settings->offset = one_in (rand, 4) ? -0.2 : 0;

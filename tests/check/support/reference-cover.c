@@ -128,8 +128,12 @@ sep_reference_find_demands (
   g_autoptr (GHashTable) by_sigma =
       g_hash_table_new_full (g_double_hash, g_double_equal, g_free, g_free);
 
-  for (int i = 0; settings->mask.data && i < input->width * input->height; i++)
-    demands[i].fraction = stretch_mask (&settings->mask, input, i % input->width, i / input->width);
+  for (int i = 0; settings->mask.data && i < input->width * input->height; i++) {
+    const double mask = stretch_mask (&settings->mask, input, i % input->width, i / input->width);
+
+    demands[i].fraction = settings->conceals ? mask > 1 / 8.0 : mask;
+    demands[i].on_threshold = settings->conceals && fabs (mask - 1 / 8.0) < 1e-6;
+  }
 
   for (guint i = 0; i < settings->n_regions && settings->area != SEP_AREA_WHOLE; i++) {
     const SepRegion *region = &settings->regions[i];

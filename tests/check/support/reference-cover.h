@@ -16,6 +16,7 @@ typedef struct {
   int n_fields;
   int pixels_per_row;
   double black;
+  gboolean is_chroma; /* signed around `black` */
   int colour;
   int cell_unit; /* the pixels that are whole samples of every component and field */
 } Component;
@@ -44,6 +45,7 @@ typedef struct {
   Range levels; /* filtered as that box asks */
   Range ramp_levels; /* and as any may ask in whose ramp it lies */
   double fraction; /* of the inside, where there is a mask */
+  gboolean on_threshold; /* of a mask that conceals, where rounding decides */
 } Demand;
 
 /* The whole component filtered, for boxes that ask for this sigma or for none. */

@@ -247,12 +247,39 @@ filter_weighted (const Component *component, Kernel kernels[2], double error, Ra
     const double growth = wide ? MAX (LEAST_WEIGHT * full / weights[i], 1) : 1;
 
     if (weights[i] <= -doubt && !wide)
-      ranges[i] = around (sep_samples_get (input, i % input->width, i / input->width), 0);
+      ranges[i] = around (component->settings->conceals
+              ? component->black
+              : sep_samples_get (input, i % input->width, i / input->width),
+          0);
     else if (weights[i] <= 2 * doubt)
       ranges[i] = around (0, G_MAXFLOAT);
     else
       ranges[i] = around (level, error * growth + (full + fabs (level)) * doubt / weights[i]);
   }
+}
+
+/* The mean of the cell with this corner, weighted by alpha if that is asked for. */
+static Range
+average_cell (const Component *component, int left, int top, int width, int n_rows)
+{
+  const SepSamples *input = &component->input;
+  const int fields = component->n_fields;
+  const int field_height = (input->height - top % fields - 1) / fields + 1;
+  double sum = 0;
+  double weights = 0;
+
+  for (int i = 0; i < width * n_rows; i++) {
+    const int x = fold (SEP_BORDER_REFLECT, left + i % width, input->width);
+    const int y =
+        fold (SEP_BORDER_REFLECT, top / fields + i / width, field_height) * fields + top % fields;
+    const double weight = component->alpha.data ? mean_alpha (component, x, y) : 1;
+
+    sum += weight * sep_samples_get (input, x, y);
+    weights += weight;
+  }
+  if (weights > 0)
+    return around (sum / weights, TIGHT_ERROR);
+  return component->settings->conceals ? around (component->black, 0) : around (0, G_MAXFLOAT);
 }
 
 /* Square cells from the picture's corner, each field by itself. The picture is mirrored at its
@@ -267,17 +294,11 @@ fill_cells (const Component *component, double least_side, Range *ranges)
   const int fields = component->n_fields;
 
   for (int y = 0; y < input->height; y++) {
-    const int field_height = (input->height - y % fields - 1) / fields + 1;
-
     for (int x = 0; x < input->width; x++) {
       const int top = y - y % height + y % fields;
-      double sum = 0;
 
-      for (int i = 0; x % width == 0 && y == top && i < width * height / fields; i++)
-        sum += sep_samples_get (input, fold (SEP_BORDER_REFLECT, x + i % width, input->width),
-            fold (SEP_BORDER_REFLECT, y / fields + i / width, field_height) * fields + y % fields);
       ranges[y * input->width + x] = x % width == 0 && y == top
-          ? around (sum * fields / width / height, TIGHT_ERROR)
+          ? average_cell (component, x, y, width, height / fields)
           : ranges[top * input->width + x - x % width];
     }
   }
@@ -311,11 +332,13 @@ filter_component (const Component *component, double box_sigma)
     return ranges;
   }
 
+  const double zero = component->is_chroma ? component->black : 0;
+
   for (int i = 0; i < n; i++)
-    levels[i] = sep_samples_get (input, i % input->width, i / input->width);
-  filter (component, kernels, levels, component->black);
+    levels[i] = sep_samples_get (input, i % input->width, i / input->width) - zero;
+  filter (component, kernels, levels, component->black - zero);
   for (int i = 0; i < n; i++)
-    ranges[i] = around (levels[i], error);
+    ranges[i] = around (levels[i] + zero, error);
   return ranges;
 }
 
@@ -326,8 +349,9 @@ finish (const Component *component, int level, Range filtered)
   const SepConvSettings *settings = component->settings;
   const double full = component->input.max_level;
   const double threshold = settings->sharpen_threshold * full;
+  const double offset = component->is_chroma ? 0 : settings->offset * full;
   /* Float32 holds 16-bit levels to 1/256. */
-  const double margin = ROUNDING + (settings->offset != 0 ? full * 2e-7 : 0);
+  const double margin = ROUNDING + (offset != 0 ? full * 2e-7 : 0);
   Range result = filtered;
 
   if (settings->sharpen > 0) {
@@ -340,8 +364,8 @@ finish (const Component *component, int level, Range filtered)
     else if (threshold > 0 && detail.low < threshold && detail.high > -threshold)
       result = join (result, around (level, 0));
   }
-  return (Range){ CLAMP (result.low + settings->offset * full, 0, full) - margin,
-    CLAMP (result.high + settings->offset * full, 0, full) + margin };
+  return (Range){ CLAMP (result.low + offset, 0, full) - margin,
+    CLAMP (result.high + offset, 0, full) + margin };
 }
 
 /* The filter's coverage of a sample is known only under a mask. Else a ramp may have any shape. */
@@ -369,6 +393,8 @@ allowed_levels (const Component *component, int level, Range filtered, const Dem
 
   if (settings->area == SEP_AREA_WHOLE)
     return finish (component, level, filtered);
+  if (demand->on_threshold)
+    return join (finish (component, level, boxed), unchanged);
   if (settings->mask.data)
     return blend (component, level, inside ? boxed : filtered,
         inside ? demand->fraction : 1 - demand->fraction);
@@ -467,7 +493,9 @@ sep_reference_check (
       .n_fields = GST_VIDEO_FRAME_IS_INTERLACED (input) && !single_field ? 2 : 1,
       .pixels_per_row = (single_field ? 2 : 1) << info->finfo->h_sub[c],
       .black = find_black (info, c),
-      .colour = c == GST_VIDEO_COMP_A ? 0 : settings->colour[c],
+      .is_chroma = (flag & (SEP_COMPONENT_U | SEP_COMPONENT_V)) != 0,
+      .colour = c == GST_VIDEO_COMP_A ? (1 << GST_VIDEO_INFO_COMP_DEPTH (info, c)) - 1
+                                      : settings->colour[c],
       .cell_unit = MAX (1 << info->finfo->w_sub[1],
           (GST_VIDEO_FRAME_IS_INTERLACED (input) ? 2 : 1) << info->finfo->h_sub[1]),
     };

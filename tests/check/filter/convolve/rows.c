@@ -205,12 +205,14 @@ run_combine (Run *run, const SepCombine *combine)
 {
   int distance[MAX_WIDTH];
   float selected[MAX_WIDTH];
+  uint8_t channels[MAX_WIDTH];
   uint8_t words[2 * MAX_WIDTH];
   Results *results = &run->results;
 
   for (int i = 0; i < run->n; i++) {
     distance[i] = sep_clamp (draw (run, -300, 1000), 0, SEP_FAR_DISTANCE);
     selected[i] = draw (run, 0, 5) > 0;
+    channels[i] = i % SEP_MAX_CHANNELS;
   }
   run->functions->cover (
       combine, distance, (float[MAX_WIDTH]){ 0 }, selected, results->coverage, run->n);
@@ -219,7 +221,7 @@ run_combine (Run *run, const SepCombine *combine)
 
   draw_bytes (run, words, sizeof words);
   run->functions->pack (combine, results->float_levels[0], (uint8_t *) results->packed, run->n);
-  run->functions->combine (combine, words, results->float_levels[0], results->coverage,
+  run->functions->combine (combine, channels, words, results->float_levels[0], results->coverage,
       (uint8_t *) results->combined, run->n);
 }
 
@@ -237,6 +239,11 @@ run_case (Run *run, const SepRowFunctions *functions, int seed)
   combine.sharpen = seed % 2 ? 0 : (float) draw (run, 1, 300) / 100;
   combine.threshold = (float) draw (run, 0, combine.max_level / 4);
   combine.offset = (float) draw (run, -200, 200) / 10;
+  combine.chroma = draw (run, 0, 1) * draw (run, 0, 15);
+  combine.chroma_bias = (float) draw (run, -200, 200);
+  combine.conceals = draw (run, 0, 1);
+  for (int c = 0; c < SEP_MAX_CHANNELS; c++)
+    combine.colour[c] = draw (run, 0, combine.max_level);
 
   run_fixed (run);
   run_float (run, &combine);
