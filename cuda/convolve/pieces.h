@@ -25,12 +25,4 @@ void sep_piece_lists_build (SepPieceLists *lists, const SepRunner *runner, GByte
  * the result equals the whole frame's. */
 void sep_piece_lists_clip (SepPieceLists *lists, const SepRunner *runner, int top, int bottom);
 
-/* Whether the weights of a patch's colours are the levels of its own alpha channel. Then they need
- * no signal of their own. */
-static inline gboolean
-sep_weights_are_own_alpha (guint weights, const SepPlane *plane)
-{
-  return weights == SEP_WEIGHTS_ALPHA && plane->n_channels > 1;
-}
-
 G_END_DECLS

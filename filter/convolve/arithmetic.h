@@ -110,6 +110,14 @@ sep_is_weighted (unsigned weights, SepComponent component)
   return weights & SEP_WEIGHTS_COVER || (weights && component != SEP_COMPONENT_A);
 }
 
+/* Whether the weights of a patch's colours are the levels of its own alpha channel. Then they need
+ * no signal of their own. */
+SEP_INLINE int
+sep_weights_are_own_alpha (unsigned weights, const SepPlane *plane)
+{
+  return weights == SEP_WEIGHTS_ALPHA && plane->n_channels > 1;
+}
+
 /* The fallback is the input's level, or black where the plan conceals. */
 SEP_INLINE float
 sep_unweight (float weighted_level, float weight, float fallback)

@@ -141,9 +141,10 @@ choose_multirate (const SepBuilder *builder, SepPatch *patch, double box_sigma)
   const double levels = patch->weights == SEP_WEIGHTS_COVER && builder->settings->sharpen == 0
       ? LOOSE_ERROR
       : allowed_error (builder->settings, box_sigma);
+  /* What is concealed need not be as accurate under little alpha, which would take more time. */
+  const double least_weight = patch->weights && !builder->settings->conceals ? LEAST_WEIGHT : 1;
   /* The errors of the two axes add up. */
-  const double allowance =
-      levels * (patch->weights ? LEAST_WEIGHT : 1) / 2 / (1 << builder->layout->depth);
+  const double allowance = levels * least_weight / 2 / (1 << builder->layout->depth);
 
   if (!is_whole_gaussian (second) || !is_whole_gaussian (down) ||
       sep_gaussian_radius (MAX (second.sigma, down.sigma)) <=

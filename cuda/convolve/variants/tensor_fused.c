@@ -23,7 +23,7 @@ describe (const SepWork *work, const SepPatch *patch)
   SepLaunchTaps *columns = &described.patch.column_taps;
 
   rows[0].chunks = rows[1].chunks = columns->chunks = MAX (rows[0].chunks, columns->chunks);
-  described.kernel = combine->plain                        ? NARROW_PLAIN
+  described.kernel = combine->plain                         ? NARROW_PLAIN
       : combine->area == SEP_AREA_WHOLE && !combine->chroma ? NARROW_ADJUSTED
                                                             : NARROW_COMBINED;
   described.kernel += columns->chunks == 1 ? NARROW_PLAIN : WIDE_PLAIN;

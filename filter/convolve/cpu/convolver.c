@@ -169,7 +169,7 @@ place_reductions (Convolver *convolver, const SepPlan *plan, float *memory)
     reduced->reduction = reduction;
     reduced->pitch = SEP_BLOCK +
         sep_range_length (reduction->columns) * convolver->layout.planes[patch->plane].n_channels;
-    for (int signal = 0; signal < sep_patch_count_signals (patch); signal++) {
+    for (int signal = 0; signal < sep_patch_count_signals (patch, &convolver->layout); signal++) {
       reduced->signals[signal] = memory ? memory + used : NULL;
       used += reduced->pitch * sep_range_length (reduction->rows);
     }

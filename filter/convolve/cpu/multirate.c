@@ -94,7 +94,7 @@ add_rows (SepMultirate *work, SepSource *source, int reduced_row, int index)
     for (int signal = 0; signal < SEP_N_SIGNALS; signal++)
       lines[signal][p] = work->lines[signal][p];
   }
-  for (int signal = 0; signal < sep_patch_count_signals (tile->patch); signal++) {
+  for (int signal = 0; signal < sep_patch_count_signals (tile->patch, tile->layout); signal++) {
     float *rows[SEP_SUPPORT];
 
     get_ring_rows (work, signal, index, rows, SEP_SUPPORT);
@@ -120,7 +120,7 @@ sep_multirate_reduce (
 
     add_rows (work, source, part->top + row, row + LEAD);
     if (row >= 0 && (count == SEP_BUNDLE || row == height - 1))
-      for (int signal = 0; signal < sep_patch_count_signals (part->patch); signal++)
+      for (int signal = 0; signal < sep_patch_count_signals (part->patch, part->layout); signal++)
         reduce_bundle (work, part, reduced, signal, row + 1 - count, count);
   }
 }
@@ -217,7 +217,7 @@ write_row (SepMultirate *work, SepWriter *writer, int y)
   for (SepRange part; sep_writer_next_blocks (writer, &part);) {
     const int i = part.first;
 
-    for (int signal = 0; signal < sep_patch_count_signals (patch); signal++) {
+    for (int signal = 0; signal < sep_patch_count_signals (patch, tile->layout); signal++) {
       get_ring_rows (work, signal, y / coarse, ring, SEP_SUPPORT);
       tile->functions->sum_rows (taps,
           (const float *[]){ ring[0] + i, ring[1] + i, ring[2] + i, ring[3] + i }, SEP_SUPPORT,
@@ -233,7 +233,7 @@ sep_multirate_expand (
 {
   const SepResampler *down = tile->patch->down;
   const int coarse = sep_resampler_coarse (down);
-  const int n_signals = sep_patch_count_signals (tile->patch);
+  const int n_signals = sep_patch_count_signals (tile->patch, tile->layout);
   const SepRange needed = sep_coarse_range (coarse, (SepRange){ tile->top, tile->bottom });
   int next = needed.first; /* the first coarse row that the ring lacks */
 

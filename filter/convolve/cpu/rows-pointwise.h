@@ -82,14 +82,37 @@ combine_row (const SepCombine *combine, const uint8_t *channels, const uint8_t *
     combine_words (rule, false, channels, input, filtered, coverage, output, n);
 }
 
+typedef float Pixel __attribute__ ((vector_size (4 * sizeof (float))));
+
+/* A pixel's alpha for its colours, and 1 for the alpha itself. */
+static inline Pixel
+get_weights (const float *pixel, int alpha_channel)
+{
+  const Pixel is_alpha = { alpha_channel == 0, alpha_channel == 1, alpha_channel == 2,
+    alpha_channel == 3 };
+
+  return pixel[alpha_channel] * (1 - is_alpha) + is_alpha;
+}
+
 static void
 spread_alpha (const float *restrict levels, int alpha_channel, float *restrict weights, int n)
 {
   for (int i = 0; i < n; i += 4) {
-    const float alpha = levels[i + alpha_channel];
+    const Pixel pixel = get_weights (levels + i, alpha_channel);
 
-    for (int c = 0; c < 4; c++)
-      weights[i + c] = c == alpha_channel ? 1 : alpha;
+    memcpy (weights + i, &pixel, sizeof pixel);
+  }
+}
+
+static void
+premultiply (float *levels, int alpha_channel, int n)
+{
+  for (int i = 0; i < n; i += 4) {
+    Pixel pixel;
+
+    memcpy (&pixel, levels + i, sizeof pixel);
+    pixel *= get_weights (levels + i, alpha_channel);
+    memcpy (levels + i, &pixel, sizeof pixel);
   }
 }
 
@@ -228,9 +251,9 @@ cover_flat (const SepCombine *combine, int distance, const float *restrict mask,
     .name = (table_name), .fixed_rows = fixed_rows, .fixed_columns = fixed_columns, \
     .fixed_levels = fixed_levels, .float_row = float_row, .float_columns = float_columns, \
     .unpack = unpack, .pack = pack, .combine = combine_row, .spread_alpha = spread_alpha, \
-    .weigh = weigh, .unweigh = unweigh, .bound = bound, .approach = approach, .cover = cover, \
-    .cover_flat = cover_flat, .mask_across = mask_across, .mask_down = mask_down, \
-    .reduce_columns = reduce_columns, .sum_rows = sum_rows, .expand_bytes = expand_bytes, \
-    .bundle = bundle, .unbundle = unbundle, .reduce_rows = reduce_rows, \
-    .smooth_rows = smooth_rows, .expand_rows = expand_rows, \
+    .premultiply = premultiply, .weigh = weigh, .unweigh = unweigh, .bound = bound, \
+    .approach = approach, .cover = cover, .cover_flat = cover_flat, .mask_across = mask_across, \
+    .mask_down = mask_down, .reduce_columns = reduce_columns, .sum_rows = sum_rows, \
+    .expand_bytes = expand_bytes, .bundle = bundle, .unbundle = unbundle, \
+    .reduce_rows = reduce_rows, .smooth_rows = smooth_rows, .expand_rows = expand_rows, \
   }

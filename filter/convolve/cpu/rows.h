@@ -104,6 +104,8 @@ typedef struct {
       const float *filtered, const float *coverage, uint8_t *output, int n);
   /* The weights of pixels of four channels, from their own alpha. */
   void (*spread_alpha) (const float *levels, int alpha_channel, float *weights, int n);
+  /* The next function, with those weights. */
+  void (*premultiply) (float *levels, int alpha_channel, int n);
   void (*weigh) (float *levels, const float *weights, int n);
   /* Leaves alpha as it was filtered; its channel is -1 in planes that have none. */
   void (*unweigh) (const SepCombine *combine, const uint8_t *input, const float *weights,

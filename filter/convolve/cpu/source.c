@@ -231,7 +231,9 @@ sep_source_read_signals (SepSource *source, int row, float *levels, float *weigh
 
   tile->functions->unpack (
       sep_tile_get_combine (tile), sep_source_read (source, row, 0), levels, source->length);
-  if (tile->patch->weights) {
+  if (sep_weights_are_own_alpha (tile->patch->weights, sep_tile_get_plane (tile))) {
+    tile->functions->premultiply (levels, tile->job->plan->alpha_channel, source->length);
+  } else if (tile->patch->weights) {
     read_weights (source, row, levels, weights);
     tile->functions->weigh (levels, weights, source->length);
   }

@@ -32,7 +32,8 @@ void sep_source_prefetch (const SepSource *source, int row);
 /* The line for such a row, valid until the same one of the two buffers is used again. */
 const guint8 *sep_source_read (SepSource *source, int row, int buffer);
 
-/* The same line as floats: its levels, or else weight * level and its weights. */
+/* The same line as floats: its levels, or else weight * level and, if they are a signal
+ * of their own, its weights. */
 void sep_source_read_signals (SepSource *source, int row, float *levels, float *weights);
 
 G_END_DECLS

@@ -60,7 +60,7 @@ int
 sep_sweep_get_max_width (const SepPatch *patch)
 {
   const int width = RING_TARGET_BYTES /
-      (sep_patch_count_signals (patch) * count_pairs (patch) * count_pair_bytes (patch));
+      ((patch->weights ? SEP_N_SIGNALS : 1) * count_pairs (patch) * count_pair_bytes (patch));
 
   return CLAMP (width / SEP_TILE_UNIT * SEP_TILE_UNIT, SEP_TILE_UNIT, SEP_MAX_TILE_WIDTH);
 }
@@ -127,7 +127,7 @@ prepare_columns (SepSweep *sweep)
     columns->bits = taps->bits;
 
   sweep->pair_bytes = (gsize) sep_whole_blocks (sweep->tile->width) * count_pair_bytes (patch);
-  for (int signal = 0; signal < sep_patch_count_signals (patch); signal++) {
+  for (int signal = 0; signal < sep_patch_count_signals (patch, sweep->tile->layout); signal++) {
     for (int j = 0; j < columns->n_pairs; j++) {
       sweep->pairs[signal][j] = sweep->pairs[signal][j + columns->n_pairs] = next;
       /* An odd number of cache lines, so that a column does not crowd into a few cache sets. */
@@ -188,7 +188,7 @@ filter_float_row (SepSweep *sweep, int row, int slot, int offset)
   const SepTile *tile = sweep->tile;
 
   sep_source_read_signals (sweep->source, row, sweep->lines[SEP_LEVELS], sweep->lines[SEP_WEIGHTS]);
-  for (int signal = 0; signal < sep_patch_count_signals (tile->patch); signal++) {
+  for (int signal = 0; signal < sep_patch_count_signals (tile->patch, tile->layout); signal++) {
     float *out = (float *) sweep->pairs[signal][slot] + offset;
 
     if (tile->patch->arithmetic == SEP_ARITHMETIC_GROUPED)
@@ -209,7 +209,7 @@ fill_slot (SepSweep *sweep, int y, int slot)
 
   /* Beyond a clamped or black border, each pair is like the one before. */
   if (memcmp (rows, sweep->newest_rows, sizeof rows) == 0) {
-    for (int signal = 0; signal < sep_patch_count_signals (tile->patch); signal++)
+    for (int signal = 0; signal < sep_patch_count_signals (tile->patch, tile->layout); signal++)
       memmove (
           sweep->pairs[signal][slot], sweep->pairs[signal][slot + n_pairs - 1], sweep->pair_bytes);
   } else if (tile->patch->arithmetic == SEP_ARITHMETIC_FIXED) {
@@ -281,7 +281,7 @@ write_floats (SepSweep *sweep, int y, int oldest)
 {
   const SepTile *tile = sweep->tile;
 
-  for (int signal = 0; signal < sep_patch_count_signals (tile->patch); signal++) {
+  for (int signal = 0; signal < sep_patch_count_signals (tile->patch, tile->layout); signal++) {
     float *const out[2] = { sweep->results[signal][0], sweep->results[signal][1] };
     void *const *pairs = sweep->pairs[signal] + oldest;
 

@@ -35,9 +35,12 @@ typedef struct {
 } SepTile;
 
 static inline int
-sep_patch_count_signals (const SepPatch *patch)
+sep_patch_count_signals (const SepPatch *patch, const SepLayout *layout)
 {
-  return patch->weights ? SEP_N_SIGNALS : 1;
+  return patch->weights &&
+          !sep_weights_are_own_alpha (patch->weights, &layout->planes[patch->plane])
+      ? SEP_N_SIGNALS
+      : 1;
 }
 
 static inline const SepPlane *

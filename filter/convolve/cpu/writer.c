@@ -46,7 +46,7 @@ sep_writer_next_blocks (SepWriter *writer, SepRange *samples)
 }
 
 static void
-unweigh (const SepWriter *writer, const guint8 *input, float *levels, const float *weights)
+unweigh (const SepWriter *writer, const guint8 *input, float *levels, float *weights)
 {
   const SepTile *tile = writer->tile;
   const SepPlan *plan = tile->job->plan;
@@ -56,6 +56,9 @@ unweigh (const SepWriter *writer, const guint8 *input, float *levels, const floa
   const gboolean keeps_alpha = tile->patch->plane == plan->alpha_plane &&
       !sep_is_weighted (tile->patch->weights, SEP_COMPONENT_A);
 
+  if (sep_weights_are_own_alpha (tile->patch->weights, sep_tile_get_plane (tile)))
+    tile->functions->spread_alpha (
+        levels + start, plan->alpha_channel, weights + start, end - start);
   tile->functions->unweigh (sep_tile_get_combine (tile),
       input + (ptrdiff_t) start * tile->layout->sample_bytes, weights + start,
       keeps_alpha ? plan->alpha_channel : -1, levels + start, end - start);
@@ -90,7 +93,7 @@ write_span (SepWriter *writer, const SepSpan *span, const guint8 *input, const f
 }
 
 void
-sep_writer_write (SepWriter *writer, int y, float *levels, const float *weights)
+sep_writer_write (SepWriter *writer, int y, float *levels, float *weights)
 {
   const SepTile *tile = writer->tile;
   const SepCoverage *coverage = &writer->coverage;

@@ -24,8 +24,8 @@ gboolean sep_writer_move_to (SepWriter *writer, int y);
  */
 gboolean sep_writer_next_blocks (SepWriter *writer, SepRange *samples);
 
-/* Writes that row, from whole blocks of levels, which it may overwrite. `weights` is read only if
- * the patch has any. */
-void sep_writer_write (SepWriter *writer, int y, float *levels, const float *weights);
+/* Writes that row, from whole blocks of levels, which it may overwrite. `weights` is the second
+ * signal if the patch has one, and otherwise scratch. */
+void sep_writer_write (SepWriter *writer, int y, float *levels, float *weights);
 
 G_END_DECLS

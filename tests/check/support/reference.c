@@ -223,6 +223,7 @@ filter_weighted (const Component *component, Kernel kernels[2], double error, Ra
   const double gain = kernels[0].gain * kernels[1].gain;
   const gboolean wide = is_wide_gaussian (component->settings, kernels);
   const double least = component->cover ? MASK_FLOOR : FLOAT_FLOOR;
+  const double least_weight = component->settings->conceals ? 1 : LEAST_WEIGHT;
   g_autofree double *levels = g_new0 (double, n);
   g_autofree double *weights = g_new0 (double, n);
   g_autofree double *masses = g_new0 (double, n);
@@ -244,7 +245,7 @@ filter_weighted (const Component *component, Kernel kernels[2], double error, Ra
     const double cancelled = FLOAT_FRACTION * (masses[i] - weights[i]);
     const double doubt = masses[i] > 0 ? cancelled + least * gain * full : 0;
     const double level = levels[i] / weights[i];
-    const double growth = wide ? MAX (LEAST_WEIGHT * full / weights[i], 1) : 1;
+    const double growth = wide ? MAX (least_weight * full / weights[i], 1) : 1;
 
     if (weights[i] <= -doubt && !wide)
       ranges[i] = around (component->settings->conceals

@@ -146,6 +146,8 @@ run_float (Run *run, const SepCombine *combine)
     if (draw (run, 0, 9) == 0) {
       run->functions->spread_alpha (levels, draw (run, 0, 3), weights, LINE);
       run->functions->weigh (levels, weights, LINE);
+    } else if (draw (run, 0, 9) == 0) {
+      run->functions->premultiply (levels, draw (run, 0, 3), LINE);
     }
     pairs[r / 2] = ring[r / 2];
     run->functions->float_row (
