@@ -49,7 +49,7 @@ assert_noise_is_gone (const SepSamples *before, const SepSamples *after, Box box
   fail_unless (roughness <= 0.03 * after->max_level * box.width * box.height);
 }
 
-GST_START_TEST (every_format_loses_its_colours_and_keeps_its_alpha)
+GST_START_TEST (every_format_loses_its_colours_and_its_alpha)
 {
   const char *style = styles[__i__ % N_STYLES];
   g_autofree char *caps = g_strdup_printf ("video/x-raw,format=%s,width=67,height=49",
@@ -69,9 +69,8 @@ GST_START_TEST (every_format_loses_its_colours_and_keeps_its_alpha)
     const guint across = info.finfo->w_sub[c];
     const guint down = info.finfo->h_sub[c];
 
-    assert_noise_is_gone (&before, &after,
-        c == GST_VIDEO_COMP_A ? NO_BOX
-                              : (Box){ 12 >> across, 8 >> down, 40 >> across, 32 >> down });
+    assert_noise_is_gone (
+        &before, &after, (Box){ 12 >> across, 8 >> down, 40 >> across, 32 >> down });
   }
   gst_video_frame_unmap (&frames[0]);
   gst_video_frame_unmap (&frames[1]);
@@ -265,7 +264,7 @@ add_style_tests (TCase *tests)
   while (sep_test_formats[n_formats] != GST_VIDEO_FORMAT_UNKNOWN)
     n_formats++;
   tcase_add_loop_test (
-      tests, every_format_loses_its_colours_and_keeps_its_alpha, 0, n_formats * N_STYLES);
+      tests, every_format_loses_its_colours_and_its_alpha, 0, n_formats * N_STYLES);
   tcase_add_loop_test (
       tests, solid_is_the_colour_in_the_caps_colorimetry, 0, G_N_ELEMENTS (colours));
   tcase_add_loop_test (
