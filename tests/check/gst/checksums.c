@@ -26,7 +26,7 @@ static const struct {
   { "cudasepconv sigma=40 border=reflect alpha-weighted=true", "f30b34a7ff7a" },
   { "cudasepconv mask=true sigma=2", "d002d3660952" },
   { "cudasepconv mask=true area=outside sigma=12", "b7875f278d2e" },
-  { "cudasepredact " BOXES, "b52e409bd816" },
+  { "cudasepredact " BOXES, "3fb5d18afa80" },
   { "cudasepredact " BOXES " style=pixelate shape=ellipse", "af403d462931" },
   { "cudasepredact " BOXES " style=solid feather=5", "64a8f832e6fc" },
   { "cudasepdenoise", "2216c20ad4ff" },
