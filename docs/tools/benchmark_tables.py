@@ -10,8 +10,8 @@ class Row:
     section: str
     case: str
     time: float  # microseconds
-    beside: str
-    beside_time: float  # 0 where there is none
+    beside: str  # what it is compared with, if that was measured
+    beside_time: float
     note: str
     machine: dict[str, str]  # its "CPU", "GPU" and "GStreamer"
 
@@ -31,6 +31,7 @@ def read_rows(text: str) -> list[Row]:
             section = line[3:]
         elif len(cells) >= 7 and re.fullmatch(r"\d+\.\d+", cells[1]):
             case, time, beside, beside_time, _, _, note = cells[:7]
+            beside = beside if beside_time else ""
             rows.append(
                 Row(section, case, float(time), beside, float(beside_time or 0), note, machine)
             )

@@ -19,6 +19,7 @@ typedef struct {
   const char *name;
   void (*run) (const SepBench *bench);
   gboolean needs_gpu;
+  gboolean on_request; /* too slow to run unless it is named */
 } Section;
 
 static const Section sections[] = {
@@ -28,7 +29,7 @@ static const Section sections[] = {
   { "decoders", WITH_CUDA (sep_bench_run_decoders), .needs_gpu = TRUE },
   { "denoise", .run = sep_bench_run_denoise },
   { "cpu", .run = sep_bench_run_cpu },
-  { "peers", .run = sep_bench_run_peers },
+  { "peers", .run = sep_bench_run_peers, .on_request = TRUE },
 };
 
 #define SECTION_NAMES "kernels, element, in-place, decoders, denoise, cpu and peers"
@@ -88,6 +89,8 @@ run_sections (const SepBench *bench, const char *const *names)
   for (guint i = 0; i < count; i++) {
     const Section *section = names ? find_section (names[i]) : &sections[i];
 
+    if (section->on_request && !names && !bench->quick)
+      continue;
     if (bench->gpu || !section->needs_gpu) {
       section->run (bench);
     } else if (names) {
