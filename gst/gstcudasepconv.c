@@ -9,14 +9,13 @@
  * gst-launch-1.0 videotestsrc ! cudasepconv sigma=4 ! videoconvert ! autovideosink
  * ]|
  */
-#include "gst/regions/gstcudasepfinder.h"
-#include "gst/regions/gstcudaseprefusal.h"
-#include "gst/regions/gstcudasepsilence.h"
-#include "gst/meta/gstcudasepmetas.h"
+#include "gst/base/gstcudasepplanner.h"
 #include "gst/gstcudasepdebug.h"
 #include "gst/gstcudasepelements.h"
 #include "gst/gstcudasepenums.h"
-#include "gst/base/gstcudasepplanner.h"
+#include "gst/regions/gstcudasepfinder.h"
+#include "gst/regions/gstcudasepmasksource.h"
+#include "gst/regions/gstcudaseprefusal.h"
 
 #define DEFAULT_SIGMA 1.5
 #define MIN_SIGMA (-20)
@@ -62,8 +61,7 @@ struct _GstCudaSepConv {
 
   /* For the streaming thread. */
   GstCudaSepPlanner *planner;
-  gboolean reported_bad_mask;
-  GstCudaSepSilence mask_silence;
+  GstCudaSepMaskSource masks;
 };
 
 G_DEFINE_TYPE (GstCudaSepConv, gst_cuda_sep_conv, GST_TYPE_CUDA_SEP_BASE)
@@ -85,30 +83,6 @@ resolve_area (GstCudaSepArea area, gboolean selective)
   return area == GST_CUDA_SEP_AREA_INSIDE || selective ? SEP_AREA_INSIDE : SEP_AREA_WHOLE;
 }
 
-static void
-report_missing_masks (GstCudaSepConv *self)
-{
-  GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
-      ("No mask has arrived so far, so frames are filtered whole. Attach one with cudasepattach, "
-       "after any element that drops metas."),
-      (NULL));
-}
-
-static gboolean
-map_mask (GstCudaSepConv *self, GstBuffer *frame, GstClockTime time, GstCudaSepMappedMask *mapped)
-{
-  g_autoptr (GError) error = NULL;
-  const gboolean usable = gst_cuda_sep_mask_map (frame, mapped, &error);
-
-  if (gst_cuda_sep_silence_note_frame (&self->mask_silence, time, usable || error))
-    report_missing_masks (self);
-  if (error && !self->reported_bad_mask)
-    GST_ELEMENT_WARNING (self, STREAM, FORMAT,
-        ("%s. Frames with an unusable mask are filtered whole.", error->message), (NULL));
-  self->reported_bad_mask |= error != NULL;
-  return usable;
-}
-
 static gboolean
 prepare_job (GstCudaSepBase *base, const GstCudaSepInput *input, SepJob *job)
 {
@@ -127,10 +101,12 @@ prepare_job (GstCudaSepBase *base, const GstCudaSepInput *input, SepJob *job)
   gst_cuda_sep_list_replace (&kernel_y, self->kernel_y);
   GST_OBJECT_UNLOCK (self);
 
-  if (uses_mask && !map_mask (self, input->buffer, found.detected.time, &mapped))
+  if (uses_mask &&
+      !gst_cuda_sep_mask_source_map (&self->masks, input->buffer, found.detected.time, &mapped))
     request.covers_frame = TRUE;
-  for (guint i = 0; i < found.detected.n_boxes; i++)
-    g_array_append_val (found.regions, found.detected.boxes[i].box);
+  for (guint i = 0; i < found.detected.detections->len; i++)
+    g_array_append_val (
+        found.regions, g_array_index (found.detected.detections, GstCudaSepDetection, i).box);
 
   set_kernel (&request.settings.x, kernel_x);
   set_kernel (&request.settings.y, kernel_y);
@@ -312,10 +288,8 @@ start (GstBaseTransform *trans)
 {
   GstCudaSepConv *self = GST_CUDA_SEP_CONV (trans);
 
-  self->reported_bad_mask = FALSE;
-  self->mask_silence = (GstCudaSepSilence){ 0 };
+  self->masks = (GstCudaSepMaskSource){ .element = GST_ELEMENT (self) };
   gst_cuda_sep_finder_start (self->finder);
-  gst_cuda_sep_refusals_post (GST_ELEMENT (self));
   return GST_BASE_TRANSFORM_CLASS (gst_cuda_sep_conv_parent_class)->start (trans);
 }
 
@@ -338,8 +312,7 @@ end_stream (GstCudaSepBase *base)
   GstCudaSepConv *self = GST_CUDA_SEP_CONV (base);
 
   gst_cuda_sep_finder_end_stream (self->finder);
-  if (gst_cuda_sep_silence_note_end (&self->mask_silence))
-    report_missing_masks (self);
+  gst_cuda_sep_mask_source_end_stream (&self->masks);
 }
 
 static void
@@ -379,8 +352,8 @@ install_properties (GObjectClass *klass)
         "Own taps along the columns instead of the Gaussian, such as <1,4,6,4,1>", NULL, live),
     [PROP_NORMALIZE] = g_param_spec_boolean (
         "normalize", "Normalize", "Divide own taps by their sum, unless that is 0", TRUE, live),
-    [PROP_OFFSET] = g_param_spec_double (
-        "offset", "Offset", "Added last, as a fraction of full scale", -1, 1, 0, controllable),
+    [PROP_OFFSET] = g_param_spec_double ("offset", "Offset",
+        "Added last to all but U and V, as a fraction of full scale", -1, 1, 0, controllable),
     [PROP_SHARPEN] = g_param_spec_double ("sharpen", "Sharpen",
         "Above 0, an unsharp mask: in + sharpen * (in - filtered)", 0, MAX_SHARPEN, 0,
         controllable),

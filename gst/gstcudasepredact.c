@@ -2,22 +2,24 @@
 /**
  * SECTION:element-cudasepredact
  *
- * Hides what a detector found. It grows each box, keeps it over the frames in which the detector
- * misses it, and hides the whole frame when it cannot know the boxes.
+ * Hides what a detector found. It grows each box, follows it over the frames in which the
+ * detector misses it, and hides the whole frame when it cannot know the boxes.
  *
  * |[
- * gst-launch-1.0 v4l2src ! videoconvert ! facedetect display=false ! cudasepredact \
+ * gst-launch-1.0 v4l2src ! videoconvert ! cudasepdetect ! cudasepredact \
  *     ! videoconvert ! autovideosink
  * ]|
  */
-#include "gst/meta/gstcudasepannouncement.h"
-#include "gst/regions/gstcudasepcolour.h"
-#include "gst/regions/gstcudasepfinder.h"
-#include "gst/regions/gstcudaseprefusal.h"
+#include "gst/base/gstcudasepplanner.h"
 #include "gst/gstcudasepdebug.h"
 #include "gst/gstcudasepelements.h"
 #include "gst/gstcudasepenums.h"
-#include "gst/base/gstcudasepplanner.h"
+#include "gst/meta/gstcudasepannouncement.h"
+#include "gst/meta/gstcudasepwritable.h"
+#include "gst/regions/gstcudasepcolour.h"
+#include "gst/regions/gstcudasepfinder.h"
+#include "gst/regions/gstcudasepmasksource.h"
+#include "gst/regions/gstcudasepmessage.h"
 
 #define DEFAULT_ROI_TYPE "*"
 #define DEFAULT_MARGIN 0.2
@@ -42,6 +44,8 @@ enum {
   PROP_SHAPE,
   PROP_FEATHER,
   PROP_WHEN_EMPTY,
+  PROP_MASK,
+  PROP_POST_MESSAGES,
   N_PROPERTIES,
 };
 
@@ -56,6 +60,8 @@ typedef struct {
   SepShape shape;
   guint feather;
   GstCudaSepWhenEmpty when_empty;
+  gboolean uses_mask;
+  gboolean posts_messages;
 } Properties;
 
 G_DECLARE_FINAL_TYPE (GstCudaSepRedact, gst_cuda_sep_redact, GST, CUDA_SEP_REDACT, GstCudaSepBase)
@@ -72,6 +78,7 @@ struct _GstCudaSepRedact {
 
   /* For the streaming thread. */
   SepHolder *holder;
+  GstCudaSepMaskSource masks;
   GstCudaSepPlanner *planner;
   gboolean reported_overflow;
 };
@@ -94,7 +101,7 @@ take_detections (GstCudaSepRedact *self, const GstCudaSepInput *input, Propertie
   sep_holder_add (self->holder, &found.detected, properties->hold);
 
   GST_OBJECT_LOCK (self);
-  self->n_boxes += found.detected.n_boxes;
+  self->n_boxes += found.detected.detections->len;
   GST_OBJECT_UNLOCK (self);
   return found;
 }
@@ -107,12 +114,11 @@ note_dropped (GstCudaSepBase *base, const GstCudaSepInput *input)
   take_detections (GST_CUDA_SEP_REDACT (base), input, &properties);
 }
 
-/* Returns FALSE if not all could be held. */
 static gboolean
-append_held_boxes (GstCudaSepRedact *self, GArray *regions)
+has_overflowed (GstCudaSepRedact *self)
 {
-  if (sep_holder_list (self->holder, regions))
-    return TRUE;
+  if (!sep_holder_has_overflowed (self->holder))
+    return FALSE;
   if (!self->reported_overflow)
     GST_ELEMENT_WARNING (self, RESOURCE, NO_SPACE_LEFT,
         ("There are more than %d boxes to hold. Whole frames are hidden while that lasts; a "
@@ -120,40 +126,72 @@ append_held_boxes (GstCudaSepRedact *self, GArray *regions)
             SEP_MAX_HELD_BOXES),
         (NULL));
   self->reported_overflow = TRUE;
-  return FALSE;
+  return TRUE;
 }
 
-/* Grows the boxes, of which the first `n_fixed` get no margin. Returns whether any shows. */
+/* Fixed boxes get no margin, but an ellipse must hold them. Returns whether any is in the picture.
+ */
 static gboolean
-grow_boxes (GArray *regions, guint n_fixed, const Properties *properties, SepSize picture)
+grow_fixed_boxes (GArray *regions, SepShape shape, SepSize picture)
 {
-  gboolean any_shows = FALSE;
+  gboolean any_in_picture = FALSE;
 
   for (guint i = 0; i < regions->len; i++) {
     SepRegion *region = &g_array_index (regions, SepRegion, i);
 
-    any_shows |= sep_region_touches_picture (region, picture);
-    *region = sep_region_grow (*region, i < n_fixed ? 0 : properties->margin, properties->shape);
+    any_in_picture |= sep_region_touches_picture (region, picture);
+    *region = sep_region_grow (*region, 0, shape);
   }
-  return any_shows;
+  return any_in_picture;
+}
+
+/* Returns whether any was seen in the picture. */
+static gboolean
+append_held_boxes (
+    GArray *regions, const SepHolder *holder, const Properties *properties, SepSize picture)
+{
+  gboolean any_in_picture = FALSE;
+
+  for (guint i = 0; i < sep_holder_count (holder); i++) {
+    const SepHeldBox *held = sep_holder_get (holder, i);
+    const SepRegion region = sep_held_box_sweep (held, properties->margin, properties->shape);
+
+    any_in_picture |= sep_region_touches_picture (&held->seen.box, picture);
+    g_array_append_val (regions, region);
+  }
+  return any_in_picture;
+}
+
+/* The sigma or cell side of the mask, and the least of any box, so that a small box cannot weaken
+ * the mask around it. Cells are fastest at a multiple of SEP_MAX_FINE. */
+static double
+find_least_scale (const Properties *properties, SepSize picture)
+{
+  const int wanted = (int) ceil (properties->strength * MIN (picture.width, picture.height));
+  const int scale = properties->uses_mask ? MAX (wanted, MIN_SCALE) : MIN_SCALE;
+
+  return sep_round_up (
+      properties->style == SEP_FILL_CELLS ? scale : MIN (scale, SEP_MAX_SIGMA), SEP_MAX_FINE);
 }
 
 static SepConvSettings
-make_settings (const Properties *properties, const GArray *regions, const GstVideoInfo *info)
+make_settings (
+    const Properties *properties, const GstCudaSepFinding *found, const GstVideoInfo *info)
 {
+  const double scale = find_least_scale (properties, found->detected.size);
   SepConvSettings settings = {
-    .x.sigma = MIN_SCALE,
-    .y.sigma = MIN_SCALE,
+    .x.sigma = scale,
+    .y.sigma = scale,
     .components = SEP_COMPONENT_ALL,
     .alpha_weighted = TRUE,
-    .conceals = TRUE,
     .area = SEP_AREA_INSIDE,
-    .regions = (gconstpointer) regions->data,
-    .n_regions = regions->len,
+    .regions = (gconstpointer) found->regions->data,
+    .n_regions = found->regions->len,
     .feather = (int) properties->feather,
     .region_sigma = properties->strength,
     .shape = properties->shape,
     .fill = properties->style,
+    .conceals = TRUE,
   };
 
   if (properties->style == SEP_FILL_COLOUR)
@@ -167,19 +205,63 @@ prepare_job (GstCudaSepBase *base, const GstCudaSepInput *input, SepJob *job)
   GstCudaSepRedact *self = GST_CUDA_SEP_REDACT (base);
   Properties properties;
   const GstCudaSepFinding found = take_detections (self, input, &properties);
-  const guint n_fixed = found.regions->len;
-  const gboolean complete = append_held_boxes (self, found.regions) && !found.unknown;
-  const gboolean empty = !grow_boxes (found.regions, n_fixed, &properties, found.detected.size);
-  const GstCudaSepRequest request = {
-    .settings = make_settings (&properties, found.regions, input->info),
+  const SepSize picture = found.detected.size;
+  const gboolean any_fixed = grow_fixed_boxes (found.regions, properties.shape, picture);
+  const gboolean any_held = append_held_boxes (found.regions, self->holder, &properties, picture);
+  g_auto (GstCudaSepMappedMask) mapped = { 0 };
+  const gboolean lacks_mask = properties.uses_mask &&
+      !gst_cuda_sep_mask_source_map (&self->masks, input->buffer, found.detected.time, &mapped);
+  GstCudaSepRequest request = {
+    .settings = make_settings (&properties, &found, input->info),
     .version = properties.version,
-    .covers_frame = !complete || (empty && properties.when_empty == GST_CUDA_SEP_WHEN_EMPTY_HIDE),
+    .covers_frame = has_overflowed (self) || found.unknown || lacks_mask ||
+        (!any_held && properties.when_empty == GST_CUDA_SEP_WHEN_EMPTY_HIDE),
   };
 
   GST_OBJECT_LOCK (self);
-  self->n_empty_frames += empty ? 1 : 0;
+  self->n_empty_frames += any_fixed || any_held ? 0 : 1;
   GST_OBJECT_UNLOCK (self);
+
+  if (properties.posts_messages)
+    gst_cuda_sep_post_hidden_boxes (GST_ELEMENT (self), GST_BUFFER_PTS (input->buffer),
+        request.covers_frame, found.regions, self->holder);
+  request.settings.mask = mapped.mask;
   return gst_cuda_sep_planner_prepare_job (self->planner, input, &request, job);
+}
+
+/* originalbuffersave keeps the whole frame in a meta, and codecalphademux the alpha. The first is
+ * written in Rust and has no header, so they go by name. */
+static GstMeta *
+find_meta_with_pixels (GstBuffer *frame)
+{
+  gpointer state = NULL;
+  GstMeta *meta = NULL;
+
+  while ((meta = gst_buffer_iterate_meta (frame, &state))) {
+    const char *api = g_type_name (meta->info->api);
+
+    if (g_str_has_prefix (api, "GstOriginalBufferMeta") ||
+        g_str_has_prefix (api, "GstVideoCodecAlphaMeta"))
+      return meta;
+  }
+  return NULL;
+}
+
+/* At the input, so that frames which pass without a copy lose those metas too. */
+static GstFlowReturn
+submit_input_buffer (GstBaseTransform *trans, gboolean is_discont, GstBuffer *frame)
+{
+  GstMeta *meta = NULL;
+
+  if (find_meta_with_pixels (frame)) {
+    frame = gst_cuda_sep_make_metas_writable (frame);
+    while ((meta = find_meta_with_pixels (frame))) {
+      GST_META_FLAG_UNSET (meta, GST_META_FLAG_LOCKED);
+      gst_buffer_remove_meta (frame, meta);
+    }
+  }
+  return GST_BASE_TRANSFORM_CLASS (gst_cuda_sep_redact_parent_class)
+      ->submit_input_buffer (trans, is_discont, frame);
 }
 
 static void
@@ -217,7 +299,10 @@ sink_event (GstBaseTransform *trans, GstEvent *event)
 static void
 end_stream (GstCudaSepBase *base)
 {
-  gst_cuda_sep_finder_end_stream (GST_CUDA_SEP_REDACT (base)->finder);
+  GstCudaSepRedact *self = GST_CUDA_SEP_REDACT (base);
+
+  gst_cuda_sep_finder_end_stream (self->finder);
+  gst_cuda_sep_mask_source_end_stream (&self->masks);
 }
 
 static void
@@ -239,8 +324,8 @@ start (GstBaseTransform *trans)
   GST_OBJECT_UNLOCK (self);
 
   self->reported_overflow = FALSE;
+  self->masks = (GstCudaSepMaskSource){ .element = GST_ELEMENT (self), .for_hiding = TRUE };
   gst_cuda_sep_finder_start (self->finder);
-  gst_cuda_sep_refusals_post (GST_ELEMENT (self));
   return GST_BASE_TRANSFORM_CLASS (gst_cuda_sep_redact_parent_class)->start (trans);
 }
 
@@ -282,6 +367,12 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
       break;
     case PROP_WHEN_EMPTY:
       properties->when_empty = g_value_get_enum (value);
+      break;
+    case PROP_MASK:
+      properties->uses_mask = g_value_get_boolean (value);
+      break;
+    case PROP_POST_MESSAGES:
+      properties->posts_messages = g_value_get_boolean (value);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
@@ -327,6 +418,12 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
     case PROP_WHEN_EMPTY:
       g_value_set_enum (value, (int) properties->when_empty);
       break;
+    case PROP_MASK:
+      g_value_set_boolean (value, properties->uses_mask);
+      break;
+    case PROP_POST_MESSAGES:
+      g_value_set_boolean (value, properties->posts_messages);
+      break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
   }
@@ -358,24 +455,29 @@ install_properties (GObjectClass *klass)
         "A detected box grows on each side by this fraction of its width or height", 0, MAX_MARGIN,
         DEFAULT_MARGIN, controllable),
     [PROP_HOLD] = g_param_spec_uint64 ("hold", "Hold",
-        "How long a detected box stays after its frame, in nanoseconds", 0, G_MAXUINT64,
-        DEFAULT_HOLD, controllable),
+        "How long a detected box stays after its frame, in nanoseconds (at least 3 frames, unless "
+        "0)",
+        0, G_MAXUINT64, DEFAULT_HOLD, controllable),
     [PROP_STYLE] = g_param_spec_enum ("style", "Style", "What takes the place of a box's pixels",
         gst_cuda_sep_style_get_type (), SEP_FILL_TAPS, live),
     [PROP_STRENGTH] = g_param_spec_double ("strength", "Strength",
         "The sigma, or a cell's side, is at least this fraction of the grown box's shorter side",
         MIN_STRENGTH, 1, DEFAULT_STRENGTH, controllable),
     [PROP_COLOR] = g_param_spec_uint ("color", "Color",
-        "The color of style=solid, as big-endian ARGB (alpha is ignored)", 0, G_MAXUINT32,
+        "The color of style=solid, as big-endian ARGB (it is always opaque)", 0, G_MAXUINT32,
         DEFAULT_COLOR, controllable),
     [PROP_SHAPE] = g_param_spec_enum ("shape", "Shape", "The outline of what is hidden",
         gst_cuda_sep_shape_get_type (), SEP_SHAPE_BOX, live),
     [PROP_FEATHER] = g_param_spec_uint ("feather", "Feather",
         "Width in pixels of a smooth ramp outside the shape", 0, GST_CUDA_SEP_MAX_FEATHER, 0,
         controllable),
-    [PROP_WHEN_EMPTY] =
-        g_param_spec_enum ("when-empty", "When empty", "What becomes of a frame without any box",
-            gst_cuda_sep_when_empty_get_type (), GST_CUDA_SEP_WHEN_EMPTY_SHOW, live),
+    [PROP_WHEN_EMPTY] = g_param_spec_enum ("when-empty", "When empty",
+        "What becomes of a frame without a detected or held box",
+        gst_cuda_sep_when_empty_get_type (), GST_CUDA_SEP_WHEN_EMPTY_SHOW, live),
+    [PROP_MASK] = g_param_spec_boolean ("mask", "Mask",
+        "Also hide where each frame's mask is above 1/8 (no mask = the whole frame)", FALSE, live),
+    [PROP_POST_MESSAGES] = g_param_spec_boolean ("post-messages", "Post messages",
+        "Post an element message with the hidden boxes of each frame", FALSE, live),
   };
 
   g_object_class_install_properties (klass, N_PROPERTIES, specs);
@@ -398,6 +500,7 @@ gst_cuda_sep_redact_class_init (GstCudaSepRedactClass *klass)
 
   GST_BASE_TRANSFORM_CLASS (klass)->start = start;
   GST_BASE_TRANSFORM_CLASS (klass)->sink_event = sink_event;
+  GST_BASE_TRANSFORM_CLASS (klass)->submit_input_buffer = submit_input_buffer;
   base_class->operation = SEP_OPERATION_CONVOLVE;
   base_class->prepare_job = prepare_job;
   base_class->note_dropped = note_dropped;

@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gst/regions/gstcudasepfinder.h"
 
+#include "gst/gstcudasepdebug.h"
+#include "gst/meta/gstcudasepannouncement.h"
 #include "gst/regions/gstcudasepclock.h"
-#include "gst/meta/gstcudasepdetections.h"
 #include "gst/regions/gstcudaseplabels.h"
 #include "gst/regions/gstcudasepmismatch.h"
 #include "gst/regions/gstcudaseprefusal.h"
-#include "gst/regions/gstcudasepsilence.h"
-#include "gst/meta/gstcudasepannouncement.h"
-#include "gst/gstcudasepdebug.h"
+#include "gst/regions/gstcudasepwatchdog.h"
 
 #define REGIONS "regions"
 #define ROI_TYPE "roi-type"
@@ -16,7 +15,6 @@
 
 struct GstCudaSepFinder {
   GstElement *element;
-  const char *default_roi_type;
 
   /* Under the object lock. */
   struct {
@@ -30,11 +28,11 @@ struct GstCudaSepFinder {
   char *roi_type;
   GStrv labels;
   SepClock clock;
-  GstCudaSepSilence silence;
+  GstCudaSepWatchdog watchdog;
   GstCudaSepMismatch mismatch;
   GstCudaSepWatch watch;
-  gboolean reported_stray_box, reported_lost_boxes;
-  GArray *detections, *matches, *regions; /* kept so that a frame allocates nothing */
+  gboolean reported_outside_box, reported_lost_boxes;
+  GArray *detections, *regions; /* kept so that a frame allocates nothing */
 };
 
 GstCudaSepFinder *
@@ -43,10 +41,8 @@ gst_cuda_sep_finder_new (GstElement *element, const char *default_roi_type)
   GstCudaSepFinder *finder = g_new0 (GstCudaSepFinder, 1);
 
   finder->element = element;
-  finder->default_roi_type = default_roi_type;
   finder->properties.roi_type = g_strdup (default_roi_type);
   finder->detections = g_array_new (FALSE, FALSE, sizeof (GstCudaSepDetection));
-  finder->matches = g_array_new (FALSE, FALSE, sizeof (SepLabelledBox));
   finder->regions = g_array_new (FALSE, FALSE, sizeof (SepRegion));
   return finder;
 }
@@ -60,7 +56,6 @@ gst_cuda_sep_finder_free (GstCudaSepFinder *finder)
   g_free (finder->roi_type);
   g_strfreev (finder->labels);
   g_array_unref (finder->detections);
-  g_array_unref (finder->matches);
   g_array_unref (finder->regions);
   g_free (finder);
 }
@@ -139,7 +134,7 @@ gst_cuda_sep_finder_get_property (
 static void
 forget_detections (GstCudaSepFinder *finder)
 {
-  finder->silence = (GstCudaSepSilence){ 0 };
+  finder->watchdog = (GstCudaSepWatchdog){ 0 };
   finder->mismatch = (GstCudaSepMismatch){ 0 };
 }
 
@@ -173,11 +168,11 @@ place_fixed_boxes (GstCudaSepFinder *finder, SepSize size)
         : sep_region_round (fixed->box, 1, 1);
 
     g_array_append_val (finder->regions, region);
-    if (finder->reported_stray_box || sep_region_is_empty (&region) ||
+    if (finder->reported_outside_box || sep_region_is_empty (&region) ||
         sep_region_touches_picture (&region, size))
       continue;
 
-    finder->reported_stray_box = TRUE;
+    finder->reported_outside_box = TRUE;
     GST_ELEMENT_WARNING (finder->element, RESOURCE, SETTINGS,
         ("Box %u of regions, <%d,%d,%d,%d> in pixels, lies wholly outside the %dx%d frame.", i + 1,
             (int) region.x, (int) region.y, (int) region.width, (int) region.height, size.width,
@@ -186,34 +181,44 @@ place_fixed_boxes (GstCudaSepFinder *finder, SepSize size)
   }
 }
 
-static void
-match_detections (GstCudaSepFinder *finder, GstBuffer *frame, float min_confidence)
+static gboolean
+is_wanted (GstCudaSepFinder *finder, const GstCudaSepDetection *detection, float min_confidence)
 {
-  g_array_set_size (finder->matches, 0);
-  if (!finder->labels)
-    return;
-
-  gst_cuda_sep_detections_list (frame, finder->detections);
-  for (guint i = 0; i < finder->detections->len; i++) {
-    const GstCudaSepDetection *found = &g_array_index (finder->detections, GstCudaSepDetection, i);
-    const SepLabelledBox match = { found->label, found->box };
-
-    if (!sep_labels_match (finder->labels, found->label) &&
-        !sep_labels_match (finder->labels, found->roi_type))
-      gst_cuda_sep_mismatch_note_label (&finder->mismatch, found->label);
-    else if (found->confidence >= 0 && found->confidence < min_confidence)
-      finder->mismatch.unconfident = TRUE;
-    else
-      g_array_append_val (finder->matches, match);
+  if (!sep_labels_match (finder->labels, detection->label) &&
+      !sep_labels_match (finder->labels, detection->roi_type)) {
+    gst_cuda_sep_mismatch_note_label (&finder->mismatch, detection->label);
+    return FALSE;
   }
+  if (detection->confidence >= 0 && detection->confidence < min_confidence) {
+    finder->mismatch.unconfident = TRUE;
+    return FALSE;
+  }
+  return TRUE;
 }
 
-/* Whoever sets only `regions` has no detector. */
+static void
+select_detections (GstCudaSepFinder *finder, GstBuffer *frame, float min_confidence)
+{
+  GArray *detections = g_array_set_size (finder->detections, 0);
+  guint n_wanted = 0;
+
+  if (finder->labels)
+    gst_cuda_sep_detections_list (frame, detections);
+  for (guint i = 0; i < detections->len; i++) {
+    const GstCudaSepDetection *detection = &g_array_index (detections, GstCudaSepDetection, i);
+
+    if (is_wanted (finder, detection, min_confidence))
+      g_array_index (detections, GstCudaSepDetection, n_wanted++) = *detection;
+  }
+  g_array_set_size (detections, n_wanted);
+}
+
+/* Where boxes were announced, frames without any are an empty scene and no sign of a fault. */
 static gboolean
-expects_detections (const GstCudaSepFinder *finder)
+misses_detections (const GstCudaSepFinder *finder)
 {
   return finder->labels &&
-      !(finder->fixed && g_strcmp0 (finder->roi_type, finder->default_roi_type) == 0);
+      (!finder->watch.announced || gst_cuda_sep_mismatch_has_detections (&finder->mismatch));
 }
 
 static GstClockTime
@@ -262,16 +267,16 @@ gst_cuda_sep_finder_search (
 
   place_fixed_boxes (finder, size);
   /* Detectors give floats, and their 0.7 is less than the double. */
-  match_detections (finder, input->buffer, (float) min_confidence);
+  select_detections (finder, input->buffer, (float) min_confidence);
 
-  const gboolean matched = finder->matches->len > 0;
+  const gboolean matched = finder->detections->len > 0;
 
-  if ((matched || (!unknown && expects_detections (finder))) &&
-      gst_cuda_sep_silence_note_frame (&finder->silence, time, matched))
+  if ((matched || (!unknown && misses_detections (finder))) &&
+      gst_cuda_sep_watchdog_note_frame (&finder->watchdog, time, matched))
     gst_cuda_sep_mismatch_report (&finder->mismatch, finder->element, finder->roi_type);
 
   return (GstCudaSepFinding){
-    .detected = { time, size, (gconstpointer) finder->matches->data, finder->matches->len },
+    .detected = { time, size, finder->detections },
     .regions = finder->regions,
     .selective = finder->fixed || finder->labels,
     .unknown = unknown,
@@ -284,13 +289,19 @@ gst_cuda_sep_finder_start (GstCudaSepFinder *finder)
   finder->clock = (SepClock){ 0 };
   forget_detections (finder);
   finder->watch = (GstCudaSepWatch){ 0 };
-  finder->reported_stray_box = finder->reported_lost_boxes = FALSE;
+  finder->reported_outside_box = finder->reported_lost_boxes = FALSE;
+  gst_cuda_sep_refusals_post (finder->element);
 }
 
 void
 gst_cuda_sep_finder_watch_event (GstCudaSepFinder *finder, GstEvent *event)
 {
   gst_cuda_sep_watch_event (&finder->watch, event);
+  /* New caps can mean that an element which was idle now changes the picture, and drops metas. */
+  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS && finder->watchdog.arrived) {
+    forget_detections (finder);
+    finder->mismatch.after_new_caps = TRUE;
+  }
 }
 
 gboolean
@@ -309,6 +320,6 @@ gst_cuda_sep_finder_flush (GstCudaSepFinder *finder)
 void
 gst_cuda_sep_finder_end_stream (GstCudaSepFinder *finder)
 {
-  if (expects_detections (finder) && gst_cuda_sep_silence_note_end (&finder->silence))
+  if (misses_detections (finder) && gst_cuda_sep_watchdog_note_end (&finder->watchdog))
     gst_cuda_sep_mismatch_report (&finder->mismatch, finder->element, finder->roi_type);
 }

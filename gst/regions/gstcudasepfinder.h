@@ -4,22 +4,23 @@
  * element's object lock by itself. */
 #pragma once
 
-#include "gst/regions/gstcudasepholder.h"
 #include "gst/base/gstcudasepbase.h"
+#include "gst/regions/gstcudasepholder.h"
 #include "gst/regions/gstcudasepvalues.h"
 
 G_BEGIN_DECLS
 
 typedef struct GstCudaSepFinder GstCudaSepFinder;
 
-/* The finder must not outlive the element. `default_roi_type` is a static string, or NULL. */
+/* The finder must not outlive the element. `default_roi_type` may be NULL. */
 GstCudaSepFinder *gst_cuda_sep_finder_new (GstElement *element, const char *default_roi_type);
 void gst_cuda_sep_finder_free (GstCudaSepFinder *finder);
 
 GParamSpec *gst_cuda_sep_finder_make_regions_spec (void);
 GParamSpec *gst_cuda_sep_finder_make_roi_type_spec (const char *default_roi_type);
 
-/* Both return FALSE for any other property. A refusal may wait: see refusal.h. */
+/* Both return FALSE for any other property. The warning about a refused value may wait for
+ * gst_cuda_sep_finder_start (). */
 gboolean gst_cuda_sep_finder_set_property (
     GstCudaSepFinder *finder, const GValue *value, const GParamSpec *property);
 gboolean gst_cuda_sep_finder_get_property (
@@ -28,7 +29,7 @@ gboolean gst_cuda_sep_finder_get_property (
 /* The rest is for the streaming thread. */
 
 typedef struct {
-  SepSighting detected; /* the detections that match */
+  SepDetectedFrame detected; /* the detections that match */
   GArray *regions; /* SepRegion: the fixed boxes in pixels. The caller may change the array. */
   gboolean selective; /* `regions` or `roi-type` is set */
   gboolean unknown; /* `regions` was refused, or the frame's detections did not arrive */
@@ -38,9 +39,12 @@ typedef struct {
 GstCudaSepFinding gst_cuda_sep_finder_search (
     GstCudaSepFinder *finder, const GstCudaSepInput *input, double min_confidence);
 
-void gst_cuda_sep_finder_start (GstCudaSepFinder *finder);
-void gst_cuda_sep_finder_watch_event (GstCudaSepFinder *finder, GstEvent *event);
 gboolean gst_cuda_sep_finder_takes_all_labels (GstCudaSepFinder *finder);
+
+/* Also posts the element's warnings about refused values. */
+void gst_cuda_sep_finder_start (GstCudaSepFinder *finder);
+/* Give it every event of the sink pad. */
+void gst_cuda_sep_finder_watch_event (GstCudaSepFinder *finder, GstEvent *event);
 void gst_cuda_sep_finder_flush (GstCudaSepFinder *finder);
 void gst_cuda_sep_finder_end_stream (GstCudaSepFinder *finder);
 

@@ -1,19 +1,40 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gst/regions/gstcudasepholder.h"
 
-/* A box keeps the size that it was seen at, so that rounding does not add up. */
+#include "gst/regions/gstcudasepmatcher.h"
+
+/* In the box's own widths and heights. */
+#define MAX_TRAVEL 2
+/* What an object's earlier steps count beside its last. They even out a detector's jitter. */
+#define MOTION_MEMORY 0.5F
+
 typedef struct {
-  SepLabelledBox seen;
+  guint64 time, frame;
+} Moment;
+
+/* A weighted sum of an object's steps. It is all 0 until the object has been seen twice. */
+typedef struct {
+  float dx, dy; /* fractions of the picture, which may change its size */
+  float time, frames;
+} Motion;
+
+typedef struct {
+  SepHeldBox now;
+  /* As it was seen, so that rounding does not add up when the picture changes its size. */
+  SepRegion box;
   SepSize size;
-  guint64 time;
+  Moment moment;
+  Motion motion;
+  gboolean replaced;
 } Held;
 
 struct SepHolder {
   GArray *held; /* Held, the oldest first */
-  GArray *fresh; /* SepLabelledBox: the last frame's, from left to right */
-  SepSize size;
+  GArray *predicted; /* GstCudaSepDetection: each of those, where it should be now */
+  SepMatcher *matcher;
+  Moment now;
   gboolean overflowed;
-  guint64 overflow_time; /* of the newest box that had to go early */
+  Moment overflow; /* of the newest box that had to go early */
 };
 
 SepHolder *
@@ -22,7 +43,8 @@ sep_holder_new (void)
   SepHolder *holder = g_new0 (SepHolder, 1);
 
   holder->held = g_array_new (FALSE, FALSE, sizeof (Held));
-  holder->fresh = g_array_new (FALSE, FALSE, sizeof (SepLabelledBox));
+  holder->predicted = g_array_new (FALSE, FALSE, sizeof (GstCudaSepDetection));
+  holder->matcher = sep_matcher_new ();
   return holder;
 }
 
@@ -30,7 +52,8 @@ void
 sep_holder_free (SepHolder *holder)
 {
   g_array_unref (holder->held);
-  g_array_unref (holder->fresh);
+  g_array_unref (holder->predicted);
+  sep_matcher_free (holder->matcher);
   g_free (holder);
 }
 
@@ -41,120 +64,174 @@ sep_holder_clear (SepHolder *holder)
   holder->overflowed = FALSE;
 }
 
-static int
-compare_left_edges (const void *a, const void *b)
+static gint64
+round_travel (double pixels, gint64 size)
 {
-  const gint64 left_a = ((const SepLabelledBox *) a)->box.x;
-  const gint64 left_b = ((const SepLabelledBox *) b)->box.x;
+  const double limit = MAX_TRAVEL * (double) size;
 
-  return (left_a > left_b) - (left_a < left_b);
+  return (gint64) (CLAMP (pixels, -limit, limit) + copysign (0.5, pixels));
 }
 
-static gboolean
-share_half_of_union (const SepRegion *a, const SepRegion *b)
+/* Times mislead where timestamps jitter, and counts of frames where frames were dropped. Going by
+ * whichever has got further hides more. */
+static void
+predict (Held *held, Moment now, SepSize size)
 {
-  const gint64 width = MIN (a->x + a->width, b->x + b->width) - MAX (a->x, b->x);
-  const gint64 height = MIN (a->y + a->height, b->y + b->height) - MAX (a->y, b->y);
+  const Motion *motion = &held->motion;
+  const SepRegion box = sep_region_scale (held->box, held->size, size);
+  const float by_time =
+      motion->time > 0 ? (float) (now.time - held->moment.time) / motion->time : 0;
+  const float by_frames =
+      motion->frames > 0 ? (float) (now.frame - held->moment.frame) / motion->frames : 0;
+  const double progress = MAX (by_time, by_frames);
 
-  /* The union is the sum of both areas less the shared one. */
-  return width > 0 && height > 0 &&
-      3.0 * width * height >= (double) a->width * a->height + (double) b->width * b->height;
+  held->now.seen.box = box;
+  held->now.dx = round_travel (progress * motion->dx * size.width, box.width);
+  held->now.dy = round_travel (progress * motion->dy * size.height, box.height);
 }
 
-static guint
-find_first_from (const GArray *sorted, gint64 left)
+static Motion
+extend_motion (const Held *held, const SepRegion *to, Moment now, SepSize size)
 {
-  guint low = 0;
-  guint high = sorted->len;
+  const Motion *motion = &held->motion;
+  const SepRegion *from = &held->now.seen.box;
+  const float dx = (float) (2 * (to->x - from->x) + to->width - from->width) / 2;
+  const float dy = (float) (2 * (to->y - from->y) + to->height - from->height) / 2;
 
-  while (low < high) {
-    const guint middle = (low + high) / 2;
+  return (Motion){
+    .dx = MOTION_MEMORY * motion->dx + dx / (float) size.width,
+    .dy = MOTION_MEMORY * motion->dy + dy / (float) size.height,
+    .time = MOTION_MEMORY * motion->time + (float) (now.time - held->moment.time),
+    .frames = MOTION_MEMORY * motion->frames + (float) (now.frame - held->moment.frame),
+  };
+}
 
-    if (g_array_index (sorted, SepLabelledBox, middle).box.x < left)
-      low = middle + 1;
-    else
-      high = middle;
+static const SepMatch *
+match_detections (SepHolder *holder, const SepDetectedFrame *frame)
+{
+  guint n_missed = 0;
+
+  g_array_set_size (holder->predicted, holder->held->len);
+  for (guint i = 0; i < holder->held->len; i++) {
+    Held *held = &g_array_index (holder->held, Held, i);
+    GstCudaSepDetection *predicted = &g_array_index (holder->predicted, GstCudaSepDetection, i);
+
+    if (i > 0 && held->moment.frame != held[-1].moment.frame)
+      n_missed = i;
+    predict (held, holder->now, frame->size);
+    *predicted = held->now.seen;
+    predicted->box.x += held->now.dx;
+    predicted->box.y += held->now.dy;
   }
-  return low;
+  return sep_matcher_run (
+      holder->matcher, frame->size, holder->predicted, n_missed, frame->detections);
 }
 
-static gboolean
-replaces (const SepLabelledBox *fresh, GQuark label, const SepRegion *box)
+/* An uncertain match leaves the earlier box in place, but still tells the motion. Without it, an
+ * object that moves a third of its size in each frame would never be predicted. */
+static Held
+follow (SepHolder *holder, const GstCudaSepDetection *detection, SepMatch match, SepSize size)
 {
-  return fresh->label == label && share_half_of_union (box, &fresh->box);
-}
+  Held held = {
+    .now.seen = *detection, .box = detection->box, .size = size, .moment = holder->now
+  };
 
-/* A box that starts more than a width to the left, or half a width to the right, shares too little.
- * Searching only between those, from the middle, keeps a crowd from costing its number squared. */
-static gboolean
-is_replaced (const SepHolder *holder, const Held *held)
-{
-  const SepRegion box = sep_region_scale (held->seen.box, held->size, holder->size);
-  const SepLabelledBox *fresh = (gconstpointer) holder->fresh->data;
-  const guint middle = find_first_from (holder->fresh, box.x);
+  if (match.index != SEP_NO_MATCH) {
+    Held *earlier = &g_array_index (holder->held, Held, match.index);
 
-  for (guint step = 0;; step++) {
-    const guint right = middle + step;
-    const guint left = middle - step - 1;
-    const gboolean has_right =
-        right < holder->fresh->len && fresh[right].box.x <= box.x + box.width / 2;
-    const gboolean has_left = step < middle && fresh[left].box.x >= box.x - box.width;
-
-    if (!has_right && !has_left)
-      return FALSE;
-    if ((has_right && replaces (&fresh[right], held->seen.label, &box)) ||
-        (has_left && replaces (&fresh[left], held->seen.label, &box)))
-      return TRUE;
+    held.motion = extend_motion (earlier, &detection->box, holder->now, size);
+    earlier->replaced = match.certain;
   }
+  return held;
+}
+
+static gboolean
+has_expired (Moment moment, Moment now, guint64 hold)
+{
+  return now.time - moment.time > hold &&
+      (hold == 0 || now.frame - moment.frame > SEP_MIN_HELD_FRAMES);
 }
 
 static void
-let_go (SepHolder *holder, guint64 now, guint64 hold)
+remove_replaced_and_expired (SepHolder *holder, guint64 hold)
 {
-  GArray *held = holder->held;
+  Held *held = (gpointer) holder->held->data;
   guint n_kept = 0;
 
-  for (guint i = 0; i < held->len; i++) {
-    const Held *box = &g_array_index (held, Held, i);
+  for (guint i = 0; i < holder->held->len; i++)
+    if (!held[i].replaced && !has_expired (held[i].moment, holder->now, hold))
+      held[n_kept++] = held[i];
+  g_array_set_size (holder->held, n_kept);
+}
 
-    if (now - box->time <= hold && !is_replaced (holder, box))
-      g_array_index (held, Held, n_kept++) = *box;
+void
+sep_holder_add (SepHolder *holder, const SepDetectedFrame *frame, guint64 hold)
+{
+  holder->now = (Moment){ frame->time, holder->now.frame + 1 };
+
+  const SepMatch *matches = match_detections (holder, frame);
+  guint n_new = 0;
+
+  for (guint i = 0; i < frame->detections->len; i++) {
+    const GstCudaSepDetection *detection =
+        &g_array_index (frame->detections, GstCudaSepDetection, i);
+
+    if (!sep_region_is_empty (&detection->box)) {
+      const Held held = follow (holder, detection, matches[i], frame->size);
+
+      g_array_append_val (holder->held, held);
+      n_new++;
+    }
   }
-  g_array_set_size (held, n_kept);
+  remove_replaced_and_expired (holder, hold);
 
-  if (n_kept > SEP_MAX_HELD_BOXES) {
+  if (holder->held->len - n_new > SEP_MAX_HELD_BOXES) {
+    const guint excess = holder->held->len - n_new - SEP_MAX_HELD_BOXES;
+
     holder->overflowed = TRUE;
-    holder->overflow_time = g_array_index (held, Held, n_kept - SEP_MAX_HELD_BOXES - 1).time;
-    g_array_remove_range (held, 0, n_kept - SEP_MAX_HELD_BOXES);
-  } else if (now - holder->overflow_time > hold) {
+    holder->overflow = g_array_index (holder->held, Held, excess - 1).moment;
+    g_array_remove_range (holder->held, 0, excess);
+  } else if (has_expired (holder->overflow, holder->now, hold)) {
     holder->overflowed = FALSE;
   }
 }
 
-void
-sep_holder_add (SepHolder *holder, const SepSighting *frame, guint64 hold)
+guint
+sep_holder_count (const SepHolder *holder)
 {
-  holder->size = frame->size;
-  g_array_append_vals (g_array_set_size (holder->fresh, 0), frame->boxes, frame->n_boxes);
-  g_array_sort (holder->fresh, compare_left_edges);
-  let_go (holder, frame->time, hold);
+  return holder->held->len;
+}
 
-  for (guint i = 0; i < frame->n_boxes; i++) {
-    const Held box = { frame->boxes[i], frame->size, frame->time };
-
-    if (!sep_region_is_empty (&box.seen.box))
-      g_array_append_val (holder->held, box);
-  }
+const SepHeldBox *
+sep_holder_get (const SepHolder *holder, guint index)
+{
+  return &g_array_index (holder->held, Held, index).now;
 }
 
 gboolean
-sep_holder_list (const SepHolder *holder, GArray *regions)
+sep_holder_has_overflowed (const SepHolder *holder)
 {
-  for (guint i = 0; i < holder->held->len; i++) {
-    const Held *held = &g_array_index (holder->held, Held, i);
-    const SepRegion box = sep_region_scale (held->seen.box, held->size, holder->size);
+  return holder->overflowed;
+}
 
-    g_array_append_val (regions, box);
-  }
-  return !holder->overflowed;
+static SepRegion
+stretch (SepRegion box, const SepHeldBox *held)
+{
+  return (SepRegion){ box.x + MIN (held->dx, 0), box.y + MIN (held->dy, 0),
+    box.width + ABS (held->dx), box.height + ABS (held->dy) };
+}
+
+SepRegion
+sep_held_box_sweep (const SepHeldBox *held, double margin, SepShape shape)
+{
+  const SepRegion padded = stretch (sep_region_grow (held->seen.box, margin, SEP_SHAPE_BOX), held);
+
+  if (shape == SEP_SHAPE_BOX)
+    return padded;
+
+  /* The two have one centre. */
+  const SepRegion least = sep_region_grow (stretch (held->seen.box, held), 0, shape);
+
+  return (SepRegion){ MIN (padded.x, least.x), MIN (padded.y, least.y),
+    MAX (padded.width, least.width), MAX (padded.height, least.height) };
 }

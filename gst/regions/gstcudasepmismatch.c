@@ -21,6 +21,12 @@ gst_cuda_sep_mismatch_note_label (GstCudaSepMismatch *mismatch, GQuark label)
     mismatch->labels[mismatch->n_labels++] = label;
 }
 
+gboolean
+gst_cuda_sep_mismatch_has_detections (const GstCudaSepMismatch *mismatch)
+{
+  return mismatch->unconfident || mismatch->n_labels > 0;
+}
+
 /* Labels come from a model's files, and may be any bytes. */
 static void
 append_quoted (GString *text, const char *name)
@@ -54,7 +60,8 @@ gst_cuda_sep_mismatch_report (
   g_autoptr (GString) text = g_string_new ("roi-type=");
 
   append_quoted (text, roi_type);
-  g_string_append (text, " has matched nothing so far. ");
+  g_string_append_printf (text, " has matched nothing %s. ",
+      mismatch->after_new_caps ? "since the caps changed" : "so far");
   if (mismatch->unconfident)
     g_string_append (text, "All detections with such a label were under min-confidence.");
   else if (mismatch->n_labels > 0)
@@ -63,7 +70,8 @@ gst_cuda_sep_mismatch_report (
     g_string_append (text,
         "No detection has arrived: the detector found none, or an element after it drops metas, as "
         "videocrop, videoflip, videobox, compositor, deinterlace, cudaupload, cudadownload and "
-        "cudaconvert can. Put those before the detector, or use cudasepattach." ANALYTICS_REMARK);
+        "cudaconvert can. Put those before the detector, or use cudasepattach. Without a detector, "
+        "set roi-type=\"\"." ANALYTICS_REMARK);
 
   GST_ELEMENT_WARNING (element, RESOURCE, SETTINGS, ("%s", text->str), (NULL));
 }

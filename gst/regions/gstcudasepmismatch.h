@@ -10,12 +10,16 @@ G_BEGIN_DECLS
 
 /* Starts zeroed. */
 typedef struct {
+  gboolean after_new_caps; /* it did match before them */
   gboolean unconfident; /* a detection failed only by its confidence */
   guint n_labels;
   GQuark labels[GST_CUDA_SEP_MAX_NAMED_LABELS]; /* the first that did not match */
 } GstCudaSepMismatch;
 
 void gst_cuda_sep_mismatch_note_label (GstCudaSepMismatch *mismatch, GQuark label);
+
+/* Whether any detection has been noted. */
+gboolean gst_cuda_sep_mismatch_has_detections (const GstCudaSepMismatch *mismatch);
 
 /* Posts the warning. */
 void gst_cuda_sep_mismatch_report (

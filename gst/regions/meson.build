@@ -4,7 +4,10 @@ elements_sources += files(
   'gstcudasepfinder.c',
   'gstcudasepholder.c',
   'gstcudaseplabels.c',
+  'gstcudasepmasksource.c',
+  'gstcudasepmatcher.c',
+  'gstcudasepmessage.c',
   'gstcudasepmismatch.c',
   'gstcudaseprefusal.c',
-  'gstcudasepsilence.c',
-  'gstcudasepvalues.c')
+  'gstcudasepvalues.c',
+  'gstcudasepwatchdog.c')

@@ -93,9 +93,54 @@ GST_START_TEST (threads_and_methods_give_the_cpus_bytes)
 }
 GST_END_TEST
 
+/* What becomes of a flat picture whose Y, U and V are 160, 100 and 180. */
+static const struct {
+  const char *description;
+  int levels[3];
+} darkenings[] = {
+  { "cudasepconv offset=-0.15", { 122, 100, 180 } },
+  { "cudasepconv kernel-x=<0.5> normalize=false", { 80, 114, 154 } },
+  { "cudasepconv kernel-x=<-1,1> offset=0.2", { 51, 128, 128 } },
+  { "cudasepconv kernel-x=<1.5> normalize=false sharpen=1", { 80, 114, 154 } },
+};
+
+GST_START_TEST (chroma_is_signed_and_takes_no_offset)
+{
+  static const char *const formats[] = { "I420", "NV12", "YUY2", "AYUV", "v308" };
+  static const int colour[3] = { 160, 100, 180 };
+
+  for (guint f = 0; f < G_N_ELEMENTS (formats); f++) {
+    g_autofree char *caps = g_strdup_printf ("video/x-raw,format=%s,width=8,height=8", formats[f]);
+    GstVideoInfo info = parse_info (caps);
+    g_autoptr (GstBuffer) input = random_frame (caps, 1);
+    GstVideoFrame frame;
+
+    fail_unless (gst_video_frame_map (&frame, &info, input, GST_MAP_WRITE));
+    for (guint c = 0; c < 3; c++) {
+      const SepSamples samples = sep_test_get_samples (&frame, c);
+
+      for (int i = 0; i < samples.width * samples.height; i++)
+        sep_samples_set (&samples, i % samples.width, i / samples.width, colour[c]);
+    }
+    gst_video_frame_unmap (&frame);
+
+    g_autoptr (GstBuffer) output = filter_alone (darkenings[__i__].description, caps, input);
+
+    fail_unless (gst_video_frame_map (&frame, &info, output, GST_MAP_READ));
+    for (guint c = 0; c < 3; c++) {
+      const SepSamples samples = sep_test_get_samples (&frame, c);
+
+      assert_equals_int (sep_samples_get (&samples, 1, 1), darkenings[__i__].levels[c]);
+    }
+    gst_video_frame_unmap (&frame);
+  }
+}
+GST_END_TEST
+
 void
 add_pixel_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, every_format_matches_the_reference, 0, G_N_ELEMENTS (cases));
+  tcase_add_loop_test (tests, chroma_is_signed_and_takes_no_offset, 0, G_N_ELEMENTS (darkenings));
   tcase_add_test (tests, threads_and_methods_give_the_cpus_bytes);
 }

@@ -70,6 +70,8 @@ static const struct {
   { "cudasepredact", "shape", "box", "ellipse", FALSE },
   { "cudasepredact", "feather", "0", "256", TRUE },
   { "cudasepredact", "when-empty", "show", "hide", FALSE },
+  { "cudasepredact", "mask", "false", "true", FALSE },
+  { "cudasepredact", "post-messages", "false", "true", FALSE },
   { "cudasepdenoise", "noise", "-1", "100", TRUE },
   { "cudasepdenoise", "spatial", "1", "4", TRUE },
   { "cudasepdenoise", "temporal", "1", "0", TRUE },

@@ -32,6 +32,15 @@ with_box (GstBuffer *buffer, const char *label, Box box)
   return buffer;
 }
 
+GstBuffer *
+with_described_box (GstBuffer *buffer, Box box, const char *parameter)
+{
+  gst_video_region_of_interest_meta_add_param (gst_buffer_add_video_region_of_interest_meta (buffer,
+                                                   "face", box.x, box.y, box.width, box.height),
+      gst_structure_new_from_string (parameter));
+  return buffer;
+}
+
 gboolean
 box_contains (Box box, int x, int y)
 {

@@ -18,14 +18,18 @@ typedef struct {
 #define EVERYWHERE ((Box){ 0, 0, G_MAXINT, G_MAXINT })
 
 void add_timing_tests (TCase *tests);
+void add_mask_tests (TCase *tests);
 void add_matching_tests (TCase *tests);
 void add_neighbour_tests (TCase *tests);
+void add_remnant_tests (TCase *tests);
 void add_style_tests (TCase *tests);
 
 /* For GRAY8 caps. */
 GstBuffer *board_new (const char *caps, GstClockTime time);
 /* Adds an ROI meta, and returns the buffer. */
 GstBuffer *with_box (GstBuffer *buffer, const char *label, Box box);
+/* The same for a face with a parameter, such as "detection,track-id=1". */
+GstBuffer *with_described_box (GstBuffer *buffer, Box box, const char *parameter);
 gboolean box_contains (Box box, int x, int y);
 
 /* Consumes a filtered board, which must have changed in these boxes and nowhere else. */

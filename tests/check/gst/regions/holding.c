@@ -1,34 +1,42 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The holder, its clock and its geometry, without GStreamer's elements or any pixels. */
+/* The holder, its matcher, its clock and its geometry, without GStreamer's elements or any pixels.
+ */
 #include <gst/check/check.h>
 
 #include "gst/regions/gstcudasepclock.h"
 #include "gst/regions/gstcudasepholder.h"
+#include "gst/regions/gstcudasepmatcher.h"
 
 #define MS G_GUINT64_CONSTANT (1000000)
 #define N_SEEDS 200
-#define N_FRAMES 60
-#define MAX_BOXES 6
+#define PERIOD (40 * MS)
+#define HOLD (500 * MS)
+#define NO_TRACK (-1)
 
-typedef struct {
-  guint64 time;
-  SepSize size;
-  guint n_boxes;
-  SepLabelledBox boxes[MAX_BOXES];
-} Frame;
+static const SepSize picture = { 1920, 1080 };
 
-/* In whole numbers, so that it shares no rounding with the holder. */
-static SepRegion
-scale_exactly (SepRegion box, SepSize from, SepSize to)
+static GArray *
+detections_new (void)
 {
-  const gint64 lift = 1000; /* makes every corner positive, so that division rounds down */
-  const gint64 left = (box.x + lift * from.width) * to.width / from.width;
-  const gint64 top = (box.y + lift * from.height) * to.height / from.height;
-  const gint64 right = ((box.x + box.width + lift * from.width) * to.width - 1) / from.width + 1;
-  const gint64 bottom =
-      ((box.y + box.height + lift * from.height) * to.height - 1) / from.height + 1;
+  return g_array_new (FALSE, FALSE, sizeof (GstCudaSepDetection));
+}
 
-  return (SepRegion){ left - lift * to.width, top - lift * to.height, right - left, bottom - top };
+static void
+add_box (GArray *detections, GQuark label, int track, SepRegion box)
+{
+  const GstCudaSepDetection detection = {
+    .label = label, .box = box, .tracked = track != NO_TRACK, .track_id = MAX (track, 0)
+  };
+
+  g_array_append_val (detections, detection);
+}
+
+/* Gives the holder a frame, and empties `detections` for the next. */
+static void
+add_frame (SepHolder *holder, guint64 time, GArray *detections)
+{
+  sep_holder_add (holder, &(SepDetectedFrame){ time, picture, detections }, HOLD);
+  g_array_set_size (detections, 0);
 }
 
 static gboolean
@@ -37,114 +45,211 @@ contains (const SepRegion *box, gint64 x, gint64 y)
   return x >= box->x && x < box->x + box->width && y >= box->y && y < box->y + box->height;
 }
 
-/* By counting pixels. */
+/* By one box, with this margin. */
 static gboolean
-share_half (const SepRegion *a, const SepRegion *b)
+is_covered (const SepHolder *holder, SepRegion object, double margin)
 {
-  gint64 shared = 0;
+  for (guint i = 0; i < sep_holder_count (holder); i++) {
+    const SepRegion box = sep_held_box_sweep (sep_holder_get (holder, i), margin, SEP_SHAPE_BOX);
 
-  for (gint64 y = a->y; y < a->y + a->height; y++)
-    for (gint64 x = a->x; x < a->x + a->width; x++)
-      shared += contains (b, x, y);
-  return 2 * shared >= a->width * a->height + b->width * b->height - shared;
-}
-
-static gboolean
-replaces (const Frame *later, const Frame *frame, const SepLabelledBox *seen)
-{
-  const SepRegion box = scale_exactly (seen->box, frame->size, later->size);
-
-  for (guint i = 0; i < later->n_boxes; i++)
-    if (later->boxes[i].label == seen->label && share_half (&box, &later->boxes[i].box))
+    if (contains (&box, object.x, object.y) &&
+        contains (&box, object.x + object.width - 1, object.y + object.height - 1))
       return TRUE;
+  }
   return FALSE;
 }
 
-/* Works out from the whole history which boxes the last frame must have. */
-static void
-list_expected (const Frame *first, const Frame *last, guint64 hold, GArray *expected)
+/* The intersection over the union, by counting columns and rows. 0 across labels. */
+static double
+count_overlap (const GstCudaSepDetection *a, const GstCudaSepDetection *b)
 {
-  for (const Frame *frame = first; frame <= last; frame++) {
-    for (guint i = 0; i < frame->n_boxes && last->time - frame->time <= hold; i++) {
-      const SepLabelledBox *seen = &frame->boxes[i];
-      const SepRegion box = scale_exactly (seen->box, frame->size, last->size);
-      gboolean stays = seen->box.width > 0 && seen->box.height > 0;
+  double columns = 0;
+  double rows = 0;
 
-      for (const Frame *later = frame + 1; stays && later <= last; later++)
-        stays = !replaces (later, frame, seen);
-      if (stays)
-        g_array_append_val (expected, box);
-    }
-  }
+  for (gint64 x = a->box.x; x < a->box.x + a->box.width; x++)
+    columns += x >= b->box.x && x < b->box.x + b->box.width;
+  for (gint64 y = a->box.y; columns > 0 && y < a->box.y + a->box.height; y++)
+    rows += y >= b->box.y && y < b->box.y + b->box.height;
+  if (a->label != b->label || rows == 0)
+    return 0;
+  return columns * rows /
+      ((double) (a->box.width * a->box.height + b->box.width * b->box.height) - columns * rows);
 }
 
-/* Objects wander and change size, and the detector misses them a third of the time. */
-static void
-make_story (GRand *rand, Frame *frames)
+#define MAX_BOXES 90
+
+static GArray *
+scatter_boxes (GRand *rand)
 {
-  SepLabelledBox objects[MAX_BOXES];
-  Frame frame = { .size = { 40, 30 } };
+  GArray *boxes = detections_new ();
 
-  for (guint i = 0; i < MAX_BOXES; i++)
-    objects[i] = (SepLabelledBox){ g_rand_int_range (rand, 0, 2),
-      { g_rand_int_range (rand, -5, 30), g_rand_int_range (rand, -5, 10), 8, 8 } };
-
-  for (guint n = 0; n < N_FRAMES; n++) {
-    frame.time += g_rand_int_range (rand, 0, 3) * 20 * MS;
-    if (g_rand_int_range (rand, 0, 10) == 0)
-      frame.size = (SepSize){ g_rand_int_range (rand, 25, 60), g_rand_int_range (rand, 25, 60) };
-    frame.n_boxes = 0;
-    for (guint i = 0; i < MAX_BOXES; i++) {
-      objects[i].box.x += g_rand_int_range (rand, -5, 6);
-      objects[i].box.y += g_rand_int_range (rand, -1, 2);
-      objects[i].box.width = g_rand_int_range (rand, 0, 14);
-      if (g_rand_int_range (rand, 0, 3) > 0)
-        frame.boxes[frame.n_boxes++] = objects[i];
-    }
-    frames[n] = frame;
-  }
+  for (int n = g_rand_int_range (rand, 1, MAX_BOXES); n > 0; n--)
+    add_box (boxes, g_rand_int_range (rand, 0, 2), MAX (g_rand_int_range (rand, -40, 9), NO_TRACK),
+        (SepRegion){ g_rand_int_range (rand, -15, 50), g_rand_int_range (rand, -15, 30),
+            g_rand_int_range (rand, 8, 30), g_rand_int_range (rand, 8, 30) });
+  return boxes;
 }
 
-GST_START_TEST (every_box_stays_until_it_is_old_or_replaced)
+static gboolean
+share_track (const GstCudaSepDetection *a, const GstCudaSepDetection *b)
+{
+  return a->tracked && b->tracked && a->track_id == b->track_id && a->label == b->label;
+}
+
+/* Every pair follows the rule, and no box that is left over would have made a better one,
+ * unless it is all but perfect. */
+GST_START_TEST (matches_are_one_to_one_and_the_best)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
+  g_autoptr (GArray) earlier = scatter_boxes (rand);
+  g_autoptr (GArray) later = scatter_boxes (rand);
+  const GstCudaSepDetection *olds = (gconstpointer) earlier->data;
+  SepMatcher *matcher = sep_matcher_new ();
+  const SepMatch *matches = sep_matcher_run (matcher, (SepSize){ 60, 40 }, earlier, 0, later);
+  gboolean replaced[MAX_BOXES] = { FALSE };
+  guint n_uses[MAX_BOXES] = { 0 };
+
+  for (guint i = 0; i < later->len; i++) {
+    if (matches[i].index != SEP_NO_MATCH) {
+      assert_equals_int (++n_uses[matches[i].index], 1);
+      replaced[matches[i].index] = matches[i].certain;
+    }
+  }
+  for (guint i = 0; i < later->len; i++) {
+    const GstCudaSepDetection *box = &g_array_index (later, GstCudaSepDetection, i);
+    const GstCudaSepDetection *own = matches[i].certain ? &olds[matches[i].index] : NULL;
+    const double overlap = own ? count_overlap (box, own) : 0;
+
+    fail_unless (!own || (box->tracked ? share_track (box, own) : overlap >= 0.5));
+    for (guint k = 0; k < earlier->len; k++)
+      if (!replaced[k] &&
+          (box->tracked ? !own && share_track (box, &olds[k])
+                        : overlap < 0.9 && count_overlap (box, &olds[k]) > MAX (overlap, 0.4999)))
+        fail ("Box %u should have been matched with %u", i, k);
+  }
+  sep_matcher_free (matcher);
+}
+GST_END_TEST
+
+/* It walks up to 60% of its size in a frame, is missed in runs, and the timestamps jitter. */
+GST_START_TEST (an_object_that_moves_evenly_stays_covered)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
   g_autoptr (SepHolder) holder = sep_holder_new ();
-  const guint64 hold = g_rand_int_range (rand, 0, 12) * 20 * MS;
-  Frame frames[N_FRAMES];
+  g_autoptr (GArray) detections = detections_new ();
+  const int size = g_rand_int_range (rand, 20, 200);
+  const int dx = g_rand_int_range (rand, -size * 6 / 10, size * 6 / 10);
+  const int dy = g_rand_int_range (rand, -size / 5, size / 5);
+  const int longest_miss = MIN (2 * size / MAX (MAX (ABS (dx), ABS (dy)), 1), 10);
+  int next_seen = 0;
 
-  make_story (rand, frames);
-  for (const Frame *frame = frames; frame < frames + N_FRAMES; frame++) {
-    g_autoptr (GArray) listed = g_array_new (FALSE, FALSE, sizeof (SepRegion));
-    g_autoptr (GArray) expected = g_array_new (FALSE, FALSE, sizeof (SepRegion));
+  for (int frame = 0; frame < 60; frame++) {
+    const SepRegion object = { 900 + frame * dx, 500 + frame * dy, size, size };
 
-    sep_holder_add (
-        holder, &(SepSighting){ frame->time, frame->size, frame->boxes, frame->n_boxes }, hold);
-    list_expected (frames, frame, hold, expected);
-    if (!sep_holder_list (holder, listed) || listed->len != expected->len ||
-        (listed->len > 0 &&
-            memcmp (listed->data, expected->data, listed->len * sizeof (SepRegion)) != 0))
-      fail ("Frame %d has %u boxes, not the expected %u", (int) (frame - frames), listed->len,
-          expected->len);
+    if (frame == next_seen) {
+      add_box (detections, 1, __i__ % 2 ? 7 : NO_TRACK, object);
+      next_seen +=
+          frame < 1 || g_rand_boolean (rand) ? 1 : g_rand_int_range (rand, 2, longest_miss + 2);
+    }
+    add_frame (holder, frame * PERIOD + g_rand_int_range (rand, 0, 7) * MS, detections);
+    fail_unless (is_covered (holder, object, 0), "Frame %d shows it", frame);
+    fail_unless (sep_holder_count (holder) <= (__i__ % 2 ? 1 : 4), "Frame %d has a trail", frame);
+  }
+}
+GST_END_TEST
+
+/* Both are 60 pixels wide, and the detector's corners are up to 2 pixels off. */
+GST_START_TEST (a_passer_by_does_not_uncover_a_face_at_rest)
+{
+  g_autoptr (GRand) rand = g_rand_new_with_seed (__i__);
+  g_autoptr (SepHolder) holder = sep_holder_new ();
+  g_autoptr (GArray) detections = detections_new ();
+  const SepRegion resting = { 500, 300, 60, 60 };
+  const int speed = g_rand_int_range (rand, 4, 20);
+  const int missed_from = g_rand_int_range (rand, 10, 20);
+  const int jitter = __i__ % 3;
+
+  for (int frame = 0; frame < missed_from + 12; frame++) {
+    for (int passes = frame >= missed_from; passes < 2; passes++)
+      add_box (detections, 1, NO_TRACK,
+          (SepRegion){
+              500 + passes * (frame - 20) * speed + g_rand_int_range (rand, -jitter, jitter + 1),
+              300 + g_rand_int_range (rand, -jitter, jitter + 1), 60, 60 });
+    add_frame (holder, frame * PERIOD, detections);
+    fail_unless (is_covered (holder, resting, 0.2), "Frame %d shows it", frame);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (a_held_box_grows_by_twice_its_size_at_most)
+{
+  g_autoptr (SepHolder) holder = sep_holder_new ();
+  g_autoptr (GArray) detections = detections_new ();
+  const SepRegion last = { 1000, 100, 30, 20 };
+  const SepRegion expected = { 1000 - 6, 100 - 40 - 4, 30 + 60 + 12, 20 + 40 + 8 };
+
+  add_box (detections, 1, 0, (SepRegion){ 0, 900, 30, 20 });
+  add_frame (holder, 0, detections);
+  add_box (detections, 1, 0, last);
+  add_frame (holder, PERIOD, detections);
+  add_frame (holder, 2 * PERIOD, detections);
+  assert_equals_int (sep_holder_count (holder), 1);
+
+  const SepRegion box = sep_held_box_sweep (sep_holder_get (holder, 0), 0.2, SEP_SHAPE_BOX);
+  const SepRegion oval = sep_held_box_sweep (sep_holder_get (holder, 0), 0.2, SEP_SHAPE_ELLIPSE);
+
+  fail_unless (memcmp (&box, &expected, sizeof box) == 0);
+  assert_equals_int64 (2 * oval.x + oval.width, 2 * box.x + box.width);
+  assert_equals_int64 (2 * oval.y + oval.height, 2 * box.y + box.height);
+  fail_unless (hypot (90.0 / (double) oval.width, 60.0 / (double) oval.height) <= 1);
+}
+GST_END_TEST
+
+#define CROWD 10000
+
+static const struct {
+  int columns, x_step, y_step, size;
+  gboolean tracked;
+  guint most_held;
+} crowds[] = {
+  { 125, 15, 13, 12, FALSE, CROWD }, /* apart */
+  { 125, 15, 13, 12, TRUE, CROWD },
+  { 125, 11, 7, 500, FALSE, CROWD }, /* each over thousands of others */
+  { 1, 0, 0, 100, FALSE, CROWD }, /* all alike */
+  { 100, 2, 2, 40, FALSE, SEP_MAX_HELD_BOXES }, /* so dense that searches give up */
+};
+
+GST_START_TEST (a_moving_crowd_leaves_no_trail)
+{
+  g_autoptr (SepHolder) holder = sep_holder_new ();
+  g_autoptr (GArray) detections = detections_new ();
+
+  for (int frame = 0; frame < 15; frame++) {
+    for (int i = 0; i < CROWD; i++)
+      add_box (detections, 1, crowds[__i__].tracked ? i << 16 : NO_TRACK,
+          (SepRegion){ i % crowds[__i__].columns * crowds[__i__].x_step + frame,
+              i / crowds[__i__].columns * crowds[__i__].y_step, crowds[__i__].size,
+              crowds[__i__].size });
+    add_frame (holder, frame * PERIOD, detections);
+    fail_unless (sep_holder_count (holder) <= crowds[__i__].most_held, "%u boxes",
+        sep_holder_count (holder));
   }
 }
 GST_END_TEST
 
 GST_START_TEST (too_many_boxes_are_admitted_for_as_long_as_they_would_have_stayed)
 {
-  const guint count = SEP_MAX_HELD_BOXES + 1;
   g_autoptr (SepHolder) holder = sep_holder_new ();
-  g_autoptr (GArray) listed = g_array_new (FALSE, FALSE, sizeof (SepRegion));
-  g_autofree SepLabelledBox *boxes = g_new0 (SepLabelledBox, count);
+  g_autoptr (GArray) detections = detections_new ();
 
-  for (guint i = 0; i < count; i++)
-    boxes[i].box = (SepRegion){ i, 0, 1, 1 };
-  for (guint64 time = 0; time < 5; time++) {
-    static const guint lengths[] = { count, count - 1, count - 1, 0, 0 };
+  for (guint i = 0; i <= SEP_MAX_HELD_BOXES; i++)
+    add_box (detections, 0, NO_TRACK, (SepRegion){ i, 0, 1, 1 });
+  for (guint frame = 0; frame < 6; frame++) {
+    const gboolean is_held = frame <= SEP_MIN_HELD_FRAMES;
 
-    sep_holder_add (holder, &(SepSighting){ time, { 9, 9 }, boxes, time == 0 ? count : 0 }, 2);
-    assert_equals_int (
-        sep_holder_list (holder, g_array_set_size (listed, 0)), time == 0 || time > 2);
-    assert_equals_int (listed->len, lengths[time]);
+    add_frame (holder, frame * HOLD, detections);
+    assert_equals_int (sep_holder_has_overflowed (holder), frame > 0 && is_held);
+    assert_equals_int (sep_holder_count (holder), is_held ? SEP_MAX_HELD_BOXES + (frame == 0) : 0);
   }
 }
 GST_END_TEST
@@ -208,7 +313,11 @@ holding_suite (void)
   TCase *tests = tcase_create ("holding");
 
   g_setenv ("CK_FORK", "no", TRUE);
-  tcase_add_loop_test (tests, every_box_stays_until_it_is_old_or_replaced, 0, N_SEEDS);
+  tcase_add_loop_test (tests, matches_are_one_to_one_and_the_best, 0, N_SEEDS);
+  tcase_add_loop_test (tests, an_object_that_moves_evenly_stays_covered, 0, N_SEEDS);
+  tcase_add_loop_test (tests, a_passer_by_does_not_uncover_a_face_at_rest, 0, N_SEEDS);
+  tcase_add_test (tests, a_held_box_grows_by_twice_its_size_at_most);
+  tcase_add_loop_test (tests, a_moving_crowd_leaves_no_trail, 0, G_N_ELEMENTS (crowds));
   tcase_add_test (tests, too_many_boxes_are_admitted_for_as_long_as_they_would_have_stayed);
   tcase_add_loop_test (tests, a_grown_shape_contains_every_pixel_of_the_box, 0, N_SEEDS);
   tcase_add_loop_test (tests, the_clock_makes_sense_of_any_timestamps, 0, G_N_ELEMENTS (timelines));

@@ -12,8 +12,10 @@ int
 main (int argc, char **argv)
 {
   static const TestSuite suites[] = {
+    { "masks", add_mask_tests },
     { "matching", add_matching_tests },
     { "neighbours", add_neighbour_tests },
+    { "remnants", add_remnant_tests },
     { "styles", add_style_tests },
     { "timing", add_timing_tests },
   };

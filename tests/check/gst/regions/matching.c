@@ -4,6 +4,7 @@
 #include <gst/analytics/analytics.h>
 #endif
 
+#include "gst/meta/gstcudasepmetas.h"
 #include "tests/check/gst/regions/board.h"
 
 /* Loop tests run each of their rows on both. */
@@ -97,6 +98,7 @@ GST_START_TEST (numbers_up_to_one_are_fractions)
 {
   g_autoptr (GstHarness) harness = filter_new (__i__, fractions[ROW].settings);
 
+  g_object_set (harness->element, "roi-type", "", NULL);
   assert_hides (harness, blank (0), fractions[ROW].meant);
   end_stream (harness);
   assert_no_message (harness->element);
@@ -114,28 +116,38 @@ GST_START_TEST (a_box_that_mixes_fractions_and_pixels_hides_the_frame)
 }
 GST_END_TEST
 
-static GstBuffer *
-with_rated_box (GstBuffer *buffer, Box box, const char *parameter)
-{
-  gst_video_region_of_interest_meta_add_param (gst_buffer_add_video_region_of_interest_meta (buffer,
-                                                   "face", box.x, box.y, box.width, box.height),
-      gst_structure_new_from_string (parameter));
-  return buffer;
-}
-
 GST_START_TEST (only_a_stated_low_confidence_is_ignored)
 {
   g_autoptr (GstHarness) harness = filter_new (0, "min-confidence=0.7");
   GstBuffer *input = with_box (blank (0), "face", (Box){ 0, 0, 4, 4 });
 
-  with_rated_box (input, (Box){ 4, 0, 4, 4 }, "detection,confidence=0.7");
-  with_rated_box (input, (Box){ 8, 0, 4, 4 }, "detection,confidence=-1.0");
-  with_rated_box (input, (Box){ 12, 0, 4, 4 }, "detection,confidence=(double)nan");
-  with_rated_box (input, (Box){ 16, 0, 4, 4 }, "emotion,confidence=0.1");
-  with_rated_box (input, (Box){ 0, 9, 4, 4 }, "detection,confidence=0.69");
-  with_rated_box (input, (Box){ 9, 9, 4, 4 }, "extra-data,score=0.0");
+  with_described_box (input, (Box){ 4, 0, 4, 4 }, "detection,confidence=0.7");
+  with_described_box (input, (Box){ 8, 0, 4, 4 }, "detection,confidence=-1.0");
+  with_described_box (input, (Box){ 12, 0, 4, 4 }, "detection,confidence=(double)nan");
+  with_described_box (input, (Box){ 16, 0, 4, 4 }, "emotion,confidence=0.1");
+  with_described_box (input, (Box){ 0, 9, 4, 4 }, "detection,confidence=0.69");
+  with_described_box (input, (Box){ 9, 9, 4, 4 }, "extra-data,score=0.0");
   assert_hides (harness, input, { 0, 0, 20, 4 });
   assert_equals_uint64 (get_count (harness->element, "boxes"), 5);
+}
+GST_END_TEST
+
+GST_START_TEST (a_rotated_box_is_covered)
+{
+  g_autoptr (GstHarness) harness = filter_new (__i__, "roi-type=face");
+
+  assert_hides (
+      harness, with_described_box (blank (0), face, "detection,rotation=1.57"), { 24, 9, 12, 22 });
+}
+GST_END_TEST
+
+GST_START_TEST (the_label_in_extra_data_matches_and_so_does_the_type)
+{
+  static const char *const settings[] = { "roi-type=person", "roi-type=face", "roi-type=car" };
+  g_autoptr (GstHarness) harness = filter_new (__i__, settings[ROW]);
+
+  assert_hides (harness, with_described_box (blank (0), face, "extra-data,label=person"),
+      ROW < 2 ? face : NO_BOX);
 }
 GST_END_TEST
 
@@ -224,7 +236,8 @@ static const struct {
   { "cudasepconv roi-type=car", "arrived: \"face\"" },
   { "cudasepredact", NULL },
   { "cudasepredact roi-type=\"\"", NULL },
-  { "cudasepredact min-confidence=0.5 regions=<<1,2,3,4>>", NULL },
+  { "cudasepredact min-confidence=0.5 regions=<<1,2,3,4>>", "under min-confidence" },
+  { "cudasepredact roi-type=\"\" regions=<<1,2,3,4>>", NULL },
   { "cudasepconv", NULL },
 };
 
@@ -232,7 +245,7 @@ GST_START_TEST (a_short_stream_reports_silence_at_its_end)
 {
   g_autoptr (GstHarness) harness = harness_new (endings[__i__].description, BOARD_CAPS);
 
-  gst_harness_push (harness, with_rated_box (blank (0), face, "detection,confidence=0.1"));
+  gst_harness_push (harness, with_described_box (blank (0), face, "detection,confidence=0.1"));
   gst_harness_push (harness, blank (1));
   assert_no_message (harness->element);
   end_stream (harness);
@@ -252,6 +265,44 @@ GST_START_TEST (a_new_roi_type_is_watched_anew)
   assert_no_message (harness->element);
   assert_hides (harness, with_box (blank (70), "face", face), NO_BOX);
   assert_one_message (harness->element, GST_MESSAGE_WARNING, "\"fcae\" has matched nothing");
+}
+GST_END_TEST
+
+GST_START_TEST (matches_that_stop_after_new_caps_are_reported)
+{
+  static const char turned[] = "video/x-raw,format=GRAY8,width=48,height=64,framerate=25/1";
+  const gboolean go_on = ROW;
+  g_autoptr (GstHarness) harness = filter_new (__i__, "roi-type=face");
+
+  assert_hides (harness, with_box (blank (0), "face", face), face);
+  assert_hides (harness, blank (20), NO_BOX);
+  gst_harness_set_src_caps_str (harness, turned);
+  for (guint second = 21; second < 50; second++) {
+    GstBuffer *input = board_new (turned, second * GST_SECOND);
+
+    gst_buffer_unref (
+        filter_frame (harness, go_on && second == 25 ? with_box (input, "face", face) : input));
+  }
+  if (!go_on)
+    assert_one_message (harness->element, GST_MESSAGE_WARNING, "nothing since the caps changed");
+  assert_no_message (harness->element);
+}
+GST_END_TEST
+
+GST_START_TEST (an_inspected_stream_may_be_empty_but_not_mislabelled)
+{
+  const GstVideoInfo info = parse_info (BOARD_CAPS);
+  g_autoptr (GstHarness) harness = filter_new (__i__, "roi-type=fcae");
+
+  for (guint second = 0; second < 40; second++) {
+    GstBuffer *input = second < 25 ? blank (second) : with_box (blank (second), "face", face);
+
+    gst_cuda_sep_mark_inspected (input, &info);
+    assert_hides (harness, input, NO_BOX);
+    if (second == 35)
+      assert_one_message (harness->element, GST_MESSAGE_WARNING, "arrived: \"face\"");
+    assert_no_message (harness->element);
+  }
 }
 GST_END_TEST
 
@@ -277,6 +328,9 @@ add_matching_tests (TCase *tests)
   tcase_add_loop_test (
       tests, a_box_that_mixes_fractions_and_pixels_hides_the_frame, 0, 2 * N_FILTERS);
   tcase_add_test (tests, only_a_stated_low_confidence_is_ignored);
+  tcase_add_loop_test (tests, a_rotated_box_is_covered, 0, N_FILTERS);
+  tcase_add_loop_test (
+      tests, the_label_in_extra_data_matches_and_so_does_the_type, 0, N_FILTERS * 3);
 #ifdef HAVE_ANALYTICS
   tcase_add_loop_test (tests, analytics_detections_count_like_roi_metas, 0, N_FILTERS * 2);
   tcase_add_test (tests, analytics_detections_state_their_confidence);
@@ -285,5 +339,7 @@ add_matching_tests (TCase *tests)
       tests, silence_is_reported_once_after_ten_seconds, 0, N_FILTERS * G_N_ELEMENTS (silences));
   tcase_add_loop_test (tests, a_short_stream_reports_silence_at_its_end, 0, G_N_ELEMENTS (endings));
   tcase_add_loop_test (tests, a_new_roi_type_is_watched_anew, 0, N_FILTERS);
+  tcase_add_loop_test (tests, matches_that_stop_after_new_caps_are_reported, 0, N_FILTERS * 2);
+  tcase_add_loop_test (tests, an_inspected_stream_may_be_empty_but_not_mislabelled, 0, N_FILTERS);
   tcase_add_loop_test (tests, a_fixed_box_outside_the_frame_is_reported_once, 0, N_FILTERS);
 }

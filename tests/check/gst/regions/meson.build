@@ -1,9 +1,9 @@
 test('holding', executable('test-holding', 'holding.c', dependencies: check_support_dep),
   suite: 'elements')
 
-box_suites = ['matching', 'neighbours', 'styles', 'timing']
-box_tests_lib = static_library('sepboxtests', 'board.c', 'matching.c', 'neighbours.c', 'styles.c',
-  'timing.c',
+box_suites = ['masks', 'matching', 'neighbours', 'remnants', 'styles', 'timing']
+box_tests_lib = static_library('sepboxtests', 'board.c', 'masks.c', 'matching.c', 'neighbours.c',
+  'remnants.c', 'styles.c', 'timing.c',
   dependencies: element_test_deps)
 
 foreach backend : element_backends

@@ -47,18 +47,55 @@ GST_START_TEST (a_frame_with_nothing_to_hide_is_not_copied)
 }
 GST_END_TEST
 
-GST_START_TEST (a_moving_box_leaves_a_trail_only_where_it_leaps)
+GST_START_TEST (a_missed_box_grows_the_way_that_it_was_moving)
 {
   g_autoptr (GstHarness) harness = harness_new ("cudasepredact margin=0", BOARD_CAPS);
-  const Box leapt = { 21, 5, 12, 12 };
   Box box = { 0, 5, 12, 12 };
 
-  for (guint i = 0; i < 5; i++) {
-    box.x = 4 * (int) i;
+  for (int i = 0; i < 5; i++) {
+    box.x = 3 * i;
     assert_hides (harness, with_box (blank (i), "face", box), box);
   }
-  assert_hides (harness, with_box (blank (5), "face", leapt), box, leapt);
-  assert_hides (harness, with_box (blank (6), "car", (Box){ 22, 5, 12, 12 }), { 16, 5, 18, 12 });
+  for (int missed = 1; missed <= 10; missed++)
+    assert_hides (harness, blank (4 + missed), { 12, 5, 12 + MIN (3 * missed, 24), 12 });
+}
+GST_END_TEST
+
+static const struct {
+  const char *parameters[2];
+  int x;
+  gboolean replaces;
+} successors[] = {
+  { { "detection", "detection" }, 4, TRUE },
+  { { "detection", "detection" }, 5, FALSE },
+  { { "detection", "extra-data,label=car" }, 1, FALSE },
+  { { "detection,track-id=0", "detection,track-id=0" }, 50, TRUE },
+  { { "detection,track-id=0", "detection,track-id=1" }, 1, FALSE },
+  { { "detection", "detection,track-id=0" }, 1, FALSE },
+  { { "detection,track-id=1", "detection" }, 1, TRUE },
+};
+
+GST_START_TEST (a_box_replaces_its_own_track_or_else_what_it_overlaps)
+{
+  g_autoptr (GstHarness) harness = harness_new ("cudasepredact margin=0", BOARD_CAPS);
+  const Box held = { 0, 5, 12, 12 };
+  const Box next = { successors[__i__].x, 5, 12, 12 };
+
+  assert_hides (
+      harness, with_described_box (blank (0), held, successors[__i__].parameters[0]), held);
+  assert_hides (harness, with_described_box (blank (1), next, successors[__i__].parameters[1]),
+      next, successors[__i__].replaces ? NO_BOX : held);
+}
+GST_END_TEST
+
+GST_START_TEST (a_box_stays_three_frames_at_any_rate_unless_the_hold_is_0)
+{
+  g_autoptr (GstHarness) harness = harness_new (
+      __i__ ? "cudasepredact" : "cudasepredact hold=0", BOARD_CAPS_WITHOUT_RATE ",framerate=1/1");
+
+  assert_hides (harness, with_face (0), grown_face);
+  for (guint second = 1; second < 6; second++)
+    assert_hides (harness, blank (25 * second), __i__ && second <= 3 ? grown_face : NO_BOX);
 }
 GST_END_TEST
 
@@ -67,7 +104,7 @@ GST_START_TEST (frames_without_timestamps_count_at_the_rate)
   static const struct {
     const char *caps;
     guint n_held;
-  } rates[] = { { BOARD_CAPS, 12 }, { BOARD_CAPS_WITHOUT_RATE ",framerate=5/1", 2 },
+  } rates[] = { { BOARD_CAPS, 12 }, { BOARD_CAPS_WITHOUT_RATE ",framerate=10/1", 5 },
     { BOARD_CAPS_WITHOUT_RATE ",framerate=0/1", 15 } };
   g_autoptr (GstHarness) harness = harness_new ("cudasepredact", rates[__i__].caps);
 
@@ -122,7 +159,8 @@ GST_START_TEST (a_flush_or_a_restart_ends_the_hold)
   }
   assert_hides (harness, blank (0), NO_BOX);
   assert_hides (harness, with_face (1), grown_face);
-  assert_hides (harness, blank (13), grown_face);
+  for (guint i = 2; i <= 13; i++)
+    assert_hides (harness, blank (i), grown_face);
   assert_hides (harness, blank (14), NO_BOX);
 }
 GST_END_TEST
@@ -161,16 +199,56 @@ GST_END_TEST
 
 GST_START_TEST (when_empty_hides_a_frame_without_a_visible_box)
 {
-  g_autoptr (GstHarness) harness =
-      harness_new ("cudasepredact when-empty=hide hold=40000000", BOARD_CAPS);
+  g_autoptr (GstHarness) harness = harness_new ("cudasepredact when-empty=hide hold=0", BOARD_CAPS);
 
   assert_hides (harness, blank (0), EVERYWHERE);
   assert_hides (harness, with_face (1), grown_face);
+  g_object_set (harness->element, "hold", GST_SECOND, NULL);
   assert_hides (harness, blank (2), grown_face);
-  assert_hides (harness, blank (3), EVERYWHERE);
-  assert_hides (harness, with_box (blank (4), "face", (Box){ 64, 0, 9, 9 }), EVERYWHERE);
-  assert_hides (harness, with_box (blank (5), "face", (Box){ 5, 5, 0, 9 }), EVERYWHERE);
+  assert_hides (harness, blank (100), grown_face);
+  g_object_set (harness->element, "hold", (guint64) 0, NULL);
+  assert_hides (harness, blank (101), EVERYWHERE);
+  assert_hides (harness, with_box (blank (102), "face", (Box){ 64, 0, 9, 9 }), EVERYWHERE);
+  assert_hides (harness, with_box (blank (103), "face", (Box){ 5, 5, 0, 9 }), EVERYWHERE);
   assert_equals_uint64 (get_count (harness->element, "empty-frames"), 4);
+}
+GST_END_TEST
+
+GST_START_TEST (a_fixed_box_does_not_keep_a_frame_from_being_empty)
+{
+  g_autoptr (GstHarness) harness =
+      harness_new ("cudasepredact when-empty=hide regions=<<1,2,3,4>>", BOARD_CAPS);
+
+  assert_hides (harness, blank (0), EVERYWHERE);
+  assert_hides (harness, with_face (1), grown_face, { 1, 2, 3, 4 });
+}
+GST_END_TEST
+
+GST_START_TEST (messages_tell_what_is_hidden)
+{
+  static const char *const expected[] = {
+    "cudasepredact,timestamp=(guint64)0,whole-frame=false,boxes=(structure)<"
+    "\"box,x=1,y=2,width=3,height=4,fixed=true\","
+    "\"box,x=16,y=13,width=28,height=14,fixed=false,label=face,track-id=(guint64)3\">",
+    "cudasepredact,timestamp=(guint64)80000000,whole-frame=true,boxes=(structure)<"
+    "\"box,x=1,y=2,width=3,height=4,fixed=true\">",
+  };
+  g_autoptr (GstHarness) harness = harness_new (
+      "cudasepredact post-messages=true hold=0 when-empty=hide regions=<<1,2,3,4>>", BOARD_CAPS);
+  g_autoptr (GstBus) bus = gst_element_get_bus (harness->element);
+
+  gst_buffer_unref (
+      filter_frame (harness, with_described_box (blank (0), face, "detection,track-id=3")));
+  gst_buffer_unref (filter_frame (harness, blank (2)));
+  g_object_set (harness->element, "post-messages", FALSE, NULL);
+  gst_buffer_unref (filter_frame (harness, blank (3)));
+  for (guint i = 0; i < G_N_ELEMENTS (expected); i++) {
+    g_autoptr (GstMessage) message = gst_bus_pop_filtered (bus, GST_MESSAGE_ELEMENT);
+    g_autoptr (GstStructure) details = gst_structure_new_from_string (expected[i]);
+
+    fail_unless (message && gst_structure_is_equal (gst_message_get_structure (message), details));
+  }
+  fail_if (gst_bus_pop_filtered (bus, GST_MESSAGE_ELEMENT));
 }
 GST_END_TEST
 
@@ -202,8 +280,8 @@ GST_START_TEST (more_boxes_than_can_be_held_hide_the_frame)
   for (int i = 0; i < 20000; i++)
     with_box (crowd, "face", (Box){ 100 + i, 0, 1, 1 });
   assert_hides (harness, crowd, face);
-  assert_hides (harness, blank (1), EVERYWHERE);
-  assert_hides (harness, blank (12), EVERYWHERE);
+  for (guint i = 1; i <= 12; i++)
+    assert_hides (harness, blank (i), EVERYWHERE);
   assert_hides (harness, blank (13), NO_BOX);
   assert_one_message (harness->element, GST_MESSAGE_WARNING, "more than 16384 boxes");
 }
@@ -256,7 +334,10 @@ add_timing_tests (TCase *tests)
 {
   tcase_add_test (tests, with_no_settings_a_box_grows_and_stays_half_a_second);
   tcase_add_test (tests, a_frame_with_nothing_to_hide_is_not_copied);
-  tcase_add_test (tests, a_moving_box_leaves_a_trail_only_where_it_leaps);
+  tcase_add_test (tests, a_missed_box_grows_the_way_that_it_was_moving);
+  tcase_add_loop_test (
+      tests, a_box_replaces_its_own_track_or_else_what_it_overlaps, 0, G_N_ELEMENTS (successors));
+  tcase_add_loop_test (tests, a_box_stays_three_frames_at_any_rate_unless_the_hold_is_0, 0, 2);
   tcase_add_loop_test (tests, frames_without_timestamps_count_at_the_rate, 0, 3);
   tcase_add_test (tests, a_box_outlasts_timestamps_that_jump_back);
   tcase_add_loop_test (tests, the_hold_counts_in_running_time, 0, 2);
@@ -264,6 +345,8 @@ add_timing_tests (TCase *tests)
   tcase_add_test (tests, held_boxes_and_fractions_follow_the_size);
   tcase_add_test (tests, the_box_of_a_frame_dropped_for_qos_is_held);
   tcase_add_test (tests, when_empty_hides_a_frame_without_a_visible_box);
+  tcase_add_test (tests, a_fixed_box_does_not_keep_a_frame_from_being_empty);
+  tcase_add_test (tests, messages_tell_what_is_hidden);
   tcase_add_loop_test (tests, unknown_boxes_and_refused_regions_hide_the_frame, 0, 2);
   tcase_add_test (tests, more_boxes_than_can_be_held_hide_the_frame);
   /* A sanitizer has a heap of its own, which this cannot measure. */
