@@ -23,6 +23,16 @@ black_level (const GstVideoInfo *info, SepComponent component, int depth)
   return 0;
 }
 
+/* GStreamer 1.22 gives VYUY the offsets of UYVY, although it packs V first. */
+static int
+get_offset (const GstVideoFormatInfo *format, guint component)
+{
+  static const int vyuy[] = { 1, 2, 0 };
+
+  return format->format == GST_VIDEO_FORMAT_VYUY ? vyuy[component]
+                                                 : (int) format->poffset[component];
+}
+
 void
 gst_cuda_sep_layout_from_info (SepLayout *layout, const GstVideoInfo *info)
 {
@@ -42,7 +52,7 @@ gst_cuda_sep_layout_from_info (SepLayout *layout, const GstVideoInfo *info)
   for (guint i = 0; i < format->n_components; i++) {
     SepPlane *plane = &layout->planes[format->plane[i]];
     /* Rounded up, because P010 and P016 give V's offset in samples instead of bytes. */
-    const int first = ((int) format->poffset[i] + sample_bytes - 1) / sample_bytes;
+    const int first = (get_offset (format, i) + sample_bytes - 1) / sample_bytes;
     const SepChannel channel = {
       .component = component_at (format, i),
       .step = format->pixel_stride[i] / sample_bytes,

@@ -29,8 +29,12 @@ sep_test_get_samples (const GstVideoFrame *frame, guint component)
   const GstVideoFormatInfo *format = frame->info.finfo;
   const guint plane = format->plane[component];
   /* P010 and P016 give V's offset as 1, though its word begins at byte 2. */
-  const guint offset = format->depth[component] > 8 ? GST_ROUND_UP_2 (format->poffset[component])
-                                                    : format->poffset[component];
+  guint offset = format->depth[component] > 8 ? GST_ROUND_UP_2 (format->poffset[component])
+                                              : format->poffset[component];
+
+  /* GStreamer 1.22 swaps these two. */
+  if (format->format == GST_VIDEO_FORMAT_VYUY && component > 0)
+    offset = component == GST_VIDEO_COMP_U ? 2 : 0;
 
   return (SepSamples){
     .data = (guint8 *) frame->data[plane] + offset,
