@@ -26,23 +26,38 @@ enum {
 
 G_STATIC_ASSERT (N_MOMENTS + 1 == SEP_GUIDED_SCRATCH_PLANES);
 
-static void
-add_clamped (float *restrict sums, const float *restrict row, int width, int offset)
+static float
+sum_clamped (const float *row, int width, int centre)
 {
-  const int begin = CLAMP (-offset, 0, width);
-  const int end = CLAMP (width - offset, 0, width);
+  float sum = 0;
 
-  for (int x = 0; x < begin; x++)
-    sums[x] += row[0];
-  for (int x = begin; x < end; x++)
-    sums[x] += row[x + offset];
-  for (int x = end; x < width; x++)
-    sums[x] += row[width - 1];
+  for (int x = centre - SEP_BOX_RADIUS; x <= centre + SEP_BOX_RADIUS; x++)
+    sum += row[CLAMP (x, 0, width - 1)];
+  return sum;
+}
+
+static void
+sum_across (float *restrict sums, const float *restrict row, int width)
+{
+  const int radius = SEP_BOX_RADIUS;
+
+  for (int x = radius; x < width - radius; x++) {
+    float sum = row[x - radius];
+
+    for (int offset = 1 - radius; offset <= radius; offset++)
+      sum += row[x + offset];
+    sums[x] = sum;
+  }
+  for (int x = 0; x < MIN (radius, width); x++) {
+    sums[x] = sum_clamped (row, width, x);
+    sums[width - 1 - x] = sum_clamped (row, width, width - 1 - x);
+  }
 }
 
 void
-sep_box_filter (float *plane, SepPlaneSize size, int radius, float *scratch)
+sep_box_filter (float *plane, SepPlaneSize size, float *scratch)
 {
+  const int radius = SEP_BOX_RADIUS;
   const int width = size.width;
   const int last = size.height - 1;
   const float scale = 1.0F / ((2 * radius + 1) * (2 * radius + 1));
@@ -62,11 +77,8 @@ sep_box_filter (float *plane, SepPlaneSize size, int radius, float *scratch)
       sums[x] = above[x] + (entering[x] - leaving[x]) * scale;
   }
 
-  for (int y = 0; y <= last; y++) {
-    memset (plane + y * width, 0, sizeof (float) * width);
-    for (int offset = -radius; offset <= radius; offset++)
-      add_clamped (plane + y * width, scratch + y * width, width, offset);
-  }
+  for (int y = 0; y <= last; y++)
+    sum_across (plane + y * width, scratch + y * width, width);
 }
 
 static void
@@ -118,7 +130,7 @@ fit (float *moments, int n)
 }
 
 void
-sep_guided_filter (float *mask, const float *guide, SepPlaneSize size, int radius, float *scratch)
+sep_guided_filter (float *mask, const float *guide, SepPlaneSize size, float *scratch)
 {
   static const int factors[N_MOMENTS][2] = {
     [RM] = { R, M }, { G, M }, { B, M }, { R, R }, { R, G }, { R, B }, { G, G }, { G, B }, { B, B }
@@ -131,11 +143,11 @@ sep_guided_filter (float *mask, const float *guide, SepPlaneSize size, int radiu
   for (int p = RM; p < N_MOMENTS; p++)
     multiply (scratch + p * n, scratch + factors[p][0] * n, scratch + factors[p][1] * n, n);
   for (int p = 0; p < N_MOMENTS; p++)
-    sep_box_filter (scratch + p * n, size, radius, spare);
+    sep_box_filter (scratch + p * n, size, spare);
 
   fit (scratch, n);
   for (int p = R; p <= M; p++)
-    sep_box_filter (scratch + p * n, size, radius, spare);
+    sep_box_filter (scratch + p * n, size, spare);
   for (int i = 0; i < n; i++)
     mask[i] = scratch[R * n + i] * guide[i] + scratch[G * n + i] * guide[n + i] +
         scratch[B * n + i] * guide[2 * n + i] + scratch[M * n + i];

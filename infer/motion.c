@@ -67,7 +67,7 @@ add_taps (int *sums, int side, const guint8 *row, const ptrdiff_t *columns, int 
 static Block
 take_block (const SepPicture *picture, SepVector centre, SepVector step, int side, guint8 *levels)
 {
-  const SepSamples *luma = &picture->components[0];
+  const SepRaster *luma = &picture->components[0];
   ptrdiff_t columns[MAX_SIDE * MAX_TAPS];
   ptrdiff_t rows[MAX_SIDE * MAX_TAPS];
   Block block = { .levels = levels, .side = side };

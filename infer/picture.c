@@ -175,7 +175,7 @@ sep_picture_measure (SepPicture *picture)
     const int y = get_grid_line (i / GRID, picture->height, orientation & SEP_ORIENTATION_FLIP_Y);
 
     for (int c = 0; c < picture->n_components; c++) {
-      const SepSamples *samples = &picture->components[c];
+      const SepRaster *samples = &picture->components[c];
       const guint8 *sample = samples->data +
           MIN (y >> samples->y_shift, samples->height - 1) * samples->stride +
           (x >> samples->x_shift) * samples->step;
@@ -199,7 +199,7 @@ sep_picture_get_field (const SepPicture *picture, int field)
   SepPicture result = *picture;
 
   for (int c = 0; c < picture->n_components; c++) {
-    SepSamples *samples = &result.components[c];
+    SepRaster *samples = &result.components[c];
 
     if (samples->height > 1) {
       samples->data += field * samples->stride;
@@ -348,7 +348,7 @@ filter_row (const Axis *axis, int n_taps, const float *sums, float *restrict row
 
 /* Reads one component, row by row. */
 typedef struct {
-  const SepSamples *samples;
+  const SepRaster *samples;
   int sample_bytes;
   Axis across, down;
   int count; /* outputs in a row */
@@ -359,7 +359,7 @@ typedef struct {
 static Reader
 make_reader (const SepPicture *picture, int component, const SepView *view, SepRect part)
 {
-  const SepSamples *samples = &picture->components[component];
+  const SepRaster *samples = &picture->components[component];
   const double x_ratio = (double) picture->width / view->width / (1 << samples->x_shift);
   const double y_ratio = (double) picture->height / view->height / (1 << samples->y_shift);
   Reader reader = {
@@ -389,7 +389,7 @@ clear_reader (Reader *reader)
 static void
 read_row (const Reader *reader, int y, float *row)
 {
-  const SepSamples *samples = reader->samples;
+  const SepRaster *samples = reader->samples;
   const Axis *down = &reader->down;
   const Axis *across = &reader->across;
   float *sums = across->is_copy ? row : reader->sums;

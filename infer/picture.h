@@ -34,11 +34,11 @@ typedef struct {
   int step; /* bytes from one sample to the next */
   int width, height;
   int x_shift, y_shift; /* log2 of the subsampling */
-} SepSamples;
+} SepRaster;
 
 typedef struct {
   /* Y, U and V; or G, B and R; or gray alone. The first is what motion is measured on. */
-  SepSamples components[3];
+  SepRaster components[3];
   int n_components;
   int sample_bytes;
   int sample_bits; /* a sample's value is below 2 to this power */

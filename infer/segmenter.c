@@ -7,9 +7,8 @@
 
 /* For a model that takes any size. */
 #define DEFAULT_SIDE 256
-/* The mask's longer side, and the guided filter's radius at that size. */
+/* The mask's longer side. */
 #define MASK_SIDE 320
-#define GUIDE_RADIUS 4
 
 /* A column shows somebody if they fill this fraction of it. The second look is wider than those
  * columns by a factor, and is left out unless it would be this much narrower than the picture. */
@@ -21,7 +20,6 @@
  * noise makes a pixel take the new mask at once. */
 #define MAX_NOISE 5.0F
 #define FULL_MOTION 4.0F
-#define MOTION_RADIUS 2
 /* The new mask's weight where nothing moves. */
 #define STILL_WEIGHT 0.1F
 
@@ -178,7 +176,7 @@ weigh_motion (SepSegmenter *segmenter, gboolean has_past)
   const float threshold = 1.5F * estimate_noise (weights, n);
   const float least = has_past ? STILL_WEIGHT : 1;
 
-  sep_box_filter (weights, size, MOTION_RADIUS, segmenter->scratch);
+  sep_box_filter (weights, size, segmenter->scratch);
   for (int i = 0; i < n; i++)
     weights[i] = CLAMP ((weights[i] - threshold) / FULL_MOTION, least, 1);
 }
@@ -306,7 +304,7 @@ sep_segmenter_run (SepSegmenter *segmenter, const SepPicture *picture, guint8 *m
     return FALSE;
 
   sep_guided_filter (segmenter->mask, segmenter->guide, (SepPlaneSize){ view->width, view->height },
-      GUIDE_RADIUS, segmenter->scratch);
+      segmenter->scratch);
   blend_into (segmenter, segmenter->steady_final);
   write_mask (segmenter, mask, stride);
   return TRUE;

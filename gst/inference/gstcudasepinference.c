@@ -361,6 +361,7 @@ make_pad (const char *name)
   GstPad *pad = gst_pad_new_from_template (gst_element_class_get_pad_template (klass, name), name);
 
   GST_PAD_SET_PROXY_CAPS (pad);
+  GST_PAD_SET_ACCEPT_INTERSECT (pad);
   return pad;
 }
 

@@ -170,6 +170,7 @@ static HeadState
 examine_head (const GstCudaSepLookAhead *self, guint *n_needed)
 {
   const int look_ahead = get_frame (self, 0)->arrival.schedule.look_ahead;
+  gboolean covered = FALSE;
 
   *n_needed = 1;
   for (guint i = 0; i < self->frames->len; i++) {
@@ -179,15 +180,15 @@ examine_head (const GstCudaSepLookAhead *self, guint *n_needed)
     /* Whether a late choice is known by now depends on timing, and a file's result must not. */
     if (frame->search && !(farthest && frame->chosen_late)) {
       if (frame->n_unfinished > 0)
-        return HEAD_AWAITS_SEARCH;
+        return covered ? HEAD_READY : HEAD_AWAITS_SEARCH;
       *n_needed = i + 1;
-      if (look_ahead == GST_CUDA_SEP_UNTIL_SEARCHED)
-        return HEAD_READY;
+      /* It waits for no further search, but gains from those that ended while a sink held us up. */
+      covered = look_ahead == GST_CUDA_SEP_UNTIL_SEARCHED;
     }
     if (farthest || frame->is_last)
       return HEAD_READY;
   }
-  return HEAD_AWAITS_FRAME;
+  return covered ? HEAD_READY : HEAD_AWAITS_FRAME;
 }
 
 /* Returns that `n_needed`, or 0 if the oldest frame is to be dropped or there is none any more. */

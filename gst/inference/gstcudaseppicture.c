@@ -3,7 +3,7 @@
 
 #include "gst/base/gstcudasepformat.h"
 
-static SepSamples
+static SepRaster
 find_samples (const SepLayout *layout, const SepFrame *frame, SepComponent component)
 {
   for (int p = 0; p < layout->n_planes; p++) {
@@ -13,7 +13,7 @@ find_samples (const SepLayout *layout, const SepFrame *frame, SepComponent compo
       const SepChannel *channel = &plane->channels[c];
 
       if (channel->component == component)
-        return (SepSamples){
+        return (SepRaster){
           .data = frame->data[p] + c * layout->sample_bytes,
           .stride = frame->stride[p],
           .step = channel->step * layout->sample_bytes,
@@ -24,7 +24,7 @@ find_samples (const SepLayout *layout, const SepFrame *frame, SepComponent compo
         };
     }
   }
-  g_return_val_if_reached ((SepSamples){ 0 });
+  g_return_val_if_reached ((SepRaster){ 0 });
 }
 
 /* `order` has the index in `info` of each of the picture's components. */

@@ -4,6 +4,7 @@ if get_option('tests').disabled() or get_option('b_sanitize') != 'none' or meson
 endif
 
 test('includes', find_program('includes.py'), suite: 'project')
+test('fetch', find_program('fetch.py'), suite: 'project', timeout: 120)
 test('toolkits', find_program('toolkits'), suite: 'project', timeout: 120)
 
 if find_program('gst-launch-1.0', required: false).found()

@@ -53,6 +53,10 @@ class MissingError(Exception):
     """This machine lacks a program or an element."""
 
 
+class UnfetchedError(Exception):
+    """The data folder lacks a model or the runtime, which no test may require."""
+
+
 class PipelineError(Exception):
     """The pipeline is wrong."""
 
@@ -163,6 +167,10 @@ def launch(words: list[str], folder: Path, variables: dict[str, str]) -> str:
     missing = re.search(r'no element "(?!cudasep)(.*)"|missing a plug-in', result.stdout)
     if missing:
         raise MissingError(f"needs {missing[1] or 'a decoder'}")
+    if absent := re.search(
+        r"(The model .* is not in|ONNX Runtime's .* is neither) .*", result.stdout
+    ):
+        raise UnfetchedError(absent[0])
     if result.returncode != 0 or "Refused" in result.stdout:
         raise PipelineError(f"status {result.returncode}\n{result.stdout}")
     return result.stdout
@@ -192,6 +200,8 @@ def judge(name: str, test: Callable[[], None]) -> str:
     """Runs a test, and returns its line of TAP."""
     try:
         test()
+    except UnfetchedError as error:
+        return f"ok {name} # SKIP {error}"
     except (MissingError, PipelineError, subprocess.TimeoutExpired) as error:
         if isinstance(error, MissingError) and os.getenv("CUDASEPCONV_REQUIRE_ELEMENTS") != "1":
             return f"ok {name} # SKIP {error}"
