@@ -82,38 +82,37 @@ combine_row (const SepCombine *combine, const uint8_t *channels, const uint8_t *
     combine_words (rule, false, channels, input, filtered, coverage, output, n);
 }
 
-typedef float Pixel __attribute__ ((vector_size (4 * sizeof (float))));
-
-/* A pixel's alpha for its colours, and 1 for the alpha itself. */
-static inline Pixel
-get_weights (const float *pixel, int alpha_channel)
-{
-  const Pixel is_alpha = { alpha_channel == 0, alpha_channel == 1, alpha_channel == 2,
-    alpha_channel == 3 };
-
-  return pixel[alpha_channel] * (1 - is_alpha) + is_alpha;
-}
-
 static void
 spread_alpha (const float *restrict levels, int alpha_channel, float *restrict weights, int n)
 {
+  typedef float Pixel __attribute__ ((vector_size (4 * sizeof (float))));
+  const Pixel is_alpha = { alpha_channel == 0, alpha_channel == 1, alpha_channel == 2,
+    alpha_channel == 3 };
+
   for (int i = 0; i < n; i += 4) {
-    const Pixel pixel = get_weights (levels + i, alpha_channel);
+    const Pixel pixel = levels[i + alpha_channel] * (1 - is_alpha) + is_alpha;
 
     memcpy (weights + i, &pixel, sizeof pixel);
   }
 }
 
 static void
-premultiply (float *levels, int alpha_channel, int n)
+premultiply (const uint8_t *restrict bytes, int alpha_channel, uint8_t *restrict weights,
+    float *restrict levels, int n)
 {
-  for (int i = 0; i < n; i += 4) {
-    Pixel pixel;
+  const int shift = 8 * alpha_channel;
+  const uint32_t one_in_alpha = 1U << shift;
+  const uint32_t one_in_colours = 0x01010101U - one_in_alpha;
 
-    memcpy (&pixel, levels + i, sizeof pixel);
-    pixel *= get_weights (levels + i, alpha_channel);
-    memcpy (levels + i, &pixel, sizeof pixel);
+  for (ptrdiff_t i = 0; i < n / 4; i++) {
+    uint32_t pixel;
+
+    memcpy (&pixel, bytes + 4 * i, sizeof pixel);
+    pixel = htole32 ((le32toh (pixel) >> shift & UINT8_MAX) * one_in_colours + one_in_alpha);
+    memcpy (weights + 4 * i, &pixel, sizeof pixel);
   }
+  for (int i = 0; i < n; i++)
+    levels[i] = (float) (uint16_t) (bytes[i] * weights[i]);
 }
 
 static void

@@ -104,9 +104,10 @@ typedef struct {
       const float *filtered, const float *coverage, uint8_t *output, int n);
   /* The weights of pixels of four channels, from their own alpha. */
   void (*spread_alpha) (const float *levels, int alpha_channel, float *weights, int n);
-  /* The next function, with those weights. */
-  void (*premultiply) (float *levels, int alpha_channel, int n);
   void (*weigh) (float *levels, const float *weights, int n);
+  /* unpack (), spread_alpha () and weigh () at once, for 8-bit pixels. `weights` is scratch. */
+  void (*premultiply) (
+      const uint8_t *bytes, int alpha_channel, uint8_t *weights, float *levels, int n);
   /* Leaves alpha as it was filtered; its channel is -1 in planes that have none. */
   void (*unweigh) (const SepCombine *combine, const uint8_t *input, const float *weights,
       int alpha_channel, float *levels, int n);

@@ -228,12 +228,16 @@ void
 sep_source_read_signals (SepSource *source, int row, float *levels, float *weights)
 {
   const SepTile *tile = source->tile;
+  const guint8 *words = sep_source_read (source, row, 0);
 
-  tile->functions->unpack (
-      sep_tile_get_combine (tile), sep_source_read (source, row, 0), levels, source->length);
-  if (sep_weights_are_own_alpha (tile->patch->weights, sep_tile_get_plane (tile))) {
-    tile->functions->premultiply (levels, tile->job->plan->alpha_channel, source->length);
-  } else if (tile->patch->weights) {
+  if (tile->layout->sample_bytes == 1 &&
+      sep_weights_are_own_alpha (tile->patch->weights, sep_tile_get_plane (tile))) {
+    tile->functions->premultiply (
+        words, tile->job->plan->alpha_channel, (guint8 *) weights, levels, source->length);
+    return;
+  }
+  tile->functions->unpack (sep_tile_get_combine (tile), words, levels, source->length);
+  if (tile->patch->weights) {
     read_weights (source, row, levels, weights);
     tile->functions->weigh (levels, weights, source->length);
   }

@@ -147,7 +147,7 @@ run_float (Run *run, const SepCombine *combine)
       run->functions->spread_alpha (levels, draw (run, 0, 3), weights, LINE);
       run->functions->weigh (levels, weights, LINE);
     } else if (draw (run, 0, 9) == 0) {
-      run->functions->premultiply (levels, draw (run, 0, 3), LINE);
+      run->functions->premultiply (words, draw (run, 0, 3), (uint8_t *) weights, levels, LINE);
     }
     pairs[r / 2] = ring[r / 2];
     run->functions->float_row (
