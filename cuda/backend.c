@@ -9,6 +9,7 @@
 #define STAGED_SLICE_BYTES ((gsize) 1400 << 10)
 #define MAX_SLICES (SEP_MAX_RECTS / SEP_MAX_PLANES)
 #define SLICE_ALIGNMENT 4
+#define MAX_CAPTURE_MILLISECONDS 5000
 
 static const SepCudaOperation *const operations[] = {
   [SEP_OPERATION_CONVOLVE] = &sep_cuda_convolve,
@@ -229,8 +230,21 @@ queue_slices (
   return TRUE;
 }
 
-/* The producer may still be writing the input, and a consumer reading a recycled output. NULL is
- * the legacy default stream, which comes after all blocking streams, as GStreamer's are. */
+/* NULL is the legacy default stream, which comes after all blocking streams, as GStreamer's are.
+ * Using it would break a graph that the application is capturing on one of those. */
+static gboolean
+follow_stream (const CudaBackend *self, CUstream stream, CUstream first, GError **error)
+{
+  CUstreamCaptureStatus status;
+
+  for (int i = 0; !stream && i < MAX_CAPTURE_MILLISECONDS &&
+       sep_cuda_driver.cuStreamIsCapturing (NULL, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+       i++)
+    g_usleep (G_TIME_SPAN_MILLISECOND);
+  return hand_over (self, stream, first, error);
+}
+
+/* The producer may still be writing the input, and a consumer reading a recycled output. */
 static gboolean
 follow_neighbours (const CudaBackend *self, const SepJob *job, CUstream first, GError **error)
 {
@@ -238,8 +252,8 @@ follow_neighbours (const CudaBackend *self, const SepJob *job, CUstream first, G
   const gboolean output = job->output.memory == SEP_MEMORY_DEVICE &&
       !(input && job->output_stream == job->input_stream);
 
-  return (!input || hand_over (self, job->input_stream, first, error)) &&
-      (!output || hand_over (self, job->output_stream, first, error));
+  return (!input || follow_stream (self, job->input_stream, first, error)) &&
+      (!output || follow_stream (self, job->output_stream, first, error));
 }
 
 static gboolean

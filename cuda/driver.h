@@ -39,6 +39,7 @@ G_BEGIN_DECLS
   F (cuStreamCreate, (CUstream *stream, unsigned flags), (stream, flags)) \
   F (cuStreamDestroy, (CUstream stream), (stream)) \
   F (cuStreamSynchronize, (CUstream stream), (stream)) \
+  F (cuStreamIsCapturing, (CUstream stream, CUstreamCaptureStatus *status), (stream, status)) \
   F (cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags), (stream, event, flags)) \
   F (cuEventCreate, (CUevent *event, unsigned flags), (event, flags)) \
   F (cuEventDestroy, (CUevent event), (event)) \

@@ -10,6 +10,8 @@
 #define N_FRAMES 6
 
 typedef struct {
+  CUstream_flags flags;
+  guint64 duration; /* microseconds, or 0 to last until end_capture () */
   SepCudaContext *context;
   GThread *thread;
   GAsyncQueue *begun, *may_end;
@@ -40,10 +42,13 @@ capture_graph (gpointer data)
 
   /* Not the plugin's own push, which relaxes the thread's mode. */
   g_assert_true (SEP_CUDA_CALL (NULL, cuCtxPushCurrent, capture->context->handle));
-  g_assert_true (SEP_CUDA_CALL (NULL, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+  g_assert_true (SEP_CUDA_CALL (NULL, cuStreamCreate, &stream, capture->flags));
   g_assert_cmpint (begin (stream, CU_STREAM_CAPTURE_MODE_GLOBAL), ==, CUDA_SUCCESS);
   g_async_queue_push (capture->begun, data);
-  g_async_queue_pop (capture->may_end);
+  if (capture->duration > 0)
+    g_usleep (capture->duration);
+  else
+    g_async_queue_pop (capture->may_end);
 
   const CUresult result = end (stream, &graph);
 
@@ -82,7 +87,7 @@ GST_START_TEST (test_a_plain_allocation_breaks_a_capture)
 {
   CUdeviceptr memory = 0;
   CUcontext popped = NULL;
-  Capture capture;
+  Capture capture = { .flags = CU_STREAM_NON_BLOCKING };
 
   begin_capture (&capture);
   fail_unless (sep_cuda_context_push (capture.context, NULL));
@@ -104,7 +109,7 @@ GST_START_TEST (test_an_element_leaves_a_capture_whole)
   g_autoptr (SepClip) clip = sep_clip_new (element, GST_VIDEO_FORMAT_NV12, 96, 64, N_FRAMES, 1);
   g_autoptr (SepRig) rig = sep_rig_new (element, SEP_MEMORY_PINNED, output);
   g_autoptr (GstBufferList) outputs = gst_buffer_list_new ();
-  Capture capture;
+  Capture capture = { .flags = __i__ == 0 ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING };
 
   begin_capture (&capture);
   fail_unless (sep_rig_start (rig));
@@ -121,6 +126,21 @@ GST_START_TEST (test_an_element_leaves_a_capture_whole)
 }
 GST_END_TEST
 
+GST_START_TEST (test_cuda_memory_waits_for_a_capture_on_a_blocking_stream)
+{
+  g_autoptr (SepClip) clip = sep_clip_new (sep_elements[0], GST_VIDEO_FORMAT_NV12, 64, 48, 2, 0);
+  g_autoptr (SepRig) rig = sep_rig_new (sep_elements[0], SEP_MEMORY_HOST, SEP_MEMORY_DEVICE);
+  Capture capture = { CU_STREAM_DEFAULT, .duration = 200 * G_TIME_SPAN_MILLISECOND };
+
+  fail_unless (sep_rig_start (rig));
+  sep_rig_play (rig, clip);
+  begin_capture (&capture);
+  ck_assert_int_eq (gst_harness_push (rig->harness, sep_rig_input (rig, clip, 0)), GST_FLOW_OK);
+  ck_assert_int_eq (end_capture (&capture), CUDA_SUCCESS);
+  sep_rig_expect (rig, clip, 0);
+}
+GST_END_TEST
+
 int
 main (int argc, char **argv)
 {
@@ -133,5 +153,7 @@ main (int argc, char **argv)
   tcase_add_test (tests, test_a_plain_allocation_breaks_a_capture);
   tcase_add_loop_test (
       tests, test_an_element_leaves_a_capture_whole, 0, SEP_N_ELEMENTS * (1 + HAVE_CUDA_MEMORY));
+  if (HAVE_CUDA_MEMORY)
+    tcase_add_test (tests, test_cuda_memory_waits_for_a_capture_on_a_blocking_stream);
   return sep_test_run_suite (suite);
 }

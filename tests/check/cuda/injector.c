@@ -64,6 +64,7 @@ sep_call_releases (SepCall call)
     case SEP_CALL_cuCtxPopCurrent:
     case SEP_CALL_cuThreadExchangeStreamCaptureMode:
     case SEP_CALL_cuEventQuery:
+    case SEP_CALL_cuStreamIsCapturing:
     case SEP_CALL_cuMemFree:
     case SEP_CALL_cuMemFreeHost:
     case SEP_CALL_cuMemHostUnregister:
