@@ -11,7 +11,11 @@
 /* A smaller share is over before another thread has woken. */
 #define THREAD_BYTES (512 << 10)
 
+/* A short row takes as long as one of so many bytes, since it starts with a miss in the cache. */
+#define MIN_ROW_COST 1024
+
 #define CACHE_LINE 64
+#define PREFETCH_ROWS 4
 #define PREFETCH_DISTANCE 1024
 
 /* Non-temporal stores do not read the lines that they replace, and the GPU need not fetch them back
@@ -58,7 +62,17 @@ sep_copy_for_gpu (guint8 *to, const guint8 *from, gsize size)
 static int
 count_task_rows (const SepPlaneRect *rect)
 {
-  return sep_divide_up (TASK_BYTES, rect->right - rect->left);
+  return MAX (TASK_BYTES / MAX (rect->right - rect->left, MIN_ROW_COST), 1);
+}
+
+/* The processor's own prefetcher needs longer runs than a box's rows. */
+static void
+prefetch_row (const SepCopy *copy, const SepPlaneRect *rect, int y)
+{
+  for (int at = 0; at < rect->right - rect->left; at += CACHE_LINE) {
+    __builtin_prefetch (sep_rect_get_row (rect, copy->from, y) + at);
+    __builtin_prefetch (sep_rect_get_row (rect, copy->to, y) + at, 1);
+  }
 }
 
 static void
@@ -78,10 +92,13 @@ copy_task (gpointer data, guint task, G_GNUC_UNUSED guint worker)
     guint8 *to = sep_rect_get_row (rect, copy->to, y);
     const guint8 *from = sep_rect_get_row (rect, copy->from, y);
 
-    if (copy->for_gpu)
+    if (copy->for_gpu) {
       stream_bytes (to, from, rect->right - rect->left, from + copy->from->stride[rect->plane]);
-    else
-      memcpy (to, from, rect->right - rect->left);
+      continue;
+    }
+    if (rect->right - rect->left <= MIN_ROW_COST && y + PREFETCH_ROWS < rect->bottom)
+      prefetch_row (copy, rect, y + PREFETCH_ROWS);
+    memcpy (to, from, rect->right - rect->left);
   }
   fence ();
 }

@@ -7,6 +7,8 @@
 #define RECT_COST (64 << 10)
 /* What is written is copied twice on the CPU, and on the GPU its download overlaps nothing. */
 #define MAX_WRITTEN_FRACTION (1.0 / 3)
+/* A whole frame is staged in slices that overlap its transfers, and is not copied back. */
+#define MAX_STAGED_FRACTION 0.5
 
 static SepPlaneRect
 join (const SepPlaneRect *a, const SepPlaneRect *b)
@@ -114,13 +116,13 @@ surround (const SepPatch *patch, Reach reach, const SepLayout *layout, int n_fie
 }
 
 gboolean
-sep_plan_footprint_find (SepPlanFootprint *footprint, const SepPlan *plan, const SepLayout *layout)
+sep_plan_footprint_find (
+    SepPlanFootprint *footprint, const SepPlan *plan, const SepLayout *layout, gboolean staged)
 {
-  double most = 0;
+  double frame_bytes = 0;
 
   for (int p = 0; p < layout->n_planes; p++)
-    most +=
-        MAX_WRITTEN_FRACTION * (double) sep_layout_row_bytes (layout, p) * layout->planes[p].height;
+    frame_bytes += (double) sep_layout_row_bytes (layout, p) * layout->planes[p].height;
   footprint->read.count = footprint->written.count = 0;
   for (guint i = 0; i < plan->patches->len; i++) {
     const SepPatch *patch = &g_array_index (plan->patches, SepPatch, i);
@@ -129,7 +131,7 @@ sep_plan_footprint_find (SepPlanFootprint *footprint, const SepPlan *plan, const
     if (plan->border == SEP_BORDER_WRAP || patch->weights & SEP_WEIGHTS_ALPHA)
       return FALSE;
     add_rect (&footprint->written, surround (patch, (Reach){ 0 }, layout, plan->n_fields));
-    if ((double) count_bytes (&footprint->written) > most)
+    if ((double) count_bytes (&footprint->written) > MAX_WRITTEN_FRACTION * frame_bytes)
       return FALSE;
     add_rect (&footprint->read,
         surround (
@@ -138,5 +140,5 @@ sep_plan_footprint_find (SepPlanFootprint *footprint, const SepPlan *plan, const
   /* What lies between joined patches is written too, with its own input. */
   for (guint i = 0; i < footprint->written.count; i++)
     add_rect (&footprint->read, footprint->written.rects[i]);
-  return TRUE;
+  return !staged || (double) count_bytes (&footprint->read) <= MAX_STAGED_FRACTION * frame_bytes;
 }

@@ -6,8 +6,9 @@
 
 G_BEGIN_DECLS
 
-/* FALSE where the plan changes so much of the frame that making a new one costs less. */
+/* FALSE where the plan touches so much of the frame that making a new one costs less. `staged` says
+ * that a GPU filters, and the frame is not pinned. */
 gboolean sep_plan_footprint_find (
-    SepPlanFootprint *footprint, const SepPlan *plan, const SepLayout *layout);
+    SepPlanFootprint *footprint, const SepPlan *plan, const SepLayout *layout, gboolean staged);
 
 G_END_DECLS

@@ -5,6 +5,7 @@
 #include "gst/gstcudasepdebug.h"
 #include "gst/memory/gstcudasepinterop.h"
 #include "gst/memory/gstcudasepmapping.h"
+#include "gst/memory/gstcudaseppinned.h"
 #include "gst/base/gstcudasepqueue.h"
 
 /* One frame in flight. The streaming thread fills it, then the queue's thread empties it. */
@@ -163,8 +164,11 @@ remove_untrue_meta (GstBuffer *buffer, GstMeta **meta, gpointer element)
 static gboolean
 can_work_in_place (const GstCudaSepRing *self, Slot *slot)
 {
+  const gboolean staged = self->device->on_gpu &&
+      !gst_cuda_sep_memory_is_pinned (gst_buffer_peek_memory (slot->input.buffer, 0));
+
   return slot->job.plan && gst_cuda_sep_mapping_is_writable (&slot->input) &&
-      sep_plan_footprint_find (&slot->footprint, slot->job.plan, &self->video->layout) &&
+      sep_plan_footprint_find (&slot->footprint, slot->job.plan, &self->video->layout, staged) &&
       can_pass_on (self, &slot->input);
 }
 

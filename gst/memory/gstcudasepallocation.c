@@ -235,7 +235,8 @@ GstFlowReturn
 gst_cuda_sep_output_acquire (
     const GstCudaSepOutput *output, const GstCudaSepDevice *device, GstBuffer **buffer)
 {
-  const gboolean guarded = guard_captures (device);
+  const gboolean guarded =
+      gst_cuda_sep_interop_get_pool_context (output->pool) && guard_captures (device);
   const GstFlowReturn flow = gst_buffer_pool_acquire_buffer (output->pool, buffer, NULL);
 
   if (guarded)

@@ -125,11 +125,15 @@ run_case (const SepBench *bench, const ElementCase *element)
   const double period = sep_bench_stream_period (bench, stream);
   g_autofree char *cost = describe_cost (bench, stream, period, memory_before);
   g_autofree char *latency_name = g_strconcat (load.name, ", latency", NULL);
+  g_autofree char *paused_name = g_strconcat (latency_name, " after a pause", NULL);
 
   sep_bench_print_row (&(SepBenchRow){
       load.name, period, limit, limit_time, .target = element->most_period, .note = cost });
-  sep_bench_print_row (&(SepBenchRow){ latency_name, sep_bench_stream_latency (bench, stream),
+  sep_bench_print_row (&(SepBenchRow){ latency_name, sep_bench_stream_latency (bench, stream, 0),
       limit, limit_time, .most_time = element->most_latency });
+  sep_bench_print_row (
+      &(SepBenchRow){ paused_name, sep_bench_stream_latency (bench, stream, SEP_BENCH_PAUSE), limit,
+          .reference_time = limit_time });
   if (element->memory == SEP_BENCH_PAGEABLE)
     sep_bench_print_row (&(SepBenchRow){ load.name, period, "upload, download",
         time_stock_transfer (bench, &load), .speedup = TRUE, .target = 3 });
@@ -252,7 +256,7 @@ sep_bench_run_element (const SepBench *bench)
 {
   sep_bench_print_heading ("element",
       "Time between outputs, the median of 5 rounds, from a source that hands out filled buffers. "
-      "Latency is the median time of a frame that comes after a pause. Device memory includes the "
+      "Latency is the median time of a frame alone. Device memory includes the "
       "buffer pools.");
   sep_bench_gpu_fill (bench->gpu, NULL);
   run_start (bench, &(SepBenchCase) RGBA_4K (1.5), SEP_BENCH_PROPOSED);

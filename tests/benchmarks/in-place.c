@@ -44,7 +44,7 @@ time_hiding (const SepBench *bench, const SepBenchLoad *load, const Way *way, gb
   g_autoptr (SepBenchStream) stream = sep_bench_stream_new (load, &options, &error);
 
   sep_bench_check (error);
-  return sep_bench_stream_latency (bench, stream);
+  return sep_bench_stream_latency (bench, stream, SEP_BENCH_PAUSE);
 }
 
 static void

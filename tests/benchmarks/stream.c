@@ -4,7 +4,6 @@
 #define ROUND_TIME 20000
 #define WARM_UP_FRAMES 10
 #define LATENCY_FRAMES 31
-#define LATENCY_PAUSE 1500
 #define PATIENCE (20 * G_TIME_SPAN_SECOND)
 
 struct SepBenchStream {
@@ -292,13 +291,14 @@ sep_bench_stream_period (const SepBench *bench, SepBenchStream *stream)
 }
 
 double
-sep_bench_stream_latency (const SepBench *bench, SepBenchStream *stream)
+sep_bench_stream_latency (const SepBench *bench, SepBenchStream *stream, gulong pause)
 {
   const guint count = bench->quick ? 1 : LATENCY_FRAMES;
   double times[LATENCY_FRAMES];
 
   for (guint i = 0; i < count; i++) {
-    g_usleep (LATENCY_PAUSE);
+    if (pause > 0)
+      g_usleep (pause);
     times[i] = sep_bench_stream_run (stream, 1);
   }
   return sep_bench_median (times, count);

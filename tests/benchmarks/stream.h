@@ -34,10 +34,13 @@ double sep_bench_stream_get_start_time (const SepBenchStream *stream);
 /* Pushes frames as fast as they are taken. Returns once all are out, with the time for all. */
 double sep_bench_stream_run (SepBenchStream *stream, guint count);
 
-/* Medians: the time between outputs when input never waits, and one frame's time after a pause
- * in which all threads fall asleep, as they do between a camera's frames. */
+/* In it all threads fall asleep and the caches cool, as between a camera's frames. */
+#define SEP_BENCH_PAUSE 1500
+
+/* Medians: the time between outputs when input never waits, and one frame's time alone, after a
+ * pause of so many microseconds. */
 double sep_bench_stream_period (const SepBench *bench, SepBenchStream *stream);
-double sep_bench_stream_latency (const SepBench *bench, SepBenchStream *stream);
+double sep_bench_stream_latency (const SepBench *bench, SepBenchStream *stream, gulong pause);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SepBenchStream, sep_bench_stream_free)
 

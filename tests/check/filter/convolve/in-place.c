@@ -110,7 +110,7 @@ GST_START_TEST (test_in_place_equals_a_new_frame)
     g_autoptr (SepPlan) plan = sep_case_make_plan (test);
     SepPlanFootprint footprint;
 
-    if (!sep_plan_footprint_find (&footprint, plan, &test->layout))
+    if (!sep_plan_footprint_find (&footprint, plan, &test->layout, FALSE))
       continue;
 
     g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_ALIGNED);
@@ -143,7 +143,7 @@ GST_START_TEST (test_many_boxes_share_rectangles)
   g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_ALIGNED);
   g_autoptr (SepPicture) expected = sep_picture_new (test, SEP_PLACEMENT_ALIGNED, 0);
 
-  fail_unless (sep_plan_footprint_find (&footprint, plan, &test->layout));
+  fail_unless (sep_plan_footprint_find (&footprint, plan, &test->layout, FALSE));
   ck_assert_uint_ge (footprint.written.count, SEP_MAX_RECTS - SEP_MAX_PLANES);
   sep_case_run (test, cpu, input, expected);
   check_in_place (test, (SepJob){ .plan = plan, .footprint = &footprint }, backend, expected);

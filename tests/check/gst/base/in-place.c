@@ -3,7 +3,7 @@
  */
 #include "tests/check/gst/fixture.h"
 
-#define CAPS "video/x-raw,format=NV12,width=320,height=240,framerate=25/1"
+#define CAPS "video/x-raw,format=NV12,width=640,height=480,framerate=25/1"
 
 static const char *const elements[] = {
   "cudasepredact regions=<<20,30,40,40>>",
