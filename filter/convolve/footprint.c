@@ -115,27 +115,47 @@ surround (const SepPatch *patch, Reach reach, const SepLayout *layout, int n_fie
   };
 }
 
+/* The samples of a separate alpha plane that weigh a rectangle's. */
+static SepPlaneRect
+find_weights (SepPlaneRect rect, const SepLayout *layout, int alpha_plane)
+{
+  const SepPlane *plane = &layout->planes[rect.plane];
+  const int x_shift = plane->channels[0].x_shift;
+
+  return (SepPlaneRect){
+    .plane = alpha_plane,
+    .left = rect.left << x_shift,
+    .right = MIN (rect.right << x_shift, (int) sep_layout_row_bytes (layout, alpha_plane)),
+    .top = MIN (rect.top << plane->y_shift, layout->height),
+    .bottom = MIN (rect.bottom << plane->y_shift, layout->height),
+  };
+}
+
 gboolean
 sep_plan_footprint_find (
     SepPlanFootprint *footprint, const SepPlan *plan, const SepLayout *layout, gboolean staged)
 {
   double frame_bytes = 0;
 
+  /* It reads the far side of the frame. */
+  if (plan->border == SEP_BORDER_WRAP)
+    return FALSE;
   for (int p = 0; p < layout->n_planes; p++)
     frame_bytes += (double) sep_layout_row_bytes (layout, p) * layout->planes[p].height;
   footprint->read.count = footprint->written.count = 0;
   for (guint i = 0; i < plan->patches->len; i++) {
     const SepPatch *patch = &g_array_index (plan->patches, SepPatch, i);
 
-    /* These read the far side of the frame, or another plane. */
-    if (plan->border == SEP_BORDER_WRAP || patch->weights & SEP_WEIGHTS_ALPHA)
-      return FALSE;
     add_rect (&footprint->written, surround (patch, (Reach){ 0 }, layout, plan->n_fields));
     if ((double) count_bytes (&footprint->written) > MAX_WRITTEN_FRACTION * frame_bytes)
       return FALSE;
-    add_rect (&footprint->read,
-        surround (
-            patch, find_reach (patch, &layout->planes[patch->plane]), layout, plan->n_fields));
+
+    const SepPlaneRect read =
+        surround (patch, find_reach (patch, &layout->planes[patch->plane]), layout, plan->n_fields);
+
+    add_rect (&footprint->read, read);
+    if (patch->weights & SEP_WEIGHTS_ALPHA && patch->plane != plan->alpha_plane)
+      add_rect (&footprint->read, find_weights (read, layout, plan->alpha_plane));
   }
   /* What lies between joined patches is written too, with its own input. */
   for (guint i = 0; i < footprint->written.count; i++)

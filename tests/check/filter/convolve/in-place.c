@@ -28,7 +28,9 @@ static SepCase *
 make_case (guint32 seed)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (seed);
-  const GstVideoFormat format = sep_case_pick_format (rand);
+  /* Few formats have weights in a plane of their own. */
+  const GstVideoFormat format =
+      seed % 10 == 0 ? GST_VIDEO_FORMAT_A420 : sep_case_pick_format (rand);
   const int width = g_rand_int_range (rand, 200, 700);
   const int height = 2 * g_rand_int_range (rand, 100, 250);
   SepCase *test = sep_case_new (format, width, height, sep_case_pick_scan (rand));
@@ -40,6 +42,7 @@ make_case (guint32 seed)
   test->pattern = SEP_PATTERN_NOISE;
   settings->area = SEP_AREA_INSIDE;
   settings->feather %= 24;
+  settings->alpha_weighted |= seed % 10 == 0;
   settings->regions = test->regions;
   settings->n_regions = sep_case_pick_size (rand, 6);
   for (SepRegion *box = test->regions; box < test->regions + settings->n_regions; box++) {

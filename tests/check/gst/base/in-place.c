@@ -3,7 +3,8 @@
  */
 #include "tests/check/gst/fixture.h"
 
-#define CAPS "video/x-raw,format=NV12,width=640,height=480,framerate=25/1"
+#define SIZE ",width=640,height=480,framerate=25/1"
+#define CAPS "video/x-raw,format=NV12" SIZE
 
 static const char *const elements[] = {
   "cudasepredact regions=<<20,30,40,40>>",
@@ -48,6 +49,19 @@ GST_START_TEST (a_writable_frame_is_changed_in_place)
   }
   assert_equals_uint64 (
       get_count (harness->element, "staged-frames"), test_on_gpu () && !proposed ? 3 : 0);
+}
+GST_END_TEST
+
+GST_START_TEST (a_writable_frame_with_alpha_is_changed_in_place)
+{
+  const char *caps = __i__ ? "video/x-raw,format=A420" SIZE : "video/x-raw,format=RGBA" SIZE;
+  g_autoptr (GstHarness) harness = harness_new (elements[0], caps);
+  g_autoptr (GstBuffer) frame = random_frame (caps, 1);
+  g_autoptr (GstBuffer) expected = expected_output (elements[0], caps, frame);
+  g_autoptr (GstBuffer) output = filter_frame (harness, gst_buffer_copy_deep (frame));
+
+  fail_unless (output->pool == NULL, "The output is a new frame");
+  fail_unless (same_picture (caps, output, expected));
 }
 GST_END_TEST
 
@@ -118,6 +132,7 @@ void
 add_in_place_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, a_writable_frame_is_changed_in_place, 0, 2 * G_N_ELEMENTS (elements));
+  tcase_add_loop_test (tests, a_writable_frame_with_alpha_is_changed_in_place, 0, 2);
   tcase_add_loop_test (tests, a_frame_that_others_see_is_left_alone, 0, N_WAYS_TO_SHARE);
   tcase_add_test (tests, a_changed_frame_keeps_the_metas_that_a_new_one_gets);
 }
