@@ -13,13 +13,14 @@
 #include "gst/gstcudasepdebug.h"
 #include "gst/gstcudasepelements.h"
 #include "gst/gstcudasepenums.h"
-#include "gst/regions/gstcudasepfinder.h"
+#include "gst/regions/gstcudasepselector.h"
 #include "gst/regions/gstcudasepmasksource.h"
 #include "gst/regions/gstcudaseprefusal.h"
 
 #define DEFAULT_SIGMA 1.5
 #define MIN_SIGMA (-20)
 #define MAX_SHARPEN 10
+#define ANY_CONFIDENCE 0
 
 enum {
   PROP_SIGMA = 1,
@@ -50,11 +51,11 @@ G_DECLARE_FINAL_TYPE (GstCudaSepConv, gst_cuda_sep_conv, GST, CUDA_SEP_CONV, Gst
 struct _GstCudaSepConv {
   GstCudaSepBase parent;
 
-  GstCudaSepFinder *finder;
+  GstCudaSepSelector *selector;
 
   /* Under the object lock. */
-  guint64 version; /* grows with every change */
-  SepConvSettings scalars; /* but for the kernels, regions, mask and area */
+  guint64 cookie; /* grows with every change */
+  SepConvSettings settings; /* prepare_job () fills in kernels, regions, mask and area */
   GArray *kernel_x, *kernel_y;
   GstCudaSepArea area;
   gboolean uses_mask;
@@ -76,44 +77,45 @@ set_kernel (SepAxisSettings *axis, const GArray *taps)
 }
 
 static SepArea
-resolve_area (GstCudaSepArea area, gboolean selective)
+resolve_area (GstCudaSepArea area, gboolean has_selection)
 {
   if (area == GST_CUDA_SEP_AREA_OUTSIDE)
     return SEP_AREA_OUTSIDE;
-  return area == GST_CUDA_SEP_AREA_INSIDE || selective ? SEP_AREA_INSIDE : SEP_AREA_WHOLE;
+  return area == GST_CUDA_SEP_AREA_INSIDE || has_selection ? SEP_AREA_INSIDE : SEP_AREA_WHOLE;
 }
 
 static gboolean
 prepare_job (GstCudaSepBase *base, const GstCudaSepInput *input, SepJob *job)
 {
   GstCudaSepConv *self = GST_CUDA_SEP_CONV (base);
-  const GstCudaSepFinding found = gst_cuda_sep_finder_search (self->finder, input, 0);
+  const GstCudaSepSelection found =
+      gst_cuda_sep_selector_select (self->selector, input, ANY_CONFIDENCE);
   g_auto (GstCudaSepMappedMask) mapped = { 0 };
   g_autoptr (GArray) kernel_x = NULL;
   g_autoptr (GArray) kernel_y = NULL;
 
   GST_OBJECT_LOCK (self);
-  GstCudaSepRequest request = { self->scalars, self->version, found.unknown };
+  GstCudaSepPlanParams params = { self->settings, self->cookie, found.unknown };
   const gboolean uses_mask = self->uses_mask;
 
-  request.settings.area = resolve_area (self->area, found.selective || uses_mask);
-  gst_cuda_sep_list_replace (&kernel_x, self->kernel_x);
-  gst_cuda_sep_list_replace (&kernel_y, self->kernel_y);
+  params.settings.area = resolve_area (self->area, found.has_selection || uses_mask);
+  gst_cuda_sep_array_replace (&kernel_x, self->kernel_x);
+  gst_cuda_sep_array_replace (&kernel_y, self->kernel_y);
   GST_OBJECT_UNLOCK (self);
 
   if (uses_mask &&
       !gst_cuda_sep_mask_source_map (&self->masks, input->buffer, found.detected.time, &mapped))
-    request.covers_frame = TRUE;
+    params.whole_frame = TRUE;
   for (guint i = 0; i < found.detected.detections->len; i++)
     g_array_append_val (
         found.regions, g_array_index (found.detected.detections, GstCudaSepDetection, i).box);
 
-  set_kernel (&request.settings.x, kernel_x);
-  set_kernel (&request.settings.y, kernel_y);
-  request.settings.regions = (gconstpointer) found.regions->data;
-  request.settings.n_regions = found.regions->len;
-  request.settings.mask = mapped.mask;
-  return gst_cuda_sep_planner_prepare_job (self->planner, input, &request, job);
+  set_kernel (&params.settings.x, kernel_x);
+  set_kernel (&params.settings.y, kernel_y);
+  params.settings.regions = (gconstpointer) found.regions->data;
+  params.settings.n_regions = found.regions->len;
+  params.settings.mask = mapped.mask;
+  return gst_cuda_sep_planner_prepare_job (self->planner, input, &params, job);
 }
 
 static void
@@ -124,14 +126,14 @@ set_taps (GstCudaSepConv *self, GArray **kernel, const GValue *value, const GPar
 
   if (!error) {
     GST_OBJECT_LOCK (self);
-    gst_cuda_sep_list_replace (kernel, taps);
-    self->version++;
+    gst_cuda_sep_array_replace (kernel, taps);
+    self->cookie++;
     GST_OBJECT_UNLOCK (self);
   }
-  gst_cuda_sep_refusal_note (GST_ELEMENT (self), pspec, error, "The last good value stays.");
+  gst_cuda_sep_refusal_report (GST_ELEMENT (self), pspec, error, "The last good value stays.");
 }
 
-/* `sigma` writes both axes and reads the first, which a binding to any of them must hear. */
+/* `sigma` sets both axes and reads back sigma-x, so setting one property changes the others. */
 static void
 notify_aliases (GObject *object, guint id)
 {
@@ -147,9 +149,9 @@ static void
 set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
   GstCudaSepConv *self = GST_CUDA_SEP_CONV (object);
-  SepConvSettings *scalars = &self->scalars;
+  SepConvSettings *settings = &self->settings;
 
-  if (gst_cuda_sep_finder_set_property (self->finder, value, pspec))
+  if (gst_cuda_sep_selector_set_property (self->selector, value, pspec))
     return;
   if (id == PROP_KERNEL_X || id == PROP_KERNEL_Y) {
     set_taps (self, id == PROP_KERNEL_X ? &self->kernel_x : &self->kernel_y, value, pspec);
@@ -157,37 +159,37 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
   }
 
   GST_OBJECT_LOCK (self);
-  self->version++;
+  self->cookie++;
   switch (id) {
     case PROP_SIGMA:
-      scalars->x.sigma = scalars->y.sigma = g_value_get_double (value);
+      settings->x.sigma = settings->y.sigma = g_value_get_double (value);
       break;
     case PROP_SIGMA_X:
-      scalars->x.sigma = g_value_get_double (value);
+      settings->x.sigma = g_value_get_double (value);
       break;
     case PROP_SIGMA_Y:
-      scalars->y.sigma = g_value_get_double (value);
+      settings->y.sigma = g_value_get_double (value);
       break;
     case PROP_RADIUS:
-      scalars->radius = (int) g_value_get_uint (value);
+      settings->radius = (int) g_value_get_uint (value);
       break;
     case PROP_BORDER:
-      scalars->border = g_value_get_enum (value);
+      settings->border = g_value_get_enum (value);
       break;
     case PROP_NORMALIZE:
-      scalars->normalize = g_value_get_boolean (value);
+      settings->normalize = g_value_get_boolean (value);
       break;
     case PROP_OFFSET:
-      scalars->offset = g_value_get_double (value);
+      settings->offset = g_value_get_double (value);
       break;
     case PROP_SHARPEN:
-      scalars->sharpen = g_value_get_double (value);
+      settings->sharpen = g_value_get_double (value);
       break;
     case PROP_SHARPEN_THRESHOLD:
-      scalars->sharpen_threshold = g_value_get_double (value);
+      settings->sharpen_threshold = g_value_get_double (value);
       break;
     case PROP_ALPHA_WEIGHTED:
-      scalars->alpha_weighted = g_value_get_boolean (value);
+      settings->alpha_weighted = g_value_get_boolean (value);
       break;
     case PROP_MASK:
       self->uses_mask = g_value_get_boolean (value);
@@ -196,16 +198,16 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
       self->area = g_value_get_enum (value);
       break;
     case PROP_FEATHER:
-      scalars->feather = (int) g_value_get_uint (value);
+      settings->feather = (int) g_value_get_uint (value);
       break;
     case PROP_REGION_SIGMA:
-      scalars->region_sigma = g_value_get_double (value);
+      settings->region_sigma = g_value_get_double (value);
       break;
     case PROP_METHOD:
-      scalars->method = g_value_get_enum (value);
+      settings->method = g_value_get_enum (value);
       break;
     case PROP_COMPONENTS:
-      scalars->components = g_value_get_flags (value);
+      settings->components = g_value_get_flags (value);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
@@ -218,25 +220,25 @@ static void
 get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
   GstCudaSepConv *self = GST_CUDA_SEP_CONV (object);
-  const SepConvSettings *scalars = &self->scalars;
+  const SepConvSettings *settings = &self->settings;
 
-  if (gst_cuda_sep_finder_get_property (self->finder, value, pspec))
+  if (gst_cuda_sep_selector_get_property (self->selector, value, pspec))
     return;
 
   GST_OBJECT_LOCK (self);
   switch (id) {
     case PROP_SIGMA:
     case PROP_SIGMA_X:
-      g_value_set_double (value, scalars->x.sigma);
+      g_value_set_double (value, settings->x.sigma);
       break;
     case PROP_SIGMA_Y:
-      g_value_set_double (value, scalars->y.sigma);
+      g_value_set_double (value, settings->y.sigma);
       break;
     case PROP_RADIUS:
-      g_value_set_uint (value, (guint) scalars->radius);
+      g_value_set_uint (value, (guint) settings->radius);
       break;
     case PROP_BORDER:
-      g_value_set_enum (value, (int) scalars->border);
+      g_value_set_enum (value, (int) settings->border);
       break;
     case PROP_KERNEL_X:
       gst_cuda_sep_taps_to_value (self->kernel_x, value);
@@ -245,19 +247,19 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
       gst_cuda_sep_taps_to_value (self->kernel_y, value);
       break;
     case PROP_NORMALIZE:
-      g_value_set_boolean (value, scalars->normalize);
+      g_value_set_boolean (value, settings->normalize);
       break;
     case PROP_OFFSET:
-      g_value_set_double (value, scalars->offset);
+      g_value_set_double (value, settings->offset);
       break;
     case PROP_SHARPEN:
-      g_value_set_double (value, scalars->sharpen);
+      g_value_set_double (value, settings->sharpen);
       break;
     case PROP_SHARPEN_THRESHOLD:
-      g_value_set_double (value, scalars->sharpen_threshold);
+      g_value_set_double (value, settings->sharpen_threshold);
       break;
     case PROP_ALPHA_WEIGHTED:
-      g_value_set_boolean (value, scalars->alpha_weighted);
+      g_value_set_boolean (value, settings->alpha_weighted);
       break;
     case PROP_MASK:
       g_value_set_boolean (value, self->uses_mask);
@@ -266,16 +268,16 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
       g_value_set_enum (value, (int) self->area);
       break;
     case PROP_FEATHER:
-      g_value_set_uint (value, (guint) scalars->feather);
+      g_value_set_uint (value, (guint) settings->feather);
       break;
     case PROP_REGION_SIGMA:
-      g_value_set_double (value, scalars->region_sigma);
+      g_value_set_double (value, settings->region_sigma);
       break;
     case PROP_METHOD:
-      g_value_set_enum (value, (int) scalars->method);
+      g_value_set_enum (value, (int) settings->method);
       break;
     case PROP_COMPONENTS:
-      g_value_set_flags (value, scalars->components);
+      g_value_set_flags (value, settings->components);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
@@ -289,30 +291,30 @@ start (GstBaseTransform *trans)
   GstCudaSepConv *self = GST_CUDA_SEP_CONV (trans);
 
   self->masks = (GstCudaSepMaskSource){ .element = GST_ELEMENT (self) };
-  gst_cuda_sep_finder_start (self->finder);
+  gst_cuda_sep_selector_start (self->selector);
   return GST_BASE_TRANSFORM_CLASS (gst_cuda_sep_conv_parent_class)->start (trans);
 }
 
 static void
-forget (GstCudaSepBase *base)
+flush (GstCudaSepBase *base)
 {
-  gst_cuda_sep_finder_flush (GST_CUDA_SEP_CONV (base)->finder);
+  gst_cuda_sep_selector_flush (GST_CUDA_SEP_CONV (base)->selector);
 }
 
 static gboolean
 sink_event (GstBaseTransform *trans, GstEvent *event)
 {
-  gst_cuda_sep_finder_watch_event (GST_CUDA_SEP_CONV (trans)->finder, event);
+  gst_cuda_sep_selector_watch_event (GST_CUDA_SEP_CONV (trans)->selector, event);
   return GST_BASE_TRANSFORM_CLASS (gst_cuda_sep_conv_parent_class)->sink_event (trans, event);
 }
 
 static void
-end_stream (GstCudaSepBase *base)
+eos (GstCudaSepBase *base)
 {
   GstCudaSepConv *self = GST_CUDA_SEP_CONV (base);
 
-  gst_cuda_sep_finder_end_stream (self->finder);
-  gst_cuda_sep_mask_source_end_stream (&self->masks);
+  gst_cuda_sep_selector_eos (self->selector);
+  gst_cuda_sep_mask_source_eos (&self->masks);
 }
 
 static void
@@ -320,22 +322,22 @@ finalize (GObject *object)
 {
   GstCudaSepConv *self = GST_CUDA_SEP_CONV (object);
 
-  gst_cuda_sep_finder_free (self->finder);
+  gst_cuda_sep_selector_free (self->selector);
   gst_cuda_sep_planner_free (self->planner);
-  gst_cuda_sep_list_replace (&self->kernel_x, NULL);
-  gst_cuda_sep_list_replace (&self->kernel_y, NULL);
+  gst_cuda_sep_array_replace (&self->kernel_x, NULL);
+  gst_cuda_sep_array_replace (&self->kernel_y, NULL);
   G_OBJECT_CLASS (gst_cuda_sep_conv_parent_class)->finalize (object);
 }
 
 static void
 install_properties (GObjectClass *klass)
 {
-  const GParamFlags live = GST_CUDA_SEP_PARAM_LIVE;
+  const GParamFlags flags = GST_CUDA_SEP_PARAM_MUTABLE_PLAYING;
   const GParamFlags controllable = GST_CUDA_SEP_PARAM_CONTROLLABLE;
   /* The arrays have no element spec, which would refuse a mix of whole and decimal numbers. */
   GParamSpec *specs[N_PROPERTIES] = {
     [PROP_SIGMA] = g_param_spec_double ("sigma", "Sigma",
-        "The Gaussian's width in pixels, on both axes (0 = off, negative = sharpen)", MIN_SIGMA,
+        "Standard deviation in pixels, on both axes (0 = off, negative = sharpen)", MIN_SIGMA,
         SEP_MAX_SIGMA, DEFAULT_SIGMA, controllable),
     [PROP_SIGMA_X] = g_param_spec_double ("sigma-x", "Horizontal sigma", "Sigma along the rows",
         MIN_SIGMA, SEP_MAX_SIGMA, DEFAULT_SIGMA, controllable),
@@ -344,14 +346,16 @@ install_properties (GObjectClass *klass)
     [PROP_RADIUS] = g_param_spec_uint ("radius", "Radius",
         "The Gaussian's taps each side of the centre (0 = four times sigma)", 0, SEP_MAX_RADIUS, 0,
         controllable),
-    [PROP_BORDER] = g_param_spec_enum ("border", "Border", "What lies beyond the picture",
-        gst_cuda_sep_border_get_type (), SEP_BORDER_CLAMP, live),
+    [PROP_BORDER] =
+        g_param_spec_enum ("border", "Border", "How pixels beyond the edges are extrapolated",
+            gst_cuda_sep_border_get_type (), SEP_BORDER_CLAMP, flags),
     [PROP_KERNEL_X] = gst_param_spec_array ("kernel-x", "Horizontal kernel",
-        "Own taps along the rows instead of the Gaussian, such as <1,4,6,4,1>", NULL, live),
+        "Custom kernel along the rows instead of the Gaussian, such as <1,4,6,4,1>", NULL, flags),
     [PROP_KERNEL_Y] = gst_param_spec_array ("kernel-y", "Vertical kernel",
-        "Own taps along the columns instead of the Gaussian, such as <1,4,6,4,1>", NULL, live),
-    [PROP_NORMALIZE] = g_param_spec_boolean (
-        "normalize", "Normalize", "Divide own taps by their sum, unless that is 0", TRUE, live),
+        "Custom kernel along the columns instead of the Gaussian, such as <1,4,6,4,1>", NULL,
+        flags),
+    [PROP_NORMALIZE] = g_param_spec_boolean ("normalize", "Normalize",
+        "Divide a custom kernel by its sum, unless that is 0", TRUE, flags),
     [PROP_OFFSET] = g_param_spec_double ("offset", "Offset",
         "Added last to all but U and V, as a fraction of full scale", -1, 1, 0, controllable),
     [PROP_SHARPEN] = g_param_spec_double ("sharpen", "Sharpen",
@@ -360,15 +364,15 @@ install_properties (GObjectClass *klass)
     [PROP_SHARPEN_THRESHOLD] = g_param_spec_double ("sharpen-threshold", "Sharpen threshold",
         "Do not sharpen detail under this fraction of full scale", 0, 1, 0, controllable),
     [PROP_ALPHA_WEIGHTED] = g_param_spec_boolean ("alpha-weighted", "Alpha-weighted",
-        "Weight colour by alpha, so that transparent pixels lend no colour", FALSE, live),
-    [PROP_REGIONS] = gst_cuda_sep_finder_make_regions_spec (),
-    [PROP_ROI_TYPE] = gst_cuda_sep_finder_make_roi_type_spec (NULL),
+        "Filter with premultiplied alpha, so that transparent pixels do not bleed", FALSE, flags),
+    [PROP_REGIONS] = gst_cuda_sep_selector_make_regions_spec (),
+    [PROP_ROI_TYPE] = gst_cuda_sep_selector_make_roi_type_spec (NULL),
     [PROP_MASK] = g_param_spec_boolean ("mask", "Mask",
         "Use the mask that each frame carries, whose white is inside (no mask = the whole frame)",
-        FALSE, live),
+        FALSE, flags),
     [PROP_AREA] =
         g_param_spec_enum ("area", "Area", "Which side of the boxes and the mask is filtered",
-            gst_cuda_sep_area_get_type (), GST_CUDA_SEP_AREA_AUTO, live),
+            gst_cuda_sep_area_get_type (), GST_CUDA_SEP_AREA_AUTO, flags),
     [PROP_FEATHER] = g_param_spec_uint ("feather", "Feather",
         "Width in pixels of a smooth ramp outside the boxes", 0, GST_CUDA_SEP_MAX_FEATHER, 0,
         controllable),
@@ -376,7 +380,7 @@ install_properties (GObjectClass *klass)
         "Inside a box, sigma is at least this fraction of its shorter side", 0, 1, 0, controllable),
     [PROP_METHOD] =
         g_param_spec_enum ("method", "Method", "The GPU kernel to prefer, for tests and benchmarks",
-            gst_cuda_sep_method_get_type (), SEP_METHOD_AUTO, live),
+            gst_cuda_sep_method_get_type (), SEP_METHOD_AUTO, flags),
     [PROP_COMPONENTS] = gst_cuda_sep_components_param_spec (),
   };
 
@@ -402,19 +406,19 @@ gst_cuda_sep_conv_class_init (GstCudaSepConvClass *klass)
   GST_BASE_TRANSFORM_CLASS (klass)->sink_event = sink_event;
   base_class->operation = SEP_OPERATION_CONVOLVE;
   base_class->prepare_job = prepare_job;
-  base_class->forget = forget;
-  base_class->end_stream = end_stream;
+  base_class->flush = flush;
+  base_class->eos = eos;
 }
 
 static void
 gst_cuda_sep_conv_init (GstCudaSepConv *self)
 {
-  self->scalars = (SepConvSettings){
+  self->settings = (SepConvSettings){
     .x.sigma = DEFAULT_SIGMA,
     .y.sigma = DEFAULT_SIGMA,
     .normalize = TRUE,
     .components = SEP_COMPONENT_ALL,
   };
-  self->finder = gst_cuda_sep_finder_new (GST_ELEMENT (self), NULL);
+  self->selector = gst_cuda_sep_selector_new (GST_ELEMENT (self), NULL);
   self->planner = gst_cuda_sep_planner_new ();
 }

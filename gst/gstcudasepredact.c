@@ -17,7 +17,7 @@
 #include "gst/meta/gstcudasepannouncement.h"
 #include "gst/meta/gstcudasepwritable.h"
 #include "gst/regions/gstcudasepcolour.h"
-#include "gst/regions/gstcudasepfinder.h"
+#include "gst/regions/gstcudasepselector.h"
 #include "gst/regions/gstcudasepmasksource.h"
 #include "gst/regions/gstcudasepmessage.h"
 
@@ -50,7 +50,7 @@ enum {
 };
 
 typedef struct {
-  guint64 version; /* grows with every change */
+  guint64 cookie; /* grows with every change */
   double min_confidence;
   double margin;
   GstClockTime hold;
@@ -69,7 +69,7 @@ G_DECLARE_FINAL_TYPE (GstCudaSepRedact, gst_cuda_sep_redact, GST, CUDA_SEP_REDAC
 struct _GstCudaSepRedact {
   GstCudaSepBase parent;
 
-  GstCudaSepFinder *finder;
+  GstCudaSepSelector *selector;
 
   /* Under the object lock. */
   Properties properties;
@@ -88,15 +88,15 @@ GST_ELEMENT_REGISTER_DEFINE (
     cudasepredact, "cudasepredact", GST_RANK_NONE, gst_cuda_sep_redact_get_type ())
 
 /* Gives the frame's detections to the holder, and sets `properties` to those in force for it. */
-static GstCudaSepFinding
+static GstCudaSepSelection
 take_detections (GstCudaSepRedact *self, const GstCudaSepInput *input, Properties *properties)
 {
   GST_OBJECT_LOCK (self);
   *properties = self->properties;
   GST_OBJECT_UNLOCK (self);
 
-  const GstCudaSepFinding found =
-      gst_cuda_sep_finder_search (self->finder, input, properties->min_confidence);
+  const GstCudaSepSelection found =
+      gst_cuda_sep_selector_select (self->selector, input, properties->min_confidence);
 
   sep_holder_add (self->holder, &found.detected, properties->hold);
 
@@ -107,7 +107,7 @@ take_detections (GstCudaSepRedact *self, const GstCudaSepInput *input, Propertie
 }
 
 static void
-note_dropped (GstCudaSepBase *base, const GstCudaSepInput *input)
+buffer_dropped (GstCudaSepBase *base, const GstCudaSepInput *input)
 {
   Properties properties;
 
@@ -176,7 +176,7 @@ find_least_scale (const Properties *properties, SepSize picture)
 
 static SepConvSettings
 make_settings (
-    const Properties *properties, const GstCudaSepFinding *found, const GstVideoInfo *info)
+    const Properties *properties, const GstCudaSepSelection *found, const GstVideoInfo *info)
 {
   const double scale = find_least_scale (properties, found->detected.size);
   SepConvSettings settings = {
@@ -204,17 +204,17 @@ prepare_job (GstCudaSepBase *base, const GstCudaSepInput *input, SepJob *job)
 {
   GstCudaSepRedact *self = GST_CUDA_SEP_REDACT (base);
   Properties properties;
-  const GstCudaSepFinding found = take_detections (self, input, &properties);
+  const GstCudaSepSelection found = take_detections (self, input, &properties);
   const SepSize picture = found.detected.size;
   const gboolean any_fixed = grow_fixed_boxes (found.regions, properties.shape, picture);
   const gboolean any_held = append_held_boxes (found.regions, self->holder, &properties, picture);
   g_auto (GstCudaSepMappedMask) mapped = { 0 };
   const gboolean lacks_mask = properties.uses_mask &&
       !gst_cuda_sep_mask_source_map (&self->masks, input->buffer, found.detected.time, &mapped);
-  GstCudaSepRequest request = {
+  GstCudaSepPlanParams params = {
     .settings = make_settings (&properties, &found, input->info),
-    .version = properties.version,
-    .covers_frame = has_overflowed (self) || found.unknown || lacks_mask ||
+    .cookie = properties.cookie,
+    .whole_frame = has_overflowed (self) || found.unknown || lacks_mask ||
         (!any_held && properties.when_empty == GST_CUDA_SEP_WHEN_EMPTY_HIDE),
   };
 
@@ -224,9 +224,9 @@ prepare_job (GstCudaSepBase *base, const GstCudaSepInput *input, SepJob *job)
 
   if (properties.posts_messages)
     gst_cuda_sep_post_hidden_boxes (GST_ELEMENT (self), GST_BUFFER_PTS (input->buffer),
-        request.covers_frame, found.regions, self->holder);
-  request.settings.mask = mapped.mask;
-  return gst_cuda_sep_planner_prepare_job (self->planner, input, &request, job);
+        params.whole_frame, found.regions, self->holder);
+  params.settings.mask = mapped.mask;
+  return gst_cuda_sep_planner_prepare_job (self->planner, input, &params, job);
 }
 
 /* originalbuffersave keeps the whole frame in a meta, and codecalphademux the alpha. The first is
@@ -265,12 +265,12 @@ submit_input_buffer (GstBaseTransform *trans, gboolean is_discont, GstBuffer *fr
 }
 
 static void
-forget (GstCudaSepBase *base)
+flush (GstCudaSepBase *base)
 {
   GstCudaSepRedact *self = GST_CUDA_SEP_REDACT (base);
 
   sep_holder_clear (self->holder);
-  gst_cuda_sep_finder_flush (self->finder);
+  gst_cuda_sep_selector_flush (self->selector);
 }
 
 static gboolean
@@ -279,7 +279,7 @@ hides_every_detection (GstCudaSepRedact *self)
   GST_OBJECT_LOCK (self);
   const gboolean any_confidence = self->properties.min_confidence == 0;
   GST_OBJECT_UNLOCK (self);
-  return any_confidence && gst_cuda_sep_finder_takes_all_labels (self->finder);
+  return any_confidence && gst_cuda_sep_selector_takes_all_labels (self->selector);
 }
 
 static gboolean
@@ -287,7 +287,7 @@ sink_event (GstBaseTransform *trans, GstEvent *event)
 {
   GstCudaSepRedact *self = GST_CUDA_SEP_REDACT (trans);
 
-  gst_cuda_sep_finder_watch_event (self->finder, event);
+  gst_cuda_sep_selector_watch_event (self->selector, event);
   /* Later filters then have no need of the boxes, and must not hide frames for losing them. */
   if (gst_cuda_sep_is_announcement (event) && hides_every_detection (self)) {
     gst_event_unref (event);
@@ -297,12 +297,12 @@ sink_event (GstBaseTransform *trans, GstEvent *event)
 }
 
 static void
-end_stream (GstCudaSepBase *base)
+eos (GstCudaSepBase *base)
 {
   GstCudaSepRedact *self = GST_CUDA_SEP_REDACT (base);
 
-  gst_cuda_sep_finder_end_stream (self->finder);
-  gst_cuda_sep_mask_source_end_stream (&self->masks);
+  gst_cuda_sep_selector_eos (self->selector);
+  gst_cuda_sep_mask_source_eos (&self->masks);
 }
 
 static void
@@ -325,7 +325,7 @@ start (GstBaseTransform *trans)
 
   self->reported_overflow = FALSE;
   self->masks = (GstCudaSepMaskSource){ .element = GST_ELEMENT (self), .for_hiding = TRUE };
-  gst_cuda_sep_finder_start (self->finder);
+  gst_cuda_sep_selector_start (self->selector);
   return GST_BASE_TRANSFORM_CLASS (gst_cuda_sep_redact_parent_class)->start (trans);
 }
 
@@ -335,11 +335,11 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
   GstCudaSepRedact *self = GST_CUDA_SEP_REDACT (object);
   Properties *properties = &self->properties;
 
-  if (gst_cuda_sep_finder_set_property (self->finder, value, pspec))
+  if (gst_cuda_sep_selector_set_property (self->selector, value, pspec))
     return;
 
   GST_OBJECT_LOCK (self);
-  properties->version++;
+  properties->cookie++;
   switch (id) {
     case PROP_MIN_CONFIDENCE:
       properties->min_confidence = g_value_get_double (value);
@@ -386,7 +386,7 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
   GstCudaSepRedact *self = GST_CUDA_SEP_REDACT (object);
   const Properties *properties = &self->properties;
 
-  if (gst_cuda_sep_finder_get_property (self->finder, value, pspec))
+  if (gst_cuda_sep_selector_get_property (self->selector, value, pspec))
     return;
 
   GST_OBJECT_LOCK (self);
@@ -435,7 +435,7 @@ finalize (GObject *object)
 {
   GstCudaSepRedact *self = GST_CUDA_SEP_REDACT (object);
 
-  gst_cuda_sep_finder_free (self->finder);
+  gst_cuda_sep_selector_free (self->selector);
   sep_holder_free (self->holder);
   gst_cuda_sep_planner_free (self->planner);
   G_OBJECT_CLASS (gst_cuda_sep_redact_parent_class)->finalize (object);
@@ -444,11 +444,11 @@ finalize (GObject *object)
 static void
 install_properties (GObjectClass *klass)
 {
-  const GParamFlags live = GST_CUDA_SEP_PARAM_LIVE;
+  const GParamFlags flags = GST_CUDA_SEP_PARAM_MUTABLE_PLAYING;
   const GParamFlags controllable = GST_CUDA_SEP_PARAM_CONTROLLABLE;
   GParamSpec *specs[N_PROPERTIES] = {
-    [PROP_ROI_TYPE] = gst_cuda_sep_finder_make_roi_type_spec (DEFAULT_ROI_TYPE),
-    [PROP_REGIONS] = gst_cuda_sep_finder_make_regions_spec (),
+    [PROP_ROI_TYPE] = gst_cuda_sep_selector_make_roi_type_spec (DEFAULT_ROI_TYPE),
+    [PROP_REGIONS] = gst_cuda_sep_selector_make_regions_spec (),
     [PROP_MIN_CONFIDENCE] = g_param_spec_double ("min-confidence", "Minimum confidence",
         "Ignore detections that state a lower confidence", 0, 1, 0, controllable),
     [PROP_MARGIN] = g_param_spec_double ("margin", "Margin",
@@ -459,7 +459,7 @@ install_properties (GObjectClass *klass)
         "0)",
         0, G_MAXUINT64, DEFAULT_HOLD, controllable),
     [PROP_STYLE] = g_param_spec_enum ("style", "Style", "What takes the place of a box's pixels",
-        gst_cuda_sep_style_get_type (), SEP_FILL_TAPS, live),
+        gst_cuda_sep_style_get_type (), SEP_FILL_TAPS, flags),
     [PROP_STRENGTH] = g_param_spec_double ("strength", "Strength",
         "The sigma, or a cell's side, is at least this fraction of the grown box's shorter side",
         MIN_STRENGTH, 1, DEFAULT_STRENGTH, controllable),
@@ -467,17 +467,17 @@ install_properties (GObjectClass *klass)
         "The color of style=solid, as big-endian ARGB (it is always opaque)", 0, G_MAXUINT32,
         DEFAULT_COLOR, controllable),
     [PROP_SHAPE] = g_param_spec_enum ("shape", "Shape", "The outline of what is hidden",
-        gst_cuda_sep_shape_get_type (), SEP_SHAPE_BOX, live),
+        gst_cuda_sep_shape_get_type (), SEP_SHAPE_BOX, flags),
     [PROP_FEATHER] = g_param_spec_uint ("feather", "Feather",
         "Width in pixels of a smooth ramp outside the shape", 0, GST_CUDA_SEP_MAX_FEATHER, 0,
         controllable),
     [PROP_WHEN_EMPTY] = g_param_spec_enum ("when-empty", "When empty",
         "What becomes of a frame without a detected or held box",
-        gst_cuda_sep_when_empty_get_type (), GST_CUDA_SEP_WHEN_EMPTY_SHOW, live),
+        gst_cuda_sep_when_empty_get_type (), GST_CUDA_SEP_WHEN_EMPTY_SHOW, flags),
     [PROP_MASK] = g_param_spec_boolean ("mask", "Mask",
-        "Also hide where each frame's mask is above 1/8 (no mask = the whole frame)", FALSE, live),
+        "Also hide where each frame's mask is above 1/8 (no mask = the whole frame)", FALSE, flags),
     [PROP_POST_MESSAGES] = g_param_spec_boolean ("post-messages", "Post messages",
-        "Post an element message with the hidden boxes of each frame", FALSE, live),
+        "Post an element message with the hidden boxes of each frame", FALSE, flags),
   };
 
   g_object_class_install_properties (klass, N_PROPERTIES, specs);
@@ -503,9 +503,9 @@ gst_cuda_sep_redact_class_init (GstCudaSepRedactClass *klass)
   GST_BASE_TRANSFORM_CLASS (klass)->submit_input_buffer = submit_input_buffer;
   base_class->operation = SEP_OPERATION_CONVOLVE;
   base_class->prepare_job = prepare_job;
-  base_class->note_dropped = note_dropped;
-  base_class->forget = forget;
-  base_class->end_stream = end_stream;
+  base_class->buffer_dropped = buffer_dropped;
+  base_class->flush = flush;
+  base_class->eos = eos;
   base_class->extend_stats = extend_stats;
 }
 
@@ -518,7 +518,7 @@ gst_cuda_sep_redact_init (GstCudaSepRedact *self)
     .strength = DEFAULT_STRENGTH,
     .color = DEFAULT_COLOR,
   };
-  self->finder = gst_cuda_sep_finder_new (GST_ELEMENT (self), DEFAULT_ROI_TYPE);
+  self->selector = gst_cuda_sep_selector_new (GST_ELEMENT (self), DEFAULT_ROI_TYPE);
   self->holder = sep_holder_new ();
   self->planner = gst_cuda_sep_planner_new ();
 }

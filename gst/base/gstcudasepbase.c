@@ -11,7 +11,7 @@ GST_DEBUG_CATEGORY (gst_cuda_sep_debug);
 GST_DEBUG_CATEGORY (gst_cuda_sep_timing_debug);
 
 #define DEFAULT_MAX_IN_FLIGHT 2
-#define PARAM_AT_START (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY)
+#define PARAM_MUTABLE_READY (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY)
 
 enum {
   PROP_BACKEND = 1,
@@ -122,32 +122,33 @@ describe_input (const GstCudaSepBase *self, GstBuffer *buffer)
 }
 
 /* `can_share` says whether there is a context for CUDAMemory. */
-static GstCudaSepOffer
-choose_offer (GstCudaSepBackendChoice choice, gboolean on_gpu, gboolean can_share)
+static GstCudaSepMemoryPolicy
+choose_policy (GstCudaSepBackendChoice choice, gboolean on_gpu, gboolean can_share)
 {
   if (choice == GST_CUDA_SEP_BACKEND_CPU)
-    return GST_CUDA_SEP_OFFER_CUDA_IF_FORCED;
+    return GST_CUDA_SEP_POLICY_CUDA_AS_FALLBACK;
   if (!can_share)
-    return GST_CUDA_SEP_OFFER_SYSTEM_ONLY;
-  return on_gpu ? GST_CUDA_SEP_OFFER_CUDA_FIRST : GST_CUDA_SEP_OFFER_CUDA_IF_FORCED;
+    return GST_CUDA_SEP_POLICY_SYSTEM_ONLY;
+  return on_gpu ? GST_CUDA_SEP_POLICY_PREFER_CUDA : GST_CUDA_SEP_POLICY_CUDA_AS_FALLBACK;
 }
 
-/* Until the start there may be a GPU, and linking must allow for it. */
-static GstCudaSepOffer
-get_offer (GstCudaSepBase *self)
+/* The device is only opened in start (). Before that, assume a GPU, so that CUDAMemory pads link.
+ */
+static GstCudaSepMemoryPolicy
+get_policy (GstCudaSepBase *self)
 {
   GST_OBJECT_LOCK (self);
-  const GstCudaSepOffer offer =
-      self->started ? self->offer : choose_offer (self->request.backend, TRUE, TRUE);
+  const GstCudaSepMemoryPolicy policy =
+      self->started ? self->policy : choose_policy (self->request.backend, TRUE, TRUE);
   GST_OBJECT_UNLOCK (self);
-  return offer;
+  return policy;
 }
 
 static GstCaps *
 transform_caps (GstBaseTransform *trans, G_GNUC_UNUSED GstPadDirection direction, GstCaps *caps,
     GstCaps *filter)
 {
-  return gst_cuda_sep_caps_transform (caps, filter, get_offer (GST_CUDA_SEP_BASE (trans)));
+  return gst_cuda_sep_caps_transform (caps, filter, get_policy (GST_CUDA_SEP_BASE (trans)));
 }
 
 static GstCaps *
@@ -155,7 +156,7 @@ fixate_caps (GstBaseTransform *trans, G_GNUC_UNUSED GstPadDirection direction, G
     GstCaps *candidates)
 {
   return gst_cuda_sep_caps_fixate (caps, candidates,
-      get_offer (GST_CUDA_SEP_BASE (trans)) == GST_CUDA_SEP_OFFER_CUDA_FIRST &&
+      get_policy (GST_CUDA_SEP_BASE (trans)) == GST_CUDA_SEP_POLICY_PREFER_CUDA &&
           gst_cuda_sep_neighbours_prefer_cuda (trans, caps));
 }
 
@@ -180,8 +181,8 @@ set_caps (GstBaseTransform *trans, GstCaps *input, GstCaps *output)
   gst_clear_caps (&self->refused_caps);
   gst_cuda_sep_layout_from_info (&video.layout, &video.info);
   self->video = video;
-  /* A failure stops the stream, but the caps stand. Refused, a source would turn from our allocator
-   * to GStreamer's, which aborts when memory runs out. */
+  /* On failure this posts an error, and the caps are accepted anyway: if we refused them, the
+   * source would fall back to the default allocator, which aborts when memory runs out. */
   gst_cuda_sep_ring_configure (self->ring);
   return TRUE;
 }
@@ -192,14 +193,16 @@ decide_allocation (GstBaseTransform *trans, GstQuery *query)
   GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
   g_autoptr (GError) error = NULL;
 
-  /* An idle probe may have stopped the element on this thread, as the caps left. */
+  /* Pushing the caps event runs idle probes on this thread, and one may have stopped the element.
+   */
   if (!self->ring)
     return FALSE;
   gst_cuda_sep_ring_drain (self->ring);
   if (gst_cuda_sep_output_decide (&self->output, &self->device, query, &error))
     return TRUE;
   gst_cuda_sep_ring_fail (self->ring, error);
-  /* As in set_caps (). The first frame after a flush tries again. */
+  /* Succeed when out of memory, for the reason in set_caps (). A flush lets the next frame retry.
+   */
   return g_error_matches (error, SEP_ERROR, SEP_ERROR_NO_MEMORY);
 }
 
@@ -243,12 +246,12 @@ start (GstBaseTransform *trans)
     return FALSE;
   }
   self->warned_of_no_frame = FALSE;
-  if (klass->forget)
-    klass->forget (self);
+  if (klass->flush)
+    klass->flush (self);
 
   GST_OBJECT_LOCK (self);
   self->started = TRUE;
-  self->offer = choose_offer (request.backend, device->on_gpu, device->shared != NULL);
+  self->policy = choose_policy (request.backend, device->on_gpu, device->shared != NULL);
   gst_cuda_sep_stats_set_backend (&self->stats, device->backend);
   GST_OBJECT_UNLOCK (self);
   return TRUE;
@@ -270,7 +273,8 @@ stop (GstBaseTransform *trans)
   return TRUE;
 }
 
-/* A pad takes data from just before start () is called, and a running upstream must wait for it. */
+/* GstBaseTransform activates the sink pad before it calls start (). The stream lock keeps out an
+ * upstream that is already running until start () has returned. */
 static GstStateChangeReturn
 change_state (GstElement *element, GstStateChange transition)
 {
@@ -318,9 +322,9 @@ drop (GstCudaSepBase *self, GstBuffer *buffer)
   const GstCudaSepBaseClass *klass = GST_CUDA_SEP_BASE_GET_CLASS (self);
   const GstCudaSepInput input = describe_input (self, buffer);
 
-  gst_cuda_sep_ring_skip (self->ring);
-  if (klass->note_dropped)
-    klass->note_dropped (self, &input);
+  gst_cuda_sep_ring_mark_discont (self->ring);
+  if (klass->buffer_dropped)
+    klass->buffer_dropped (self, &input);
 }
 
 static GstFlowReturn
@@ -328,7 +332,7 @@ submit_input_buffer (GstBaseTransform *trans, gboolean is_discont, GstBuffer *bu
 {
   GstCudaSepBase *self = GST_CUDA_SEP_BASE (trans);
 
-  if (!gst_cuda_sep_ring_follow_context (self->ring, buffer)) {
+  if (!gst_cuda_sep_ring_update_cuda_context (self->ring, buffer)) {
     gst_buffer_unref (buffer);
     return GST_FLOW_ERROR;
   }
@@ -340,13 +344,13 @@ submit_input_buffer (GstBaseTransform *trans, gboolean is_discont, GstBuffer *bu
   GstFlowReturn flow =
       PARENT_CLASS->submit_input_buffer (trans, is_discont, gst_buffer_ref (buffer));
 
-  /* An idle probe may have stopped the element on this thread, as it negotiated. */
+  /* Negotiation runs idle probes on this thread, and one may have stopped the element. */
   if (!self->ring)
     flow = GST_FLOW_FLUSHING;
   else if (flow == GST_BASE_TRANSFORM_FLOW_DROPPED)
     drop (self, buffer);
   else if (flow != GST_FLOW_OK)
-    gst_cuda_sep_ring_skip (self->ring);
+    gst_cuda_sep_ring_mark_discont (self->ring);
   gst_buffer_unref (buffer);
   return flow;
 }
@@ -414,11 +418,11 @@ sink_event (GstBaseTransform *trans, GstEvent *event)
   const GstCudaSepBaseClass *klass = GST_CUDA_SEP_BASE_GET_CLASS (self);
 
   if (GST_EVENT_IS_SERIALIZED (event))
-    gst_cuda_sep_ring_meet_event (self->ring, event);
-  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP && klass->forget)
-    klass->forget (self);
-  else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && klass->end_stream)
-    klass->end_stream (self);
+    gst_cuda_sep_ring_handle_serialized_event (self->ring, event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP && klass->flush)
+    klass->flush (self);
+  else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && klass->eos)
+    klass->eos (self);
   return PARENT_CLASS->sink_event (trans, event);
 }
 
@@ -436,7 +440,7 @@ query_latency (GstCudaSepBase *self, GstQuery *query)
 
   GST_OBJECT_LOCK (self);
   self->stats.live = live;
-  const GstClockTime own = self->stats.own_latency.declared;
+  const GstClockTime own = self->stats.own_latency.reported;
   GST_OBJECT_UNLOCK (self);
 
   gst_query_set_latency (query, live, min + own, GST_CLOCK_TIME_IS_VALID (max) ? max + own : max);
@@ -458,7 +462,7 @@ handle_query (GstBaseTransform *trans, GstPadDirection direction, GstQuery *quer
 
   if (direction == GST_PAD_SINK) {
     if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS || GST_QUERY_TYPE (query) == GST_QUERY_ACCEPT_CAPS)
-      return gst_cuda_sep_neighbours_query_caps (trans, get_offer (self), query);
+      return gst_cuda_sep_neighbours_query_caps (trans, get_policy (self), query);
     if (GST_QUERY_IS_SERIALIZED (query)) {
       /* Queries also reach an inactive pad, and a stopped element has no ring or device. */
       if (GST_PAD_IS_FLUSHING (trans->sinkpad))
@@ -503,7 +507,7 @@ gst_cuda_sep_components_param_spec (void)
 {
   return g_param_spec_flags ("components", "Components",
       "What is filtered; the rest passes unchanged", gst_cuda_sep_components_get_type (),
-      SEP_COMPONENT_ALL, GST_CUDA_SEP_PARAM_LIVE);
+      SEP_COMPONENT_ALL, GST_CUDA_SEP_PARAM_MUTABLE_PLAYING);
 }
 
 static void
@@ -511,20 +515,20 @@ install_properties (GObjectClass *klass)
 {
   g_object_class_install_property (klass, PROP_BACKEND,
       g_param_spec_enum ("backend", "Backend", "Where to filter", gst_cuda_sep_backend_get_type (),
-          GST_CUDA_SEP_BACKEND_AUTO, PARAM_AT_START));
+          GST_CUDA_SEP_BACKEND_AUTO, PARAM_MUTABLE_READY));
   g_object_class_install_property (klass, PROP_CUDA_DEVICE_ID,
       g_param_spec_int ("cuda-device-id", "CUDA device ID",
           "The GPU to use (-1 = that of the pipeline's context, else device 0)", -1, G_MAXINT, -1,
-          PARAM_AT_START));
+          PARAM_MUTABLE_READY));
   g_object_class_install_property (klass, PROP_MAX_IN_FLIGHT,
       g_param_spec_uint ("max-in-flight", "Maximum in flight",
           "Frames between input and output, the one being pushed included (1 = no thread of its "
           "own)",
-          1, SEP_MAX_IN_FLIGHT, DEFAULT_MAX_IN_FLIGHT, PARAM_AT_START));
+          1, SEP_MAX_IN_FLIGHT, DEFAULT_MAX_IN_FLIGHT, PARAM_MUTABLE_READY));
   g_object_class_install_property (klass, PROP_N_THREADS,
       g_param_spec_uint ("n-threads", "Threads",
           "CPU threads for filtering and for copies into pinned memory (0 = automatic)", 0,
-          SEP_MAX_THREADS, 0, PARAM_AT_START));
+          SEP_MAX_THREADS, 0, PARAM_MUTABLE_READY));
   g_object_class_install_property (klass, PROP_STATS,
       g_param_spec_boxed ("stats", "Statistics", "What has run since the last start, and how fast",
           GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
@@ -580,7 +584,7 @@ gst_cuda_sep_base_init (GstCudaSepBase *self)
   self->request.options.n_slots = DEFAULT_MAX_IN_FLIGHT;
 
   gst_base_transform_set_qos_enabled (trans, TRUE);
-  /* It would put downstream's order ahead of a caps query's filter. */
+  /* With prefer-passthrough, a caps query's result would not keep the order of its filter. */
   gst_base_transform_set_prefer_passthrough (trans, FALSE);
   gst_pad_set_activatemode_function (trans->srcpad, activate_src_mode);
 }

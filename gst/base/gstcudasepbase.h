@@ -16,10 +16,12 @@ G_BEGIN_DECLS
 #define GST_CUDA_SEP_BASE_GET_CLASS(object) \
   (G_TYPE_INSTANCE_GET_CLASS ((object), GST_TYPE_CUDA_SEP_BASE, GstCudaSepBaseClass))
 
-/* The flags of a filter setting, and of one that a controller can drive. */
-#define GST_CUDA_SEP_PARAM_LIVE \
+/* Flags of properties that may change while playing; a GstControlSource can drive the second kind.
+ */
+#define GST_CUDA_SEP_PARAM_MUTABLE_PLAYING \
   (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING)
-#define GST_CUDA_SEP_PARAM_CONTROLLABLE (GST_CUDA_SEP_PARAM_LIVE | GST_PARAM_CONTROLLABLE)
+#define GST_CUDA_SEP_PARAM_CONTROLLABLE \
+  (GST_CUDA_SEP_PARAM_MUTABLE_PLAYING | GST_PARAM_CONTROLLABLE)
 
 typedef struct {
   GstBaseTransform parent;
@@ -27,7 +29,7 @@ typedef struct {
   /* Under the object lock. */
   GstCudaSepDeviceRequest request; /* for the next start */
   gboolean started;
-  GstCudaSepOffer offer; /* while started */
+  GstCudaSepMemoryPolicy policy; /* while started */
   GstCudaSepStats stats;
 
   /* Under the sink pad's stream lock, and changed only with no frame in flight. */
@@ -40,7 +42,7 @@ typedef struct {
   gboolean warned_of_no_frame; /* under the sink pad's stream lock */
 } GstCudaSepBase;
 
-/* A frame on its way in. It is the picture that the caps describe, whatever a crop meta says. */
+/* An input frame. `info` and `layout` come from the caps, so a crop meta does not change them. */
 typedef struct {
   GstBuffer *buffer;
   const GstVideoInfo *info;
@@ -59,13 +61,13 @@ typedef struct {
    * snapshot of the settings. Returns FALSE if the job would only copy the frame. */
   gboolean (*prepare_job) (GstCudaSepBase *base, const GstCudaSepInput *input, SepJob *job);
 
-  /* Optional, all three called under the stream lock. The first sees a buffer that gets no job,
-   * because it is late or empty, and may read its metas but no pixels. */
-  void (*note_dropped) (GstCudaSepBase *base, const GstCudaSepInput *input);
-  /* At each start and after each flush, but not for a segment or caps. */
-  void (*forget) (GstCudaSepBase *base);
-  /* After the last frame has left, and before the EOS does. */
-  void (*end_stream) (GstCudaSepBase *base);
+  /* The next three are optional, and called under the stream lock. */
+  /* For a buffer that QoS dropped or that holds no frame. Only its metas may be read. */
+  void (*buffer_dropped) (GstCudaSepBase *base, const GstCudaSepInput *input);
+  /* On start and on FLUSH_STOP, but not on a new segment or new caps. */
+  void (*flush) (GstCudaSepBase *base);
+  /* After the last frame has been pushed, and before EOS is forwarded. */
+  void (*eos) (GstCudaSepBase *base);
 
   /* Optional, and called under the object lock: adds the subclass's fields to `stats`. */
   void (*extend_stats) (GstCudaSepBase *base, GstStructure *stats);

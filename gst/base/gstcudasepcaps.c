@@ -3,7 +3,7 @@
 
 #include "gst/base/gstcudasepformat.h"
 
-/* Any size, because a refusal by caps could not name the limit. */
+/* No size limit here: set_caps () can name the limit in its error, and not-negotiated cannot. */
 #define SYSTEM_CAPS GST_VIDEO_CAPS_MAKE (GST_CUDA_SEP_FORMATS)
 #define FIELD_CAPS \
   GST_VIDEO_CAPS_MAKE_WITH_FEATURES (GST_CAPS_FEATURE_FORMAT_INTERLACED, GST_CUDA_SEP_FORMATS) \
@@ -60,25 +60,25 @@ append_moved (GstCaps *result, const GstCaps *caps, gboolean from_cuda, gboolean
   return result;
 }
 
-/* What is there already comes first, or else the device's shorter list of formats would make a
- * source choose another format than it does for the CPU. */
+/* Structures that already have the feature come first. Otherwise CUDAMemory's shorter list of
+ * formats would lead, and a source would choose another format than with backend=cpu. */
 GstCaps *
-gst_cuda_sep_caps_in_memory (const GstCaps *caps, gboolean cuda)
+gst_cuda_sep_caps_with_memory_feature (const GstCaps *caps, gboolean cuda)
 {
   return append_moved (append_moved (gst_caps_new_empty (), caps, cuda, cuda), caps, !cuda, cuda);
 }
 
 GstCaps *
-gst_cuda_sep_caps_transform (GstCaps *caps, GstCaps *filter, GstCudaSepOffer offer)
+gst_cuda_sep_caps_transform (GstCaps *caps, GstCaps *filter, GstCudaSepMemoryPolicy policy)
 {
-  g_autoptr (GstCaps) offered = gst_cuda_sep_caps_in_memory (caps, FALSE);
+  g_autoptr (GstCaps) offered = gst_cuda_sep_caps_with_memory_feature (caps, FALSE);
 
-  if (offer == GST_CUDA_SEP_OFFER_CUDA_FIRST)
-    offered = gst_caps_merge (gst_cuda_sep_caps_in_memory (caps, TRUE), offered);
+  if (policy == GST_CUDA_SEP_POLICY_PREFER_CUDA)
+    offered = gst_caps_merge (gst_cuda_sep_caps_with_memory_feature (caps, TRUE), offered);
   /* Decoders choose CUDAMemory wherever it is listed, so last place is not enough. */
-  else if (offer == GST_CUDA_SEP_OFFER_CUDA_IF_FORCED &&
+  else if (policy == GST_CUDA_SEP_POLICY_CUDA_AS_FALLBACK &&
       !(filter && gst_caps_can_intersect (filter, offered)))
-    offered = gst_caps_merge (offered, gst_cuda_sep_caps_in_memory (caps, TRUE));
+    offered = gst_caps_merge (offered, gst_cuda_sep_caps_with_memory_feature (caps, TRUE));
 
   return filter ? gst_caps_intersect_full (filter, offered, GST_CAPS_INTERSECT_FIRST)
                 : g_steal_pointer (&offered);
@@ -97,19 +97,19 @@ count_cuda (const GstCaps *caps)
 }
 
 gboolean
-gst_cuda_sep_caps_name_cuda (const GstCaps *caps)
+gst_cuda_sep_caps_has_cuda_feature (const GstCaps *caps)
 {
   return count_cuda (caps) > 0;
 }
 
 void
-gst_cuda_sep_caps_avoid_cuda (GstQuery *query, gboolean unless_forced)
+gst_cuda_sep_caps_remove_cuda (GstQuery *query, gboolean keep_as_fallback)
 {
   GstCaps *caps = NULL;
 
   if (GST_QUERY_TYPE (query) == GST_QUERY_ACCEPT_CAPS) {
     gst_query_parse_accept_caps (query, &caps);
-    if (!unless_forced && gst_cuda_sep_caps_name_cuda (caps))
+    if (!keep_as_fallback && gst_cuda_sep_caps_has_cuda_feature (caps))
       gst_query_set_accept_caps_result (query, FALSE);
     return;
   }
@@ -117,25 +117,25 @@ gst_cuda_sep_caps_avoid_cuda (GstQuery *query, gboolean unless_forced)
 
   g_autoptr (GstCaps) rest = append_moved (gst_caps_new_empty (), caps, FALSE, FALSE);
 
-  if (!unless_forced || !gst_caps_is_empty (rest))
+  if (!keep_as_fallback || !gst_caps_is_empty (rest))
     gst_query_set_caps_result (query, rest);
 }
 
-/* filesink and appsink take any caps, but few of their users expect padded rows. They get what
- * they would get straight from upstream, and hardware decoders give them system memory. */
+/* Downstream's ANY caps (filesink, appsink) are no request for CUDAMemory, whose padded rows few of
+ * their users expect. Such a sink gets it only if upstream can produce nothing else. */
 gboolean
-gst_cuda_sep_caps_call_for_cuda (const GstCaps *upstream, const GstCaps *downstream)
+gst_cuda_sep_caps_should_output_cuda (const GstCaps *upstream, const GstCaps *downstream)
 {
   const guint n_upstream = count_cuda (upstream);
 
-  return gst_cuda_sep_caps_name_cuda (downstream) ||
+  return gst_cuda_sep_caps_has_cuda_feature (downstream) ||
       (n_upstream > 0 && n_upstream == gst_caps_get_size (upstream));
 }
 
 GstCaps *
 gst_cuda_sep_caps_fixate (GstCaps *input, GstCaps *candidates, gboolean prefer_cuda)
 {
-  g_autoptr (GstCaps) preferred = gst_cuda_sep_caps_in_memory (input, prefer_cuda);
+  g_autoptr (GstCaps) preferred = gst_cuda_sep_caps_with_memory_feature (input, prefer_cuda);
 
   return gst_caps_fixate (gst_caps_merge (gst_caps_intersect (candidates, preferred), candidates));
 }

@@ -3,32 +3,33 @@
 
 /* One slow frame should not raise a live pipeline's latency for good. */
 #define SMOOTHING_FRAMES 8
-/* The first frames touch new memory and take many times as long. By now they are forgotten. */
+/* The first frames are slow with page faults. After this many the average has recovered. */
 #define WARM_UP_FRAMES 64
-/* Later it falls only after this many quick frames in a row, and by at least this much, or it would
- * follow a detector's boxes down and up. Left high, it starves a pipeline with short queues. */
+/* Hysteresis: after the warm-up, the reported latency falls only after this many quick frames in a
+ * row, and by at least this much, so that it does not oscillate as boxes come and go. It must fall
+ * at last, because a latency that is too high starves a pipeline with short queues. */
 #define RECOVERY_FRAMES 32
-#define LEAST_RECOVERY (10 * GST_MSECOND)
+#define MIN_DECREASE (10 * GST_MSECOND)
 
 gboolean
-gst_cuda_sep_latency_add (GstCudaSepLatency *latency, GstClockTime delay)
+gst_cuda_sep_latency_add (GstCudaSepLatency *latency, GstClockTime elapsed)
 {
   if (latency->n_frames++ == 0)
-    latency->typical = delay;
-  latency->typical = (latency->typical * (SMOOTHING_FRAMES - 1) + delay) / SMOOTHING_FRAMES;
+    latency->average = elapsed;
+  latency->average = (latency->average * (SMOOTHING_FRAMES - 1) + elapsed) / SMOOTHING_FRAMES;
 
-  const gboolean overstated = latency->typical < latency->declared / 2;
+  const gboolean below_half = latency->average < latency->reported / 2;
 
-  latency->n_overstated = overstated ? latency->n_overstated + 1 : 0;
+  latency->n_below_half = below_half ? latency->n_below_half + 1 : 0;
 
-  const gboolean falls = (overstated && latency->n_frames == WARM_UP_FRAMES) ||
-      (latency->n_overstated >= RECOVERY_FRAMES &&
-          latency->declared - latency->typical >= LEAST_RECOVERY);
+  const gboolean falls = (below_half && latency->n_frames == WARM_UP_FRAMES) ||
+      (latency->n_below_half >= RECOVERY_FRAMES &&
+          latency->reported - latency->average >= MIN_DECREASE);
 
-  if (latency->typical <= latency->declared && !falls)
+  if (latency->average <= latency->reported && !falls)
     return FALSE;
-  latency->n_overstated = 0;
+  latency->n_below_half = 0;
   /* The margin covers jitter, and keeps the changes few. */
-  latency->declared = latency->typical + latency->typical / 4;
+  latency->reported = latency->average + latency->average / 4;
   return TRUE;
 }

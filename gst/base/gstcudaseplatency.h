@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The latency that an element declares: it rises with the frames' delays, and falls reluctantly. */
+/* The latency that an element reports: it rises with the processing time, and falls with
+ * hysteresis. */
 #pragma once
 
 #include <gst/gst.h>
@@ -7,10 +8,10 @@
 /* Starts zeroed. */
 typedef struct {
   guint64 n_frames;
-  GstClockTime typical; /* a moving average of their delays */
-  guint64 n_overstated; /* frames in a row, with that average under half of what is declared */
-  GstClockTime declared;
+  GstClockTime average; /* a moving average of their processing times */
+  guint64 n_below_half; /* frames in a row, with that average under half of what is reported */
+  GstClockTime reported;
 } GstCudaSepLatency;
 
-/* Notes one frame's delay. Returns whether the declared latency has changed. */
-gboolean gst_cuda_sep_latency_add (GstCudaSepLatency *latency, GstClockTime delay);
+/* Adds one frame's processing time. Returns whether the reported latency has changed. */
+gboolean gst_cuda_sep_latency_add (GstCudaSepLatency *latency, GstClockTime elapsed);

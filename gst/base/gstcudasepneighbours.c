@@ -5,18 +5,18 @@
 
 #include "gst/gstcudasepdebug.h"
 
-/* What lies on one path from our pad, among the elements that pass any memory on. */
+/* What lies on one path from our pad, among the elements that accept any caps feature. */
 typedef struct {
   gboolean has_filter; /* an element that works on raw video, unlike a queue */
   gboolean needs_pixels; /* now, or once a user moves a slider */
   gboolean deinterlaces;
 } Path;
 
-/* Judges a path by the pad at its far end. */
-typedef gboolean (*Judge) (GstPad *end, const Path *path, gconstpointer data);
+/* `end` is the pad at the far end of the path. */
+typedef gboolean (*PathPredicate) (GstPad *end, const Path *path, gconstpointer data);
 
-/* Set while this thread makes trial queries, which come back to us and to others of our kind. */
-static GPrivate in_trial;
+/* Set during try_memory (), whose queries reach this element and other cudasep filters again. */
+static GPrivate in_trial_query;
 
 static gboolean
 passes_any_memory (const GstCaps *caps)
@@ -28,14 +28,14 @@ passes_any_memory (const GstCaps *caps)
 }
 
 static gboolean
-is_made_by (GstElement *element, const char *name)
+has_factory_name (GstElement *element, const char *name)
 {
   GstElementFactory *factory = gst_element_get_factory (element);
 
   return factory && g_str_equal (GST_OBJECT_NAME (factory), name);
 }
 
-/* A slider or a controller can set such a filter to work, and it does not renegotiate first. */
+/* Such a filter can leave passthrough at any frame, without renegotiating. */
 static gboolean
 is_adjustable (GstElement *element)
 {
@@ -49,20 +49,21 @@ is_adjustable (GstElement *element)
   return FALSE;
 }
 
-/* These agree to memory that they cannot work on. The others refuse it in a trial. */
+/* videocrop, deinterlace and adjustable filters accept CUDAMemory in queries, and then fail on the
+ * first frame that they have to process. Other filters refuse it in try_memory (). */
 static void
-note_filter (Path *path, GstElement *element, gboolean upstream)
+add_filter (Path *path, GstElement *element, gboolean upstream)
 {
   path->has_filter = TRUE;
-  /* Given work later, this one crops by a meta, which we read. */
-  if (upstream && is_made_by (element, "videocrop")) {
+  /* If cropping is turned on later, videocrop adds a crop meta, which needs no pixels. */
+  if (upstream && has_factory_name (element, "videocrop")) {
     int left, right, top, bottom;
 
     g_object_get (element, "left", &left, "right", &right, "top", &top, "bottom", &bottom, NULL);
     path->needs_pixels |= (left | right | top | bottom) != 0;
   } else if (is_adjustable (element)) {
     path->needs_pixels = TRUE;
-  } else if (is_made_by (element, "deinterlace")) {
+  } else if (has_factory_name (element, "deinterlace")) {
     g_auto (GValue) mode = G_VALUE_INIT;
 
     g_object_get_property (G_OBJECT (element), "mode", &mode);
@@ -91,9 +92,10 @@ list_internal_links (GstPad *pad)
   return pads;
 }
 
-/* Follows every path from the pad, through bins too. Returns whether the judge says yes to any. */
+/* Follows every path from the pad, through bins too. Returns whether the predicate holds for any.
+ */
 static gboolean
-judge_paths (GstPad *pad, Path path, Judge judge, gconstpointer data)
+any_path (GstPad *pad, Path path, PathPredicate predicate, gconstpointer data)
 {
   g_autoptr (GstPad) peer = gst_pad_get_peer (pad);
 
@@ -102,26 +104,27 @@ judge_paths (GstPad *pad, Path path, Judge judge, gconstpointer data)
   if (!GST_IS_PROXY_PAD (peer)) {
     g_autoptr (GstCaps) caps = gst_pad_get_pad_template_caps (peer);
     g_autoptr (GstElement) element = gst_pad_get_parent_element (peer);
-    /* These read any memory that we do, and pass it on like a queue. */
-    const gboolean inspects = element &&
-        (is_made_by (element, "cudasepdetect") || is_made_by (element, "cudasepsegment"));
+    /* Our analyzers map any memory that we do, and forward the buffer unchanged. */
+    const gboolean is_analyzer = element &&
+        (has_factory_name (element, "cudasepdetect") ||
+            has_factory_name (element, "cudasepsegment"));
 
-    if (!inspects && !passes_any_memory (caps))
-      return judge (peer, &path, data);
-    if (!inspects && element && !gst_caps_is_any (caps))
-      note_filter (&path, element, GST_PAD_IS_SRC (peer));
+    if (!is_analyzer && !passes_any_memory (caps))
+      return predicate (peer, &path, data);
+    if (!is_analyzer && element && !gst_caps_is_any (caps))
+      add_filter (&path, element, GST_PAD_IS_SRC (peer));
   }
 
   g_autoptr (GPtrArray) links = list_internal_links (peer);
-  gboolean verdict = links->len == 0 && judge (peer, &path, data);
+  gboolean result = links->len == 0 && predicate (peer, &path, data);
 
   for (guint i = 0; i < links->len; i++)
-    verdict |= judge_paths (links->pdata[i], path, judge, data);
-  return verdict;
+    result |= any_path (links->pdata[i], path, predicate, data);
+  return result;
 }
 
 static gboolean
-would_fail_at_work (G_GNUC_UNUSED GstPad *end, const Path *path, gconstpointer video)
+needs_system_memory (G_GNUC_UNUSED GstPad *end, const Path *path, gconstpointer video)
 {
   g_autoptr (GstCaps) progressive =
       gst_caps_from_string ("video/x-raw(ANY), interlace-mode = (string) progressive");
@@ -133,7 +136,7 @@ would_fail_at_work (G_GNUC_UNUSED GstPad *end, const Path *path, gconstpointer v
 static gboolean
 try_memory (GstPad *producer, const GstCaps *video, gboolean cuda)
 {
-  g_autoptr (GstCaps) moved = gst_cuda_sep_caps_in_memory (video, cuda);
+  g_autoptr (GstCaps) moved = gst_cuda_sep_caps_with_memory_feature (video, cuda);
   g_autoptr (GstCaps) offered = gst_pad_query_caps (producer, moved);
   g_autoptr (GstCaps) accepted = gst_pad_peer_query_caps (producer, offered);
 
@@ -141,17 +144,17 @@ try_memory (GstPad *producer, const GstCaps *video, gboolean cuda)
 }
 
 static gboolean
-steer_producer (GstPad *producer, const Path *path, gconstpointer prefer_cuda)
+force_producer (GstPad *producer, const Path *path, gconstpointer prefer_cuda)
 {
   g_autoptr (GstCaps) all = gst_pad_get_pad_template_caps (producer);
 
-  if (!path->has_filter || !gst_cuda_sep_caps_name_cuda (all))
+  if (!path->has_filter || !gst_cuda_sep_caps_has_cuda_feature (all))
     return FALSE;
 
   g_autoptr (GstCaps) current = gst_pad_get_current_caps (producer);
   g_autoptr (GstCaps) video = current ? gst_caps_ref (current) : gst_pad_query_caps (producer, all);
 
-  if (GPOINTER_TO_INT (prefer_cuda) && !would_fail_at_work (producer, path, video) &&
+  if (GPOINTER_TO_INT (prefer_cuda) && !needs_system_memory (producer, path, video) &&
       try_memory (producer, video, TRUE))
     return FALSE;
   if (!try_memory (producer, video, FALSE))
@@ -163,36 +166,38 @@ steer_producer (GstPad *producer, const Path *path, gconstpointer prefer_cuda)
   return TRUE;
 }
 
-/* Whether upstream should send system memory, because it can, and an element on the way has work
- * to do or `prefer_cuda` is FALSE. If it has chosen CUDAMemory, it is asked to choose again: before
- * its first choice, nobody knows what video it has. */
+/* Returns TRUE if upstream can send system memory, and either a filter on the way needs that or
+ * `prefer_cuda` is FALSE. A producer that has already chosen CUDAMemory is told to renegotiate:
+ * a decoder's size and format are only known after its first negotiation. */
 static gboolean
-steer_upstream (GstPad *sink_pad, gboolean prefer_cuda)
+force_system_memory (GstPad *sink_pad, gboolean prefer_cuda)
 {
-  if (g_private_get (&in_trial))
+  if (g_private_get (&in_trial_query))
     return FALSE;
 
-  g_private_set (&in_trial, sink_pad);
-  const gboolean steered =
-      judge_paths (sink_pad, (Path){ 0 }, steer_producer, GINT_TO_POINTER (prefer_cuda));
-  g_private_set (&in_trial, NULL);
-  return steered;
+  g_private_set (&in_trial_query, sink_pad);
+  const gboolean forced =
+      any_path (sink_pad, (Path){ 0 }, force_producer, GINT_TO_POINTER (prefer_cuda));
+  g_private_set (&in_trial_query, NULL);
+  return forced;
 }
 
-/* Upstream asks for caps before it chooses its memory, and has them accepted afterwards. Where it
- * is steered to system memory, CUDAMemory is refused, unless such frames may be under way. */
+/* Upstream sends a CAPS query before it chooses, and ACCEPT_CAPS afterwards. To force system memory
+ * both refuse CUDAMemory, except while it is negotiated: such buffers may still be queued. */
 gboolean
-gst_cuda_sep_neighbours_query_caps (GstBaseTransform *trans, GstCudaSepOffer offer, GstQuery *query)
+gst_cuda_sep_neighbours_query_caps (
+    GstBaseTransform *trans, GstCudaSepMemoryPolicy policy, GstQuery *query)
 {
   const GstBaseTransformClass *klass = g_type_class_peek (GST_TYPE_BASE_TRANSFORM);
-  const gboolean steered = steer_upstream (trans->sinkpad, offer == GST_CUDA_SEP_OFFER_CUDA_FIRST);
+  const gboolean forced =
+      force_system_memory (trans->sinkpad, policy == GST_CUDA_SEP_POLICY_PREFER_CUDA);
 
   if (!klass->query (trans, GST_PAD_SINK, query))
     return FALSE;
-  if (steered) {
+  if (forced) {
     g_autoptr (GstCaps) current = gst_pad_get_current_caps (trans->sinkpad);
 
-    gst_cuda_sep_caps_avoid_cuda (query, current && gst_cuda_sep_caps_are_cuda (current));
+    gst_cuda_sep_caps_remove_cuda (query, current && gst_cuda_sep_caps_are_cuda (current));
   }
   return TRUE;
 }
@@ -200,11 +205,11 @@ gst_cuda_sep_neighbours_query_caps (GstBaseTransform *trans, GstCudaSepOffer off
 gboolean
 gst_cuda_sep_neighbours_prefer_cuda (GstBaseTransform *trans, const GstCaps *video)
 {
-  if (judge_paths (trans->srcpad, (Path){ 0 }, would_fail_at_work, video))
+  if (any_path (trans->srcpad, (Path){ 0 }, needs_system_memory, video))
     return FALSE;
 
   g_autoptr (GstCaps) upstream = gst_pad_peer_query_caps (trans->sinkpad, NULL);
   g_autoptr (GstCaps) downstream = gst_pad_peer_query_caps (trans->srcpad, NULL);
 
-  return gst_cuda_sep_caps_call_for_cuda (upstream, downstream);
+  return gst_cuda_sep_caps_should_output_cuda (upstream, downstream);
 }

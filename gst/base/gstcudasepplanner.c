@@ -7,7 +7,7 @@
 typedef struct {
   SepPlan *plan;
   gboolean reusable;
-  guint64 version;
+  guint64 cookie;
   SepScan scan;
   SepArea area;
   SepShape shape;
@@ -42,13 +42,14 @@ gst_cuda_sep_planner_free (GstCudaSepPlanner *planner)
 
 /* As one box, the frame gets at least the sigma that any box within it would have got. */
 static void
-cover_frame (SepConvSettings *settings, const GstCudaSepInput *input, SepRegion *frame)
+select_whole_frame (SepConvSettings *settings, const GstCudaSepInput *input, SepRegion *frame)
 {
   const int rows_per_line = input->scan == SEP_SCAN_SINGLE_FIELD ? 2 : 1;
-  const gboolean by_size = settings->region_sigma > 0 && settings->area != SEP_AREA_OUTSIDE;
+  const gboolean sigma_follows_box =
+      settings->region_sigma > 0 && settings->area != SEP_AREA_OUTSIDE;
 
   *frame = (SepRegion){ 0, 0, input->layout->width, input->layout->height * rows_per_line };
-  settings->area = by_size ? SEP_AREA_INSIDE : SEP_AREA_WHOLE;
+  settings->area = sigma_follows_box ? SEP_AREA_INSIDE : SEP_AREA_WHOLE;
   settings->regions = frame;
   settings->n_regions = 1;
   settings->shape = SEP_SHAPE_BOX;
@@ -56,9 +57,9 @@ cover_frame (SepConvSettings *settings, const GstCudaSepInput *input, SepRegion 
 }
 
 static gboolean
-is_fresh (const Slot *slot, SepScan scan, const SepConvSettings *settings, guint64 version)
+is_up_to_date (const Slot *slot, SepScan scan, const SepConvSettings *settings, guint64 cookie)
 {
-  return slot->reusable && !settings->mask.data && slot->version == version && slot->scan == scan &&
+  return slot->reusable && !settings->mask.data && slot->cookie == cookie && slot->scan == scan &&
       slot->area == settings->area && slot->shape == settings->shape &&
       slot->regions->len == settings->n_regions &&
       (settings->n_regions == 0 ||
@@ -68,21 +69,21 @@ is_fresh (const Slot *slot, SepScan scan, const SepConvSettings *settings, guint
 
 gboolean
 gst_cuda_sep_planner_prepare_job (GstCudaSepPlanner *planner, const GstCudaSepInput *input,
-    const GstCudaSepRequest *request, SepJob *job)
+    const GstCudaSepPlanParams *params, SepJob *job)
 {
-  SepConvSettings settings = request->settings;
+  SepConvSettings settings = params->settings;
   Slot *slot = &planner->slots[job->slot];
   SepRegion frame;
 
   for (guint i = 0; input->restart && i < SEP_MAX_IN_FLIGHT; i++)
     planner->slots[i].reusable = FALSE;
-  if (request->covers_frame)
-    cover_frame (&settings, input, &frame);
+  if (params->whole_frame)
+    select_whole_frame (&settings, input, &frame);
 
-  if (!is_fresh (slot, input->scan, &settings, request->version)) {
+  if (!is_up_to_date (slot, input->scan, &settings, params->cookie)) {
     sep_plan_build (slot->plan, input->layout, input->scan, &settings);
     slot->reusable = !settings.mask.data;
-    slot->version = request->version;
+    slot->cookie = params->cookie;
     slot->scan = input->scan;
     slot->area = settings.area;
     slot->shape = settings.shape;

@@ -10,9 +10,9 @@ G_BEGIN_DECLS
 
 typedef struct {
   SepConvSettings settings;
-  guint64 version; /* of the settings, but for their area, shape, regions and mask */
-  gboolean covers_frame; /* nobody knows what to hide, so all is, whatever the settings select */
-} GstCudaSepRequest;
+  guint64 cookie; /* changes with any setting except area, shape, regions and mask */
+  gboolean whole_frame; /* fail closed: the frame's boxes or mask are missing */
+} GstCudaSepPlanParams;
 
 typedef struct GstCudaSepPlanner GstCudaSepPlanner;
 
@@ -22,6 +22,6 @@ void gst_cuda_sep_planner_free (GstCudaSepPlanner *planner);
 /* Gives the job a plan, which lasts until the next call for its slot. Returns FALSE if that plan
  * changes nothing. */
 gboolean gst_cuda_sep_planner_prepare_job (GstCudaSepPlanner *planner, const GstCudaSepInput *input,
-    const GstCudaSepRequest *request, SepJob *job);
+    const GstCudaSepPlanParams *params, SepJob *job);
 
 G_END_DECLS

@@ -10,9 +10,9 @@ struct GstCudaSepQueue {
   GThread *thread;
 
   GMutex lock; /* never held while finishing a frame */
-  GCond filled;
-  GCond emptied;
-  guint oldest;
+  GCond not_empty;
+  GCond slot_freed;
+  guint head;
   guint length; /* counts the frame that is being pushed */
   GstFlowReturn flow; /* of the last push; a fatal one stays */
   gboolean reported; /* upstream or the bus has seen that result */
@@ -33,11 +33,11 @@ finish_frames (gpointer data)
   g_mutex_lock (&queue->lock);
   while (queue->length > 0 || !queue->stopping) {
     if (queue->length == 0) {
-      g_cond_wait (&queue->filled, &queue->lock);
+      g_cond_wait (&queue->not_empty, &queue->lock);
       continue;
     }
 
-    const guint slot = queue->oldest;
+    const guint slot = queue->head;
     const gboolean push = !is_fatal (queue->flow);
 
     g_mutex_unlock (&queue->lock);
@@ -48,9 +48,9 @@ finish_frames (gpointer data)
       queue->flow = flow;
       queue->reported = FALSE;
     }
-    queue->oldest = (slot + 1) % queue->n_slots;
+    queue->head = (slot + 1) % queue->n_slots;
     queue->length--;
-    g_cond_broadcast (&queue->emptied);
+    g_cond_broadcast (&queue->slot_freed);
   }
   g_mutex_unlock (&queue->lock);
   return NULL;
@@ -59,21 +59,21 @@ finish_frames (gpointer data)
 GstCudaSepQueue *
 gst_cuda_sep_queue_new (guint n_slots, GstCudaSepFinishFunc finish, gpointer data, GError **error)
 {
-  g_autoptr (GError) refusal = NULL;
+  g_autoptr (GError) thread_error = NULL;
   GstCudaSepQueue *queue = g_new0 (GstCudaSepQueue, 1);
 
   queue->finish = finish;
   queue->data = data;
   queue->n_slots = n_slots;
   g_mutex_init (&queue->lock);
-  g_cond_init (&queue->filled);
-  g_cond_init (&queue->emptied);
+  g_cond_init (&queue->not_empty);
+  g_cond_init (&queue->slot_freed);
   if (n_slots > 1)
-    queue->thread = g_thread_try_new ("cudasep:push", finish_frames, queue, &refusal);
-  if (!refusal)
+    queue->thread = g_thread_try_new ("cudasep:push", finish_frames, queue, &thread_error);
+  if (!thread_error)
     return queue;
-  g_set_error (
-      error, SEP_ERROR, SEP_ERROR_NO_MEMORY, "Could not start a thread (%s)", refusal->message);
+  g_set_error (error, SEP_ERROR, SEP_ERROR_NO_MEMORY, "Could not start a thread (%s)",
+      thread_error->message);
   gst_cuda_sep_queue_free (queue);
   return NULL;
 }
@@ -83,12 +83,12 @@ gst_cuda_sep_queue_free (GstCudaSepQueue *queue)
 {
   g_mutex_lock (&queue->lock);
   queue->stopping = TRUE;
-  g_cond_signal (&queue->filled);
+  g_cond_signal (&queue->not_empty);
   g_mutex_unlock (&queue->lock);
   g_clear_pointer (&queue->thread, g_thread_join);
 
-  g_cond_clear (&queue->emptied);
-  g_cond_clear (&queue->filled);
+  g_cond_clear (&queue->slot_freed);
+  g_cond_clear (&queue->not_empty);
   g_mutex_clear (&queue->lock);
   g_free (queue);
 }
@@ -97,7 +97,7 @@ static void
 wait_for_length (GstCudaSepQueue *queue, guint length)
 {
   while (queue->length > length)
-    g_cond_wait (&queue->emptied, &queue->lock);
+    g_cond_wait (&queue->slot_freed, &queue->lock);
 }
 
 static GstFlowReturn
@@ -112,7 +112,7 @@ gst_cuda_sep_queue_reserve (GstCudaSepQueue *queue, guint *slot)
 {
   g_mutex_lock (&queue->lock);
   wait_for_length (queue, queue->n_slots - 1);
-  *slot = (queue->oldest + queue->length) % queue->n_slots;
+  *slot = (queue->head + queue->length) % queue->n_slots;
   const GstFlowReturn flow = is_fatal (queue->flow) ? report (queue) : GST_FLOW_OK;
   g_mutex_unlock (&queue->lock);
   return flow;
@@ -123,7 +123,7 @@ gst_cuda_sep_queue_commit (GstCudaSepQueue *queue)
 {
   g_mutex_lock (&queue->lock);
   queue->length++;
-  g_cond_signal (&queue->filled);
+  g_cond_signal (&queue->not_empty);
   /* NOT_LINKED, FLUSHING and EOS may be over by now, and only this frame's push can tell. */
   if (queue->flow != GST_FLOW_OK)
     wait_for_length (queue, 0);
@@ -162,7 +162,7 @@ gst_cuda_sep_queue_fail (GstCudaSepQueue *queue)
 }
 
 GstFlowReturn
-gst_cuda_sep_queue_take_unreported (GstCudaSepQueue *queue)
+gst_cuda_sep_queue_take_pending_error (GstCudaSepQueue *queue)
 {
   g_mutex_lock (&queue->lock);
   wait_for_length (queue, 0);

@@ -36,6 +36,6 @@ void gst_cuda_sep_queue_reset (GstCudaSepQueue *queue);
 gboolean gst_cuda_sep_queue_fail (GstCudaSepQueue *queue);
 /* Drains, and returns NOT_LINKED or a fatal result if neither upstream nor the bus has seen it, or
  * else OK. */
-GstFlowReturn gst_cuda_sep_queue_take_unreported (GstCudaSepQueue *queue);
+GstFlowReturn gst_cuda_sep_queue_take_pending_error (GstCudaSepQueue *queue);
 
 G_END_DECLS

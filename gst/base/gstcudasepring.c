@@ -8,15 +8,15 @@
 #include "gst/memory/gstcudaseppinned.h"
 #include "gst/base/gstcudasepqueue.h"
 
-/* One frame in flight. The streaming thread fills it, then the queue's thread empties it. */
+/* One frame in flight. The streaming thread fills it, then the queue's thread finishes it. */
 typedef struct {
   GstCudaSepMapping input;
-  GstCudaSepMapping output; /* without a buffer where the input is passed on, changed or not */
+  GstCudaSepMapping output; /* without a buffer in passthrough and in place */
   SepJob job;
   SepPlanFootprint footprint;
-  gboolean working; /* the backend has the job */
+  gboolean has_job; /* FALSE in passthrough */
   gboolean discont;
-  GstClockTime entered;
+  GstClockTime arrived;
   GstClockTime submitted;
 } Slot;
 
@@ -84,7 +84,7 @@ gst_cuda_sep_ring_configure (GstCudaSepRing *self)
 }
 
 gboolean
-gst_cuda_sep_ring_follow_context (GstCudaSepRing *self, GstBuffer *buffer)
+gst_cuda_sep_ring_update_cuda_context (GstCudaSepRing *self, GstBuffer *buffer)
 {
   GstObject *shared = gst_cuda_sep_buffer_get_context (buffer);
   g_autoptr (GError) error = NULL;
@@ -103,8 +103,8 @@ gst_cuda_sep_ring_follow_context (GstCudaSepRing *self, GstBuffer *buffer)
   return TRUE;
 }
 
-/* A camera has few buffers, and copies them when they run out, unless it was told how many are held
- * downstream. We always tell it, but the number is too low if downstream has not told us. */
+/* A camera's pool has a fixed size, set from the minimum in the ALLOCATION query. If downstream
+ * gave no minimum, ours is too low for buffers that we forward, and the camera would run out. */
 static gboolean
 would_starve_source (const GstCudaSepRing *self, const GstBuffer *buffer)
 {
@@ -120,7 +120,7 @@ would_starve_source (const GstCudaSepRing *self, const GstBuffer *buffer)
 }
 
 static gboolean
-can_pass_on (const GstCudaSepRing *self, const GstCudaSepMapping *input)
+can_forward_input (const GstCudaSepRing *self, const GstCudaSepMapping *input)
 {
   return self->video->cuda_input == self->video->cuda_output && !input->stale_crop &&
       !would_starve_source (self, input->buffer) &&
@@ -149,9 +149,9 @@ remove_crop (G_GNUC_UNUSED GstBuffer *buffer, GstMeta **meta, G_GNUC_UNUSED gpoi
   return TRUE;
 }
 
-/* Removes what would not be copied to a new frame, but for what describes this one's memory. */
+/* Removes the metas that transform_meta () would not copy, except those tagged as memory. */
 static gboolean
-remove_untrue_meta (GstBuffer *buffer, GstMeta **meta, gpointer element)
+remove_stale_meta (GstBuffer *buffer, GstMeta **meta, gpointer element)
 {
   if (!GST_META_FLAG_IS_SET (*meta, GST_META_FLAG_LOCKED) &&
       !gst_meta_api_type_has_tag ((*meta)->info->api, GST_META_TAG_MEMORY) &&
@@ -169,13 +169,13 @@ can_work_in_place (const GstCudaSepRing *self, Slot *slot)
 
   return slot->job.plan && gst_cuda_sep_mapping_is_writable (&slot->input) &&
       sep_plan_footprint_find (&slot->footprint, slot->job.plan, &self->video->layout, staged) &&
-      can_pass_on (self, &slot->input);
+      can_forward_input (self, &slot->input);
 }
 
 static GstFlowReturn
 map_in_place (GstCudaSepRing *self, Slot *slot, GError **error)
 {
-  gst_buffer_foreach_meta (slot->input.buffer, remove_untrue_meta, self->element);
+  gst_buffer_foreach_meta (slot->input.buffer, remove_stale_meta, self->element);
   GST_BUFFER_FLAG_UNSET (slot->input.buffer, GST_BUFFER_FLAG_GAP);
   if (!gst_cuda_sep_mapping_map (&slot->input, GST_MAP_READWRITE, &slot->job.input, error))
     return GST_FLOW_ERROR;
@@ -219,8 +219,8 @@ start_job (GstCudaSepRing *self, Slot *slot, GError **error)
 
   if (flow != GST_FLOW_OK)
     return flow;
-  slot->working = backend->submit (backend, &slot->job, error);
-  return slot->working ? GST_FLOW_OK : GST_FLOW_ERROR;
+  slot->has_job = backend->submit (backend, &slot->job, error);
+  return slot->has_job ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 
 static guint
@@ -233,17 +233,17 @@ count_transfers (const GstCudaSepRing *self, const GstCudaSepMapping *mapping, S
 }
 
 static void
-account (GstCudaSepRing *self, const Slot *slot, GstClockTime turn, GstClockTime done)
+update_stats (GstCudaSepRing *self, const Slot *slot, GstClockTime dequeued, GstClockTime done)
 {
   GstCudaSepFrameCost cost = {
     .method = "passthrough",
     .layout = &self->video->layout,
     .job = &slot->job,
-    .latency = done - slot->entered,
-    .work = (slot->submitted - slot->entered) + (done - turn),
+    .latency = done - slot->arrived,
+    .processing_time = (slot->submitted - slot->arrived) + (done - dequeued),
   };
 
-  if (slot->working) {
+  if (slot->has_job) {
     cost.method = slot->job.method;
     cost.staged = slot->job.staged;
     cost.host_transfers = count_transfers (self, &slot->input, slot->job.input.memory) +
@@ -254,8 +254,8 @@ account (GstCudaSepRing *self, const Slot *slot, GstClockTime turn, GstClockTime
       "%" GST_TIME_FORMAT " %s%s: submit %" G_GUINT64_FORMAT " us, queued %" G_GUINT64_FORMAT
       " us, wait %" G_GUINT64_FORMAT " us",
       GST_TIME_ARGS (GST_BUFFER_PTS (slot->input.buffer)), cost.method,
-      cost.staged ? " (staged)" : "", GST_TIME_AS_USECONDS (slot->submitted - slot->entered),
-      GST_TIME_AS_USECONDS (turn - slot->submitted), GST_TIME_AS_USECONDS (done - turn));
+      cost.staged ? " (staged)" : "", GST_TIME_AS_USECONDS (slot->submitted - slot->arrived),
+      GST_TIME_AS_USECONDS (dequeued - slot->submitted), GST_TIME_AS_USECONDS (done - dequeued));
 
   GST_OBJECT_LOCK (self->element);
   const gboolean announce = gst_cuda_sep_stats_add (self->stats, &cost) && self->stats->live;
@@ -268,19 +268,19 @@ account (GstCudaSepRing *self, const Slot *slot, GstClockTime turn, GstClockTime
 
 /* Awaits the frame. Returns it if it is good and wanted, or else NULL. */
 static GstBuffer *
-empty_slot (GstCudaSepRing *self, Slot *slot, gboolean wanted)
+finish_slot (GstCudaSepRing *self, Slot *slot, gboolean wanted)
 {
   SepBackend *backend = self->device->backend;
-  const GstClockTime turn = gst_util_get_timestamp ();
+  const GstClockTime dequeued = gst_util_get_timestamp ();
   g_autoptr (GError) error = NULL;
 
-  if (slot->working && !backend->wait (backend, &slot->job, &error)) {
+  if (slot->has_job && !backend->wait (backend, &slot->job, &error)) {
     gst_cuda_sep_ring_fail (self, error);
     wanted = FALSE;
   }
 
   if (wanted)
-    account (self, slot, turn, gst_util_get_timestamp ());
+    update_stats (self, slot, dequeued, gst_util_get_timestamp ());
 
   /* The input returns to its pool before the push, which may block for long. */
   GstBuffer *buffer =
@@ -300,7 +300,7 @@ static GstFlowReturn
 finish (gpointer data, guint index, gboolean push)
 {
   GstCudaSepRing *self = data;
-  GstBuffer *buffer = empty_slot (self, &self->slots[index], push);
+  GstBuffer *buffer = finish_slot (self, &self->slots[index], push);
 
   if (!buffer)
     return GST_FLOW_ERROR;
@@ -346,14 +346,14 @@ gst_cuda_sep_ring_reserve (GstCudaSepRing *self, GstBuffer *buffer, SepJob **job
     gst_buffer_unref (buffer);
     return flow;
   }
-  slot->entered = gst_util_get_timestamp ();
+  slot->arrived = gst_util_get_timestamp ();
   if (!gst_cuda_sep_mapping_init (
           &slot->input, buffer, &self->video->info, &self->video->layout, &error) ||
       !(self->configured || gst_cuda_sep_ring_configure (self)))
     return abandon (self, GST_FLOW_ERROR, error);
 
   slot->job = (SepJob){ .slot = self->reserved };
-  slot->working = FALSE;
+  slot->has_job = FALSE;
   *job = &slot->job;
   *restart = self->restart;
   return GST_FLOW_OK;
@@ -364,8 +364,9 @@ gst_cuda_sep_ring_submit (GstCudaSepRing *self, gboolean changes, GstBuffer **ou
 {
   g_autoptr (GError) error = NULL;
   Slot *slot = &self->slots[self->reserved];
-  const GstFlowReturn flow =
-      !changes && can_pass_on (self, &slot->input) ? GST_FLOW_OK : start_job (self, slot, &error);
+  const GstFlowReturn flow = !changes && can_forward_input (self, &slot->input)
+      ? GST_FLOW_OK
+      : start_job (self, slot, &error);
 
   if (flow != GST_FLOW_OK)
     return abandon (self, flow, error);
@@ -375,12 +376,12 @@ gst_cuda_sep_ring_submit (GstCudaSepRing *self, gboolean changes, GstBuffer **ou
   self->discont = self->restart = FALSE;
   if (self->device->request.options.n_slots > 1)
     return gst_cuda_sep_queue_commit (self->queue);
-  *output = empty_slot (self, slot, TRUE);
+  *output = finish_slot (self, slot, TRUE);
   return *output ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 
 void
-gst_cuda_sep_ring_skip (GstCudaSepRing *self)
+gst_cuda_sep_ring_mark_discont (GstCudaSepRing *self)
 {
   self->discont = TRUE;
 }
@@ -392,7 +393,7 @@ gst_cuda_sep_ring_drain (GstCudaSepRing *self)
 }
 
 void
-gst_cuda_sep_ring_meet_event (GstCudaSepRing *self, const GstEvent *event)
+gst_cuda_sep_ring_handle_serialized_event (GstCudaSepRing *self, const GstEvent *event)
 {
   gst_cuda_sep_queue_drain (self->queue);
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP) {
@@ -402,9 +403,9 @@ gst_cuda_sep_ring_meet_event (GstCudaSepRing *self, const GstEvent *event)
   } else if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
     self->restart = TRUE;
   } else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS) {
-    const GstFlowReturn flow = gst_cuda_sep_queue_take_unreported (self->queue);
+    const GstFlowReturn flow = gst_cuda_sep_queue_take_pending_error (self->queue);
 
-    /* No buffer is left to carry it upstream. */
+    /* After EOS no chain call can return the error to upstream, so post it here. */
     if (flow != GST_FLOW_OK)
       GST_ELEMENT_FLOW_ERROR (self->element, flow);
   }

@@ -35,23 +35,22 @@ gboolean gst_cuda_sep_ring_configure (GstCudaSepRing *self);
 /* Moves the backend to the buffer's CUDA context, if that is another, and drops an output pool that
  * lies in the old one. Call it before GstBaseTransform negotiates for the buffer. Posts its own
  * error. */
-gboolean gst_cuda_sep_ring_follow_context (GstCudaSepRing *self, GstBuffer *buffer);
+gboolean gst_cuda_sep_ring_update_cuda_context (GstCudaSepRing *self, GstBuffer *buffer);
 /* Takes the buffer into the next slot, and waits for one if need be. On GST_FLOW_OK the caller sets
  * the operation's part of `job`, and then submits. `restart` is as in GstCudaSepInput. */
 GstFlowReturn gst_cuda_sep_ring_reserve (
     GstCudaSepRing *self, GstBuffer *buffer, SepJob **job, gboolean *restart);
-/* Starts the reserved job, in place where that is quicker, or passes the input on where it can if
- * the job `changes` nothing.
- * Returns the result for upstream. A ring of one slot finishes the frame at once and sets `output`,
- * for the caller to push: downstream may then even stop the element. */
+/* Starts the reserved job, in place where that is quicker, or forwards the input where it can if
+ * the job `changes` nothing. Returns the result for upstream. A ring of one slot finishes the frame
+ * at once and sets `output`, for the caller to push: downstream may then even stop the element. */
 GstFlowReturn gst_cuda_sep_ring_submit (GstCudaSepRing *self, gboolean changes, GstBuffer **output);
 /* A buffer was dropped, so the next frame is a discontinuity. */
-void gst_cuda_sep_ring_skip (GstCudaSepRing *self);
+void gst_cuda_sep_ring_mark_discont (GstCudaSepRing *self);
 
 /* Waits until no frame is in flight. */
 void gst_cuda_sep_ring_drain (GstCudaSepRing *self);
 /* Call it before a serialized event is forwarded, so that it keeps its place among the frames. */
-void gst_cuda_sep_ring_meet_event (GstCudaSepRing *self, const GstEvent *event);
+void gst_cuda_sep_ring_handle_serialized_event (GstCudaSepRing *self, const GstEvent *event);
 
 /* Stops the stream until a flush or a restart, and posts the error if it is the first. */
 void gst_cuda_sep_ring_fail (GstCudaSepRing *self, const GError *error);

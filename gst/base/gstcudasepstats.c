@@ -20,7 +20,7 @@ gst_cuda_sep_stats_add (GstCudaSepStats *stats, const GstCudaSepFrameCost *cost)
   stats->host_transfers += cost->host_transfers;
   stats->total_latency += cost->latency;
   stats->max_latency = MAX (stats->max_latency, cost->latency);
-  return gst_cuda_sep_latency_add (&stats->own_latency, cost->work);
+  return gst_cuda_sep_latency_add (&stats->own_latency, cost->processing_time);
 }
 
 GstStructure *

@@ -13,10 +13,10 @@ typedef struct {
   const char *method; /* a static string */
   const SepLayout *layout;
   const SepJob *job;
-  gboolean staged;
-  guint host_transfers;
+  gboolean staged; /* copied by the CPU through pinned memory, since its own was pageable */
+  guint host_transfers; /* copies between host and device */
   GstClockTime latency; /* from input to push */
-  GstClockTime work; /* the part of that which was not spent behind other frames */
+  GstClockTime processing_time; /* `latency` without the wait for earlier frames */
 } GstCudaSepFrameCost;
 
 /* Starts zeroed. */
@@ -25,7 +25,7 @@ typedef struct {
   char device[128];
   const char *method; /* these three are the last frame's */
   SepLayout layout;
-  SepNoise noise;
+  SepNoise noise; /* the denoiser's estimate */
   guint64 frames;
   guint64 staged_frames;
   guint64 host_transfers;
@@ -35,10 +35,10 @@ typedef struct {
   gboolean live; /* as of the last such query */
 } GstCudaSepStats;
 
-/* Also starts measuring the declared latency anew, since the frames are of another kind now. */
+/* Also starts measuring the reported latency anew, since the frames are of another kind now. */
 void gst_cuda_sep_stats_set_backend (GstCudaSepStats *stats, const SepBackend *backend);
 
-/* Returns whether the declared latency has changed. */
+/* Returns whether the reported latency has changed. */
 gboolean gst_cuda_sep_stats_add (GstCudaSepStats *stats, const GstCudaSepFrameCost *cost);
 
 /* The value of the `stats` property. */

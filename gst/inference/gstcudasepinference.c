@@ -7,7 +7,7 @@
 #include "gst/meta/gstcudasepmetas.h"
 
 #define DEFAULT_FRAME_PERIOD (GST_SECOND / 30)
-#define PARAM_AT_START (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY)
+#define PARAM_MUTABLE_READY (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY)
 
 enum {
   PROP_N_THREADS = GST_CUDA_SEP_INFERENCE_PROP_MODEL + 1,
@@ -178,8 +178,8 @@ handle_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
   if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS) {
     g_autoptr (GstCaps) downstream = gst_pad_peer_query_caps (self->src_pad, NULL);
 
-    if (!gst_cuda_sep_caps_name_cuda (downstream))
-      gst_cuda_sep_caps_avoid_cuda (query, TRUE);
+    if (!gst_cuda_sep_caps_has_cuda_feature (downstream))
+      gst_cuda_sep_caps_remove_cuda (query, TRUE);
   }
   return TRUE;
 }
@@ -200,7 +200,7 @@ handle_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
   gst_query_parse_latency (query, &live, &min, &max);
   GST_OBJECT_LOCK (self);
   const guint awaited = klass->count_awaited_frames ? klass->count_awaited_frames (self, live) : 0;
-  const GstClockTime own = awaited * self->frame_period + (live ? self->latency.declared : 0);
+  const GstClockTime own = awaited * self->frame_period + (live ? self->latency.reported : 0);
 
   self->live = live;
   GST_OBJECT_UNLOCK (self);
@@ -317,7 +317,7 @@ gst_cuda_sep_inference_class_set_model (GstCudaSepInferenceClass *klass, const c
   object_class->get_property = get_property;
   g_object_class_install_property (object_class, GST_CUDA_SEP_INFERENCE_PROP_MODEL,
       g_param_spec_string ("model", "Model", "An ONNX file: a path, or a name in the data folder",
-          name, PARAM_AT_START | G_PARAM_CONSTRUCT));
+          name, PARAM_MUTABLE_READY | G_PARAM_CONSTRUCT));
 }
 
 static void
@@ -340,7 +340,7 @@ gst_cuda_sep_inference_class_init (GstCudaSepInferenceClass *klass)
   object_class->finalize = finalize;
   g_object_class_install_property (object_class, PROP_N_THREADS,
       g_param_spec_uint ("n-threads", "Threads", "CPU threads for the model (0 = automatic)", 0,
-          SEP_MAX_THREADS, 0, PARAM_AT_START));
+          SEP_MAX_THREADS, 0, PARAM_MUTABLE_READY));
   g_object_class_install_property (object_class, PROP_STATS,
       g_param_spec_boxed ("stats", "Statistics", "What has run since the last start, and how fast",
           GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));

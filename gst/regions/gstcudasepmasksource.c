@@ -41,7 +41,7 @@ gst_cuda_sep_mask_source_map (
 }
 
 void
-gst_cuda_sep_mask_source_end_stream (GstCudaSepMaskSource *source)
+gst_cuda_sep_mask_source_eos (GstCudaSepMaskSource *source)
 {
   if (gst_cuda_sep_watchdog_note_end (&source->watchdog))
     report_missing (source);

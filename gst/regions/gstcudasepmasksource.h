@@ -21,6 +21,6 @@ typedef struct {
 gboolean gst_cuda_sep_mask_source_map (GstCudaSepMaskSource *source, GstBuffer *frame,
     GstClockTime time, GstCudaSepMappedMask *mapped);
 
-void gst_cuda_sep_mask_source_end_stream (GstCudaSepMaskSource *source);
+void gst_cuda_sep_mask_source_eos (GstCudaSepMaskSource *source);
 
 G_END_DECLS

@@ -23,7 +23,7 @@ reaches_a_bus (GstElement *element)
 }
 
 void
-gst_cuda_sep_refusal_note (
+gst_cuda_sep_refusal_report (
     GstElement *element, const GParamSpec *property, const GError *error, const char *consequence)
 {
   g_autofree char *key = make_key (property);

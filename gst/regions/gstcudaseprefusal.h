@@ -8,7 +8,7 @@
 G_BEGIN_DECLS
 
 /* Replaces any warning that waits about this property. Without an error there is no new one. */
-void gst_cuda_sep_refusal_note (
+void gst_cuda_sep_refusal_report (
     GstElement *element, const GParamSpec *property, const GError *error, const char *consequence);
 
 void gst_cuda_sep_refusals_post (GstElement *element);

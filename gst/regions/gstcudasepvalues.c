@@ -8,7 +8,7 @@
   g_set_error ((error), GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, __VA_ARGS__)
 
 void
-gst_cuda_sep_list_replace (GArray **list, GArray *other)
+gst_cuda_sep_array_replace (GArray **list, GArray *other)
 {
   g_autoptr (GArray) old = *list;
 

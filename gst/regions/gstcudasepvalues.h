@@ -10,7 +10,7 @@
 G_BEGIN_DECLS
 
 /* Makes `*list` a new reference to `other`. Either may be NULL. */
-void gst_cuda_sep_list_replace (GArray **list, GArray *other);
+void gst_cuda_sep_array_replace (GArray **list, GArray *other);
 
 /* Doubles. On failure the error names the offending value. */
 GArray *gst_cuda_sep_taps_from_value (const GValue *value, GError **error);

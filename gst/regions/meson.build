@@ -1,7 +1,7 @@
 elements_sources += files(
   'gstcudasepclock.c',
   'gstcudasepcolour.c',
-  'gstcudasepfinder.c',
+  'gstcudasepselector.c',
   'gstcudasepholder.c',
   'gstcudaseplabels.c',
   'gstcudasepmasksource.c',

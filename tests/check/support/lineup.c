@@ -210,7 +210,7 @@ play_filter (const SepLineup *lineup, const char *line, Backend backend, Result 
   if (backend == ON_CPU_AS_ON_GPU) {
     gst_element_set_state (pipeline, GST_STATE_READY);
     gst_element_set_state (filter, GST_STATE_PAUSED);
-    GST_CUDA_SEP_BASE (filter)->offer = GST_CUDA_SEP_OFFER_CUDA_FIRST;
+    GST_CUDA_SEP_BASE (filter)->policy = GST_CUDA_SEP_POLICY_PREFER_CUDA;
   }
   play (lineup, pipeline, line, result);
   g_object_get (filter, "stats", &stats, NULL);
@@ -236,7 +236,7 @@ is_built_with_cuda_memory (void)
 {
   g_autoptr (GstCaps) caps = gst_cuda_sep_caps_new_template ();
 
-  return gst_cuda_sep_caps_name_cuda (caps);
+  return gst_cuda_sep_caps_has_cuda_feature (caps);
 }
 
 static void

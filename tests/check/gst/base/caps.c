@@ -73,12 +73,12 @@ GST_START_TEST (downstream_limits_the_input)
 }
 GST_END_TEST
 
-#define ON_GPU GST_CUDA_SEP_OFFER_CUDA_FIRST
+#define ON_GPU GST_CUDA_SEP_POLICY_PREFER_CUDA
 #define DECODER CUDA ("NV12") ";" SYSTEM ("NV12")
 #define CONVERTER "video/x-raw;video/x-raw(ANY)"
 
 static const struct {
-  GstCudaSepOffer offer;
+  GstCudaSepMemoryPolicy policy;
   const char *upstream; /* its first choice is the input */
   const char *downstream;
   const char *output;
@@ -92,21 +92,22 @@ static const struct {
   { ON_GPU, SYSTEM ("NV12"), CUDA ("NV12"), CUDA ("NV12") },
   { ON_GPU, SYSTEM ("NV12"), SYSTEM ("NV12") ";" CUDA ("NV12"), CUDA ("NV12") },
   { ON_GPU, SYSTEM ("NV12"), SYSTEM ("NV12") ";" CUDA ("RGBA"), SYSTEM ("NV12") },
-  { GST_CUDA_SEP_OFFER_CUDA_IF_FORCED, CUDA ("NV12"), DECODER, SYSTEM ("NV12") },
-  { GST_CUDA_SEP_OFFER_CUDA_IF_FORCED, SYSTEM ("NV12"), CUDA ("NV12"), CUDA ("NV12") },
-  { GST_CUDA_SEP_OFFER_SYSTEM_ONLY, SYSTEM ("NV12"), DECODER, SYSTEM ("NV12") },
+  { GST_CUDA_SEP_POLICY_CUDA_AS_FALLBACK, CUDA ("NV12"), DECODER, SYSTEM ("NV12") },
+  { GST_CUDA_SEP_POLICY_CUDA_AS_FALLBACK, SYSTEM ("NV12"), CUDA ("NV12"), CUDA ("NV12") },
+  { GST_CUDA_SEP_POLICY_SYSTEM_ONLY, SYSTEM ("NV12"), DECODER, SYSTEM ("NV12") },
 };
 
 /* Below the element, so that the GPU's choices are tested on every machine. */
 GST_START_TEST (the_choice_of_output_memory)
 {
-  const GstCudaSepOffer offer = choices[__i__].offer;
+  const GstCudaSepMemoryPolicy policy = choices[__i__].policy;
   g_autoptr (GstCaps) upstream = gst_caps_from_string (choices[__i__].upstream);
   g_autoptr (GstCaps) downstream = gst_caps_from_string (choices[__i__].downstream);
   g_autoptr (GstCaps) input = gst_caps_copy_nth (upstream, 0);
-  g_autoptr (GstCaps) offered = gst_cuda_sep_caps_transform (input, NULL, offer);
+  g_autoptr (GstCaps) offered = gst_cuda_sep_caps_transform (input, NULL, policy);
   GstCaps *candidates = gst_caps_intersect_full (downstream, offered, GST_CAPS_INTERSECT_FIRST);
-  const gboolean cuda = offer == ON_GPU && gst_cuda_sep_caps_call_for_cuda (upstream, downstream);
+  const gboolean cuda =
+      policy == ON_GPU && gst_cuda_sep_caps_should_output_cuda (upstream, downstream);
 
   assert_caps (gst_cuda_sep_caps_fixate (input, candidates, cuda), choices[__i__].output);
 }

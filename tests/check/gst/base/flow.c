@@ -375,7 +375,7 @@ GST_START_TEST (latency_gains_the_working_time_alone)
 }
 GST_END_TEST
 
-/* Returns how often the declared latency changed. */
+/* Returns how often the reported latency changed. */
 static guint
 add_work (GstCudaSepLatency *latency, guint n_frames, GstClockTime work)
 {
@@ -394,13 +394,13 @@ GST_START_TEST (latency_forgets_the_slow_first_frames_and_ignores_small_falls)
   for (int n_caps = 0; n_caps < 2; n_caps++) {
     latency = (GstCudaSepLatency){ 0 };
     assert_equals_int (add_work (&latency, 4, 40 * GST_MSECOND), 1);
-    assert_equals_uint64 (latency.declared, 50 * GST_MSECOND);
+    assert_equals_uint64 (latency.reported, 50 * GST_MSECOND);
     assert_equals_int (add_work (&latency, 100, 2 * GST_MSECOND), 1);
-    fail_unless (latency.declared > 2 * GST_MSECOND);
-    fail_unless (latency.declared < 3 * GST_MSECOND);
+    fail_unless (latency.reported > 2 * GST_MSECOND);
+    fail_unless (latency.reported < 3 * GST_MSECOND);
     assert_equals_int (add_work (&latency, 200, GST_USECOND), 0);
     add_work (&latency, 100, 10 * GST_MSECOND);
-    fail_unless (latency.declared > 9 * GST_MSECOND);
+    fail_unless (latency.reported > 9 * GST_MSECOND);
   }
 }
 GST_END_TEST
@@ -411,13 +411,13 @@ GST_START_TEST (latency_recovers_after_heavy_frames_and_does_not_flutter)
 
   add_work (&latency, 100, 2 * GST_MSECOND);
   add_work (&latency, 15, 250 * GST_MSECOND);
-  fail_unless (latency.declared > 200 * GST_MSECOND);
+  fail_unless (latency.reported > 200 * GST_MSECOND);
   for (int i = 0; i < 3; i++) {
     assert_equals_int (add_work (&latency, 20, 2 * GST_MSECOND), 0);
     assert_equals_int (add_work (&latency, 10, 200 * GST_MSECOND), 0);
   }
   assert_equals_int (add_work (&latency, 40, 2 * GST_MSECOND), 1);
-  fail_unless (latency.declared < 10 * GST_MSECOND);
+  fail_unless (latency.reported < 10 * GST_MSECOND);
 }
 GST_END_TEST
 

@@ -97,7 +97,7 @@ play_with_slider (Move *move, const char *after_decoder, const char *before_sink
       sink->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, add_to_checksum, checksum, NULL);
   gst_element_set_state (pipeline, GST_STATE_READY);
   gst_element_set_state (filter, GST_STATE_PAUSED);
-  GST_CUDA_SEP_BASE (filter)->offer = GST_CUDA_SEP_OFFER_CUDA_FIRST;
+  GST_CUDA_SEP_BASE (filter)->policy = GST_CUDA_SEP_POLICY_PREFER_CUDA;
   pipeline_play (pipeline);
   gst_element_set_state (pipeline, GST_STATE_NULL);
   return g_strdup (g_checksum_get_string (checksum));
@@ -114,7 +114,8 @@ GST_START_TEST (an_idle_neighbour_may_be_given_work)
   g_autofree char *actual = play_with_slider (
       &move, "identity", cuda_sink ? "video/x-raw(memory:CUDAMemory); video/x-raw" : "video/x-raw");
 
-  assert_equals_int (move.was_cuda, move.slider->gets_cuda && gst_cuda_sep_caps_name_cuda (all));
+  assert_equals_int (
+      move.was_cuda, move.slider->gets_cuda && gst_cuda_sep_caps_has_cuda_feature (all));
   assert_equals_string (actual, expected);
 }
 GST_END_TEST
