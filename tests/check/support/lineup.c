@@ -10,7 +10,7 @@
 #define CUDA "video/x-raw(memory:CUDAMemory)"
 
 static const char *const filters[SEP_LINEUP_N_TURNS] = { "cudasepconv sigma=2",
-  "cudasepdenoise noise=20", "cudasepredact regions=<<8,8,30,20>>" };
+  "cudasepdenoise noise=20", "cudasepredact regions=<<8,8,30,20>> roi-type=\"\"" };
 
 typedef enum {
   ON_CPU,
