@@ -9,6 +9,7 @@ export PATH=$PATH:/usr/local/cuda/bin
 # shellcheck disable=SC2034 # for the scripts that source this
 test_packages=(gstreamer1.0-{plugins-good,plugins-bad,plugins-ugly,libav,x} ffmpeg python3-gi
   python3-numpy gir1.2-gst-plugins-base-1.0 locales)
+test_packages+=(ges1.0-tools gir1.2-gst-rtsp-server-1.0) # for docs/recipes.md
 
 fail() {
   echo "${0##*/}: $*" >&2

@@ -19,4 +19,10 @@ if find_program('gst-launch-1.0', required: false).found()
   endforeach
   test('files', find_program('files.py'), args: meson.project_source_root() / 'README.md',
     depends: plugin, env: docs_env, protocol: 'tap', suite: 'project', timeout: 300)
+  python = import('python').find_installation('/usr/bin/python3', modules: ['gi', 'numpy'],
+    required: false)
+  if python.found()
+    test('recipes', python, args: files('recipes.py'),
+      depends: plugin, env: docs_env, protocol: 'tap', suite: 'project', timeout: 300)
+  endif
 endif

@@ -24,6 +24,9 @@ TIMEOUT = 60
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"(?:^ *# Untested: (\S.*)\n)?^ *((?:.*\\\n)*.+)", re.MULTILINE)
 
+# recipes.py runs these.
+RECIPE_PROGRAMS = ("ges-launch-1.0", "tests/examples/reconnect.py")
+
 CAMERA_CAPS = "video/x-raw,format={YUY2,NV12,I420}"
 CAMERA = f"videotestsrc num-buffers={FRAMES} ! capsfilter caps={CAMERA_CAPS}"
 CAMERAS = {"v4l2src", "pipewiresrc", "autovideosrc", "libcamerasrc"}
@@ -74,6 +77,8 @@ def find_pipelines(page: Path) -> Iterator[Pipeline]:
         for found in COMMAND.finditer(block[2]):
             command = found[2].replace("\\\n", " ")
             fragment = " ! " in command and block[1] in ("", "sh", "bash", "text")
+            if command.startswith(RECIPE_PROGRAMS):
+                continue
             if ("gst-launch-1.0" in command or fragment) and not command.startswith("#"):
                 line = text.count("\n", 0, block.start(2) + found.start(2)) + 1
                 yield Pipeline(f"{page.name}:{line}", command, found[1])
