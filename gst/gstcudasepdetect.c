@@ -17,6 +17,7 @@
 
 #include "gst/gstcudasepelements.h"
 #include "gst/inference/gstcudaseplookahead.h"
+#include "gst/memory/gstcudasepallocation.h"
 #include "gst/meta/gstcudasepannouncement.h"
 #include "gst/meta/gstcudasepdetections.h"
 #include "gst/meta/gstcudasepwritable.h"
@@ -217,13 +218,10 @@ is_live (GstCudaSepInference *base)
 static gboolean
 would_starve_source (GstCudaSepDetect *self, GstBuffer *buffer)
 {
-  g_autoptr (GstStructure) config = buffer->pool ? gst_buffer_pool_get_config (buffer->pool) : NULL;
-  guint limit = 0;
+  const guint n_spare = gst_cuda_sep_count_spare_buffers (buffer);
 
-  if (config)
-    gst_buffer_pool_config_get_params (config, NULL, NULL, NULL, &limit);
-  return limit > 0 &&
-      gst_cuda_sep_look_ahead_count_frames (self->queue) >= MIN (self->n_borrowed, limit / 2);
+  return n_spare < G_MAXUINT &&
+      gst_cuda_sep_look_ahead_count_frames (self->queue) >= MIN (self->n_borrowed, n_spare);
 }
 
 static void
@@ -320,22 +318,6 @@ sink_event (GstCudaSepInference *base, GstEvent *event)
   return gst_cuda_sep_look_ahead_add_event (self->queue, event);
 }
 
-static void
-ask_for_spare_buffers (GstQuery *query, const GstVideoInfo *info)
-{
-  if (gst_query_get_n_allocation_pools (query) == 0)
-    gst_query_add_allocation_pool (query, NULL, info->finfo ? info->size : 0, 0, 0);
-
-  for (guint i = 0; i < gst_query_get_n_allocation_pools (query); i++) {
-    g_autoptr (GstBufferPool) pool = NULL;
-    guint size, min, max;
-
-    gst_query_parse_nth_allocation_pool (query, i, &pool, &size, &min, &max);
-    min += BORROWED_FRAMES;
-    gst_query_set_nth_allocation_pool (query, i, pool, size, max > 0 ? MIN (min, max) : min, max);
-  }
-}
-
 static gboolean
 serialized_query (GstCudaSepInference *base, GstQuery *query)
 {
@@ -347,7 +329,7 @@ serialized_query (GstCudaSepInference *base, GstQuery *query)
 
   if (GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION || GST_PAD_IS_FLUSHING (base->src_pad))
     return answered;
-  ask_for_spare_buffers (query, &base->info);
+  gst_cuda_sep_reserve_buffers (query, BORROWED_FRAMES);
   self->n_borrowed = BORROWED_FRAMES;
   return TRUE;
 }

@@ -1,219 +1,433 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gst/attach/gstcudasepbranch.h"
 
-#define MAX_ENTRIES 256
-#define MAX_BYTES ((gsize) 64 << 20)
-/* Matroska and FLV round timestamps to this. */
-#define MAX_ROUNDING GST_MSECOND
+#include "gst/attach/gstcudaseppaths.h"
+#include "gst/meta/gstcudasepmaskreader.h"
 
-const char *const gst_cuda_sep_branch_names[GST_CUDA_SEP_N_BRANCHES] = { "boxes", "mask" };
+#define MAX_AHEAD 256
+#define MAX_BYTES_AHEAD ((gsize) 64 << 20)
+/* Of the side buffers that share one time, a frame gets this many up to its own, and after it. */
+#define MAX_OF_ONE_TIME 16
+#define NO_TIME G_MININT64
 
+/* What is kept of a side buffer. */
 typedef struct {
   GstCudaSepSpan span;
-  GstCudaSepAnnotation annotation;
-  gboolean old; /* it was the newest for some frame, or came before a seek */
-  gboolean forgotten; /* it was old at a flush, so its span means nothing now */
+  GstClockTimeDiff step; /* the branch's usual one, when this came */
+  GArray *boxes; /* GstCudaSepDetection, or NULL where they are unknown */
+  SepSize size;
+  double display_aspect;
+  GstBuffer *mask;
+  GstBuffer *maximum; /* of the mask before and this one, once it was needed */
 } Entry;
 
-static gsize
-entry_size (const Entry *entry)
-{
-  return entry->annotation.mask ? gst_buffer_get_size (entry->annotation.mask) : 0;
-}
+/* A frame's time as the branch counts it, and how far off a side buffer of that time may be. */
+typedef struct {
+  GstClockTimeDiff time, slack;
+  gboolean is_over; /* the branch has finished the frame's segment */
+} Instant;
+
+/* How a frame is served by the last entries of `past`, and the first of `ahead`. */
+typedef enum {
+  UNSERVED,
+  OWN,
+  BETWEEN,
+  TRAILING
+} Service;
 
 static void
-drop (GstCudaSepBranch *branch, Entry *entry)
+entry_free (gpointer data)
 {
-  branch->n_bytes -= entry_size (entry);
-  gst_cuda_sep_annotation_clear (&entry->annotation);
+  Entry *entry = data;
+
+  g_clear_pointer (&entry->boxes, g_array_unref);
+  gst_clear_buffer (&entry->mask);
+  gst_clear_buffer (&entry->maximum);
   g_free (entry);
 }
 
-void
-gst_cuda_sep_branch_drop_oldest (GstCudaSepBranch *branch)
+static void
+drop_entries (GstCudaSepBranch *branch)
 {
-  drop (branch, g_queue_pop_head (&branch->entries));
+  g_queue_clear_full (&branch->ahead, entry_free);
+  g_queue_clear_full (&branch->past, entry_free);
+  branch->bytes_ahead = 0;
+  branch->gap_end = branch->segment_end.start = NO_TIME;
+  branch->n_exact = branch->n_missed = 0;
 }
 
 void
-gst_cuda_sep_branch_clear (GstCudaSepBranch *branch)
+gst_cuda_sep_branch_reset (GstCudaSepBranch *branch)
 {
-  while (branch->entries.length > 0)
-    gst_cuda_sep_branch_drop_oldest (branch);
-  branch->gap_end = G_MININT64;
-  branch->ended = FALSE;
-}
-
-void
-gst_cuda_sep_branch_init (GstCudaSepBranch *branch, GstCudaSepBranchKind kind)
-{
-  *branch = (GstCudaSepBranch){ .kind = kind, .gap_end = G_MININT64 };
+  drop_entries (branch);
+  gst_clear_buffer (&branch->only_mask);
+  *branch =
+      (GstCudaSepBranch){ .last_start = NO_TIME, .gap_end = NO_TIME, .segment_end.start = NO_TIME };
   gst_cuda_sep_stream_init (&branch->stream);
 }
 
-static void
-add_gap (GstCudaSepBranch *branch, GstClockTime timestamp, GstClockTime duration)
+static gboolean
+differ (GstClockTimeDiff a, GstClockTimeDiff b)
 {
-  branch->gap_end = gst_cuda_sep_stream_place (&branch->stream, timestamp, duration).end;
+  return ABS (a - b) > GST_CUDA_SEP_ROUNDING;
+}
+
+/* A branch that was left behind has caught up, and what it sent meanwhile is of other pictures. */
+static void
+rejoin (GstCudaSepBranch *branch)
+{
+  if (branch->left_behind)
+    drop_entries (branch);
+  branch->left_behind = branch->elsewhere = FALSE;
+}
+
+static GstCudaSepSpan
+place (GstCudaSepBranch *branch, GstClockTime timestamp, GstClockTime duration)
+{
+  GstCudaSepSpan span = gst_cuda_sep_stream_place (&branch->stream, timestamp, duration);
+  /* Backwards, the timestamp is the end of the span. The picture is of that moment. */
+  const GstClockTimeDiff shift =
+      (span.backwards ? span.end - span.start : 0) - (branch->by_stream_time ? span.origin : 0);
+
+  span.start += shift;
+  span.end += shift;
+  return span;
+}
+
+static Instant
+locate (const GstCudaSepBranch *branch, GstCudaSepSpan frame)
+{
+  const GstClockTimeDiff duration = frame.end - frame.start;
+  const gboolean backwards =
+      branch->shares_source ? frame.backwards : branch->stream.segment.rate < 0;
+
+  return (Instant){
+    .time = (backwards ? frame.end : frame.start) - (branch->by_stream_time ? frame.origin : 0),
+    /* At very high rates a millisecond is another frame. */
+    .slack = duration > 0 ? MIN (GST_CUDA_SEP_ROUNDING, duration / 4) : GST_CUDA_SEP_ROUNDING,
+    .is_over = (branch->ended && !branch->seeking) ||
+        (frame.start < branch->segment_end.start &&
+            !differ (frame.origin, branch->segment_end.origin)),
+  };
+}
+
+static void
+follow_flush (GstCudaSepBranch *branch)
+{
+  /* A fixed mask comes again as the first picture, and a video's last one must not count as it. */
+  if (branch->ended && branch->only_mask)
+    branch->n_received = 0;
+  gst_clear_buffer (&branch->only_mask);
+  drop_entries (branch);
+  branch->by_stream_time |= branch->seeking;
+  rejoin (branch);
+  branch->ended = branch->seeking = FALSE;
+  branch->flushed = TRUE;
+  branch->last_start = NO_TIME;
 }
 
 gboolean
 gst_cuda_sep_branch_add_event (GstCudaSepBranch *branch, GstEvent *event)
 {
+  const GstCudaSepStream before = branch->stream;
   GstClockTime timestamp = 0;
   GstClockTime duration = 0;
   GstFormat format = GST_FORMAT_UNDEFINED;
   gint64 position = 0;
+  GstCudaSepSpan gap;
 
+  if (!gst_cuda_sep_stream_follow (&branch->stream, event))
+    return FALSE;
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_STREAM_START:
-      branch->ended = FALSE;
+      gst_clear_buffer (&branch->only_mask);
       branch->n_received = 0;
+      branch->ended = FALSE;
+      break;
+    case GST_EVENT_SEGMENT:
+      rejoin (branch);
+      branch->by_stream_time |=
+          before.flushed && !branch->shares_source && differ (before.origin, branch->stream.origin);
       break;
     case GST_EVENT_EOS:
       branch->ended = TRUE;
       break;
     case GST_EVENT_GAP:
       gst_event_parse_gap (event, &timestamp, &duration);
-      add_gap (branch, timestamp, duration);
+      gap = place (branch, timestamp, duration);
+      branch->gap_end = gap.backwards ? gap.start : gap.end;
       break;
     case GST_EVENT_SEGMENT_DONE:
       gst_event_parse_segment_done (event, &format, &position);
+      /* Sources differ in the position that they give, but none passes the segment's edge. */
+      timestamp = before.segment.rate < 0 ? before.segment.start : before.segment.stop;
       if (format == GST_FORMAT_TIME)
-        add_gap (branch, (GstClockTime) position, 0);
+        branch->segment_end = gst_cuda_sep_stream_place (&branch->stream,
+            GST_CLOCK_TIME_IS_VALID (timestamp) ? timestamp : (guint64) position, 0);
       break;
     case GST_EVENT_FLUSH_START:
     case GST_EVENT_FLUSH_STOP:
-      gst_cuda_sep_branch_clear (branch);
+      follow_flush (branch);
       break;
     default:
       break;
   }
-  return gst_cuda_sep_stream_follow (&branch->stream, event);
+  return TRUE;
 }
 
-/* The flags alone do not tell, since videorate marks the frames that it repeats as gaps. */
-static gboolean
-stands_for_a_gap (GstBuffer *buffer)
+/* The usual step is the median of the last three, so that one pause does not count. */
+static void
+note_step (GstCudaSepBranch *branch, GstClockTimeDiff start)
 {
-  return gst_buffer_get_size (buffer) == 0 &&
-      (GST_BUFFER_FLAGS (buffer) & (GST_BUFFER_FLAG_GAP | GST_BUFFER_FLAG_CORRUPTED)) != 0;
+  GstClockTimeDiff *steps = branch->steps;
+
+  if (branch->last_start != NO_TIME && start > branch->last_start + GST_CUDA_SEP_ROUNDING) {
+    steps[2] = steps[1];
+    steps[1] = steps[0];
+    steps[0] = branch->last_step = start - branch->last_start;
+    branch->usual_step = steps[1] == 0
+        ? steps[0]
+        : CLAMP (steps[2], MIN (steps[0], steps[1]), MAX (steps[0], steps[1]));
+  }
+  branch->last_start = start;
 }
 
 void
-gst_cuda_sep_branch_add_buffer (GstCudaSepBranch *branch, GstBuffer *buffer)
+gst_cuda_sep_branch_add_buffer (GstCudaSepBranch *branch, GstBuffer *buffer, GstBuffer *mask)
 {
   GstCudaSepStream *stream = &branch->stream;
+  const GstVideoInfo *info = &stream->info;
 
-  if (stands_for_a_gap (buffer)) {
-    add_gap (branch, GST_BUFFER_PTS (buffer), GST_BUFFER_DURATION (buffer));
+  /* Nothing tells how many frames the branch has skipped before this one. */
+  if (stream->awaits_timestamp && !GST_BUFFER_PTS_IS_VALID (buffer))
     return;
-  }
 
   Entry *entry = g_new0 (Entry, 1);
-  const Entry *last = NULL;
 
-  entry->span =
-      gst_cuda_sep_stream_place (stream, GST_BUFFER_PTS (buffer), GST_BUFFER_DURATION (buffer));
-  entry->annotation = branch->kind == GST_CUDA_SEP_BRANCH_MASK
-      ? gst_cuda_sep_annotation_of_mask (buffer, &stream->info)
-      : gst_cuda_sep_annotation_of_boxes (buffer, &stream->info);
+  entry->span = place (branch, GST_BUFFER_PTS (buffer), GST_BUFFER_DURATION (buffer));
+  /* An application that answers frames through an appsrc shows a seek only by its timestamps. */
+  if (branch->left_behind && entry->span.start <= branch->last_start / 2)
+    rejoin (branch);
+  branch->n_untimed = !GST_BUFFER_PTS_IS_VALID (buffer) && entry->span.start == branch->last_start
+      ? branch->n_untimed + 1
+      : 0;
+  note_step (branch, entry->span.start);
+  entry->step = branch->usual_step > 0 ? branch->usual_step : entry->span.end - entry->span.start;
+  /* One that has borrowed its time lies some steps after that. */
+  entry->step *= 1 + branch->n_untimed;
+  if (!GST_BUFFER_DURATION_IS_VALID (buffer) || branch->n_untimed > 0)
+    entry->span.end = entry->span.start + entry->step;
 
-  /* Where time has stepped back, the branch's latest word counts. */
-  while ((last = g_queue_peek_tail (&branch->entries)) && last->span.start >= entry->span.start)
-    drop (branch, g_queue_pop_tail (&branch->entries));
-  g_queue_push_tail (&branch->entries, entry);
-  branch->n_bytes += entry_size (entry);
-  branch->n_received++;
-  branch->gap_end = G_MININT64;
+  if (mask) {
+    entry->mask = gst_buffer_ref (mask);
+    branch->bytes_ahead += gst_buffer_get_size (mask);
+  } else if (gst_cuda_sep_watch_frame (&stream->watch, buffer, info) ==
+      GST_CUDA_SEP_BOXES_COMPLETE) {
+    entry->boxes = g_array_new (FALSE, FALSE, sizeof (GstCudaSepDetection));
+    entry->size = (SepSize){ info->width, info->height };
+    entry->display_aspect = gst_cuda_sep_display_aspect (info);
+    gst_cuda_sep_detections_list (buffer, entry->boxes);
+  }
+  gst_buffer_replace (&branch->only_mask, branch->n_received++ == 0 ? mask : NULL);
+  g_queue_push_tail (&branch->ahead, entry);
+  branch->gap_end = NO_TIME;
 }
 
 gboolean
 gst_cuda_sep_branch_is_full (const GstCudaSepBranch *branch)
 {
-  /* A choice can need two: the one that serves, and a later one that proves it the newest. */
-  return branch->entries.length >= MAX_ENTRIES ||
-      (branch->entries.length >= 2 && branch->n_bytes >= MAX_BYTES);
+  return branch->ahead.length >= MAX_AHEAD || branch->bytes_ahead >= MAX_BYTES_AHEAD;
 }
 
-/* How far two timestamps may differ and still mean this frame. */
-static GstClockTimeDiff
-rounding (GstCudaSepSpan frame)
+void
+gst_cuda_sep_branch_skip_oldest (GstCudaSepBranch *branch)
 {
-  return frame.end > frame.start ? MIN (MAX_ROUNDING, (frame.end - frame.start) / 4) : MAX_ROUNDING;
+  Entry *entry = g_queue_pop_head (&branch->ahead);
+  const Entry *last = g_queue_peek_tail (&branch->past);
+
+  if (entry->mask)
+    branch->bytes_ahead -= gst_buffer_get_size (entry->mask);
+  if (last &&
+      (entry->mask ||
+          ABS (entry->span.start - last->span.start) > locate (branch, last->span).slack))
+    g_queue_clear_full (&branch->past, entry_free);
+  if (branch->past.length == MAX_OF_ONE_TIME)
+    entry_free (g_queue_pop_head (&branch->past));
+  g_queue_push_tail (&branch->past, entry);
 }
 
 static gboolean
-starts_in_time (const Entry *entry, GstCudaSepSpan frame)
+is_at (const Entry *entry, Instant instant)
 {
-  return entry->span.start <= frame.start + rounding (frame);
+  return entry && ABS (entry->span.start - instant.time) <= instant.slack;
 }
 
-/* Negative unless the entry is over when the frame starts. One without a duration lasts for the
- * frame that it starts with. */
-static GstClockTimeDiff
-age (const Entry *entry, GstCudaSepSpan frame)
+/* The segments of one source may overlap in running time after a seek without a flush. */
+static gboolean
+is_of_another_segment (const GstCudaSepBranch *branch, const Entry *entry, GstCudaSepSpan frame)
 {
-  if (entry->span.start >= frame.start - rounding (frame))
-    return -1;
-  return frame.start + rounding (frame) - entry->span.end;
+  return entry && branch->shares_source && differ (entry->span.origin, frame.origin);
 }
 
 gboolean
 gst_cuda_sep_branch_advance (GstCudaSepBranch *branch, GstCudaSepSpan frame)
 {
-  while (branch->entries.length >= 2 && starts_in_time (branch->entries.head->next->data, frame))
-    gst_cuda_sep_branch_drop_oldest (branch);
+  const Instant instant = locate (branch, frame);
+  const Entry *entry = NULL;
 
-  const Entry *last = g_queue_peek_tail (&branch->entries);
+  if (!branch->left_behind)
+    branch->frames_origin = frame.origin;
+  branch->elsewhere = !branch->by_stream_time && differ (branch->frames_origin, frame.origin);
+  if (branch->elsewhere)
+    drop_entries (branch);
 
-  return branch->ended || branch->gap_end > frame.start + rounding (frame) ||
-      (last && !last->forgotten && age (last, frame) < 0);
+  while ((entry = g_queue_peek_head (&branch->ahead))) {
+    if (is_of_another_segment (branch, entry, frame)) {
+      if (entry->span.base > frame.base)
+        return TRUE;
+    } else if (branch->n_missed > 0 &&
+        is_at (entry, (Instant){ branch->missed_time, .slack = instant.slack })) {
+      branch->n_missed--;
+    } else if (entry->span.start >= instant.time - instant.slack) {
+      return TRUE;
+    }
+    gst_cuda_sep_branch_skip_oldest (branch);
+  }
+  return instant.is_over || branch->gap_end > instant.time + instant.slack;
 }
 
-const GstCudaSepAnnotation *
-gst_cuda_sep_branch_choose (GstCudaSepBranch *branch, GstCudaSepSpan frame, GstClockTime max_age)
+/* Whether `time` is at most `max_age` after the entry's end. */
+static gboolean
+is_recent (const Entry *entry, GstClockTimeDiff time, GstClockTime max_age)
 {
-  Entry *entry = g_queue_peek_head (&branch->entries);
-  const gboolean for_ever =
-      branch->kind == GST_CUDA_SEP_BRANCH_MASK && branch->ended && branch->entries.length == 1;
+  return time <= entry->span.end || (GstClockTime) (time - entry->span.end) <= max_age;
+}
 
-  if (entry && entry->forgotten)
-    return for_ever ? &entry->annotation : NULL;
-  if (!entry || !starts_in_time (entry, frame))
-    return NULL;
+static Service
+serve (GstCudaSepBranch *branch, GstCudaSepSpan frame, GstClockTime max_age)
+{
+  const Instant instant = locate (branch, frame);
+  const Entry *next = g_queue_peek_head (&branch->ahead);
+  const Entry *last = g_queue_peek_tail (&branch->past);
+  const gboolean is_over = next ? is_of_another_segment (branch, next, frame) : instant.is_over;
 
-  const GstClockTimeDiff over_for = age (entry, frame);
+  branch->flushed = FALSE;
+  if (!is_over && is_at (next, instant)) {
+    gst_cuda_sep_branch_skip_oldest (branch);
+    branch->n_exact++;
+    return OWN;
+  }
 
-  entry->old = TRUE;
-  return for_ever || over_for < 0 || (GstClockTime) over_for < max_age ? &entry->annotation : NULL;
+  /* A branch that has seen every frame has not skipped this one, but stopped. */
+  const gboolean skips = branch->n_exact < (branch->has_skipped ? MAX_OF_ONE_TIME : 2);
+
+  if (!next) {
+    branch->n_missed = branch->missed_time == instant.time ? branch->n_missed + 1 : 1;
+    branch->missed_time = instant.time;
+  }
+  if (!last || last->span.start > instant.time + instant.slack ||
+      is_of_another_segment (branch, last, frame))
+    return UNSERVED;
+  /* Nothing moves evenly from one segment to the next. */
+  if (next && !differ (last->span.origin, next->span.origin) &&
+      is_recent (last, next->span.start - instant.slack, max_age)) {
+    branch->has_skipped = TRUE;
+    branch->n_exact = 0;
+    return BETWEEN;
+  }
+  return skips && (is_over || is_at (last, instant)) &&
+          instant.time + instant.slack < last->span.start + last->step
+      ? TRAILING
+      : UNSERVED;
+}
+
+/* Attaches an entry's boxes, and their paths from the `earlier` ones, which they replace. */
+static gboolean
+attach_entry (GstBuffer *frame, const Entry *entry, const GstVideoInfo *info, GArray **earlier)
+{
+  if (!entry->boxes)
+    return FALSE;
+
+  const SepSize size = { info->width, info->height };
+  GArray *boxes = g_array_copy (entry->boxes);
+
+  for (guint i = 0; i < boxes->len; i++) {
+    GstCudaSepDetection *detection = &g_array_index (boxes, GstCudaSepDetection, i);
+
+    detection->box = sep_region_unscale (detection->box, entry->size, size,
+        gst_cuda_sep_display_aspect (info) / entry->display_aspect);
+    gst_cuda_sep_detection_attach (frame, detection);
+  }
+  if (*earlier) {
+    gst_cuda_sep_attach_paths (frame, size, *earlier, boxes);
+    g_array_unref (*earlier);
+  }
+  *earlier = boxes;
+  return TRUE;
+}
+
+gboolean
+gst_cuda_sep_branch_attach_boxes (GstCudaSepBranch *branch, GstBuffer *frame, GstCudaSepSpan span,
+    const GstVideoInfo *info, GstClockTime max_age)
+{
+  const Instant instant = locate (branch, span);
+  const Service service = serve (branch, span, max_age);
+  g_autoptr (GArray) earlier = NULL;
+  gboolean complete = TRUE;
+  const GList *link = NULL;
+
+  if (service == UNSERVED)
+    return FALSE;
+  for (link = branch->past.head; link; link = link->next)
+    complete &= attach_entry (frame, link->data, info, &earlier);
+  link = branch->ahead.head;
+  if (service == BETWEEN)
+    complete &= attach_entry (frame, link->data, info, &earlier);
+  /* An earlier frame of this time may have been dropped, so that the count is off. */
+  for (int n = 0; n < MAX_OF_ONE_TIME && link && is_at (link->data, instant);
+       n++, link = link->next)
+    attach_entry (frame, link->data, info, &earlier);
+  return complete;
+}
+
+gboolean
+gst_cuda_sep_branch_attach_mask (
+    GstCudaSepBranch *branch, GstBuffer *frame, GstCudaSepSpan span, GstClockTime max_age)
+{
+  const Instant instant = locate (branch, span);
+  const Service service = serve (branch, span, max_age);
+  const Entry *last = g_queue_peek_tail (&branch->past);
+  Entry *next = g_queue_peek_head (&branch->ahead);
+
+  if (branch->ended && branch->only_mask) {
+    gst_cuda_sep_mask_attach (frame, branch->only_mask);
+  } else if (service == OWN) {
+    gst_cuda_sep_mask_attach (frame, last->mask);
+  } else if (service == BETWEEN) {
+    if (!next->maximum)
+      next->maximum = gst_cuda_sep_masks_maximum (last->mask, next->mask);
+    gst_cuda_sep_mask_attach_borrowed (frame, last->mask, next->maximum);
+  } else if (last && last->span.start <= instant.time + instant.slack &&
+      is_recent (last, instant.time + instant.slack, max_age)) {
+    gst_cuda_sep_mask_attach_borrowed (frame, last->mask, NULL);
+  } else {
+    return FALSE;
+  }
+  return TRUE;
 }
 
 void
-gst_cuda_sep_branch_mark_all_old (GstCudaSepBranch *branch)
+gst_cuda_sep_branch_note_jump (GstCudaSepBranch *branch, gboolean flushed)
 {
-  for (GList *link = branch->entries.head; link; link = link->next)
-    ((Entry *) link->data)->old = TRUE;
-}
-
-void
-gst_cuda_sep_branch_forget_old (GstCudaSepBranch *branch)
-{
-  const Entry *second = NULL;
-
-  while ((second = g_queue_peek_nth (&branch->entries, 1)) && second->old)
-    gst_cuda_sep_branch_drop_oldest (branch);
-
-  Entry *entry = g_queue_peek_head (&branch->entries);
-
-  /* One is kept, because the EOS that makes it the last mask may be on its way. */
-  if (entry && entry->old)
-    entry->forgotten = TRUE;
+  if (flushed && branch->flushed)
+    return;
+  if (flushed)
+    drop_entries (branch);
+  branch->left_behind = !branch->shares_source && branch->last_start != NO_TIME;
 }
 
 gboolean
 gst_cuda_sep_branch_is_still (const GstCudaSepBranch *branch)
 {
-  return branch->kind == GST_CUDA_SEP_BRANCH_MASK && branch->n_received == 1 &&
-      (branch->ended || branch->stream.info.fps_n == 0);
+  return branch->only_mask && (branch->ended || branch->stream.info.fps_n == 0);
 }

@@ -1,137 +1,100 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the sink pads' threads do. */
 #include "gst/attach/gstcudaseppairing.h"
 
-#include "gst/attach/gstcudasepbacklog.h"
+#include "gst/memory/gstcudasepallocation.h"
 
-/* A live branch always misses the first few frames, which is not worth a warning. */
-#define LIVE_START_UP (2 * GST_SECOND)
-#define NEVER G_MAXINT64
+/* The frames that may wait. After a tee the branch's queue stops them long before, unless the
+ * branch skips, and then it gets nothing more once they have stopped. */
+#define MAX_FRAMES 256
+#define MAX_BYTES ((gsize) 256 << 20)
+#define MAX_BYTES_AFTER_TEE ((gsize) 1 << 30)
+/* How long live frames wait for boxes: until the branch has been measured, and at most. */
+#define FIRST_DELAY (500 * GST_MSECOND)
+#define MAX_DELAY (2 * GST_SECOND)
+/* Added to each measured delay. A busy machine holds up a thread for this long. */
+#define JITTER (20 * GST_MSECOND)
 
-#define LOCK(self) \
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&(self)->lock)
-
-typedef struct {
-  GstPad *pad; /* NULL while there is no such branch */
-  GstCudaSepBranch branch;
-  gboolean flushing;
-  int n_streams; /* that it has started */
-  gint64 heard_at; /* monotonic time */
-  gboolean stalled; /* frames do not wait for it until it is heard again */
-  gboolean overrun; /* it does not wait for frames until one comes */
-  GstClockTimeDiff excused_until; /* running time, or NEVER before the first frame */
-  gboolean warned;
-} Side;
-
-struct GstCudaSepPairing {
-  GstElement *element;
-  GMutex lock; /* for all below */
-  GCond changed;
-  GstClockID deadline; /* what the pushing thread is waiting for, if it is the clock */
-  GstCudaSepPairingLimits limits;
-  gboolean running, playing, flushing;
-  int n_seeks; /* that are under way */
-
-  GstCudaSepBacklog backlog;
-  gboolean awaiting_branch, pushing; /* what is happening to the oldest item */
-  int n_streams; /* that have started to leave */
-  gboolean ended; /* EOS has left */
-  GstFlowReturn flow;
-
-  Side sides[GST_CUDA_SEP_N_BRANCHES];
-};
-
-static void
-notify (GstCudaSepPairing *self)
+void
+gst_cuda_sep_pairing_notify (GstCudaSepPairing *self)
 {
   if (self->deadline)
     gst_clock_id_unschedule (self->deadline);
   g_cond_broadcast (&self->changed);
 }
 
-static void
-reset_side (GstCudaSepPairing *self, GstCudaSepBranchKind kind, GstPad *pad)
+GstClockTime
+gst_cuda_sep_pairing_get_wait (const GstCudaSepPairing *self, int kind)
 {
-  Side *side = &self->sides[kind];
+  const GstCudaSepSide *side = &self->sides[kind];
+  const GstClockTime reported =
+      MAX (side->reported_latency, self->upstream_latency) - self->upstream_latency + self->latency;
+  const GstClockTime measured = side->delay.n_frames > 0 ? side->delay.reported : FIRST_DELAY;
 
-  gst_cuda_sep_branch_clear (&side->branch);
-  *side = (Side){ .pad = pad, .excused_until = NEVER };
-  gst_cuda_sep_branch_init (&side->branch, kind);
-  notify (self);
+  if (!side->pad)
+    return 0;
+  return kind == GST_CUDA_SEP_SIDE_BOXES ? MAX (reported, MIN (measured + self->latency, MAX_DELAY))
+                                         : reported;
+}
+
+GstBuffer *
+gst_cuda_sep_pairing_take_frame (GstCudaSepPairing *self)
+{
+  GstCudaSepItem *item = g_queue_peek_head (&self->items);
+
+  self->n_frames--;
+  self->n_pooled -= item->pooled;
+  self->n_bytes -= gst_buffer_get_size (item->frame);
+  return g_steal_pointer (&item->frame);
+}
+
+void
+gst_cuda_sep_pairing_drop_oldest (GstCudaSepPairing *self)
+{
+  GstCudaSepItem *item = g_queue_peek_head (&self->items);
+
+  if (item->frame)
+    gst_buffer_unref (gst_cuda_sep_pairing_take_frame (self));
+  gst_clear_event (&item->event);
+  g_free (g_queue_pop_head (&self->items));
+  g_cond_broadcast (&self->changed);
+}
+
+static void
+reset_side (GstCudaSepSide *side, GstPad *pad)
+{
+  *side = (GstCudaSepSide){ .pad = pad, .branch = side->branch, .excused_until = G_MAXINT64 };
+  gst_cuda_sep_branch_reset (&side->branch);
 }
 
 void
 gst_cuda_sep_pairing_reset (GstCudaSepPairing *self)
 {
-  LOCK (self);
-  gst_cuda_sep_backlog_reset (&self->backlog);
+  GST_CUDA_SEP_PAIRING_LOCK (self);
+  while (self->items.length > 0)
+    gst_cuda_sep_pairing_drop_oldest (self);
+  gst_cuda_sep_stream_init (&self->stream);
+  for (int kind = 0; kind < GST_CUDA_SEP_N_SIDES; kind++)
+    reset_side (&self->sides[kind], self->sides[kind].pad);
+  self->flushing = self->live = self->sought = self->ended = FALSE;
+  self->has_had_boxes = self->announced = FALSE;
   self->n_streams = 0;
-  self->flushing = self->ended = FALSE;
+  self->lateness = 0;
   self->flow = GST_FLOW_OK;
-  for (int kind = 0; kind < GST_CUDA_SEP_N_BRANCHES; kind++)
-    reset_side (self, kind, self->sides[kind].pad);
 }
 
-GstCudaSepPairing *
-gst_cuda_sep_pairing_new (GstElement *element)
+gboolean
+gst_cuda_sep_pairing_set_pad (GstCudaSepPairing *self, GstPad *pad, gboolean begins)
 {
-  GstCudaSepPairing *self = g_new0 (GstCudaSepPairing, 1);
+  const int kind = gst_cuda_sep_side_kind (pad);
 
-  self->element = element;
-  g_mutex_init (&self->lock);
-  g_cond_init (&self->changed);
-  gst_cuda_sep_pairing_reset (self);
-  return self;
-}
-
-void
-gst_cuda_sep_pairing_free (GstCudaSepPairing *self)
-{
-  gst_cuda_sep_pairing_reset (self);
-  g_cond_clear (&self->changed);
-  g_mutex_clear (&self->lock);
-  g_free (self);
-}
-
-void
-gst_cuda_sep_pairing_set_limits (GstCudaSepPairing *self, GstCudaSepPairingLimits limits)
-{
-  LOCK (self);
-  self->limits = limits;
-  notify (self);
-}
-
-void
-gst_cuda_sep_pairing_set_running (GstCudaSepPairing *self, gboolean running)
-{
-  LOCK (self);
-  self->running = running;
-  notify (self);
-}
-
-void
-gst_cuda_sep_pairing_set_playing (GstCudaSepPairing *self, gboolean playing)
-{
-  LOCK (self);
-  self->playing = playing;
-  notify (self);
-}
-
-void
-gst_cuda_sep_pairing_begin_seek (GstCudaSepPairing *self)
-{
-  LOCK (self);
-  self->n_seeks++;
-  for (int kind = 0; kind < GST_CUDA_SEP_N_BRANCHES; kind++)
-    gst_cuda_sep_branch_mark_all_old (&self->sides[kind].branch);
-  notify (self);
-}
-
-void
-gst_cuda_sep_pairing_end_seek (GstCudaSepPairing *self)
-{
-  LOCK (self);
-  self->n_seeks--;
-  notify (self);
+  GST_CUDA_SEP_PAIRING_LOCK (self);
+  if (begins && self->sides[kind].pad)
+    return FALSE;
+  self->has_had_boxes |= kind == GST_CUDA_SEP_SIDE_BOXES && self->running;
+  reset_side (&self->sides[kind], begins ? pad : NULL);
+  gst_cuda_sep_pairing_notify (self);
+  return TRUE;
 }
 
 static gboolean
@@ -140,50 +103,112 @@ is_interrupted (const GstCudaSepPairing *self)
   return !self->running || self->flushing;
 }
 
-/* The monotonic time at which a silence that began at `since` counts as a stall. */
-static gint64
-stall_time (const GstCudaSepPairing *self, gint64 since)
-{
-  const GstClockTime timeout = self->limits.stall_timeout;
-
-  return timeout == 0 ? NEVER : since + (gint64) GST_TIME_AS_USECONDS (timeout);
-}
-
-static void
-wait_until (GstCudaSepPairing *self, gint64 monotonic_time)
-{
-  if (monotonic_time == NEVER)
-    g_cond_wait (&self->changed, &self->lock);
-  else
-    g_cond_wait_until (&self->changed, &self->lock, monotonic_time);
-}
-
+/* How long ago the clock passed this running time. FALSE unless live frames are playing. */
 static gboolean
-has_room_for_a_frame (const GstCudaSepPairing *self)
+get_lateness (const GstCudaSepPairing *self, GstClockTimeDiff time, GstClockTimeDiff *lateness)
 {
-  return self->backlog.n_frames == 0 ||
-      (self->awaiting_branch && !gst_cuda_sep_backlog_is_full (&self->backlog));
+  const GstClockTime now = self->live && self->playing
+      ? gst_element_get_current_running_time (self->element)
+      : GST_CLOCK_TIME_NONE;
+
+  *lateness = GST_CLOCK_TIME_IS_VALID (now) ? (GstClockTimeDiff) now - time : 0;
+  return GST_CLOCK_TIME_IS_VALID (now);
+}
+
+/* Live frames are taken for the latency that they add. While a branch is awaited, frames of any
+ * size are taken until they span the widest hole that it may leave. */
+static gboolean
+has_room (const GstCudaSepPairing *self, GstClockTimeDiff start)
+{
+  if (self->n_frames == 0 || self->n_frames >= MAX_FRAMES)
+    return self->n_frames == 0;
+
+  const GstClockTimeDiff span = start - ((GstCudaSepItem *) self->items.head->data)->span.start;
+  gboolean fits = FALSE;
+
+  for (int kind = 0; kind < GST_CUDA_SEP_N_SIDES; kind++) {
+    const GstCudaSepBranch *branch = &self->sides[kind].branch;
+    const GstClockTimeDiff excess =
+        span - (self->live ? (GstClockTimeDiff) gst_cuda_sep_pairing_get_wait (self, kind) : 0);
+
+    fits |= span > 0 && excess <= 0;
+    fits |= self->awaiting_branch &&
+        (self->n_bytes < (branch->shares_source ? MAX_BYTES_AFTER_TEE : MAX_BYTES) ||
+            (span > 0 && (GstClockTime) MAX (excess - branch->usual_step, 0) <= self->max_age));
+  }
+  return fits;
 }
 
 GstFlowReturn
-gst_cuda_sep_pairing_add_frame (GstCudaSepPairing *self, GstBuffer *frame, GstClockTime latency)
+gst_cuda_sep_pairing_add_frame (GstCudaSepPairing *self, GstBuffer *frame)
 {
   g_autoptr (GstBuffer) taken = frame;
+  GstCudaSepStream *stream = &self->stream;
+  GstCudaSepItem item = { 0 };
+  const guint n_spare = gst_cuda_sep_count_spare_buffers (frame);
 
-  LOCK (self);
-  while (!is_interrupted (self) && self->flow == GST_FLOW_OK && !has_room_for_a_frame (self))
+  GST_CUDA_SEP_PAIRING_LOCK (self);
+  if (stream->info.width == 0)
+    return is_interrupted (self) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+  item.info = stream->info;
+  item.span =
+      gst_cuda_sep_stream_place (stream, GST_BUFFER_PTS (frame), GST_BUFFER_DURATION (frame));
+  item.complete =
+      gst_cuda_sep_watch_frame (&stream->watch, frame, &item.info) == GST_CUDA_SEP_BOXES_COMPLETE;
+  get_lateness (self, item.span.start, &item.lateness);
+  item.lateness = MAX (item.lateness, (GstClockTimeDiff) self->upstream_latency);
+  self->lateness = MIN (item.lateness, self->lateness + (item.lateness - self->lateness) / 8);
+
+  while (!is_interrupted (self) && self->flow == GST_FLOW_OK && !has_room (self, item.span.start))
     g_cond_wait (&self->changed, &self->lock);
+  item.pooled = self->n_pooled < CLAMP (n_spare, 1, GST_CUDA_SEP_POOLED_FRAMES);
+  /* A live source may have few buffers without using a GstBufferPool. */
+  if (!item.pooled && (n_spare < G_MAXUINT || (self->live && !frame->pool))) {
+    g_mutex_unlock (&self->lock);
+    taken = gst_buffer_copy_deep (frame);
+    gst_buffer_unref (frame);
+    g_mutex_lock (&self->lock);
+  }
   if (is_interrupted (self))
     return GST_FLOW_FLUSHING;
-  if (self->flow != GST_FLOW_OK)
-    return self->flow;
-  if (!gst_cuda_sep_backlog_add_frame (&self->backlog, g_steal_pointer (&taken), latency))
-    return GST_FLOW_NOT_NEGOTIATED;
+  if (self->flow != GST_FLOW_OK || !taken)
+    return taken ? self->flow : GST_FLOW_ERROR;
 
-  for (int kind = 0; kind < GST_CUDA_SEP_N_BRANCHES; kind++)
+  item.frame = g_steal_pointer (&taken);
+  g_queue_push_tail (&self->items, g_memdup2 (&item, sizeof item));
+  self->n_frames++;
+  self->n_pooled += item.pooled;
+  self->n_bytes += gst_buffer_get_size (item.frame);
+  for (int kind = 0; kind < GST_CUDA_SEP_N_SIDES; kind++)
     self->sides[kind].overrun = FALSE;
   g_cond_broadcast (&self->changed);
   return GST_FLOW_OK;
+}
+
+/* A tee's branches have the same stream-start, and a demuxer's streams the same group. */
+static void
+compare_sources (GstCudaSepPairing *self)
+{
+  const GstCudaSepStream *frames = &self->stream;
+
+  for (int kind = 0; kind < GST_CUDA_SEP_N_SIDES; kind++) {
+    GstCudaSepBranch *branch = &self->sides[kind].branch;
+
+    branch->shares_source |= (frames->start_seqnum != GST_SEQNUM_INVALID &&
+                                 frames->start_seqnum == branch->stream.start_seqnum) ||
+        (frames->group != GST_GROUP_ID_INVALID && frames->group == branch->stream.group);
+  }
+}
+
+static GstCudaSepItem *
+queue_event (GstCudaSepPairing *self, GstEvent *event)
+{
+  GstCudaSepItem *item = g_new0 (GstCudaSepItem, 1);
+
+  item->event = event;
+  g_queue_push_tail (&self->items, item);
+  g_cond_broadcast (&self->changed);
+  return item;
 }
 
 GstFlowReturn
@@ -191,112 +216,115 @@ gst_cuda_sep_pairing_add_event (GstCudaSepPairing *self, GstEvent *event)
 {
   g_autoptr (GstEvent) taken = event;
 
-  LOCK (self);
+  GST_CUDA_SEP_PAIRING_LOCK (self);
+  const GstCudaSepStream before = self->stream;
+
   if (is_interrupted (self))
     return GST_FLOW_FLUSHING;
+  if (!gst_cuda_sep_stream_follow (&self->stream, event))
+    return GST_FLOW_NOT_NEGOTIATED;
   if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && self->flow == GST_FLOW_EOS)
     self->flow = GST_FLOW_OK;
-  if (!gst_cuda_sep_backlog_add_event (&self->backlog, g_steal_pointer (&taken)))
-    return GST_FLOW_NOT_NEGOTIATED;
-  g_cond_broadcast (&self->changed);
+  compare_sources (self);
+
+  GstCudaSepItem *item = queue_event (self, g_steal_pointer (&taken));
+
+  item->flush_seqnum = before.flushed ? before.flush_seqnum : GST_SEQNUM_INVALID;
+  if (self->sought && GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT &&
+      (before.flushed || !gst_segment_is_equal (&before.segment, &self->stream.segment)))
+    item->n_branches_to_move = GST_CUDA_SEP_N_SIDES;
   return GST_FLOW_OK;
 }
 
-/* An allocation query overtakes frames, and caps behind a frame that awaits a branch, since after a
- * tee the branch may be waiting for the very thread that asks. */
 static gboolean
-must_wait (const GstCudaSepPairing *self, GstQuery *query)
+holds_caps (const GstCudaSepPairing *self)
 {
-  if (GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION)
-    return gst_cuda_sep_backlog_has_caps (&self->backlog) && !self->awaiting_branch;
-  return self->backlog.items.length > 0;
+  for (const GList *link = self->items.head; link; link = link->next) {
+    const GstCudaSepItem *item = link->data;
+
+    if (item->event && GST_EVENT_TYPE (item->event) == GST_EVENT_CAPS)
+      return TRUE;
+  }
+  return FALSE;
 }
 
 gboolean
 gst_cuda_sep_pairing_await_turn (GstCudaSepPairing *self, GstQuery *query)
 {
-  LOCK (self);
-  while (!is_interrupted (self) && must_wait (self, query))
+  /* It overtakes frames, and caps behind a frame that awaits a branch, since after a tee the branch
+   * may be waiting for the very thread that asks. */
+  const gboolean overtakes = GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION;
+
+  GST_CUDA_SEP_PAIRING_LOCK (self);
+  while (!is_interrupted (self) &&
+      (overtakes ? holds_caps (self) && !self->awaiting_branch : self->items.length > 0))
     g_cond_wait (&self->changed, &self->lock);
   if (is_interrupted (self))
     return FALSE;
   /* Downstream may answer otherwise once it has the caps. */
-  if (gst_cuda_sep_backlog_has_caps (&self->backlog))
-    gst_cuda_sep_backlog_add_event (&self->backlog, gst_event_new_reconfigure ());
+  if (holds_caps (self))
+    queue_event (self, gst_event_new_reconfigure ());
   return TRUE;
 }
 
-void
-gst_cuda_sep_pairing_set_flushing (GstCudaSepPairing *self, gboolean flushing)
+static void
+set_flushing (GstCudaSepPairing *self, gboolean flushing)
 {
-  LOCK (self);
+  GST_CUDA_SEP_PAIRING_LOCK (self);
   self->flushing = flushing;
   self->ended = FALSE;
   self->flow = GST_FLOW_OK;
-  notify (self);
-}
-
-void
-gst_cuda_sep_pairing_discard (GstCudaSepPairing *self, GstEvent *flush_stop)
-{
-  LOCK (self);
-  while (self->pushing)
-    g_cond_wait (&self->changed, &self->lock);
-
-  gst_cuda_sep_backlog_flush (&self->backlog, flush_stop);
-  for (int kind = 0; kind < GST_CUDA_SEP_N_BRANCHES; kind++) {
-    gst_cuda_sep_branch_forget_old (&self->sides[kind].branch);
-    self->sides[kind].excused_until = NEVER;
-  }
-}
-
-void
-gst_cuda_sep_pairing_relink (GstCudaSepPairing *self)
-{
-  LOCK (self);
-  if (self->flow == GST_FLOW_NOT_LINKED)
-    self->flow = GST_FLOW_OK;
-}
-
-static Side *
-find_side (GstCudaSepPairing *self, const GstPad *pad)
-{
-  for (int kind = 0; kind < GST_CUDA_SEP_N_BRANCHES; kind++)
-    if (self->sides[kind].pad == pad)
-      return &self->sides[kind];
-  return NULL;
-}
-
-gboolean
-gst_cuda_sep_pairing_add_branch (GstCudaSepPairing *self, GstCudaSepBranchKind kind, GstPad *pad)
-{
-  LOCK (self);
-  if (self->sides[kind].pad)
-    return FALSE;
-  reset_side (self, kind, pad);
-  return TRUE;
-}
-
-void
-gst_cuda_sep_pairing_remove_branch (GstCudaSepPairing *self, GstPad *pad)
-{
-  LOCK (self);
-  const Side *side = find_side (self, pad);
-
-  if (side)
-    reset_side (self, side->branch.kind, NULL);
+  gst_cuda_sep_pairing_notify (self);
 }
 
 static gboolean
-shares_source (const GstCudaSepPairing *self, const Side *side)
+outlives_a_flush (GstEvent *event)
 {
-  return self->backlog.stream.origin != GST_SEQNUM_INVALID &&
-      side->branch.stream.origin == self->backlog.stream.origin;
+  return event && GST_EVENT_IS_STICKY (event) && GST_EVENT_TYPE (event) != GST_EVENT_SEGMENT &&
+      GST_EVENT_TYPE (event) != GST_EVENT_EOS &&
+      GST_EVENT_TYPE (event) != GST_EVENT_STREAM_GROUP_DONE;
+}
+
+static void
+discard (GstCudaSepPairing *self, GstEvent *flush_stop)
+{
+  GST_CUDA_SEP_PAIRING_LOCK (self);
+  while (self->pushing)
+    g_cond_wait (&self->changed, &self->lock);
+  for (guint n = self->items.length; n > 0; n--) {
+    if (outlives_a_flush (((GstCudaSepItem *) self->items.head->data)->event))
+      g_queue_push_tail (&self->items, g_queue_pop_head (&self->items));
+    else
+      gst_cuda_sep_pairing_drop_oldest (self);
+  }
+  gst_cuda_sep_stream_follow (&self->stream, flush_stop);
+  self->awaiting_branch = FALSE;
+  for (int kind = 0; kind < GST_CUDA_SEP_N_SIDES; kind++) {
+    gst_cuda_sep_branch_note_jump (&self->sides[kind].branch, TRUE);
+    self->sides[kind].excused_until = G_MAXINT64;
+  }
+}
+
+gboolean
+gst_cuda_sep_pairing_flush (GstCudaSepPairing *self, GstEvent *start_or_stop)
+{
+  const gboolean stops = GST_EVENT_TYPE (start_or_stop) == GST_EVENT_FLUSH_STOP;
+
+  /* FLUSH_STOP can come alone. */
+  set_flushing (self, TRUE);
+  if (stops)
+    discard (self, start_or_stop);
+
+  const gboolean handled = gst_pad_push_event (self->srcpad, start_or_stop);
+
+  if (stops)
+    set_flushing (self, FALSE);
+  return handled;
 }
 
 /* A flush of the main stream alone must not stop a branch, which nothing would start again. */
 static GstFlowReturn
-side_flow (const GstCudaSepPairing *self, const Side *side, const GstPad *pad)
+side_flow (const GstCudaSepPairing *self, const GstCudaSepSide *side, const GstPad *pad)
 {
   if (!self->running || side->pad != pad || side->flushing)
     return GST_FLOW_FLUSHING;
@@ -307,244 +335,98 @@ side_flow (const GstCudaSepPairing *self, const Side *side, const GstPad *pad)
 }
 
 /* A branch that is far ahead waits for the frames. But where that blocks their common source, and
- * no frame comes, it loses its oldest annotations. */
+ * no frame comes, it loses its oldest side buffers. */
 static GstFlowReturn
-await_room (GstCudaSepPairing *self, Side *side, const GstPad *pad)
+await_room (GstCudaSepPairing *self, GstCudaSepSide *side, const GstPad *pad)
 {
   while (
       side_flow (self, side, pad) == GST_FLOW_OK && gst_cuda_sep_branch_is_full (&side->branch)) {
-    const gboolean starves_frames = shares_source (self, side) && self->backlog.items.length == 0;
-    const gint64 give_up_at = starves_frames ? stall_time (self, g_get_monotonic_time ()) : NEVER;
+    const gint64 timeout = (gint64) GST_TIME_AS_USECONDS (self->stall_timeout);
 
-    if (side->overrun) {
-      gst_cuda_sep_branch_drop_oldest (&side->branch);
-    } else {
-      wait_until (self, give_up_at);
-      side->overrun = g_get_monotonic_time () >= give_up_at && self->backlog.items.length == 0;
-    }
+    if (side->overrun)
+      gst_cuda_sep_branch_skip_oldest (&side->branch);
+    else if (!side->branch.shares_source || self->items.length > 0 || self->stall_timeout == 0)
+      g_cond_wait (&self->changed, &self->lock);
+    else if (!g_cond_wait_until (&self->changed, &self->lock, g_get_monotonic_time () + timeout))
+      side->overrun = self->items.length == 0;
   }
   return side_flow (self, side, pad);
 }
 
-static void
-hear (GstCudaSepPairing *self, Side *side)
+/* The frame after the previous side buffer has had to wait for this one. Returns whether the
+ * latency has changed. */
+static gboolean
+measure_delay (GstCudaSepPairing *self, GstCudaSepSide *side, GstBuffer *buffer)
 {
-  side->heard_at = g_get_monotonic_time ();
-  side->stalled = FALSE;
-  notify (self);
+  const GstCudaSepBranch *branch = &side->branch;
+  const GstClockTimeDiff extra = branch->last_step - branch->usual_step;
+  GstClockTimeDiff delay = 0;
+
+  if (!get_lateness (
+          self, branch->last_start + (branch->by_stream_time ? branch->stream.origin : 0), &delay))
+    return FALSE;
+  /* Waiting out a longer pause would have served no frame. */
+  delay +=
+      branch->usual_step + ((GstClockTime) MAX (extra, 0) <= self->max_age ? MAX (extra, 0) : 0);
+  if (branch->usual_step == 0 && GST_BUFFER_DURATION_IS_VALID (buffer))
+    delay += (GstClockTimeDiff) MIN (GST_BUFFER_DURATION (buffer), MAX_DELAY);
+
+  const GstClockTime sample =
+      CLAMP (delay - MAX (self->lateness, (GstClockTimeDiff) self->upstream_latency), 0,
+          (GstClockTimeDiff) MAX_DELAY) +
+      JITTER;
+
+  if (branch->usual_step == 0 && sample < FIRST_DELAY)
+    return FALSE;
+  /* It rises at once, since every frame is hidden whole until it has. */
+  if (sample > side->delay.reported)
+    side->delay.average = sample;
+  return gst_cuda_sep_latency_add (&side->delay, sample) || side->delay.n_frames == 1;
 }
 
 GstFlowReturn
-gst_cuda_sep_pairing_add_side_buffer (GstCudaSepPairing *self, GstPad *pad, GstBuffer *buffer)
+gst_cuda_sep_pairing_add_side_buffer (
+    GstCudaSepPairing *self, GstPad *pad, GstBuffer *buffer, GstBuffer *mask)
 {
-  LOCK (self);
-  Side *side = find_side (self, pad);
-  const GstFlowReturn flow = side ? await_room (self, side, pad) : GST_FLOW_FLUSHING;
+  GstCudaSepSide *side = &self->sides[gst_cuda_sep_side_kind (pad)];
+  gboolean has_new_latency = FALSE;
 
-  if (flow != GST_FLOW_OK)
-    return flow;
-  if (side->branch.stream.info.width == 0)
-    return GST_FLOW_NOT_NEGOTIATED;
-  gst_cuda_sep_branch_add_buffer (&side->branch, buffer);
-  hear (self, side);
-  return GST_FLOW_OK;
+  g_mutex_lock (&self->lock);
+  const GstFlowReturn flow = await_room (self, side, pad);
+
+  if (flow == GST_FLOW_OK) {
+    gst_cuda_sep_branch_add_buffer (&side->branch, buffer, mask);
+    has_new_latency = !mask && measure_delay (self, side, buffer);
+    /* What a branch sends from elsewhere must not keep the frames waiting. */
+    if (!side->branch.elsewhere)
+      side->silence = 0;
+    gst_cuda_sep_pairing_notify (self);
+  }
+  g_mutex_unlock (&self->lock);
+
+  if (has_new_latency)
+    gst_element_post_message (self->element, gst_message_new_latency (GST_OBJECT (self->element)));
+  return flow;
 }
 
 GstFlowReturn
 gst_cuda_sep_pairing_add_side_event (GstCudaSepPairing *self, GstPad *pad, GstEvent *event)
 {
-  LOCK (self);
-  Side *side = find_side (self, pad);
+  GST_CUDA_SEP_PAIRING_LOCK (self);
+  GstCudaSepSide *side = &self->sides[gst_cuda_sep_side_kind (pad)];
   const GstEventType type = GST_EVENT_TYPE (event);
 
-  if (!side)
+  if (side->pad != pad)
     return GST_FLOW_FLUSHING;
   if (!gst_cuda_sep_branch_add_event (&side->branch, event))
     return GST_FLOW_NOT_NEGOTIATED;
+  compare_sources (self);
   if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP)
     side->flushing = type == GST_EVENT_FLUSH_START;
   side->n_streams += type == GST_EVENT_STREAM_START;
   /* Tags and the like pass a detector that delivers nothing, so they are no sign of life. */
   if (type == GST_EVENT_GAP || type == GST_EVENT_FLUSH_STOP)
-    hear (self, side);
-  notify (self);
+    side->silence = 0;
+  gst_cuda_sep_pairing_notify (self);
   return GST_FLOW_OK;
-}
-
-GstPad *
-gst_cuda_sep_pairing_get_pad_to_seek (GstCudaSepPairing *self, GstCudaSepBranchKind kind)
-{
-  LOCK (self);
-  const Side *side = &self->sides[kind];
-
-  if (!side->pad || shares_source (self, side) || gst_cuda_sep_branch_is_still (&side->branch))
-    return NULL;
-  return gst_object_ref (side->pad);
-}
-
-/* A branch that the frame should wait for, or NULL. */
-static Side *
-find_awaited_side (GstCudaSepPairing *self, const GstCudaSepItem *item)
-{
-  Side *awaited = NULL;
-
-  for (int kind = 0; kind < GST_CUDA_SEP_N_BRANCHES; kind++) {
-    Side *side = &self->sides[kind];
-
-    if (side->pad && !gst_cuda_sep_branch_advance (&side->branch, item->span) && !side->stalled)
-      awaited = side;
-  }
-  return awaited;
-}
-
-/* Returns TRUE if the clock has reached this time. Otherwise it has waited for that or a change. */
-static gboolean
-await_clock (GstCudaSepPairing *self, GstClock *clock, GstClockTime running_time)
-{
-  const GstClockTime time = gst_element_get_base_time (self->element) + running_time;
-
-  if (gst_clock_get_time (clock) >= time)
-    return TRUE;
-
-  GstClockID deadline = gst_clock_new_single_shot_id (clock, time);
-
-  self->deadline = deadline;
-  g_mutex_unlock (&self->lock);
-  gst_clock_id_wait (deadline, NULL);
-  g_mutex_lock (&self->lock);
-  self->deadline = NULL;
-  gst_clock_id_unref (deadline);
-  return FALSE;
-}
-
-/* Returns TRUE if the oldest frame can leave. Otherwise it has waited, and the item may be gone. */
-static gboolean
-await_branches (GstCudaSepPairing *self, GstCudaSepItem *item)
-{
-  Side *side = find_awaited_side (self, item);
-
-  /* Advancing may have made room for a branch, and waiting makes room for frames. */
-  g_cond_broadcast (&self->changed);
-  if (!side)
-    return TRUE;
-
-  g_autoptr (GstClock) clock = gst_element_get_clock (self->element);
-  const gboolean live = GST_CLOCK_TIME_IS_VALID (item->latency);
-  const gint64 now = g_get_monotonic_time ();
-
-  self->awaiting_branch = TRUE;
-  if (live && self->playing && clock)
-    return await_clock (self, clock, (GstClockTime) MAX (item->span.start, 0) + item->latency);
-  if (item->waiting_since == 0)
-    item->waiting_since = now;
-
-  const gint64 give_up_at =
-      live && !self->playing ? NEVER : stall_time (self, MAX (item->waiting_since, side->heard_at));
-
-  if (now < give_up_at)
-    wait_until (self, give_up_at);
-  else
-    side->stalled = TRUE;
-  return FALSE;
-}
-
-/* The annotation that serves the frame. Sets `complaint` the first time that there is none. */
-static const GstCudaSepAnnotation *
-choose (GstCudaSepPairing *self, Side *side, const GstCudaSepItem *item, const char **complaint)
-{
-  const GstCudaSepAnnotation *annotation =
-      gst_cuda_sep_branch_choose (&side->branch, item->span, self->limits.max_age);
-
-  if (annotation || !GST_CLOCK_TIME_IS_VALID (item->latency))
-    side->excused_until = G_MININT64;
-  else if (side->excused_until == NEVER)
-    side->excused_until = item->span.start + LIVE_START_UP;
-
-  if (!annotation && !side->warned && item->span.start >= side->excused_until) {
-    side->warned = TRUE;
-    *complaint = side->stalled ? "has sent nothing within stall-timeout"
-                               : "is late, has ended, or skips more than max-age";
-  }
-  return annotation;
-}
-
-static GstBuffer *
-attach_annotations (GstCudaSepPairing *self, GstCudaSepItem *item, const char **complaints)
-{
-  Side *boxes = &self->sides[GST_CUDA_SEP_BRANCH_BOXES];
-  Side *mask = &self->sides[GST_CUDA_SEP_BRANCH_MASK];
-  GstBuffer *frame = gst_cuda_sep_backlog_take_frame (&self->backlog);
-
-  if (boxes->pad)
-    frame = gst_cuda_sep_annotation_attach_boxes (
-        choose (self, boxes, item, &complaints[GST_CUDA_SEP_BRANCH_BOXES]), frame, item->size);
-  if (mask->pad)
-    frame = gst_cuda_sep_annotation_attach_mask (
-        choose (self, mask, item, &complaints[GST_CUDA_SEP_BRANCH_MASK]), frame);
-  return frame;
-}
-
-/* Returns the oldest item once it can leave, or NULL once stopped. */
-static GstCudaSepItem *
-await_item (GstCudaSepPairing *self)
-{
-  while (self->running) {
-    GstCudaSepItem *item = self->flushing ? NULL : g_queue_peek_head (&self->backlog.items);
-
-    if (item && item->frame && self->flow != GST_FLOW_OK) {
-      gst_cuda_sep_backlog_drop_oldest (&self->backlog);
-      g_cond_broadcast (&self->changed);
-    } else if (!item || (item->frame && self->n_seeks > 0)) {
-      self->awaiting_branch = FALSE;
-      g_cond_wait (&self->changed, &self->lock);
-    } else if (item->event || await_branches (self, item)) {
-      return item;
-    }
-  }
-  return NULL;
-}
-
-GstMiniObject *
-gst_cuda_sep_pairing_next (GstCudaSepPairing *self, GstFlowReturn *flow)
-{
-  const char *complaints[GST_CUDA_SEP_N_BRANCHES] = { NULL };
-  GstMiniObject *object = NULL;
-
-  g_mutex_lock (&self->lock);
-  GstCudaSepItem *item = await_item (self);
-
-  if (item) {
-    object = item->event ? GST_MINI_OBJECT_CAST (gst_event_ref (item->event))
-                         : GST_MINI_OBJECT_CAST (attach_annotations (self, item, complaints));
-    self->awaiting_branch = FALSE;
-    self->pushing = TRUE;
-    self->n_streams += gst_cuda_sep_item_is (item, GST_EVENT_STREAM_START);
-    self->ended = gst_cuda_sep_item_is (item, GST_EVENT_EOS);
-    g_cond_broadcast (&self->changed);
-  }
-  *flow = self->flow;
-  g_mutex_unlock (&self->lock);
-
-  for (int kind = 0; kind < GST_CUDA_SEP_N_BRANCHES; kind++)
-    if (complaints[kind])
-      GST_ELEMENT_WARNING (self->element, STREAM, FAILED,
-          ("Frames are filtered whole, because the %s branch %s", gst_cuda_sep_branch_names[kind],
-              complaints[kind]),
-          ("A frame needs a side buffer of its own running time, or one that ended less than "
-           "max-age before. The branch must keep timestamps, and after a tee it needs a queue."));
-  return object;
-}
-
-void
-gst_cuda_sep_pairing_done (GstCudaSepPairing *self, GstFlowReturn flow)
-{
-  LOCK (self);
-  self->pushing = FALSE;
-  /* A flushing pad may have refused a sticky event, so the flush decides what stays. */
-  if (!self->flushing) {
-    gst_cuda_sep_backlog_drop_oldest (&self->backlog);
-    if (flow != GST_FLOW_OK)
-      self->flow = flow;
-  }
-  g_cond_broadcast (&self->changed);
 }

@@ -2,20 +2,36 @@
 /* What a sink pad of cudasepattach has been told, and so where its buffers lie in running time. */
 #pragma once
 
-#include <gst/video/video.h>
+#include "gst/meta/gstcudasepannouncement.h"
 
 G_BEGIN_DECLS
 
-/* Running times, which are negative before the segment. */
+/* Matroska and FLV round timestamps to this. */
+#define GST_CUDA_SEP_ROUNDING GST_MSECOND
+
 typedef struct {
-  GstClockTimeDiff start, end;
+  GstClockTimeDiff start, end; /* running times, which are negative before the segment */
+  /* The running time that stream time 0 has, but for a pad offset. A seek changes it. */
+  GstClockTimeDiff origin;
+  guint64 base; /* of its segment */
+  gboolean backwards;
 } GstCudaSepSpan;
 
 typedef struct {
-  guint32 origin; /* the seqnum of its stream-start, which the branches of a tee share */
+  guint32 start_seqnum, flush_seqnum; /* of the last stream-start and flush */
+  guint group; /* of that stream-start */
   GstVideoInfo info; /* of size 0 until there are caps */
+  GstCudaSepWatch watch;
   GstSegment segment;
-  GstClockTimeDiff next_start; /* for a buffer without a timestamp */
+  gboolean flushed; /* since the last segment */
+  gboolean awaits_timestamp; /* it has had some, but none in this segment */
+  GstClockTimeDiff origin;
+
+  /*< private >*/
+  gboolean has_segment, has_timestamps;
+  GstClockTimeDiff pad_offset, next_start;
+  GstCudaSepSpan last_timed;
+  guint untimed_allowance;
 } GstCudaSepStream;
 
 void gst_cuda_sep_stream_init (GstCudaSepStream *stream);

@@ -1,6 +1,6 @@
 elements_sources += files(
-  'gstcudasepannotation.c',
-  'gstcudasepbacklog.c',
   'gstcudasepbranch.c',
   'gstcudaseppairing.c',
-  'gstcudasepstream.c')
+  'gstcudaseppaths.c',
+  'gstcudasepstream.c',
+  'gstcudaseptask.c')

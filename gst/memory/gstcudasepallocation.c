@@ -231,6 +231,44 @@ gst_cuda_sep_propose_allocation (
   return TRUE;
 }
 
+void
+gst_cuda_sep_reserve_buffers (GstQuery *query, guint count)
+{
+  GstCaps *caps = NULL;
+  GstVideoInfo info;
+
+  gst_query_parse_allocation (query, &caps, NULL);
+  if (gst_query_get_n_allocation_pools (query) == 0 && caps &&
+      gst_video_info_from_caps (&info, caps))
+    gst_query_add_allocation_pool (query, NULL, (guint) info.size, 0, 0);
+  for (guint i = 0; i < gst_query_get_n_allocation_pools (query); i++) {
+    g_autoptr (GstBufferPool) pool = NULL;
+    guint size = 0;
+    guint min = 0;
+    guint max = 0;
+
+    gst_query_parse_nth_allocation_pool (query, i, &pool, &size, &min, &max);
+    min += count;
+    gst_query_set_nth_allocation_pool (query, i, pool, size, max > 0 ? MIN (min, max) : min, max);
+  }
+}
+
+guint
+gst_cuda_sep_count_spare_buffers (GstBuffer *buffer)
+{
+  const GstParentBufferMeta *parent = NULL;
+  guint limit = 0;
+
+  while ((parent = gst_buffer_get_parent_buffer_meta (buffer)))
+    buffer = parent->buffer;
+
+  g_autoptr (GstStructure) config = buffer->pool ? gst_buffer_pool_get_config (buffer->pool) : NULL;
+
+  if (config)
+    gst_buffer_pool_config_get_params (config, NULL, NULL, NULL, &limit);
+  return limit > 0 ? limit / 2 : G_MAXUINT;
+}
+
 GstFlowReturn
 gst_cuda_sep_output_acquire (
     const GstCudaSepOutput *output, const GstCudaSepDevice *device, GstBuffer **buffer)

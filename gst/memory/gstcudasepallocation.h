@@ -34,6 +34,12 @@ void gst_cuda_sep_output_clear (GstCudaSepOutput *output, const GstCudaSepDevice
 gboolean gst_cuda_sep_propose_allocation (
     const GstCudaSepOutput *output, const GstCudaSepDevice *device, GstQuery *query);
 
+/* For an element that passes its input on but holds some back. The first adds so many buffers to
+ * each pool that downstream has proposed. A source may have fewer, and the second returns how many
+ * its pool can spare, or G_MAXUINT if it has no limit. */
+void gst_cuda_sep_reserve_buffers (GstQuery *query, guint count);
+guint gst_cuda_sep_count_spare_buffers (GstBuffer *buffer);
+
 /* A buffer from the output's pool. */
 GstFlowReturn gst_cuda_sep_output_acquire (
     const GstCudaSepOutput *output, const GstCudaSepDevice *device, GstBuffer **buffer);

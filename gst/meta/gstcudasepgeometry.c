@@ -38,6 +38,37 @@ sep_region_scale (SepRegion region, SepSize from, SepSize to)
 }
 
 SepRegion
+sep_region_unscale (SepRegion region, SepSize copy, SepSize original, double widening)
+{
+  const SepRegion stretched = sep_region_scale (region, copy, original);
+  /* What the picture would take up between borders, and one border on each axis. */
+  const double width = copy.width * MIN (widening, 1);
+  const double height = copy.height * MIN (1 / widening, 1);
+  const double left = (copy.width - width) / 2;
+  const double top = (copy.height - height) / 2;
+  /* Scalers round their borders to whole pixels. */
+  const double dx = left >= 0.5 ? 1 : 0;
+  const double dy = top >= 0.5 ? 1 : 0;
+  const SepFractionalRegion inner = { region.x - left - dx, region.y - top - dy,
+    region.width + 2 * dx, region.height + 2 * dy };
+
+  if (dx + dy == 0 || sep_region_is_empty (&stretched))
+    return stretched;
+  return sep_region_enclose (
+      stretched, sep_region_round (inner, original.width / width, original.height / height));
+}
+
+SepRegion
+sep_region_enclose (SepRegion a, SepRegion b)
+{
+  const gint64 x = MIN (a.x, b.x);
+  const gint64 y = MIN (a.y, b.y);
+
+  return (SepRegion){ x, y, MAX (a.x + a.width, b.x + b.width) - x,
+    MAX (a.y + a.height, b.y + b.height) - y };
+}
+
+SepRegion
 sep_region_grow (SepRegion region, double margin, SepShape shape)
 {
   const double fraction = shape == SEP_SHAPE_ELLIPSE ? MAX (margin, LEAST_ELLIPSE_MARGIN) : margin;

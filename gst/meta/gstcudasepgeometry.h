@@ -21,6 +21,12 @@ SepRegion sep_region_round (SepFractionalRegion region, double x_factor, double 
 /* The same part of a picture that has changed its size. */
 SepRegion sep_region_scale (SepRegion region, SepSize from, SepSize to);
 
+/* From a scaled copy back to its original, whose display aspect is `widening` times the copy's. The
+ * scaler has either stretched the picture or added borders, and the result covers both readings. */
+SepRegion sep_region_unscale (SepRegion region, SepSize copy, SepSize original, double widening);
+
+SepRegion sep_region_enclose (SepRegion a, SepRegion b);
+
 /* Adds `margin` times the width or height on each side, and more if the shape that is inscribed in
  * the result would not contain `region`. */
 SepRegion sep_region_grow (SepRegion region, double margin, SepShape shape);

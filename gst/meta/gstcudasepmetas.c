@@ -253,6 +253,26 @@ check_layout (const GstVideoMeta *layout, gsize size, GError **error)
   return TRUE;
 }
 
+gboolean
+gst_cuda_sep_mask_map_buffer (GstBuffer *buffer, GstCudaSepMappedMask *mapped, GError **error)
+{
+  const GstVideoMeta *layout = gst_buffer_get_video_meta (buffer);
+
+  if (!check_layout (layout, gst_buffer_get_size (buffer), error))
+    return FALSE;
+  if (!gst_buffer_map (buffer, &mapped->map, GST_MAP_READ))
+    return REFUSE (error, "The mask's memory cannot be read");
+
+  mapped->buffer = gst_buffer_ref (buffer);
+  mapped->mask = (SepMask){
+    .data = mapped->map.data + layout->offset[0],
+    .stride = layout->stride[0],
+    .width = (int) layout->width,
+    .height = (int) layout->height,
+  };
+  return TRUE;
+}
+
 static gboolean
 map_field (GstBuffer *frame, gboolean for_hiding, GstCudaSepMappedMask *mapped, GError **error)
 {
@@ -275,22 +295,7 @@ map_field (GstBuffer *frame, gboolean for_hiding, GstCudaSepMappedMask *mapped, 
   if (!buffer)
     return REFUSE (error, "The frame's %s has no GstBuffer in its field \"%s\"",
         GST_CUDA_SEP_MASK_META, GST_CUDA_SEP_MASK_FIELD);
-
-  const GstVideoMeta *layout = gst_buffer_get_video_meta (buffer);
-
-  if (!check_layout (layout, gst_buffer_get_size (buffer), error))
-    return FALSE;
-  if (!gst_buffer_map (buffer, &mapped->map, GST_MAP_READ))
-    return REFUSE (error, "The mask's memory cannot be read");
-
-  mapped->buffer = gst_buffer_ref (buffer);
-  mapped->mask = (SepMask){
-    .data = mapped->map.data + layout->offset[0],
-    .stride = layout->stride[0],
-    .width = (int) layout->width,
-    .height = (int) layout->height,
-  };
-  return TRUE;
+  return gst_cuda_sep_mask_map_buffer (buffer, mapped, error);
 }
 
 gboolean

@@ -43,6 +43,9 @@ gboolean gst_cuda_sep_mask_map (GstBuffer *frame, GstCudaSepMappedMask *mapped, 
 /* The same, but a mask that may have missed something in this frame counts as none. */
 gboolean gst_cuda_sep_mask_map_for_hiding (
     GstBuffer *frame, GstCudaSepMappedMask *mapped, GError **error);
+/* Maps a mask's own buffer into a zeroed `mapped`. */
+gboolean gst_cuda_sep_mask_map_buffer (
+    GstBuffer *buffer, GstCudaSepMappedMask *mapped, GError **error);
 /* Does nothing to one that is zeroed, unmapped, or failed to map. */
 void gst_cuda_sep_mask_unmap (GstCudaSepMappedMask *mapped);
 

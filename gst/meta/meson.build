@@ -11,5 +11,6 @@ elements_sources += files(
   'gstcudasepannouncement.c',
   'gstcudasepdetections.c',
   'gstcudasepgeometry.c',
+  'gstcudasepmaskreader.c',
   'gstcudasepmetas.c',
   'gstcudasepwritable.c')

@@ -28,6 +28,8 @@ run_suites (int argc, char **argv, const TestSuite *suites, guint n_suites)
   for (guint i = 0; i < n_suites; i++) {
     TCase *tests = tcase_create (suites[i].name);
 
+    tcase_add_checked_fixture (tests, sep_test_exit_if_failed, NULL);
+    tcase_add_unchecked_fixture (tests, NULL, sep_test_exit_if_failed);
     suites[i].add (tests);
     suite_add_tcase (suite, tests);
   }

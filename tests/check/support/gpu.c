@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "tests/check/support/gpu.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "cuda/context.h"
@@ -38,11 +39,22 @@ sep_test_require_gpu (void)
   exit (status);
 }
 
+static SRunner *runner;
+
+void
+sep_test_exit_if_failed (void)
+{
+  if (srunner_ntests_failed (runner) == 0)
+    return;
+  srunner_print (runner, CK_NORMAL);
+  fflush (NULL);
+  _Exit (EXIT_FAILURE);
+}
+
 int
 sep_test_run_suite (Suite *suite)
 {
-  SRunner *runner = srunner_create (suite);
-
+  runner = srunner_create (suite);
   g_thread_pool_set_max_unused_threads (-1);
   g_thread_pool_set_max_idle_time (0);
   srunner_run_all (runner, CK_NORMAL);

@@ -18,6 +18,9 @@ void sep_test_require_gpu (void);
  * threads to end and returns without waiting for them: NVIDIA's driver can crash in a thread that
  * ends while the process exits. */
 int sep_test_run_suite (Suite *suite);
+/* A fixture for before each test and after the last. A failed test leaves its pad tasks running,
+ * and the next GST_END_TEST or gst_deinit () would wait for them for ever. */
+void sep_test_exit_if_failed (void);
 
 /* TRUE under CUDASEPCONV_TEST_QUICK=1, which asks for runs small enough for compute-sanitizer. */
 gboolean sep_test_is_quick (void);

@@ -84,6 +84,59 @@ GST_START_TEST (test_what_a_branch_sent_before_a_seek_serves_no_frame_after_it)
 }
 GST_END_TEST
 
+static void
+jump_to (GstHarness *harness, GstClockTime position)
+{
+  GstSegment segment;
+
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  segment.start = segment.time = position;
+  fail_unless (gst_harness_push_event (harness, gst_event_new_flush_start ()));
+  fail_unless (gst_harness_push_event (harness, gst_event_new_flush_stop (TRUE)));
+  fail_unless (gst_harness_push_event (harness, gst_event_new_segment (&segment)));
+}
+
+/* An application seeks each source by itself, and they land on different key frames. */
+GST_START_TEST (test_streams_that_land_apart_pair_by_stream_time)
+{
+  g_autoptr (Joint) joint = joint_new ("", side_pads[__i__ % N_SIDE_PADS]);
+  const gboolean branch_first = __i__ / N_SIDE_PADS;
+
+  joint_push_side (joint, 1, 0, MS (40));
+  push_numbered (joint->main, 0, 1);
+  joint_expect (joint, 0, 1);
+  if (!branch_first)
+    jump_to (joint->main, 50 * FRAME_DURATION);
+  jump_to (joint->side, 51 * FRAME_DURATION);
+  joint_push_side (joint, 51, 51 * FRAME_DURATION, MS (40));
+  if (branch_first)
+    jump_to (joint->main, 50 * FRAME_DURATION);
+  push_numbered (joint->main, 50, 52);
+  joint_expect (joint, 50, NOTHING);
+  joint_expect (joint, 51, 51);
+}
+GST_END_TEST
+
+GST_START_TEST (test_branch_that_stays_behind_serves_once_its_time_starts_anew)
+{
+  g_autoptr (Joint) joint = joint_new ("stall-timeout=0", side_pads[__i__]);
+
+  joint_push_side (joint, 1, 0, MS (40));
+  push_numbered (joint->main, 0, 1);
+  joint_expect (joint, 0, 1);
+  jump_to (joint->main, 50 * FRAME_DURATION);
+
+  /* This has the running time of the frame, but was made from another. */
+  joint_push_side (joint, 2, MS (40), MS (40));
+  push_numbered (joint->main, 51, 52);
+  joint_expect_waiting (joint);
+
+  joint_push_side (joint, 50, 0, MS (40));
+  joint_push_side (joint, 51, MS (40), MS (40));
+  joint_expect (joint, 51, 51);
+}
+GST_END_TEST
+
 GST_START_TEST (test_branch_is_flushed_alone)
 {
   g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
@@ -99,12 +152,12 @@ GST_START_TEST (test_branch_is_flushed_alone)
   joint_push_side (joint, 12, MS (80), MS (40));
   joint_expect (joint, 1, NOTHING);
   joint_expect (joint, 2, 12);
-  /* Stream-start, caps and segment, and nothing of the branch's. */
-  assert_equals_int (gst_harness_events_received (joint->main), 3);
+  /* Stream-start, caps and segment, the announcement of boxes, and nothing of the branch's. */
+  assert_equals_int (gst_harness_events_received (joint->main), __i__ == 0 ? 4 : 3);
 }
 GST_END_TEST
 
-GST_START_TEST (test_last_mask_outlives_a_flush_of_the_frames)
+GST_START_TEST (test_fixed_mask_outlives_a_flush_of_the_frames)
 {
   g_autoptr (Joint) joint = joint_new ("", "mask");
   const gboolean ends_before_the_flush = __i__;
@@ -174,9 +227,10 @@ GST_START_TEST (test_waiting_frames_leave_before_the_end_and_a_new_stream_follow
 
   push_numbered (joint->main, 0, 2);
   push_eos (joint->main);
-  joint_push_side (joint, 10, 0, MS (120));
+  joint_push_side (joint, 10, 0, MS (40));
+  joint_push_side (joint, 11, MS (40), MS (40));
   joint_expect (joint, 0, 10);
-  joint_expect (joint, 1, 10);
+  joint_expect (joint, 1, 11);
   gst_event_unref (pull_event (joint->main, GST_EVENT_EOS));
 
   fail_unless (gst_harness_push_event (joint->side, gst_event_new_stream_start ("second")));
@@ -190,14 +244,14 @@ GST_END_TEST
 
 GST_START_TEST (test_releasing_the_branch_lets_frames_go)
 {
-  g_autoptr (Joint) joint = joint_new ("stall-timeout=0", "mask");
+  g_autoptr (Joint) joint = joint_new ("stall-timeout=0", side_pads[__i__]);
 
   push_numbered (joint->main, 0, 2);
   gst_harness_teardown (joint->side);
   joint_expect (joint, 0, NOTHING);
   joint_expect (joint, 1, NOTHING);
 
-  joint->side = gst_harness_new_with_element (joint->element, "mask", NULL);
+  joint->side = gst_harness_new_with_element (joint->element, joint->side_pad, NULL);
   gst_harness_set_live (joint->side, FALSE);
   gst_harness_set_src_caps_str (joint->side, GRAY_CAPS);
   joint_push_side (joint, 12, MS (80), MS (40));
@@ -244,13 +298,16 @@ add_interruption_tests (TCase *tests)
   tcase_add_loop_test (tests, test_main_stream_is_flushed_alone, 0, N_SIDE_PADS);
   tcase_add_loop_test (
       tests, test_what_a_branch_sent_before_a_seek_serves_no_frame_after_it, 0, N_SIDE_PADS);
+  tcase_add_loop_test (tests, test_streams_that_land_apart_pair_by_stream_time, 0, 2 * N_SIDE_PADS);
+  tcase_add_loop_test (
+      tests, test_branch_that_stays_behind_serves_once_its_time_starts_anew, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_branch_is_flushed_alone, 0, N_SIDE_PADS);
-  tcase_add_loop_test (tests, test_last_mask_outlives_a_flush_of_the_frames, 0, 2);
+  tcase_add_loop_test (tests, test_fixed_mask_outlives_a_flush_of_the_frames, 0, 2);
   tcase_add_test (tests, test_caps_behind_a_waiting_frame_outlive_a_flush);
   tcase_add_loop_test (tests, test_flush_or_shutdown_releases_a_blocked_pad, 0, 4);
   tcase_add_loop_test (tests, test_end_of_the_frames_ends_the_branch, 0, N_SIDE_PADS);
   tcase_add_loop_test (
       tests, test_waiting_frames_leave_before_the_end_and_a_new_stream_follows, 0, N_SIDE_PADS);
-  tcase_add_test (tests, test_releasing_the_branch_lets_frames_go);
+  tcase_add_loop_test (tests, test_releasing_the_branch_lets_frames_go, 0, N_SIDE_PADS);
   tcase_add_test (tests, test_downstream_failure_reaches_both_sources_until_a_flush);
 }

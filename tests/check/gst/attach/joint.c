@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "tests/check/gst/attach/joint.h"
 
+#include "gst/meta/gstcudasepdetections.h"
+
 #define PATIENCE_US 20000
+#define BOX_SIDE 4
 
 const char *const side_pads[N_SIDE_PADS] = { "boxes", "mask" };
 
@@ -45,7 +48,7 @@ side_buffer_new (int number, GstClockTime start, GstClockTime duration)
   gst_buffer_memset (buffer, 0, (guint8) number, gst_buffer_get_size (buffer));
   GST_BUFFER_PTS (buffer) = start;
   GST_BUFFER_DURATION (buffer) = duration;
-  gst_buffer_add_video_region_of_interest_meta (buffer, "face", number, 0, 4, 4);
+  gst_buffer_add_video_region_of_interest_meta (buffer, "face", number, 0, BOX_SIDE, BOX_SIDE);
   return buffer;
 }
 
@@ -62,40 +65,77 @@ push_eos (GstHarness *harness)
   fail_unless (gst_harness_push_event (harness, gst_event_new_eos ()));
 }
 
+/* The numbers of the earlier and the later side buffer that serve a frame. */
+static void
+read_numbers (GstBuffer *frame, const char *side_pad, int *earlier, int *later)
+{
+  if (g_str_equal (side_pad, "mask")) {
+    g_auto (GstCudaSepMappedMask) for_blur = { 0 };
+    g_auto (GstCudaSepMappedMask) for_hiding = { 0 };
+    g_autoptr (GError) error = NULL;
+
+    *earlier = gst_cuda_sep_mask_map (frame, &for_blur, &error) ? for_blur.mask.data[0] : NOTHING;
+    *later = gst_cuda_sep_mask_map_for_hiding (frame, &for_hiding, NULL) ? for_hiding.mask.data[0]
+                                                                         : NOTHING;
+    g_assert_no_error (error);
+    return;
+  }
+
+  const GstVideoInfo info = parse_info (GRAY_CAPS);
+  g_autoptr (GArray) boxes = g_array_new (FALSE, FALSE, sizeof (GstCudaSepDetection));
+
+  gst_cuda_sep_detections_list (frame, boxes);
+  assert_equals_int (gst_cuda_sep_boxes_are_unknown (frame), boxes->len == 0);
+  assert_equals_int (gst_cuda_sep_get_mark (frame, &info),
+      boxes->len > 0 ? GST_CUDA_SEP_MARK_VALID : GST_CUDA_SEP_MARK_NONE);
+  *earlier = *later = NOTHING;
+  if (boxes->len == 0)
+    return;
+
+  /* Between two side buffers, the path from one box to the other comes last. */
+  const SepRegion *box = &g_array_index (boxes, GstCudaSepDetection, boxes->len - 1).box;
+
+  *earlier = (int) box->x;
+  *later = (int) (box->x + box->width) - BOX_SIDE;
+  assert_equals_int (boxes->len, *earlier == *later ? 1 : 3);
+}
+
 int
 number_attached (GstBuffer *frame, const char *side_pad)
 {
-  if (g_str_equal (side_pad, "mask")) {
-    g_auto (GstCudaSepMappedMask) mapped = { 0 };
-    g_autoptr (GError) error = NULL;
-    const gboolean found = gst_cuda_sep_mask_map (frame, &mapped, &error);
+  int first = 0;
+  int last = 0;
 
-    g_assert_no_error (error);
-    return found ? mapped.mask.data[0] : NOTHING;
-  }
+  read_numbers (frame, side_pad, &first, &last);
+  return first;
+}
 
-  const GType api = GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE;
-  const GstVideoRegionOfInterestMeta *box =
-      (GstVideoRegionOfInterestMeta *) gst_buffer_get_meta (frame, api);
+void
+joint_expect_between (Joint *joint, guint frame_number, int earlier, int later)
+{
+  g_autoptr (GstBuffer) frame = gst_harness_pull (joint->main);
+  g_autoptr (GstBuffer) input = numbered_frame (frame_number);
+  int first = 0;
+  int last = 0;
 
-  assert_equals_int (gst_buffer_get_n_meta (frame, api), !gst_cuda_sep_boxes_are_unknown (frame));
-  return box ? (int) box->x : NOTHING;
+  fail_unless (frame != NULL, "Frame %u did not come out", frame_number);
+  read_numbers (frame, joint->side_pad, &first, &last);
+  fail_unless (first == earlier && last == later, "Frame %u has got %d to %d from %s, not %d to %d",
+      frame_number, first, last, joint->side_pad, earlier, later);
+  fail_unless (same_picture (GRAY_CAPS, frame, input));
 }
 
 void
 joint_expect (Joint *joint, guint frame_number, int side_number)
 {
-  g_autoptr (GstBuffer) frame = gst_harness_pull (joint->main);
-  g_autoptr (GstBuffer) input = numbered_frame (frame_number);
+  joint_expect_between (joint, frame_number, side_number, side_number);
+}
 
-  fail_unless (frame != NULL, "Frame %u did not come out", frame_number);
-
-  const int attached = number_attached (frame, joint->side_pad);
-
-  fail_unless (attached == side_number, "Frame %u has got %d from %s, not %d", frame_number,
-      attached, joint->side_pad, side_number);
-  assert_equals_uint64 (GST_BUFFER_PTS (frame), GST_BUFFER_PTS (input));
-  fail_unless (same_picture (GRAY_CAPS, frame, input));
+void
+joint_expect_unserved (Joint *joint, guint frame_number, int old_mask)
+{
+  joint_expect_between (
+      joint, frame_number, g_str_equal (joint->side_pad, "mask") ? old_mask : NOTHING, NOTHING);
 }
 
 void

@@ -14,10 +14,15 @@
 extern const char *const side_pads[N_SIDE_PADS];
 
 void add_meta_tests (TCase *tests);
+void add_mark_tests (TCase *tests);
+void add_mask_tests (TCase *tests);
+void add_live_tests (TCase *tests);
 void add_passage_tests (TCase *tests);
 void add_pairing_tests (TCase *tests);
 void add_interruption_tests (TCase *tests);
 void add_branch_pipeline_tests (TCase *tests);
+void add_hiding_tests (TCase *tests);
+void add_sweep_tests (TCase *tests);
 void add_filtering_tests (TCase *tests);
 void add_recipe_tests (TCase *tests);
 
@@ -38,11 +43,15 @@ GstBuffer *side_buffer_new (int number, GstClockTime start, GstClockTime duratio
 void joint_push_side (Joint *joint, int number, GstClockTime start, GstClockTime duration);
 void push_eos (GstHarness *harness);
 
-/* The number of the side buffer that a frame has got from this pad, or NOTHING. A frame that has
- * got nothing from `boxes` must be marked. */
+/* The number of the side buffer that a frame has got from this pad, or NOTHING. From `boxes` it
+ * must have got the mark, or else be flagged as unknown. */
 int number_attached (GstBuffer *frame, const char *side_pad);
 /* The next to come out must be this numbered_frame (), with this side buffer. */
 void joint_expect (Joint *joint, guint frame_number, int side_number);
+/* The same for both neighbours, whose numbers must rise. */
+void joint_expect_between (Joint *joint, guint frame_number, int earlier, int later);
+/* The same with nothing that could hide, but from the mask pad this mask for a blur. */
+void joint_expect_unserved (Joint *joint, guint frame_number, int old_mask);
 /* Gives a frame that should be waiting the time to come out all the same. */
 void joint_expect_waiting (Joint *joint);
 /* Skips the events before it. */

@@ -13,10 +13,15 @@ main (int argc, char **argv)
 {
   static const TestSuite suites[] = {
     { "metas", add_meta_tests },
+    { "mark", add_mark_tests },
+    { "masks", add_mask_tests },
+    { "live", add_live_tests },
     { "passage", add_passage_tests },
     { "pairing", add_pairing_tests },
     { "interruptions", add_interruption_tests },
     { "pipelines", add_branch_pipeline_tests },
+    { "hiding", add_hiding_tests },
+    { "sweep", add_sweep_tests },
     { "filtering", add_filtering_tests },
     { "recipes", add_recipe_tests },
   };

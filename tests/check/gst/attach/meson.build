@@ -1,7 +1,8 @@
 filtering_suites = ['filtering', 'recipes']
-branch_suites = ['metas', 'passage', 'pairing', 'interruptions', 'pipelines'] + filtering_suites
+branch_suites = ['metas', 'mark', 'masks', 'passage', 'pairing', 'live', 'interruptions',
+  'pipelines', 'hiding', 'sweep'] + filtering_suites
 
-branch_test_sources = ['joint.c']
+branch_test_sources = ['actors.c', 'joint.c']
 foreach name : branch_suites
   branch_test_sources += name + '.c'
 endforeach

@@ -32,26 +32,37 @@ draw_schedule (Schedule *schedule, guint32 seed)
   for (guint start = 10 * g_rand_int_range (random, 0, 15);
        start < end && schedule->n_slots < (int) G_N_ELEMENTS (schedule->slots); start += period) {
     schedule->slots[schedule->n_slots++] = (Slot){ MS (start), MS (period) };
-    if (g_rand_int_range (random, 0, 8) == 0)
+    /* None near the end, where the usual step must be the period. */
+    if (g_rand_int_range (random, 0, 8) == 0 && start + 1200 < end)
       start += 10 * g_rand_int_range (random, 1, 40);
   }
 }
 
 /* The manual's rule, by brute force. */
-static int
-expected_number (const Schedule *schedule, const char *side_pad, GstClockTime time)
+static void
+expect_by_rule (const Schedule *schedule, guint frame)
 {
+  const GstClockTime time = frame * FRAME_DURATION;
   int newest = NOTHING;
 
   for (int i = 0; i < schedule->n_slots; i++)
     if (schedule->slots[i].start <= time)
       newest = i;
-  if (newest == NOTHING || (newest == schedule->n_slots - 1 && g_str_equal (side_pad, "mask")))
-    return newest;
+  if (newest == NOTHING || schedule->slots[newest].start == time) {
+    joint_expect (schedule->joint, frame, newest);
+    return;
+  }
 
   const Slot *slot = &schedule->slots[newest];
+  const GstClockTime limit = slot->start + slot->duration + MS (schedule->max_age_ms);
 
-  return time < slot->start + slot->duration + MS (schedule->max_age_ms) ? newest : NOTHING;
+  if (newest < schedule->n_slots - 1 && slot[1].start <= limit)
+    joint_expect_between (schedule->joint, frame, newest, newest + 1);
+  else if (newest == schedule->n_slots - 1 && time < slot->start + slot->duration &&
+      g_str_equal (schedule->joint->side_pad, "boxes"))
+    joint_expect (schedule->joint, frame, newest);
+  else
+    joint_expect_unserved (schedule->joint, frame, time < limit ? newest : NOTHING);
 }
 
 static gpointer
@@ -83,7 +94,7 @@ GST_START_TEST (test_random_schedules_follow_the_rule)
 
   push_numbered (joint->main, 0, N_FRAMES);
   for (guint i = 0; i < N_FRAMES; i++)
-    joint_expect (joint, i, expected_number (&schedule, joint->side_pad, i * FRAME_DURATION));
+    expect_by_rule (&schedule, i);
   g_thread_join (feeder);
 }
 GST_END_TEST
@@ -92,33 +103,108 @@ GST_START_TEST (test_frame_waits_only_until_the_choice_is_final)
 {
   g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
 
-  push_numbered (joint->main, 0, 6);
+  push_numbered (joint->main, 0, 8);
   joint_expect_waiting (joint);
 
-  /* A duration tells. */
+  /* Its own side buffer ends the wait, but that one's duration tells nothing of later frames. */
   joint_push_side (joint, 10, 0, MS (80));
   joint_expect (joint, 0, 10);
-  joint_expect (joint, 1, 10);
   joint_expect_waiting (joint);
 
-  /* So do a gap, a later buffer and the end. */
-  fail_unless (gst_harness_push_event (joint->side, gst_event_new_gap (MS (80), MS (40))));
-  joint_expect (joint, 2, 10);
+  /* A gap, a later buffer and the end do. */
+  fail_unless (gst_harness_push_event (joint->side, gst_event_new_gap (MS (40), MS (40))));
+  joint_expect_unserved (joint, 1, 10);
   joint_expect_waiting (joint);
-  joint_push_side (joint, 11, MS (150), MS (20));
-  joint_expect (joint, 3, 10);
-  joint_expect (joint, 4, 11);
+  joint_push_side (joint, 11, MS (130), MS (20));
+  joint_expect_between (joint, 2, 10, 11);
+  joint_expect_between (joint, 3, 10, 11);
   joint_expect_waiting (joint);
   push_eos (joint->side);
-  joint_expect (joint, 5, 11);
+  for (guint i = 4; i < 7; i++)
+    joint_expect_between (joint, i, 11, __i__ == 0 ? 11 : NOTHING);
+  joint_expect_unserved (joint, 7, 11);
+}
+GST_END_TEST
+
+static void
+push_frame_at (Joint *joint, guint number, GstClockTime time)
+{
+  GstBuffer *frame = numbered_frame (number);
+
+  GST_BUFFER_PTS (frame) = time;
+  assert_equals_int (gst_harness_push (joint->main, frame), GST_FLOW_OK);
+}
+
+GST_START_TEST (test_frames_of_one_time_wait_for_as_many_side_buffers)
+{
+  g_autoptr (Joint) joint = joint_new ("", side_pads[__i__ % N_SIDE_PADS]);
+  const GstClockTime second = __i__ / N_SIDE_PADS ? GST_CLOCK_TIME_NONE : MS (40);
+
+  push_frame_at (joint, 0, MS (40));
+  push_frame_at (joint, 1, second);
+  joint_push_side (joint, 10, MS (40), MS (40));
+  joint_expect (joint, 0, 10);
+  joint_expect_waiting (joint);
+  joint_push_side (joint, 11, second, MS (40));
+  joint_expect_between (joint, 1, __i__ % N_SIDE_PADS == 0 ? 10 : 11, 11);
+}
+GST_END_TEST
+
+GST_START_TEST (test_timestamps_out_of_order_pair_by_arrival)
+{
+  static const guint times[] = { 0, 80, 40, 120 };
+  g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
+
+  for (guint i = 0; i < G_N_ELEMENTS (times); i++) {
+    push_frame_at (joint, i, MS (times[i]));
+    joint_expect_waiting (joint);
+    joint_push_side (joint, 10 + (int) i, MS (times[i]), MS (40));
+    joint_expect (joint, i, 10 + (int) i);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (test_usual_step_stands_for_a_missing_duration)
+{
+  static const guint seconds[] = { 0, 1, 2, 3, 9, 10 };
+  g_autoptr (Joint) joint = joint_new ("", "boxes");
+
+  for (guint i = 0; i < G_N_ELEMENTS (seconds); i++)
+    joint_push_side (joint, (int) seconds[i], seconds[i] * GST_SECOND, GST_CLOCK_TIME_NONE);
+  push_frame_at (joint, 0, MS (2500));
+  joint_expect_between (joint, 0, 2, 3);
+  /* A pause is not bridged, not even right after its start. */
+  push_frame_at (joint, 1, MS (3040));
+  joint_expect (joint, 1, NOTHING);
+  push_frame_at (joint, 2, MS (9500));
+  joint_expect_between (joint, 2, 9, 10);
+}
+GST_END_TEST
+
+GST_START_TEST (test_branch_that_saw_every_frame_serves_none_after_its_end)
+{
+  g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
+
+  for (guint i = 0; i < 3; i++) {
+    joint_push_side (joint, 10 + (int) i, i * FRAME_DURATION, GST_SECOND);
+    push_numbered (joint->main, i, i + 1);
+    joint_expect (joint, i, 10 + (int) i);
+  }
+  push_eos (joint->side);
+  push_frame_at (joint, 3, 3 * FRAME_DURATION - MS (6));
+  joint_expect_unserved (joint, 3, 12);
+  /* A mask video that is shorter than the film. */
+  push_frame_at (joint, 4, 2 * GST_SECOND);
+  joint_expect (joint, 4, NOTHING);
+  assert_one_message (joint->element, GST_MESSAGE_WARNING, "has ended");
 }
 GST_END_TEST
 
 GST_START_TEST (test_end_of_a_segment_frees_its_frames_only)
 {
-  g_autoptr (Joint) joint = joint_new ("stall-timeout=0", side_pads[__i__]);
+  g_autoptr (Joint) joint = joint_new ("stall-timeout=0", "boxes");
 
-  joint_push_side (joint, 10, 0, MS (40));
+  joint_push_side (joint, 10, 0, MS (80));
   fail_unless (
       gst_harness_push_event (joint->side, gst_event_new_segment_done (GST_FORMAT_TIME, MS (80))));
   push_numbered (joint->main, 0, 3);
@@ -135,7 +221,7 @@ GST_START_TEST (test_timestamps_may_be_rounded)
   joint_push_side (joint, 10, 0, MS (40));
   joint_push_side (joint, 11, MS (40) + MS (1) / 2, MS (40));
   joint_push_side (joint, 12, MS (80) - MS (1) / 2, MS (40));
-  joint_push_side (joint, 13, MS (122), MS (40));
+  joint_push_side (joint, 13, MS (125), MS (40));
   push_numbered (joint->main, 0, 4);
   joint_expect (joint, 0, 10);
   joint_expect (joint, 1, 11);
@@ -177,21 +263,19 @@ GST_START_TEST (test_buffers_without_timestamps_count_at_their_rates)
 
   gst_harness_set_src_caps_str (
       joint->side, "video/x-raw,format=GRAY8,width=32,height=24,framerate=25/2");
+  for (int i = 0; i < 4; i++)
+    joint_push_side (joint, i, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE);
   for (int i = 0; i < 6; i++) {
     GstBuffer *frame = numbered_frame (i);
 
     GST_BUFFER_PTS (frame) = GST_BUFFER_DURATION (frame) = GST_CLOCK_TIME_NONE;
-    if (i % 2 == 0)
-      joint_push_side (joint, i / 2, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE);
-
-    g_autoptr (GstBuffer) output = filter_frame (joint->main, frame);
-
-    assert_equals_int (number_attached (output, joint->side_pad), i / 2);
+    assert_equals_int (gst_harness_push (joint->main, frame), GST_FLOW_OK);
+    joint_expect_between (joint, i, i / 2, (i + 1) / 2);
   }
 }
 GST_END_TEST
 
-GST_START_TEST (test_only_the_last_mask_serves_for_ever)
+GST_START_TEST (test_only_a_single_mask_serves_for_ever)
 {
   g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
   const int for_ever = g_str_equal (joint->side_pad, "mask") ? 10 : NOTHING;
@@ -200,7 +284,7 @@ GST_START_TEST (test_only_the_last_mask_serves_for_ever)
   push_eos (joint->side);
   push_numbered (joint->main, 0, 100);
   for (guint i = 0; i < 100; i++)
-    joint_expect (joint, i, i * FRAME_DURATION < MS (540) ? 10 : for_ever);
+    joint_expect (joint, i, i == 0 ? 10 : for_ever);
   if (for_ever == NOTHING)
     assert_one_message (joint->element, GST_MESSAGE_WARNING, "the boxes branch is late, has ended");
   assert_no_message (joint->element);
@@ -222,71 +306,6 @@ GST_START_TEST (test_stalled_branch_is_given_up_until_it_returns)
   joint_expect_waiting (joint);
   joint_push_side (joint, 12, MS (80), MS (40));
   joint_expect (joint, 2, 12);
-}
-GST_END_TEST
-
-static void
-go_live (Joint *joint)
-{
-  gst_harness_set_live (joint->main, TRUE);
-  gst_harness_set_live (joint->side, TRUE);
-  gst_harness_set_upstream_latency (joint->main, MS (10));
-  gst_harness_set_upstream_latency (joint->side, MS (30));
-}
-
-GST_START_TEST (test_live_frame_waits_for_the_latency_and_no_longer)
-{
-  g_autoptr (Joint) joint = joint_new ("latency=20000000 max-age=40000000", side_pads[__i__]);
-  g_autoptr (GstTestClock) clock = gst_harness_get_testclock (joint->main);
-
-  go_live (joint);
-  assert_equals_uint64 (gst_harness_query_latency (joint->main), MS (50));
-
-  /* A branch that is in time does not make the frame wait for the clock. */
-  push_numbered (joint->main, 0, 1);
-  gst_test_clock_wait_for_next_pending_id (clock, NULL);
-  joint_push_side (joint, 10, 0, MS (40));
-  joint_expect (joint, 0, 10);
-
-  /* While it is late, its last buffer serves for max-age. */
-  for (guint i = 1; i < 4; i++) {
-    push_numbered (joint->main, i, i + 1);
-    fail_unless (gst_harness_crank_single_clock_wait (joint->main));
-    assert_equals_uint64 (gst_clock_get_time (GST_CLOCK (clock)), i * FRAME_DURATION + MS (50));
-    joint_expect (joint, i, i == 1 ? 10 : NOTHING);
-  }
-  assert_one_message (joint->element, GST_MESSAGE_WARNING, "branch is late");
-
-  /* What comes too late for its own frame serves the next. */
-  joint_push_side (joint, 13, MS (120), MS (40));
-  push_numbered (joint->main, 4, 5);
-  fail_unless (gst_harness_crank_single_clock_wait (joint->main));
-  joint_expect (joint, 4, 13);
-  assert_no_message (joint->element);
-}
-GST_END_TEST
-
-static gboolean
-refuse_query (
-    G_GNUC_UNUSED GstPad *pad, G_GNUC_UNUSED GstObject *parent, G_GNUC_UNUSED GstQuery *query)
-{
-  return FALSE;
-}
-
-GST_START_TEST (test_live_frames_pass_a_branch_that_is_not_yet_complete)
-{
-  g_autoptr (Joint) joint = joint_new ("stall-timeout=0", side_pads[__i__]);
-
-  go_live (joint);
-  gst_pad_set_query_function (joint->side->srcpad, refuse_query);
-  fail_unless (gst_harness_set_time (joint->main, 10 * GST_SECOND));
-  for (guint i = 0; i <= 50; i++) {
-    /* The first two seconds pass without a warning. */
-    assert_no_message (joint->element);
-    push_numbered (joint->main, i, i + 1);
-    joint_expect (joint, i, NOTHING);
-  }
-  assert_one_message (joint->element, GST_MESSAGE_WARNING, "branch is late");
 }
 GST_END_TEST
 
@@ -314,14 +333,17 @@ add_pairing_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, test_random_schedules_follow_the_rule, 0, N_SCHEDULES * N_SIDE_PADS);
   tcase_add_loop_test (tests, test_frame_waits_only_until_the_choice_is_final, 0, N_SIDE_PADS);
-  tcase_add_loop_test (tests, test_end_of_a_segment_frees_its_frames_only, 0, N_SIDE_PADS);
+  tcase_add_loop_test (
+      tests, test_frames_of_one_time_wait_for_as_many_side_buffers, 0, 2 * N_SIDE_PADS);
+  tcase_add_loop_test (tests, test_timestamps_out_of_order_pair_by_arrival, 0, N_SIDE_PADS);
+  tcase_add_test (tests, test_usual_step_stands_for_a_missing_duration);
+  tcase_add_loop_test (
+      tests, test_branch_that_saw_every_frame_serves_none_after_its_end, 0, N_SIDE_PADS);
+  tcase_add_test (tests, test_end_of_a_segment_frees_its_frames_only);
   tcase_add_loop_test (tests, test_timestamps_may_be_rounded, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_running_time_counts_and_not_timestamps, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_buffers_without_timestamps_count_at_their_rates, 0, N_SIDE_PADS);
-  tcase_add_loop_test (tests, test_only_the_last_mask_serves_for_ever, 0, N_SIDE_PADS);
+  tcase_add_loop_test (tests, test_only_a_single_mask_serves_for_ever, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_stalled_branch_is_given_up_until_it_returns, 0, N_SIDE_PADS);
-  tcase_add_loop_test (tests, test_live_frame_waits_for_the_latency_and_no_longer, 0, N_SIDE_PADS);
-  tcase_add_loop_test (
-      tests, test_live_frames_pass_a_branch_that_is_not_yet_complete, 0, N_SIDE_PADS);
   tcase_add_test (tests, test_frame_waits_for_both_branches);
 }

@@ -34,7 +34,7 @@ GST_START_TEST (test_shared_frame_keeps_its_memory_and_returns_to_its_pool)
   GST_BUFFER_DURATION (frame) = MS (16);
   GST_BUFFER_OFFSET (frame) = 5;
   gst_buffer_add_reference_timestamp_meta (frame, caps, MS (3), 0);
-  joint_push_side (joint, 10, 0, MS (40));
+  joint_push_side (joint, 10, MS (8), MS (40));
 
   GstBuffer *output = filter_frame (joint->main, gst_buffer_ref (frame));
 
@@ -181,7 +181,8 @@ scale_boxes (GstBuffer *side_buffer)
   g_autoptr (Joint) joint = joint_new ("", "boxes");
   GArray *detections = g_array_new (FALSE, FALSE, sizeof (GstCudaSepDetection));
 
-  gst_harness_set_src_caps_str (joint->main, "video/x-raw,format=GRAY8,width=100,height=50");
+  gst_harness_set_src_caps_str (
+      joint->main, "video/x-raw,format=GRAY8,width=100,height=50,pixel-aspect-ratio=2/3");
   assert_equals_int (gst_harness_push (joint->side, side_buffer), GST_FLOW_OK);
 
   g_autoptr (GstBuffer) output = filter_frame (joint->main, numbered_frame (0));
@@ -252,48 +253,115 @@ GST_START_TEST (test_analytics_detection_keeps_label_and_confidence)
 GST_END_TEST
 #endif
 
-GST_START_TEST (test_mask_rows_may_be_padded_or_not)
+/* A 16:9 picture in a square branch takes rows 14 to 50 if the scaler added borders. */
+GST_START_TEST (test_box_of_another_aspect_covers_both_readings)
 {
-  const int stride = __i__ ? 8 : 5;
-  g_autoptr (Joint) joint = joint_new ("", "mask");
-  g_auto (GstCudaSepMappedMask) mapped = { 0 };
+  g_autoptr (Joint) joint = joint_new ("", "boxes");
+  g_autoptr (GArray) detections = g_array_new (FALSE, FALSE, sizeof (GstCudaSepDetection));
+  GstBuffer *side = numbered_frame (0);
+  const SepRegion expected = { 80, 10, 80,
+    125 }; /* rows 90 to 135, or 20 to 100 with a pixel more */
 
-  gst_harness_set_src_caps_str (joint->side, "video/x-raw,format=GRAY8,width=5,height=3");
-  assert_equals_int (
-      gst_harness_push (joint->side, gst_buffer_new_allocate (NULL, (gsize) 3 * stride, NULL)),
-      GST_FLOW_OK);
+  gst_harness_set_src_caps_str (joint->main, "video/x-raw,format=GRAY8,width=640,height=360");
+  gst_harness_set_src_caps_str (joint->side, "video/x-raw,format=GRAY8,width=64,height=64");
+  gst_buffer_add_video_region_of_interest_meta (side, "face", 8, 16, 8, 8);
+  assert_equals_int (gst_harness_push (joint->side, side), GST_FLOW_OK);
 
   g_autoptr (GstBuffer) output = filter_frame (joint->main, numbered_frame (0));
 
-  fail_unless (gst_cuda_sep_mask_map (output, &mapped, NULL));
-  assert_equals_int (mapped.mask.width, 5);
-  assert_equals_int (mapped.mask.stride, stride);
+  gst_cuda_sep_detections_list (output, detections);
+  assert_equals_int (detections->len, 1);
+  fail_unless (
+      memcmp (&((GstCudaSepDetection *) detections->data)->box, &expected, sizeof expected) == 0);
 }
 GST_END_TEST
 
-/* Decoders pad their pictures, and videocrop may only say where its picture lies. */
-GST_START_TEST (test_mask_is_the_picture_that_its_caps_describe)
+static void
+push_boxes (Joint *joint, guint number, const GstCudaSepDetection *detections, guint n)
 {
-  const guint x = __i__ ? 9 : 0, y = __i__ ? 6 : 0;
-  g_autoptr (Joint) joint = joint_new ("", "mask");
-  g_auto (GstCudaSepMappedMask) mapped = { 0 };
-  GstBuffer *larger = mask_new (GST_VIDEO_FORMAT_GRAY8, 48, 32, 48 * 32, 0);
+  GstBuffer *side = numbered_frame (number);
 
-  gst_buffer_memset (larger, y * 48 + x, 255, 1);
-  if (x > 0) {
-    GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (larger);
+  for (guint i = 0; i < n; i++)
+    gst_cuda_sep_detection_attach (side, &detections[i]);
+  assert_equals_int (gst_harness_push (joint->side, side), GST_FLOW_OK);
+}
 
-    *crop = (GstVideoCropMeta){ crop->meta, x, y, GRAY_WIDTH, GRAY_HEIGHT };
+GST_START_TEST (test_paths_join_tracks_and_then_the_nearest_of_a_label)
+{
+  const GQuark face = g_quark_from_string ("face");
+  const GQuark plate = g_quark_from_string ("plate");
+  const GstCudaSepDetection earlier[] = {
+    { face, 0.5F, { 0, 0, 2, 2 }, .tracked = TRUE, .track_id = 1 },
+    { face, 0.5F, { 20, 4, 2, 2 }, .tracked = TRUE, .track_id = 2 },
+    { plate, 0.9F, { 30, 20, 2, 2 }, .tracked = FALSE /* and leaves */ },
+    { plate, 0.9F, { 10, 10, 2, 2 }, .tracked = FALSE },
+  };
+  const GstCudaSepDetection later[] = {
+    { face, 0.5F, { 0, 4, 2, 2 }, .tracked = TRUE, .track_id = 2 },
+    { face, 0.5F, { 20, 0, 2, 2 }, .tracked = TRUE, .track_id = 1 },
+    { face, 0.5F, { 10, 11, 2, 2 }, .tracked = FALSE /* and enters */ },
+    { plate, 0.3F, { 14, 16, 2, 2 }, .tracked = FALSE },
+  };
+  const GstCudaSepDetection paths[] = {
+    { face, 0.5F, { 0, 4, 22, 2 }, .tracked = TRUE, .track_id = 2 },
+    { face, 0.5F, { 0, 0, 22, 2 }, .tracked = TRUE, .track_id = 1 },
+    { plate, 0.9F, { 10, 10, 6, 8 }, .tracked = FALSE },
+  };
+  const guint n_boxes = G_N_ELEMENTS (earlier) + G_N_ELEMENTS (later);
+  g_autoptr (Joint) joint = joint_new ("", "boxes");
+  g_autoptr (GArray) detections = g_array_new (FALSE, FALSE, sizeof (GstCudaSepDetection));
+
+  push_boxes (joint, 0, earlier, G_N_ELEMENTS (earlier));
+  push_boxes (joint, 2, later, G_N_ELEMENTS (later));
+
+  g_autoptr (GstBuffer) output = filter_frame (joint->main, numbered_frame (1));
+
+  gst_cuda_sep_detections_list (output, detections);
+  assert_equals_int (detections->len, n_boxes + G_N_ELEMENTS (paths));
+  for (guint i = 0; i < G_N_ELEMENTS (paths); i++) {
+    const GstCudaSepDetection *path = &g_array_index (detections, GstCudaSepDetection, n_boxes + i);
+
+    fail_unless (memcmp (&path->box, &paths[i].box, sizeof (SepRegion)) == 0);
+    fail_unless (path->label == paths[i].label && path->confidence == paths[i].confidence);
+    fail_unless (path->tracked == paths[i].tracked && path->track_id == paths[i].track_id);
   }
-  assert_equals_int (gst_harness_push (joint->side, larger), GST_FLOW_OK);
+}
+GST_END_TEST
 
-  g_autoptr (GstBuffer) output = filter_frame (joint->main, numbered_frame (0));
+GST_START_TEST (test_pool_is_told_how_many_frames_wait_and_lends_no_more)
+{
+  g_autoptr (Joint) joint = joint_new ("stall-timeout=0", "boxes");
+  g_autoptr (GstBufferPool) pool = gst_video_buffer_pool_new ();
+  g_autoptr (GstCaps) caps = gst_caps_from_string (GRAY_CAPS);
+  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
+  GstBufferPoolAcquireParams at_once = { .flags = GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT };
+  GstStructure *config = gst_buffer_pool_get_config (pool);
+  guint n_held = 0;
 
-  fail_unless (gst_cuda_sep_mask_map (output, &mapped, NULL));
-  assert_equals_int (mapped.mask.data[0], 255);
-  assert_equals_int (mapped.mask.width, GRAY_WIDTH);
-  assert_equals_int (mapped.mask.height, GRAY_HEIGHT);
-  assert_equals_int (mapped.mask.stride, 48);
+  fail_unless (gst_pad_peer_query (joint->main->srcpad, query));
+  gst_query_parse_nth_allocation_pool (query, 0, NULL, NULL, &n_held, NULL);
+  ck_assert_uint_gt (n_held, 0);
+  gst_buffer_pool_config_set_params (config, caps, GRAY_WIDTH * GRAY_HEIGHT, 0, n_held + 1);
+  fail_unless (gst_buffer_pool_set_config (pool, config));
+  fail_unless (gst_buffer_pool_set_active (pool, TRUE));
+
+  for (guint i = 0; i < 20; i++) {
+    g_autoptr (GstBuffer) picture = numbered_frame (i);
+    GstBuffer *frame = NULL;
+    GstMapInfo map;
+
+    assert_equals_int (gst_buffer_pool_acquire_buffer (pool, &frame, &at_once), GST_FLOW_OK);
+    fail_unless (gst_buffer_map (frame, &map, GST_MAP_WRITE));
+    gst_buffer_extract (picture, 0, map.data, map.size);
+    gst_buffer_unmap (frame, &map);
+    GST_BUFFER_PTS (frame) = GST_BUFFER_PTS (picture);
+    assert_equals_int (gst_harness_push (joint->main, frame), GST_FLOW_OK);
+  }
+  for (guint i = 0; i < 20; i++) {
+    joint_push_side (joint, (int) i, i * FRAME_DURATION, FRAME_DURATION);
+    joint_expect (joint, i, (int) i);
+  }
+  gst_buffer_pool_set_active (pool, FALSE);
 }
 GST_END_TEST
 
@@ -311,6 +379,7 @@ add_passage_tests (TCase *tests)
 #ifdef HAVE_ANALYTICS
   tcase_add_test (tests, test_analytics_detection_keeps_label_and_confidence);
 #endif
-  tcase_add_loop_test (tests, test_mask_rows_may_be_padded_or_not, 0, 2);
-  tcase_add_loop_test (tests, test_mask_is_the_picture_that_its_caps_describe, 0, 2);
+  tcase_add_test (tests, test_box_of_another_aspect_covers_both_readings);
+  tcase_add_test (tests, test_paths_join_tracks_and_then_the_nearest_of_a_label);
+  tcase_add_test (tests, test_pool_is_told_how_many_frames_wait_and_lends_no_more);
 }

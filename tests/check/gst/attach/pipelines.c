@@ -241,6 +241,7 @@ GST_START_TEST (test_branch_that_cannot_seek_is_reported)
   assert_one_message (run.pipeline, GST_MESSAGE_WARNING, "nothing within stall-timeout");
   g_atomic_int_set (&run.n_frames, 0);
   seek (&run, 1, 100, 110);
+  await_preroll (&run);
   assert_one_message (run.pipeline, GST_MESSAGE_WARNING, "mask branch did not follow a seek");
   run_to_the_end (&run);
   assert_equals_int (run.n_frames, 10);

@@ -70,7 +70,7 @@ GST_START_TEST (test_png_is_a_fixed_mask_also_after_a_seek)
       pipeline_new ("videotestsrc pattern=snow num-buffers=8 ! " PICTURE_CAPS ",framerate=1/1 ! "
                     "tee name=t ! queue ! cudasepattach name=a ! "
                     "cudasepconv name=filter mask=true area=outside sigma=25" AFTER
-                    "filesrc location=\"%s\" ! pngdec ! videoconvert ! a.mask",
+                    "filesrc location=\"%s\" ! pngdec ! a.mask",
           path);
 
   for (int round = 0; round < 2; round++) {

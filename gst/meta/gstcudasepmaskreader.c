@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gst/meta/gstcudasepmaskreader.h"
+
+#include "gst/meta/gstcudasepmetas.h"
+
+/* What GstVideoConverter's 8-bit matrices make of white. */
+#define CONVERTED_WHITE 253
+
+void
+gst_cuda_sep_mask_reader_clear (GstCudaSepMaskReader *reader)
+{
+  g_clear_pointer (&reader->converter, gst_video_converter_free);
+  gst_clear_buffer (&reader->argb);
+  reader->reads_alpha = FALSE;
+}
+
+static GstBuffer *
+describe (GstBuffer *mask, int width, int height, int stride)
+{
+  gsize offsets[GST_VIDEO_MAX_PLANES] = { 0 };
+  int strides[GST_VIDEO_MAX_PLANES] = { stride };
+
+  gst_buffer_add_video_meta_full (
+      mask, GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_GRAY8, width, height, 1, offsets, strides);
+  return mask;
+}
+
+/* A GstVideoMeta may count a decoder's padding, or what videocrop has cut off. */
+static gboolean
+find_picture (GstBuffer *buffer, const GstVideoInfo *info, GstVideoRectangle *picture)
+{
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta (buffer);
+
+  *picture = (GstVideoRectangle){ 0, 0, info->width, info->height };
+  if (meta && crop && (gint64) crop->x + info->width <= meta->width &&
+      (gint64) crop->y + info->height <= meta->height) {
+    picture->x = (int) crop->x;
+    picture->y = (int) crop->y;
+  }
+  return !meta ||
+      (meta->format == GST_VIDEO_INFO_FORMAT (info) && meta->width >= (guint) info->width &&
+          meta->height >= (guint) info->height);
+}
+
+static GstBuffer *
+share (GstBuffer *buffer, const GstVideoInfo *info, const GstVideoRectangle *picture)
+{
+  GstBuffer *mask = gst_buffer_copy (buffer);
+  GstVideoMeta *meta = gst_buffer_get_video_meta (mask);
+  /* Applications push arrays whose rows are not padded to four bytes. */
+  const gboolean packed = gst_buffer_get_size (mask) == (gsize) info->width * info->height;
+
+  if (!meta)
+    return describe (mask, info->width, info->height, packed ? info->width : info->stride[0]);
+  meta->offset[0] += (gssize) picture->y * meta->stride[0] + picture->x;
+  meta->width = info->width;
+  meta->height = info->height;
+  return mask;
+}
+
+/* Leaves the picture in reader->argb. */
+static void
+convert (GstCudaSepMaskReader *reader, GstVideoFrame *input, const GstVideoRectangle *picture)
+{
+  GstVideoInfo info;
+  GstVideoFrame output;
+
+  gst_video_info_set_interlaced_format (
+      &info, GST_VIDEO_FORMAT_ARGB, input->info.interlace_mode, picture->w, picture->h);
+  info.fps_n = input->info.fps_n;
+  info.fps_d = input->info.fps_d;
+  if (!reader->converter || !gst_video_info_is_equal (&reader->converted, &input->info) ||
+      memcmp (&reader->picture, picture, sizeof *picture) != 0) {
+    g_clear_pointer (&reader->converter, gst_video_converter_free);
+    gst_clear_buffer (&reader->argb);
+    reader->converter = gst_video_converter_new (&input->info, &info,
+        gst_structure_new ("options", GST_VIDEO_CONVERTER_OPT_SRC_X, G_TYPE_INT, picture->x,
+            GST_VIDEO_CONVERTER_OPT_SRC_Y, G_TYPE_INT, picture->y,
+            GST_VIDEO_CONVERTER_OPT_SRC_WIDTH, G_TYPE_INT, picture->w,
+            GST_VIDEO_CONVERTER_OPT_SRC_HEIGHT, G_TYPE_INT, picture->h,
+            GST_VIDEO_CONVERTER_OPT_DITHER_METHOD, GST_TYPE_VIDEO_DITHER_METHOD,
+            GST_VIDEO_DITHER_NONE, NULL));
+    reader->converted = input->info;
+    reader->picture = *picture;
+    reader->argb = gst_buffer_new_allocate (NULL, info.size, NULL);
+  }
+  gst_video_frame_map (&output, &info, reader->argb, GST_MAP_WRITE);
+  gst_video_converter_frame (reader->converter, input, &output);
+  gst_video_frame_unmap (&output);
+}
+
+static GstBuffer *
+extract_levels (GstCudaSepMaskReader *reader)
+{
+  GstMapInfo map;
+
+  gst_buffer_map (reader->argb, &map, GST_MAP_READ);
+
+  const guint8 (*pixels)[4] = (gconstpointer) map.data;
+  const gsize n_pixels = map.size / sizeof *pixels;
+  const int white = GST_VIDEO_INFO_IS_RGB (&reader->converted) ? G_MAXUINT8 : CONVERTED_WHITE;
+  guint8 *levels = g_malloc (n_pixels);
+
+  for (gsize i = 0; i < n_pixels && !reader->reads_alpha; i++) {
+    const guint8 brightest = MAX (MAX (pixels[i][1], pixels[i][2]), pixels[i][3]);
+
+    reader->reads_alpha = pixels[i][0] < G_MAXUINT8;
+    levels[i] = brightest < white ? brightest : G_MAXUINT8;
+  }
+  for (gsize i = 0; i < n_pixels && reader->reads_alpha; i++)
+    levels[i] = pixels[i][0];
+  gst_buffer_unmap (reader->argb, &map);
+  return gst_buffer_new_wrapped (levels, n_pixels);
+}
+
+GstBuffer *
+gst_cuda_sep_mask_reader_read (
+    GstCudaSepMaskReader *reader, GstBuffer *buffer, const GstVideoInfo *info)
+{
+  GstVideoRectangle picture;
+  GstVideoFrame frame;
+  const gboolean holds_picture = find_picture (buffer, info, &picture);
+
+  if (holds_picture && GST_VIDEO_INFO_FORMAT (info) == GST_VIDEO_FORMAT_GRAY8 &&
+      info->colorimetry.range != GST_VIDEO_COLOR_RANGE_16_235 && !reader->reads_alpha)
+    return share (buffer, info, &picture);
+  if (!holds_picture || !gst_video_frame_map (&frame, info, buffer, GST_MAP_READ))
+    return describe (gst_buffer_new (), info->width, info->height, info->width);
+
+  convert (reader, &frame, &picture);
+  gst_video_frame_unmap (&frame);
+  return describe (extract_levels (reader), info->width, info->height, info->width);
+}
+
+GstBuffer *
+gst_cuda_sep_masks_maximum (GstBuffer *first, GstBuffer *second)
+{
+  g_auto (GstCudaSepMappedMask) a = { 0 };
+  g_auto (GstCudaSepMappedMask) b = { 0 };
+
+  if (!gst_cuda_sep_mask_map_buffer (first, &a, NULL) ||
+      !gst_cuda_sep_mask_map_buffer (second, &b, NULL) || a.mask.width != b.mask.width ||
+      a.mask.height != b.mask.height)
+    return NULL;
+
+  const gssize width = a.mask.width;
+  const gssize height = a.mask.height;
+  guint8 *levels = g_malloc_n (width, height);
+
+  for (gssize y = 0; y < height; y++)
+    for (gssize x = 0; x < width; x++)
+      levels[y * width + x] =
+          MAX (a.mask.data[y * a.mask.stride + x], b.mask.data[y * b.mask.stride + x]);
+  return describe (
+      gst_buffer_new_wrapped (levels, width * height), (int) width, (int) height, (int) width);
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Turns pictures of any format into masks: GRAY8 at full range, with a GstVideoMeta. */
+#pragma once
+
+#include <gst/video/video.h>
+
+G_BEGIN_DECLS
+
+/* Starts zeroed, and is cleared for each stream. */
+typedef struct {
+  gboolean reads_alpha; /* a pixel has been transparent */
+  GstVideoConverter *converter;
+  GstVideoInfo converted; /* what the converter takes */
+  GstVideoRectangle picture;
+  GstBuffer *argb;
+} GstCudaSepMaskReader;
+
+void gst_cuda_sep_mask_reader_clear (GstCudaSepMaskReader *reader);
+
+/* The mask is alpha once any pixel has been transparent, and else the brightest of red, green and
+ * blue. It holds no reference to the buffer, whose pool would run dry. A buffer that lacks its
+ * picture gives a mask that a filter refuses. */
+GstBuffer *gst_cuda_sep_mask_reader_read (
+    GstCudaSepMaskReader *reader, GstBuffer *buffer, const GstVideoInfo *info);
+
+/* NULL unless both are usable and of one size. */
+GstBuffer *gst_cuda_sep_masks_maximum (GstBuffer *first, GstBuffer *second);
+
+G_END_DECLS
