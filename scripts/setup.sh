@@ -6,9 +6,11 @@ source_dir=$(cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.." && pwd)
 build_dir=$(realpath -m "${BUILD_DIR:-$source_dir/build-local}")
 # NVIDIA's packages install their tools outside the PATH.
 export PATH=$PATH:/usr/local/cuda/bin
+command_packages=(lib{avformat,avcodec,swscale,swresample,vips}-dev gstreamer1.0-plugins-good)
 # shellcheck disable=SC2034 # for the scripts that source this
-test_packages=(gstreamer1.0-{plugins-good,plugins-bad,plugins-ugly,libav,x} ffmpeg python3-gi
-  python3-numpy gir1.2-gst-plugins-base-1.0 locales)
+test_packages=("${command_packages[@]}" gstreamer1.0-{plugins-bad,plugins-ugly,libav,x} ffmpeg
+  python3-gi python3-numpy gir1.2-gst-plugins-base-1.0 locales libimage-exiftool-perl
+  libheif-examples)
 test_packages+=(ges1.0-tools gir1.2-gst-rtsp-server-1.0) # for docs/recipes.md
 
 fail() {

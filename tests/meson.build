@@ -1,4 +1,5 @@
 subdir('check')
+subdir('command')
 subdir('examples')
 subdir('benchmarks')
 subdir('project')

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What `redact` hid, frame by frame: for the contact sheet and the summary. */
+#pragma once
+
+#include <gst/gst.h>
+
+#include "tools/output.h"
+
+typedef struct Record Record;
+
+Record *record_new (gboolean makes_review);
+/* `hidden` is cudasepredact's message about the frame in `result`. */
+void record_add_frame (Record *record, const GstStructure *hidden, GstSample *result);
+/* Writes the contact sheet if there is one. */
+gboolean record_finish (Record *record, Output *review, GError **error);
+void record_print_summary (const Record *record);
+void record_free (Record *record);
