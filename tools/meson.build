@@ -20,7 +20,7 @@ endif
 # The plugin is linked in, so that the command runs wherever it is installed.
 cudasep = executable('cudasep',
   files(
-    'boxes/record.c', 'boxes/review.c',
+    'boxes/csv.c', 'boxes/record.c', 'boxes/review.c', 'boxes/rows.c', 'boxes/timeline.c',
     'picture/formats.c', 'picture/picture.c', 'picture/tags.c',
     'video/clip.c', 'video/containers.c', 'video/decoder.c', 'video/display.c', 'video/encoder.c',
     'video/filtered.c', 'video/frames.c', 'video/layout.c', 'video/nvdec.c', 'video/reader.c',

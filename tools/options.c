@@ -32,7 +32,8 @@ static const struct {
     .model = "cudasepdetect",
     .summary = "Hides faces and drops the tags. Check the result before you publish it.",
     .examples = "  cudasep redact holiday/ -o public/\n"
-                "  cudasep redact street.mp4 --review review.jpg\n",
+                "  cudasep redact street.mp4 --save-boxes boxes.csv --review review.jpg\n"
+                "  cudasep redact street.mp4 --boxes boxes.csv --style solid --force\n",
   },
   [JOB_BACKGROUND] = {
     .name = "background",
@@ -185,6 +186,12 @@ add_entries (GOptionGroup *group, Options *options)
         { "detector", 0, 0, G_OPTION_ARG_STRING, &options->detector,
             "Another detector in gst-launch's syntax, or none", "ELEMENTS" } },
     { REDACT,
+        { "save-boxes", 0, 0, G_OPTION_ARG_FILENAME, &options->save_boxes,
+            "Write what was hidden as CSV", "FILE" } },
+    { REDACT,
+        { "boxes", 0, 0, G_OPTION_ARG_FILENAME, &options->boxes,
+            "Hide the boxes of this CSV instead of detecting", "FILE" } },
+    { REDACT,
         { "review", 0, 0, G_OPTION_ARG_FILENAME, &options->review,
             "Write a contact sheet of faces found and lost", "FILE" } },
     { REDACT,
@@ -215,14 +222,16 @@ static gboolean
 choose_finder (Options *options, GError **error)
 {
   const gboolean none = g_strcmp0 (options->detector, "none") == 0;
-  const char *other = options->detector ? "--detector" : NULL;
+  const char *other = options->boxes ? "--boxes" : options->detector ? "--detector" : NULL;
 
   if (options->job == JOB_BACKGROUND && options->mask)
     other = "--mask";
   if (none)
     g_clear_pointer (&options->detector, g_free);
-  if (none && !options->mask && options->regions->len == 0)
-    return fail (error, "--detector none hides nothing without --region or --mask");
+  if (options->boxes && options->detector)
+    return fail (error, "--boxes takes the place of --detector; give only one");
+  if (none && !options->boxes && !options->mask && options->regions->len == 0)
+    return fail (error, "--detector none hides nothing without --region, --mask or --boxes");
   if (!other)
     return TRUE;
 
@@ -231,7 +240,12 @@ choose_finder (Options *options, GError **error)
         gst_structure_nth_field_name (options->model, 0), other);
   gst_clear_structure (&options->model);
 
-  if (none)
+  /* The file's boxes already include the margin and the hold. */
+  if (options->boxes && !gst_structure_has_field (options->filter, "margin"))
+    gst_structure_set (options->filter, "margin", G_TYPE_DOUBLE, 0.0, NULL);
+  if (options->boxes && !gst_structure_has_field (options->filter, "hold"))
+    gst_structure_set (options->filter, "hold", G_TYPE_UINT64, (guint64) 0, NULL);
+  if (none && !options->boxes)
     gst_structure_set (options->filter, "roi-type", G_TYPE_STRING, "", NULL);
   return TRUE;
 }
@@ -280,5 +294,7 @@ options_clear (Options *options)
   g_free (options->detector);
   g_free (options->output);
   g_free (options->mask);
+  g_free (options->boxes);
+  g_free (options->save_boxes);
   g_free (options->review);
 }

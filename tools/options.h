@@ -20,7 +20,7 @@ typedef struct {
   GArray *regions; /* of Region */
 
   char **inputs;
-  char *output, *mask, *review;
+  char *output, *mask, *boxes, *save_boxes, *review;
   int quality;
   gboolean force, quiet;
   gboolean keeps_tags;

@@ -4,6 +4,7 @@
 #include <gst/app/app.h>
 
 #include "filter/layout.h"
+#include "gst/meta/gstcudasepwritable.h"
 #include "tools/console.h"
 #include "tools/mask.h"
 
@@ -96,6 +97,14 @@ append_branches (Pipeline *pipeline, GstElement **last, GError **error)
   return !options->mask || add_mask_branch (pipeline, *last, error);
 }
 
+static GstPadProbeReturn
+attach_boxes (G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *info, gpointer timeline)
+{
+  info->data = gst_cuda_sep_make_metas_writable (info->data);
+  timeline_attach_boxes (timeline, info->data);
+  return GST_PAD_PROBE_OK;
+}
+
 static GstBusSyncReply
 take_hidden (G_GNUC_UNUSED GstBus *bus, GstMessage *message, gpointer data)
 {
@@ -167,6 +176,9 @@ build (Pipeline *pipeline, GError **error)
           pipeline, &last, job_make_filter (task->job, setup->width, setup->height, error), error))
     return FALSE;
   pipeline->filter = last;
+  if (task->timeline)
+    gst_pad_add_probe (
+        last->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, attach_boxes, task->timeline, NULL);
   return append (pipeline, &last, make_queue (), error) &&
       append (pipeline, &last, make_sink (pipeline), error);
 }
@@ -213,7 +225,9 @@ pipeline_new (Task *task, const PipelineSetup *setup, GError **error)
         SEP_MAX_DIMENSION);
     return NULL;
   }
-  if (!build (pipeline, error))
+  if (!build (pipeline, error) ||
+      (task->timeline &&
+          !timeline_start (task->timeline, setup->width, setup->height, setup->duration, error)))
     return NULL;
   if (gst_element_set_state (pipeline->bin, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE) {
     if (watch (pipeline, 0, error))

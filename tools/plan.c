@@ -28,6 +28,7 @@ item_free (gpointer data)
   for (int kind = 0; kind < N_OUTPUTS; kind++)
     g_free (item->outputs[kind]);
   g_clear_error (&item->refusal);
+  g_free (item->boxes);
   g_free (item->input);
   g_free (item);
 }
@@ -190,18 +191,21 @@ name_files (Item *item, const char *name, const Options *options, gboolean singl
 
   item->outputs[OUTPUT_RESULT] = options->output ? place (options->output, single, own_name, "")
                                                  : name_result (item, base_name, options->suffix);
+  item->outputs[OUTPUT_BOXES] = place (options->save_boxes, single, name, ".csv");
   item->outputs[OUTPUT_REVIEW] = place (options->review, single, name, ".review.jpg");
+  item->boxes = place (options->boxes, single, name, ".csv");
   item->makes_folders = !single || (options->output && names_folder (options->output));
 }
 
 static gboolean
 check_folder_options (const Options *options, GError **error)
 {
-  const char *paths[] = { options->output, options->review };
+  const char *paths[] = { options->output, options->save_boxes, options->review, options->boxes };
 
   for (guint i = 0; i < G_N_ELEMENTS (paths); i++) {
     if (paths[i] && !names_folder (paths[i]) &&
-        (is_writable (paths[i]) || g_file_test (paths[i], G_FILE_TEST_EXISTS)))
+        (is_writable (paths[i]) || has_word ("csv", get_ending (paths[i])) ||
+            g_file_test (paths[i], G_FILE_TEST_EXISTS)))
       return fail (error, "'%s' names a file, but several inputs need a folder", paths[i]);
   }
   return TRUE;
@@ -257,6 +261,8 @@ refuse_clashes (const GPtrArray *items, const Options *options)
     const Item *item = items->pdata[i];
 
     g_hash_table_insert (taken, identify (item->input), NULL);
+    if (item->boxes)
+      g_hash_table_insert (taken, identify (item->boxes), NULL);
   }
   for (guint i = 0; i < items->len; i++) {
     Item *item = items->pdata[i];

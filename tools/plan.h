@@ -6,6 +6,7 @@
 
 typedef enum {
   OUTPUT_RESULT,
+  OUTPUT_BOXES,
   OUTPUT_REVIEW,
   N_OUTPUTS,
 } OutputKind;
@@ -13,6 +14,7 @@ typedef enum {
 typedef struct {
   char *input;
   guint64 size;
+  char *boxes; /* to read, or NULL */
   char *outputs[N_OUTPUTS]; /* NULL where not asked for */
   gboolean makes_folders;
   GError *refusal; /* why this input cannot be done, if that is known already */

@@ -41,10 +41,15 @@ task_new (const Options *options, Job *job, const Item *item, GError **error)
     fail (error, "the contact sheet %s must end in .jpg or .png", review);
     return NULL;
   }
-  if (!create_outputs (task, error))
+  if (item->boxes)
+    task->timeline = timeline_load (item->boxes, error);
+  if ((item->boxes && !task->timeline) || !create_outputs (task, error))
     return NULL;
-  if (options->job == JOB_REDACT)
-    task->record = record_new (review != NULL);
+  if (options->job == JOB_REDACT) {
+    const Output *boxes = task->outputs[OUTPUT_BOXES];
+
+    task->record = record_new (boxes ? boxes->stream : NULL, review != NULL);
+  }
   return g_steal_pointer (&task);
 }
 
@@ -77,7 +82,7 @@ print_summary (const Task *task, double seconds)
 
   const Options *options = task->options;
 
-  if (task->record && (options->model || options->detector))
+  if (task->record && (options->model || options->detector || options->boxes))
     record_print_summary (task->record);
 }
 
@@ -104,6 +109,7 @@ void
 task_free (Task *task)
 {
   g_clear_pointer (&task->record, record_free);
+  g_clear_pointer (&task->timeline, timeline_free);
   for (int kind = 0; kind < N_OUTPUTS; kind++)
     g_clear_pointer (&task->outputs[kind], output_free);
   g_ptr_array_unref (task->notes);

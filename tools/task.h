@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tools/boxes/record.h"
+#include "tools/boxes/timeline.h"
 #include "tools/job.h"
 #include "tools/output.h"
 #include "tools/plan.h"
@@ -12,6 +13,7 @@ typedef struct {
   Job *job;
   const Item *item;
   Output *outputs[N_OUTPUTS];
+  Timeline *timeline; /* the boxes to hide, or NULL */
   Record *record; /* what `redact` hid in the first video track, or NULL */
 
   gboolean uses_nvdec;
@@ -20,7 +22,7 @@ typedef struct {
   GPtrArray *notes;
 } Task;
 
-/* Creates the outputs under hidden names. */
+/* Creates the outputs under hidden names, and reads the boxes file. */
 Task *task_new (const Options *options, Job *job, const Item *item, GError **error);
 /* Adds a line for stderr, about something that the result lacks. Only for the main thread. */
 void task_note (Task *task, const char *format, ...) G_GNUC_PRINTF (2, 3);

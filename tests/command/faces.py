@@ -2,9 +2,11 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """The jobs that look at the picture: redact with its detectors, and background."""
 
+import csv
 import os
 import subprocess
 import unittest
+from pathlib import Path
 
 import numpy as np
 from support import H264, PORTRAIT, Case, set_display_matrix
@@ -35,9 +37,14 @@ class Faces(Case):
         self.require_model("redact")
         self.ffmpeg(f"{FILM} -vf {CROP},transpose=cclock {H264} a.mp4")
         set_display_matrix("a.mp4", 0, 1, -1, 0)
-        summary = self.succeed(f"{SOLID} a.mp4")
+        summary = self.succeed(f"{SOLID} a.mp4 --save-boxes boxes.csv")
         self.assertIn("Hid faces in 4 frames, up to 1 at once", summary)
         self.assert_face_hidden("a-redacted.mp4")
+        rows = list(csv.DictReader(Path("boxes.csv").read_text().splitlines()))
+        self.assertEqual({(row["id"], row["label"]) for row in rows}, {("1", "face")})
+
+        self.succeed(f"{SOLID} a.mp4 --boxes boxes.csv -o again.mp4")
+        self.assert_alike(self.pixels("again.mp4"), self.pixels("a-redacted.mp4"), 0)
 
     def test_files_of_a_folder_do_not_affect_each_other(self) -> None:
         self.require_model("redact")

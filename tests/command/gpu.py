@@ -60,6 +60,10 @@ class Gpu(Case):
     def test_denoise(self) -> None:
         self.compare_on_film("denoise --noise 5")
 
+    def test_boxes(self) -> None:
+        Path("a.mp4.csv").write_text("start,end,x,y,width,height\n0.1,0.3,20,20,90,90\n")
+        self.compare_on_film("redact --boxes .")
+
     def test_a_mask(self) -> None:
         self.ffmpeg(f"{FILM} -c:v ffv1 -pix_fmt gray mask.mkv")
         self.compare_on_film("blur --mask mask.mkv")

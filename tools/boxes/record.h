@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What `redact` hid, frame by frame: for the contact sheet and the summary. */
+/* What `redact` hid, frame by frame: for the boxes file, the contact sheet and the summary. */
 #pragma once
 
 #include <gst/gst.h>
@@ -8,10 +8,11 @@
 
 typedef struct Record Record;
 
-Record *record_new (gboolean makes_review);
+/* Rows go to `boxes_file`, if that is not NULL, as soon as they end. */
+Record *record_new (FILE *boxes_file, gboolean makes_review);
 /* `hidden` is cudasepredact's message about the frame in `result`. */
 void record_add_frame (Record *record, const GstStructure *hidden, GstSample *result);
-/* Writes the contact sheet if there is one. */
+/* Writes the last rows, and the contact sheet if there is one. */
 gboolean record_finish (Record *record, Output *review, GError **error);
 void record_print_summary (const Record *record);
 void record_free (Record *record);

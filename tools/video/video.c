@@ -122,8 +122,9 @@ check_video_tracks (Task *task, const Container *container, guint n_tracks, GErr
     return TRUE;
   if (container->has_one_video)
     return fail (error, "%s cannot hold its %u video tracks", container->name, n_tracks);
-  if (task->outputs[OUTPUT_REVIEW])
-    return fail (error, "it has %u video tracks, and a contact sheet is for one", n_tracks);
+  if (task->timeline || task->outputs[OUTPUT_BOXES] || task->outputs[OUTPUT_REVIEW])
+    return fail (
+        error, "it has %u video tracks, and a boxes file or a contact sheet is for one", n_tracks);
   if (task->record)
     task_note (task, "all %u video tracks are redacted; the summary is of the first", n_tracks);
   return TRUE;
