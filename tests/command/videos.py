@@ -188,7 +188,7 @@ class Tracks(Case):
     def test_sound_is_encoded_where_it_must_be(self) -> None:
         self.ffmpeg(f"{PATTERN} {SOUND} {H264} -c:a pcm_s24le -ac 6 a.mov")
         for result, sound in {"b.webm": "opus 6", "b.mp4": "aac 6", "b.wmv": "wmav2 2"}.items():
-            self.succeed(f"blur a.mov -o {result}", "cannot hold pcm_s24le sound")
+            self.succeed(f"blur a.mov -o {result}", "pcm_s24le sound cannot be copied")
             self.assertEqual(self.streams(result, "codec_name,channels")[1], sound)
             data = self.ffmpeg(f"-i {result} -ac 1 -ar 8000 -f f32le -")
             samples = np.frombuffer(data, np.float32)

@@ -7,14 +7,15 @@
 #define H26X .video_encoder = "libx264", .deep_encoder = "libx265", .sound_encoder = "aac"
 #define QUICKTIME H26X, .subtitle_encoder = "mov_text", .has_edit_lists = TRUE
 
+/* AMR-NB is not copied, because the muxer refuses the packets of several frames that phones write.
+ */
 static const Container containers[] = {
   { "MP4", "mp4 m4v", "mp4", QUICKTIME, .has_covers = TRUE,
       .codecs = BROADCAST_SOUND " alac flac opus mov_text dvd_subtitle" },
   { "MOV", "mov qt", "mov", QUICKTIME, .alpha_encoder = "prores_ks",
-      .codecs = BROADCAST_SOUND " " PCM " " BIG_ENDIAN_PCM " alac amr_nb mov_text eia_608" },
+      .codecs = BROADCAST_SOUND " " PCM " " BIG_ENDIAN_PCM " alac mov_text eia_608" },
   { "3GP", "3gp 3g2", "3gp", .video_encoder = "libx264", .sound_encoder = "aac",
-      .subtitle_encoder = "mov_text", .has_edit_lists = TRUE,
-      .codecs = "aac amr_nb amr_wb mov_text" },
+      .subtitle_encoder = "mov_text", .has_edit_lists = TRUE, .codecs = "aac amr_wb mov_text" },
   { "Matroska", "mkv", "matroska", H26X, .alpha_encoder = "ffv1", .subtitle_encoder = "ass",
       .has_covers = TRUE, .has_attachments = TRUE,
       .codecs = BROADCAST_SOUND " " PCM " " BIG_ENDIAN_PCM " alac flac opus vorbis truehd wavpack "

@@ -167,8 +167,8 @@ track_new_sound (const Track *base, GError **error)
     task_note (base->task, "the %d channels of track %d are mixed down to two",
         N_CHANNELS (parameters), base->input->index + 1);
   }
-  task_note (base->task, "%s cannot hold %s sound, so it is encoded as %s",
-      base->writer->container->name, avcodec_get_name (parameters->codec_id),
+  task_note (base->task, "its %s sound cannot be copied to %s, so it is encoded as %s",
+      avcodec_get_name (parameters->codec_id), base->writer->container->name,
       avcodec_get_name (self->encoder->codec_id));
   return g_steal_pointer (&track);
 }

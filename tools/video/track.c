@@ -2,6 +2,8 @@
 /* A track that is copied as it is. */
 #include "tools/video/track.h"
 
+#define MAX_PRIMING 0.5 /* seconds */
+
 gboolean
 track_write_packet (Track *track, AVPacket *packet, AVRational time_base, GError **error)
 {
@@ -12,9 +14,14 @@ track_write_packet (Track *track, AVPacket *packet, AVRational time_base, GError
 
   /* What lies before the start primes the decoder. Unless it can be hidden, it would push every
    * frame later. */
-  if ((is_early ? !can_hide_early : is_trimmed) || packet->size == 0)
+  const gboolean is_left_out = is_early ? !can_hide_early : is_trimmed;
+
+  if (packet->size == 0)
     return TRUE;
-  return writer_write (track->writer, track->output, packet, time_base, error);
+  if (is_left_out && !is_trimmed && (double) packet->pts * av_q2d (time_base) < -MAX_PRIMING)
+    task_note (
+        track->task, "what track %d has before the start is left out", track->input->index + 1);
+  return is_left_out || writer_write (track->writer, track->output, packet, time_base, error);
 }
 
 static gboolean
