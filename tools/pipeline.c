@@ -4,6 +4,7 @@
 #include <gst/app/app.h>
 
 #include "filter/layout.h"
+#include "gst/meta/gstcudasepmetas.h"
 #include "gst/meta/gstcudasepwritable.h"
 #include "tools/console.h"
 #include "tools/mask.h"
@@ -98,10 +99,16 @@ append_branches (Pipeline *pipeline, GstElement **last, GError **error)
 }
 
 static GstPadProbeReturn
-attach_boxes (G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *info, gpointer timeline)
+attach_boxes (GstPad *pad, GstPadProbeInfo *info, gpointer timeline)
 {
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+  GstVideoInfo video;
+
+  gst_video_info_from_caps (&video, caps);
   info->data = gst_cuda_sep_make_metas_writable (info->data);
   timeline_attach_boxes (timeline, info->data);
+  /* A long stretch without rows is then no sign of a fault. */
+  gst_cuda_sep_mark_inspected (info->data, &video);
   return GST_PAD_PROBE_OK;
 }
 

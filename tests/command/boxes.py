@@ -54,6 +54,12 @@ class Boxes(Case):
                 self.succeed(f"{SOLID} --boxes boxes.csv")
                 np.testing.assert_array_equal(self.dark("b.mp4"), wanted)
 
+    def test_a_long_stretch_without_rows_is_no_fault(self) -> None:
+        self.ffmpeg(f"{WHITE} -vf setpts=N*2/TB -r 0.5 {H264} a.mp4")
+        Path("boxes.csv").write_text(HEADER + "16,17,8,4,16,10\n")
+        self.succeed(f"{SOLID} --boxes boxes.csv")
+        self.assertEqual(list(self.dark("b.mp4").sum(axis=(1, 2))[7:10]), [0, 160, 0])
+
     def test_a_row_that_cannot_be_read_is_named(self) -> None:
         for row, reason in {
             "0,1,8,4,wide,10": "width must be pixels",
