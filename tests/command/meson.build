@@ -7,7 +7,7 @@ if not python.found()
   subdir_done()
 endif
 
-foreach name : ['boxes', 'faces', 'files', 'pictures', 'videos'] + (have_cuda_memory ? ['gpu'] : [])
+foreach name : ['boxes', 'faces', 'pictures', 'safety', 'videos'] + (have_cuda_memory ? ['gpu'] : [])
   test('command-' + name, python, args: ['-B', files(name + '.py')], depends: cudasep,
     env: {'CUDASEP': cudasep.full_path(), 'GST_REGISTRY': meson.current_build_dir() / 'registry.bin'},
     suite: name == 'gpu' ? 'gpu' : 'command', timeout: 600)
