@@ -3,6 +3,7 @@
 #include "cuda/convolve/variant.h"
 #include "cuda/convolve/table.h"
 #include "cuda/operation.h"
+#include "filter/convolve/bins.h"
 
 extern const unsigned long long sep_cuda_upload_image[];
 
@@ -27,6 +28,7 @@ typedef struct {
   SepRunner runners[N_VARIANTS];
   SepTable tables[SEP_MAX_IN_FLIGHT];
   GByteArray *contents;
+  SepBins bins;
   CUmodule upload_module;
   CUfunction upload;
 } Convolver;
@@ -52,6 +54,7 @@ convolver_free (gpointer state)
     SEP_CUDA_CALL (NULL, cuModuleUnload, convolver->upload_module);
   free_scratch (&convolver->work);
   g_byte_array_unref (convolver->contents);
+  sep_bins_clear (&convolver->bins);
   g_free (convolver);
 }
 
@@ -62,6 +65,7 @@ convolver_new (SepCudaContext *context, CUstream stream, guint n_slots, GError *
 
   convolver->work = (SepWork){ .context = context, .stream = stream, .layout = &convolver->layout };
   convolver->contents = g_byte_array_sized_new (SEP_CUDA_ALIGNMENT);
+  sep_bins_init (&convolver->bins);
   for (guint r = 0; r < N_VARIANTS; r++)
     sep_runner_init (&convolver->runners[r], variants[r], &convolver->work);
 
@@ -124,9 +128,11 @@ assign_patches (Convolver *convolver)
 
   for (guint r = 0; r < N_VARIANTS; r++)
     g_ptr_array_set_size (convolver->runners[r].patches, 0);
+  convolver->work.composites_all = convolver->work.plan->combine[0].divided && patches->len > 0;
   for (guint i = 0; i < patches->len; i++) {
     SepPatch *patch = &g_array_index (patches, SepPatch, i);
 
+    convolver->work.composites_all &= !patch->column_taps;
     g_ptr_array_add (choose_runner (convolver, patch)->patches, patch);
   }
 }
@@ -160,16 +166,22 @@ typedef struct {
 } CoverPlaces;
 
 static CoverPlaces
-append_cover (GByteArray *contents, const SepPlan *plan)
+append_cover (Convolver *convolver)
 {
-  const SepCover *cover = &plan->cover;
-  CoverPlaces places;
+  const SepPlan *plan = convolver->work.plan;
+  const SepBins *bins = &convolver->bins;
+  GByteArray *contents = convolver->contents;
+  SepCover *cover = &convolver->work.cover;
+  CoverPlaces places = { 0 };
 
+  /* Compositing has a search of its own. */
+  *cover = convolver->work.composites_all ? plan->cover : sep_bins_build (&convolver->bins, plan);
   places.boxes = sep_table_append (contents, cover->boxes, plan->boxes->len * sizeof (SepBox));
-  places.members =
-      sep_table_append (contents, cover->members, plan->bins.members->len * sizeof (int));
-  places.bins = sep_table_append (contents, cover->bins, plan->bins.bins->len * sizeof (SepBin));
   places.mask = sep_table_append (contents, cover->mask.data, plan->mask->len);
+  if (cover->bins) {
+    places.members = sep_table_append (contents, cover->members, bins->members->len * sizeof (int));
+    places.bins = sep_table_append (contents, cover->bins, bins->bins->len * sizeof (SepBin));
+  }
   return places;
 }
 
@@ -195,7 +207,7 @@ convolver_prepare (gpointer state, SepJob *job, int *reach, GError **error)
   assign_patches (convolver);
   g_byte_array_set_size (convolver->contents, 0);
 
-  const CoverPlaces places = append_cover (convolver->contents, job->plan);
+  const CoverPlaces places = append_cover (convolver);
 
   *reach = 0;
   for (guint r = 0; r < N_VARIANTS; r++) {
@@ -210,11 +222,13 @@ convolver_prepare (gpointer state, SepJob *job, int *reach, GError **error)
     job->method = variants[r]->name;
   }
 
+  work->table_sent = !sep_table_holds (table, convolver->contents);
   if (!provide_scratch (work, scratch_bytes, error) ||
-      !sep_table_send (table, convolver->contents, convolver->upload, work->stream, error))
+      (work->table_sent &&
+          !sep_table_send (table, convolver->contents, convolver->upload, work->stream, error)))
     return FALSE;
   work->table = table->device;
-  work->cover = place_cover (job->plan->cover, &places, table->device);
+  work->cover = place_cover (work->cover, &places, table->device);
   return TRUE;
 }
 

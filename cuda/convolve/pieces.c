@@ -108,14 +108,12 @@ add_reduction (const Builder *builder, const SepReduction *reduction)
 static SepPatch
 clip_patch (const SepWork *work, const SepPatch *whole, SepRange slice)
 {
-  const SepPlane *plane = &work->layout->planes[whole->plane];
-  const int n_fields = work->plan->n_fields;
+  const SepRange rows = sep_slice_field_rows (
+      &work->layout->planes[whole->plane], work->plan->n_fields, whole->field, slice);
   SepPatch patch = *whole;
 
-  patch.top =
-      MAX (patch.top, sep_field_height (sep_plane_row (plane, slice.first), n_fields, patch.field));
-  patch.bottom = MIN (
-      patch.bottom, sep_field_height (sep_plane_row (plane, slice.end), n_fields, patch.field));
+  patch.top = MAX (patch.top, rows.first);
+  patch.bottom = MIN (patch.bottom, rows.end);
   return patch;
 }
 
@@ -142,15 +140,18 @@ describe_axis (
     append_taps (builder, resampler).smooth };
 }
 
-/* Smooths the patch's pictures, and says where its expansion finds them. */
+/* Smooths the patch's pictures for the rows of the expansion, and says where that finds them. They
+ * have room for the whole patch, so that the table's layers serve every slice. */
 static void
 add_smoothing (const Builder *builder, const SepPatch *patch, SepExpandPiece *expand)
 {
   const SepPlane *plane = get_plane (builder, patch);
   const SepReducePiece *reduction =
       &g_array_index (builder->lists->reduce, SepReducePiece, patch->reduction);
-  const SepRange rows =
+  const SepRange all_rows =
       sep_coarse_range (expand->coarse_y, (SepRange){ patch->top, patch->bottom });
+  const SepRange rows =
+      sep_coarse_range (expand->coarse_y, (SepRange){ expand->top, expand->bottom });
   const SepRange coarse_columns[2] = { sep_patch_coarse_columns (
                                            patch, plane, 0, patch->left, patch->right),
     sep_patch_coarse_columns (patch, plane, 1 % plane->n_channels, patch->left, patch->right) };
@@ -160,13 +161,13 @@ add_smoothing (const Builder *builder, const SepPatch *patch, SepExpandPiece *ex
 
   expand->from = allocate_pictures (builder, patch,
       MAX (sep_range_length (coarse_columns[0]), sep_range_length (coarse_columns[1])),
-      sep_range_length (rows));
+      sep_range_length (all_rows));
   builder->lists->scratch_floats += 2 * expand->from.pitch; /* the kernels read ahead */
-  expand->first_row = rows.first;
+  expand->first_row = all_rows.first;
   expand->first_column[0] = coarse_columns[0].first;
   expand->first_column[1] = coarse_columns[1].first;
 
-  for (int i = 0; i < (alike ? 1 : n_pictures); i++) {
+  for (int i = 0; expand->top < expand->bottom && i < (alike ? 1 : n_pictures); i++) {
     const int c = i % plane->n_channels;
     SepSmoothPiece piece = {
       .from = reduction->to,
@@ -175,7 +176,7 @@ add_smoothing (const Builder *builder, const SepPatch *patch, SepExpandPiece *ex
     };
 
     piece.from.offset += i * piece.from.size;
-    piece.to.offset += i * piece.to.size;
+    piece.to.offset += i * piece.to.size + (rows.first - all_rows.first) * piece.to.pitch;
     piece.x = describe_axis (builder, patch->across[c % 2],
         sep_channel_columns (plane, c, reduction->columns), coarse_columns[c % 2]);
     piece.y = describe_axis (builder, patch->down, reduction->rows, rows);
@@ -185,19 +186,19 @@ add_smoothing (const Builder *builder, const SepPatch *patch, SepExpandPiece *ex
 }
 
 static void
-add_patch (const Builder *builder, const SepPatch *patch)
+add_patch (const Builder *builder, const SepPatch *patch, SepRange slice)
 {
+  const SepPatch clipped = clip_patch (builder->work, patch, slice);
   SepExpandPiece piece = {
     .plane = patch->plane,
     .field = patch->field,
-    .group = patch->group,
     .weights = patch->weights,
     .n_signals = count_signals (builder, patch),
     .origin = patch->left & -SEP_CUDA_ALIGNMENT,
     .left = patch->left,
     .right = patch->right,
-    .top = patch->top,
-    .bottom = patch->bottom,
+    .top = clipped.top,
+    .bottom = clipped.bottom,
   };
 
   if (patch->arithmetic == SEP_ARITHMETIC_MULTIRATE) {
@@ -209,7 +210,8 @@ add_patch (const Builder *builder, const SepPatch *patch)
     piece.taps_y = append_taps (builder, patch->down).expand;
     add_smoothing (builder, patch, &piece);
   }
-  g_array_append_val (builder->lists->expand, piece);
+  if (piece.top < piece.bottom)
+    g_array_append_val (builder->lists->expand, piece);
 }
 
 static void
@@ -237,12 +239,60 @@ list_pieces (SepPieceLists *lists, const SepRunner *runner, GByteArray *contents
     if (patch.top < patch.bottom && patch.arithmetic == SEP_ARITHMETIC_MULTIRATE)
       extend_reduction (&builder, &patch);
   }
-  for (guint i = 0; i < runner->patches->len; i++) {
-    const SepPatch patch = clip_patch (runner->work, runner->patches->pdata[i], slice);
+  for (guint i = 0; i < runner->patches->len; i++)
+    add_patch (&builder, runner->patches->pdata[i], slice);
+}
 
-    if (patch.top < patch.bottom)
-      add_patch (&builder, &patch);
+static SepLayer
+make_layer (const SepExpandPiece *piece)
+{
+  SepLayer layer = {
+    .rows = { piece->top, piece->bottom },
+    .n_signals = piece->n_signals,
+    .weights = piece->weights,
+    .picture_size = piece->from.size,
+    .pitch = piece->from.pitch,
+  };
+
+  if (piece->n_signals == 0)
+    return layer;
+  for (int parity = 0; parity < 2; parity++) {
+    layer.origins[parity] =
+        piece->from.offset - piece->first_row * piece->from.pitch - piece->first_column[parity];
+    layer.x[parity] = (SepLayerAxis){ piece->coarse_x[parity],
+      sep_reciprocal (piece->coarse_x[parity]), piece->taps_x[parity] };
   }
+  layer.y = (SepLayerAxis){ piece->coarse_y, sep_reciprocal (piece->coarse_y), piece->taps_y };
+  return layer;
+}
+
+/* Puts the expansions into the table, where a tile looks up those of the boxes over it. */
+static void
+append_composite (SepPieceLists *lists, const SepRunner *runner, GByteArray *contents)
+{
+  const SepPlan *plan = runner->work->plan;
+  const int n_fields = runner->work->layout->n_planes * plan->n_fields;
+  SepCompositePass *pass = &lists->composite;
+
+  *pass = (SepCompositePass){ (int) plan->boxes->len, .hard_edges = plan->hard_edges,
+    .copies = runner->work->composites_all };
+
+  SepLayer *layers = sep_table_extend (
+      contents, sep_layer_index (plan->n_groups, 0, n_fields) * sizeof *layers, &pass->layers);
+
+  for (guint i = 0; i < runner->patches->len; i++) {
+    const SepPatch *patch = g_ptr_array_index (runner->patches, i);
+
+    layers[sep_layer_index (patch->group, patch->plane * plan->n_fields + patch->field, n_fields)] =
+        make_layer (&g_array_index (lists->expand, SepExpandPiece, i));
+  }
+
+  SepOutline *outlines =
+      sep_table_extend (contents, pass->n_boxes * sizeof *outlines, &pass->outlines);
+
+  for (const SepBox *box = plan->cover.boxes; box < plan->cover.boxes + pass->n_boxes; box++)
+    *outlines++ = (SepOutline){ (gint16) box->left, (gint16) box->top, (gint16) box->right,
+      (gint16) box->bottom };
 }
 
 void
@@ -250,6 +300,8 @@ sep_piece_lists_build (SepPieceLists *lists, const SepRunner *runner, GByteArray
 {
   start_list (&lists->appended, sizeof (Taps));
   list_pieces (lists, runner, contents, (SepRange){ 0, runner->work->layout->height });
+  if (runner->work->plan->combine[0].divided)
+    append_composite (lists, runner, contents);
 }
 
 void

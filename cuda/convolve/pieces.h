@@ -12,6 +12,7 @@ typedef struct {
   GArray *reduce; /* SepReducePiece, for each of the plan's reductions; it may have no rows */
   GArray *smooth; /* SepSmoothPiece */
   GArray *expand; /* SepExpandPiece */
+  SepCompositePass composite; /* for a divided plan */
   gsize scratch_floats;
 
   /*< private >*/
@@ -24,5 +25,13 @@ void sep_piece_lists_build (SepPieceLists *lists, const SepRunner *runner, GByte
 /* Then lists only what writes rows [top, bottom) of the frame, in no more scratch. As for a box,
  * the result equals the whole frame's. */
 void sep_piece_lists_clip (SepPieceLists *lists, const SepRunner *runner, int top, int bottom);
+
+/* The rows of a field that lie in a slice of the frame. */
+static inline SepRange
+sep_slice_field_rows (const SepPlane *plane, int n_fields, int field, SepRange slice)
+{
+  return (SepRange){ sep_field_height (sep_plane_row (plane, slice.first), n_fields, field),
+    sep_field_height (sep_plane_row (plane, slice.end), n_fields, field) };
+}
 
 G_END_DECLS

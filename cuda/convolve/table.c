@@ -53,12 +53,16 @@ sep_table_append (GByteArray *contents, gconstpointer data, gsize size)
 }
 
 gboolean
+sep_table_holds (const SepTable *table, const GByteArray *contents)
+{
+  return contents->len == 0 ||
+      (contents->len == table->size && memcmp (contents->data, table->pinned, table->size) == 0);
+}
+
+gboolean
 sep_table_send (
     SepTable *table, const GByteArray *contents, CUfunction kernel, CUstream stream, GError **error)
 {
-  if (contents->len == 0 ||
-      (contents->len == table->size && memcmp (contents->data, table->pinned, table->size) == 0))
-    return TRUE;
   if (contents->len > table->capacity &&
       !reserve (table, (gsize) 2 * sep_round_up ((int) contents->len, SEP_CUDA_ALIGNMENT), error))
     return FALSE;

@@ -26,6 +26,9 @@ gpointer sep_table_extend (GByteArray *contents, gsize size, guint32 *offset);
 /* Appends a copy likewise, and returns where it lies. */
 guint32 sep_table_append (GByteArray *contents, gconstpointer data, gsize size);
 
+/* Whether these contents need no upload. */
+gboolean sep_table_holds (const SepTable *table, const GByteArray *contents);
+
 /* Queues the upload of the contents, through the kernel sep_upload. No work that reads the table is
  * in flight. */
 gboolean sep_table_send (SepTable *table, const GByteArray *contents, CUfunction kernel,

@@ -19,10 +19,13 @@ typedef struct {
   CUstream stream;
   const SepLayout *layout;
   const SepPlan *plan;
+  gboolean composites_all; /* the plan has only multi-rate boxes, whose last pass writes the whole
+                              frame */
 
   /* These are valid only in run (), and the pointers are the device's. */
   const SepFrame *input, *output;
   const guint8 *table; /* as prepare () wrote it */
+  gboolean table_sent; /* by a kernel of this job */
   SepCover cover; /* the plan's, within the table */
   guint8 *scratch; /* shared by all variants, so nothing in it outlasts a call to run () */
   gsize scratch_bytes; /* never shrinks within a layout, and the scratch moves only as it grows */

@@ -171,7 +171,7 @@ add_box (SepBins *bins, const GArray *boxes, int index, const SepBox *picture, i
       offer_box (bins, &row[x / SIDE],
           &(SepRect){ .left = x,
               .top = y,
-              .right = MIN (x + SIDE - 1, picture->right),
+              .right = MIN (x + SIDE - 1, picture->right | 1), /* see SepPlane.row_samples */
               .bottom = MIN (y + SIDE - 1, picture->bottom) },
           boxes, index);
       *unfilled -= row[x / SIDE].bound == 0;
@@ -204,9 +204,14 @@ finish_bin (SepBins *bins, const List *list, const GArray *boxes)
   return (SepBin){ .group = group };
 }
 
-void
-sep_bins_build (SepBins *bins, const GArray *boxes, const SepBox *picture, int feather)
+SepCover
+sep_bins_build (SepBins *bins, const SepPlan *plan)
 {
+  const GArray *boxes = plan->boxes;
+  const SepBox *picture = &plan->picture;
+  const int feather = plan->feather;
+  SepCover cover = plan->cover;
+
   bins->columns = picture->right / SIDE + 1;
 
   const guint count = boxes->len > 0 ? bins->columns * (picture->bottom / SIDE + 1) : 0;
@@ -225,4 +230,9 @@ sep_bins_build (SepBins *bins, const GArray *boxes, const SepBox *picture, int f
   for (guint i = 0; i < count; i++)
     g_array_index (bins->bins, SepBin, i) =
         finish_bin (bins, &g_array_index (bins->lists, List, i), boxes);
+
+  cover.members = &g_array_index (bins->members, int, 0);
+  cover.bins = count > 0 ? &g_array_index (bins->bins, SepBin, 0) : NULL;
+  cover.columns = bins->columns;
+  return cover;
 }

@@ -3,9 +3,7 @@
  * as long among a thousand as among a few. */
 #pragma once
 
-#include <glib.h>
-
-#include "filter/convolve/cover.h"
+#include "filter/convolve/plan.h"
 
 G_BEGIN_DECLS
 
@@ -22,7 +20,8 @@ typedef struct {
 void sep_bins_init (SepBins *bins);
 void sep_bins_clear (SepBins *bins);
 
-/* Takes an array of SepBox, whose ramps are `feather` wide. Without boxes there are no bins. */
-void sep_bins_build (SepBins *bins, const GArray *boxes, const SepBox *picture, int feather);
+/* Returns the plan's cover with bins, which stay valid until the next call. Without boxes there are
+ * none. */
+SepCover sep_bins_build (SepBins *bins, const SepPlan *plan);
 
 G_END_DECLS

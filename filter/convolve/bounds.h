@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Lower bounds on sep_box_distance () over a rectangle, by which a search can leave a box out. */
+/* Lower bounds on sep_box_distance () over a rectangle, by which a search can leave a box out.
+ * Kernels include this too. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,7 +18,7 @@ typedef struct {
 } SepRect;
 
 /* Holds for an ellipse too. Rows that come in pairs can be nearer, by up to one row. */
-static inline int
+SEP_INLINE int
 sep_least_box_distance (const SepBox *box, SepRect rect)
 {
   const int dx = sep_gap (box->left, box->right, rect.left, rect.right);
@@ -27,7 +28,7 @@ sep_least_box_distance (const SepBox *box, SepRect rect)
 }
 
 /* How many radii lie between an ellipse's centre and the further end of a stretch of pixels. */
-static inline float
+SEP_INLINE float
 sep_widest_radii (float centre, float scale, int first, int last)
 {
   const float before = centre - (float) first;
@@ -37,7 +38,7 @@ sep_widest_radii (float centre, float scale, int first, int last)
 }
 
 /* By how many radii a step of one pixel leads away from an ellipse at (u, v), squared. */
-static inline float
+SEP_INLINE float
 sep_ellipse_slope (const SepBox *box, float u, float v)
 {
   const float slope_x = u * box->x_scale;
@@ -48,7 +49,7 @@ sep_ellipse_slope (const SepBox *box, float u, float v)
 
 /* The distance is the excess in radii divided by the slope. That depends only on the direction from
  * the centre, and is steepest in the corner that lies most nearly along the shorter axis. */
-static inline int
+SEP_INLINE int
 sep_least_ellipse_distance (const SepBox *box, SepRect rect)
 {
   const float u = sep_ellipse_gap (box->centre_x, box->x_scale, rect.left, rect.right + 1);
@@ -62,4 +63,21 @@ sep_least_ellipse_distance (const SepBox *box, SepRect rect)
   const float limited = distance < SEP_FAR_DISTANCE ? distance : SEP_FAR_DISTANCE;
 
   return excess > 0 ? (int) limited : 0;
+}
+
+/* A key is a squared distance above so many bits of a group. The nearest box has the least key, and
+ * one that lies just where its ramp ends loses to SEP_GROUP_NONE. */
+#define SEP_KEY_SHIFT 14
+
+SEP_INLINE int
+sep_make_key (int distance, int group)
+{
+  return (distance < SEP_FAR_DISTANCE ? distance : SEP_FAR_DISTANCE) << SEP_KEY_SHIFT |
+      (group - SEP_GROUP_NONE);
+}
+
+SEP_INLINE int
+sep_key_get_group (int key)
+{
+  return (key & ((1 << SEP_KEY_SHIFT) - 1)) + SEP_GROUP_NONE;
 }

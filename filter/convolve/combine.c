@@ -84,7 +84,6 @@ sep_make_combine (const SepBuilder *builder, int plane_index, SepArea area)
   /* Filtering the padding along with its neighbours is cheaper than keeping it. */
   if (combine.channels != 0)
     combine.channels |= all_channels & ~find_channels (plane, SEP_COMPONENT_ALL);
-  combine.plain =
-      area == SEP_AREA_WHOLE && !sep_adjusts (&combine) && combine.channels == all_channels;
+  combine.plain = area == SEP_AREA_WHOLE && sep_only_filters (&combine, plane);
   return combine;
 }

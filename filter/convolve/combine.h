@@ -70,3 +70,10 @@ sep_combine (const SepCombine *combine, int channel, int input, float filtered, 
     result = fmaf (coverage, sep_saturate (result, combine->max_level) - level, level);
   return sep_round (result, combine->max_level) << combine->shift;
 }
+
+/* Whether a wholly covered sample is just the filter's result, rounded. */
+SEP_INLINE int
+sep_only_filters (const SepCombine *combine, const SepPlane *plane)
+{
+  return !sep_adjusts (combine) && combine->channels == (1U << plane->n_channels) - 1;
+}

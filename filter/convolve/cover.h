@@ -124,16 +124,6 @@ sep_cover_bin (const SepCover *cover, int pixel_x, int pixel_y)
   return cover->bins[(pixel_y >> SEP_BIN_SHIFT) * cover->columns + (pixel_x >> SEP_BIN_SHIFT)];
 }
 
-/* FALSE if none of the bin's samples belongs to the group. */
-SEP_INLINE int
-sep_bin_has_group (const SepCover *cover, SepBin bin, int group)
-{
-  for (int i = bin.first; i < bin.end; i++)
-    if (group == SEP_GROUP_NONE || cover->boxes[cover->members[i]].group == group)
-      return 1;
-  return bin.group == group;
-}
-
 /* For a sample of this bin. */
 SEP_INLINE SepNearestBox
 sep_bin_find_nearest (

@@ -1,17 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "filter/convolve/plan.h"
 
-#include "filter/convolve/precision.h"
+#include "filter/convolve/boxes.h"
 
-/* A box's own sigma is rounded up to 4, 5, 6 or 7 times a power of two: by a quarter at most. */
-#define SIGMA_MANTISSA_BITS 3
-
-/* The multi-rate arithmetic passes quickly over what belongs to no box. For more boxes than this,
- * that costs less than launching each. */
+/* With more boxes than this, launching a patch for each costs more than filtering between them. */
 #define MAX_SEPARATE_BOXES 24
-
-/* The outline of a larger ellipse is lost in float32, so it counts as its box. */
-#define MAX_ELLIPSE_SIDE (4 * SEP_MAX_DIMENSION)
+/* Starting on a box takes as long as so many more pixels on a side. */
+#define BOX_OVERHEAD 16
 
 SepPlan *
 sep_plan_new (void)
@@ -21,7 +16,7 @@ sep_plan_new (void)
   plan->patches = g_array_new (FALSE, FALSE, sizeof (SepPatch));
   plan->boxes = g_array_new (FALSE, FALSE, sizeof (SepBox));
   plan->reductions = g_array_new (FALSE, FALSE, sizeof (SepReduction));
-  sep_bins_init (&plan->bins);
+  plan->region_sets = g_byte_array_new ();
   plan->mask = g_byte_array_new ();
   plan->resamplers = sep_resamplers_new ();
   plan->taps = g_ptr_array_new_with_free_func (g_free);
@@ -34,7 +29,7 @@ sep_plan_free (SepPlan *plan)
   g_array_unref (plan->patches);
   g_array_unref (plan->boxes);
   g_array_unref (plan->reductions);
-  sep_bins_clear (&plan->bins);
+  g_byte_array_unref (plan->region_sets);
   g_byte_array_unref (plan->mask);
   sep_resamplers_free (plan->resamplers);
   g_ptr_array_unref (plan->taps);
@@ -132,31 +127,39 @@ share_reduction (const SepBuilder *builder, const SepPatch *patch)
   return (int) plan->reductions->len - 1;
 }
 
-/* Adds the patch for a box and its ramp, once for each field. */
-static void
-add_patches (const SepBuilder *builder, SepPatch patch, SepBox box)
+SepPatch
+sep_plan_fit_patch (const SepPlan *plan, const SepLayout *layout, SepPatch patch, SepBox box)
 {
-  SepPlan *plan = builder->plan;
-  const SepPlane *plane = &builder->layout->planes[patch.plane];
+  const SepPlane *plane = &layout->planes[patch.plane];
   const SepCombine *combine = &plan->combine[patch.plane];
-  const int feather = builder->settings->feather;
-  int group_shift = 0; /* from pixels to groups of n_channels samples */
+  int column_shift = 0; /* from pixels to columns of n_channels samples */
 
   for (int c = 0; c < plane->n_channels; c++)
-    group_shift = MAX (group_shift, plane->channels[c].x_shift);
-  box = sep_box_on_grid (box, combine, group_shift);
+    column_shift = MAX (column_shift, plane->channels[c].x_shift);
+  box = sep_box_on_grid (box, combine, column_shift);
 
-  const int ramp_x = (feather + (1 << group_shift) - 1) >> group_shift;
-  const int ramp_y = feather >> combine->y_shift;
-  const int top = MAX (box.top - ramp_y, 0);
-  const int bottom = MIN (box.bottom + 1 + ramp_y, plane->height);
+  const int ramp_x = (plan->feather + (1 << column_shift) - 1) >> column_shift;
+  const int ramp_y = plan->feather >> combine->y_shift;
 
-  patch.group = box.group;
   patch.left = MAX (box.left - ramp_x, 0) * plane->n_channels;
   patch.right = MIN ((box.right + 1 + ramp_x) * plane->n_channels, plane->row_samples);
+  patch.top = sep_field_height (MAX (box.top - ramp_y, 0), plan->n_fields, patch.field);
+  patch.bottom =
+      sep_field_height (MIN (box.bottom + 1 + ramp_y, plane->height), plan->n_fields, patch.field);
+  return patch;
+}
+
+/* Adds the patch around a box, once for each field. */
+static void
+add_patches (const SepBuilder *builder, SepPatch patch, const SepBox *box, SepRange boxes)
+{
+  SepPlan *plan = builder->plan;
+
+  patch.group = box->group;
+  patch.boxes = boxes;
+  plan->copy[patch.plane] = plan->combine[patch.plane].divided;
   for (patch.field = 0; patch.field < plan->n_fields; patch.field++) {
-    patch.top = sep_field_height (top, plan->n_fields, patch.field);
-    patch.bottom = sep_field_height (bottom, plan->n_fields, patch.field);
+    patch = sep_plan_fit_patch (plan, builder->layout, patch, *box);
     if (patch.top >= patch.bottom)
       continue;
     if (patch.arithmetic == SEP_ARITHMETIC_MULTIRATE)
@@ -165,178 +168,102 @@ add_patches (const SepBuilder *builder, SepPatch patch, SepBox box)
   }
 }
 
-static double
-box_cost (const SepBox *box, double margin)
+/* FALSE if the plane needs no patch. */
+static gboolean
+start_patch (const SepBuilder *builder, SepPatch *patch, int plane, double box_sigma)
 {
-  return (box->right - box->left + 1 + margin) * (box->bottom - box->top + 1 + margin);
+  *patch = (SepPatch){ .plane = plane };
+  return builder->plan->combine[plane].channels != 0 &&
+      sep_choose_arithmetic (builder, patch, box_sigma);
 }
 
-static gboolean
-has_hard_edges (const SepConvSettings *settings)
+static void
+add_whole_frame (const SepBuilder *builder)
 {
-  return settings->feather == 0 && settings->shape == SEP_SHAPE_BOX && !settings->mask.data;
+  SepPatch patch;
+
+  for (int p = 0; p < builder->layout->n_planes; p++)
+    if (start_patch (builder, &patch, p, 0))
+      add_patches (builder, patch, &builder->plan->picture, (SepRange){ 0 });
 }
 
-/* Plans boxes of one group. They get one patch around them all, unless one for each is less work.
- * Returns whether each has its own. */
-static gboolean
-add_group (const SepBuilder *builder, const SepBox *boxes, guint n_boxes, double box_sigma)
-{
-  const SepConvSettings *settings = builder->settings;
-  SepPlan *plan = builder->plan;
-  const gboolean colour = settings->fill == SEP_FILL_COLOUR;
-  const double margin = colour ? 0
-                               : 2.0 * settings->feather + settings->y.kernel_size / 2.0 +
-          4 * MAX (fabs (settings->y.sigma), box_sigma) + 16;
-  SepBox hull = boxes[0];
-  double separate_cost = 0;
+/* A set's extent, and sums over its boxes. */
+typedef struct {
+  SepBox hull;
+  gint64 count, sides, area;
+} Spread;
 
-  for (const SepBox *box = boxes; box < boxes + n_boxes; box++) {
-    hull.left = MIN (hull.left, box->left);
-    hull.top = MIN (hull.top, box->top);
-    hull.right = MAX (hull.right, box->right);
-    hull.bottom = MAX (hull.bottom, box->bottom);
-    separate_cost += box_cost (box, margin);
+static Spread
+measure_spread (const SepPlan *plan, SepRange range)
+{
+  const SepBox *boxes = &g_array_index (plan->boxes, SepBox, 0);
+  Spread spread = { boxes[range.first], .count = sep_range_length (range) };
+
+  for (const SepBox *box = boxes + range.first; box < boxes + range.end; box++) {
+    const gint64 width = box->right - box->left + 1;
+    const gint64 height = box->bottom - box->top + 1;
+
+    spread.hull.left = MIN (spread.hull.left, box->left);
+    spread.hull.top = MIN (spread.hull.top, box->top);
+    spread.hull.right = MAX (spread.hull.right, box->right);
+    spread.hull.bottom = MAX (spread.hull.bottom, box->bottom);
+    spread.sides += width + height;
+    spread.area += width * height;
   }
+  return spread;
+}
 
-  const gboolean sparse = separate_cost < box_cost (&hull, margin);
-  const gboolean few = plan->boxes->len <= MAX_SEPARATE_BOXES;
-  const gboolean separate = few && sparse && (!colour || has_hard_edges (settings));
+/* Whether the boxes have fewer pixels than their hull, when all grow by a margin in width and
+ * height. */
+static gboolean
+is_sparse (const Spread *spread, gint64 margin)
+{
+  const SepBox *hull = &spread->hull;
+
+  return spread->area + (spread->sides + spread->count * margin) * margin <
+      (hull->right - hull->left + 1 + margin) * (hull->bottom - hull->top + 1 + margin);
+}
+
+/* Boxes of one sigma are one group with one patch around them all, unless one for each is less
+ * work. */
+static void
+add_boxes (const SepBuilder *builder, const SepBoxSet *set)
+{
+  SepPlan *plan = builder->plan;
+  SepBox *boxes = &g_array_index (plan->boxes, SepBox, 0);
+  const SepConvSettings *settings = builder->settings;
+  const Spread spread = measure_spread (plan, set->boxes);
+  const int radius = sep_gaussian_radius (MAX (fabs (settings->y.sigma), set->sigma));
+  const int margin = 2 * settings->feather + settings->y.kernel_size / 2 + radius + BOX_OVERHEAD;
+  const gboolean sparse = is_sparse (&spread, settings->fill == SEP_FILL_COLOUR ? 0 : margin);
+  /* Between hard edges nothing is expanded anyway, so only the reduction and its halo count. */
+  const gboolean saves = settings->fill == SEP_FILL_COLOUR ? plan->hard_edges
+                                                           : !plan->hard_edges ||
+          is_sparse (&spread, margin + (settings->fill == SEP_FILL_TAPS ? 2 * radius : 0));
+  const gboolean separate = sparse && saves && plan->boxes->len <= MAX_SEPARATE_BOXES;
+  SepBox hull = spread.hull;
+  SepPatch patch;
+
+  hull.group = plan->n_groups;
+  for (int i = set->boxes.first; i < set->boxes.end; i++)
+    boxes[i].group = separate ? hull.group + i - set->boxes.first : hull.group;
+  plan->n_groups += separate ? sep_range_length (set->boxes) : 1;
 
   for (int p = 0; p < builder->layout->n_planes; p++) {
-    SepPatch patch = { .plane = p };
-
-    if (plan->combine[p].channels == 0 || !sep_choose_arithmetic (builder, &patch, box_sigma))
+    if (!start_patch (builder, &patch, p, set->sigma))
       continue;
-    plan->copy[p] = plan->combine[p].divided;
     if (patch.column_taps ? sparse : separate)
-      for (guint i = 0; i < n_boxes; i++)
-        add_patches (builder, patch, boxes[i]);
+      for (int i = set->boxes.first; i < set->boxes.end; i++)
+        add_patches (builder, patch, &boxes[i], (SepRange){ i, i + 1 });
     else
-      add_patches (builder, patch, hull);
-  }
-  return separate || (few && n_boxes == 1);
-}
-
-/* Until it is grouped, a box's `group` holds its shorter side before clipping: a face that is
- * half out of the picture is no smaller for it. */
-static int
-compare_sides (const void *a, const void *b)
-{
-  return ((const SepBox *) b)->group - ((const SepBox *) a)->group;
-}
-
-/* The sigma that region-sigma asks for, rounded up, or 0 where the settings already give as much.
- */
-static double
-find_box_sigma (const SepBuilder *builder, const SepBox *box)
-{
-  const SepConvSettings *settings = builder->settings;
-  const int height = builder->layout->height << (builder->scan == SEP_SCAN_SINGLE_FIELD);
-  /* No cell hides more than one that holds the picture. */
-  const double limit =
-      settings->fill == SEP_FILL_CELLS ? MAX (builder->layout->width, height) : SEP_MAX_SIGMA;
-  const double sigma = MIN (settings->region_sigma * box->group, limit);
-  int exponent = 0;
-  const double mantissa = ceil (ldexp (frexp (sigma, &exponent), SIGMA_MANTISSA_BITS));
-
-  if (settings->fill == SEP_FILL_COLOUR ||
-      (sigma <= MIN (settings->x.sigma, settings->y.sigma) && settings->radius == 0))
-    return 0;
-  return ldexp (mantissa, exponent - SIGMA_MANTISSA_BITS);
-}
-
-/* Returns whether each box has its own patches. */
-static gboolean
-add_boxes_by_sigma (const SepBuilder *builder)
-{
-  GArray *array = builder->plan->boxes;
-  SepBox *boxes = &g_array_index (array, SepBox, 0);
-  gboolean separate = TRUE;
-  guint end = 0;
-
-  g_array_sort (array, compare_sides);
-  for (guint first = 0; first < array->len; first = end) {
-    const double sigma = find_box_sigma (builder, &boxes[first]);
-
-    for (; end < array->len && find_box_sigma (builder, &boxes[end]) == sigma; end++)
-      boxes[end].group = (int) first;
-    separate &= add_group (builder, boxes + first, end - first, sigma);
-  }
-  return separate;
-}
-
-static gboolean
-compete (const SepPatch *a, const SepPatch *b)
-{
-  return a->group != b->group && a->plane == b->plane && a->field == b->field &&
-      a->left < b->right && b->left < a->right && a->top < b->bottom && b->top < a->bottom;
-}
-
-/* For patches that are one hard box each: whether all their samples are their own, and can be
- * written without a look at the boxes. Only whole frames take the direct arithmetic's quick stores,
- * and a patch of packed 4:2:2 may have a luma sample more than its box. */
-static gboolean
-patches_own_their_samples (const SepBuilder *builder)
-{
-  const GArray *array = builder->plan->patches;
-  const SepPatch *patches = &g_array_index (array, SepPatch, 0);
-
-  for (guint i = 0; i < array->len; i++) {
-    const SepPlane *plane = &builder->layout->planes[patches[i].plane];
-
-    if (patches[i].column_taps ||
-        plane->channels[0].step != plane->channels[1 % plane->n_channels].step)
-      return FALSE;
-    for (guint earlier = 0; earlier < i; earlier++)
-      if (compete (&patches[earlier], &patches[i]))
-        return FALSE;
-  }
-  return TRUE;
-}
-
-static void
-clip_regions (const SepBuilder *builder, const SepBox *picture)
-{
-  const SepConvSettings *settings = builder->settings;
-
-  for (guint i = 0; i < settings->n_regions; i++) {
-    const SepRegion *region = &settings->regions[i];
-    SepBox box = {
-      .left = (int) CLAMP (region->x, 0, picture->right + 1),
-      .top = (int) CLAMP (region->y, 0, picture->bottom + 1),
-      .right = (int) CLAMP (region->x + region->width - 1, -1, picture->right),
-      .bottom = (int) CLAMP (region->y + region->height - 1, -1, picture->bottom),
-    };
-
-    if (box.left > box.right || box.top > box.bottom)
-      continue;
-    if (settings->area == SEP_AREA_INSIDE)
-      box.group = (int) MIN (MIN (region->width, region->height), G_MAXINT);
-    if (settings->shape == SEP_SHAPE_ELLIPSE &&
-        MAX (region->width, region->height) <= MAX_ELLIPSE_SIDE) {
-      box.centre_x = (float) (2 * region->x + region->width) / 2;
-      box.centre_y = (float) (2 * region->y + region->height) / 2;
-      box.x_scale = 2 / (float) region->width;
-      box.y_scale = 2 / (float) region->height;
-    }
-    g_array_append_val (builder->plan->boxes, box);
+      add_patches (builder, patch, &hull, set->boxes);
   }
 }
 
 static void
-make_cover (const SepBuilder *builder, const SepBox *picture, const SepMask *mask)
+make_cover (SepPlan *plan, const SepMask *mask)
 {
-  SepPlan *plan = builder->plan;
-
-  sep_bins_build (&plan->bins, plan->boxes, picture, builder->settings->feather);
-  plan->cover = (SepCover){
-    .boxes = &g_array_index (plan->boxes, SepBox, 0),
-    .members = &g_array_index (plan->bins.members, int, 0),
-    .bins = plan->boxes->len > 0 ? &g_array_index (plan->bins.bins, SepBin, 0) : NULL,
-    .columns = plan->bins.columns,
-  };
-
+  plan->cover = (SepCover){ .boxes = &g_array_index (plan->boxes, SepBox, 0) };
   g_byte_array_set_size (plan->mask, 0);
   for (int y = 0; mask && y < mask->height; y++)
     g_byte_array_append (plan->mask, mask->data + y * mask->stride, mask->width);
@@ -364,19 +291,25 @@ sep_plan_build (
     SepPlan *plan, const SepLayout *layout, SepScan scan, const SepConvSettings *settings)
 {
   const SepBuilder builder = { plan, layout, scan, settings };
-  const SepBox picture = {
-    .right = layout->width - 1,
-    .bottom = layout->height * (scan == SEP_SCAN_SINGLE_FIELD ? 2 : 1) - 1,
-    .group = SEP_GROUP_NONE,
-  };
   const gboolean masked = settings->mask.data && settings->area != SEP_AREA_WHOLE;
   SepArea area = settings->area;
+  SepBoxSet sets[SEP_MAX_BOX_SIGMAS];
 
   /* A cell that the frame cuts to a sliver must still mix many samples. */
   plan->border = settings->fill == SEP_FILL_CELLS ? SEP_BORDER_REFLECT : settings->border;
   plan->method = settings->method;
   plan->n_fields = scan == SEP_SCAN_INTERLEAVED ? 2 : 1;
   plan->alpha_plane = plan->alpha_channel = -1;
+  plan->picture = (SepBox){
+    .right = layout->width - 1,
+    .bottom = layout->height * (scan == SEP_SCAN_SINGLE_FIELD ? 2 : 1) - 1,
+    .group = SEP_GROUP_NONE,
+  };
+  plan->feather = settings->feather;
+  plan->hard_edges = settings->feather == 0 && settings->shape == SEP_SHAPE_BOX && !masked &&
+      layout->planes[0].channels[0].step ==
+          layout->planes[0].channels[1 % layout->planes[0].n_channels].step;
+  plan->n_groups = 0;
   plan->n_taps = 0;
   g_array_set_size (plan->patches, 0);
   g_array_set_size (plan->boxes, 0);
@@ -385,8 +318,9 @@ sep_plan_build (
 
   if (settings->alpha_weighted)
     find_alpha (plan, layout);
-  if (area != SEP_AREA_WHOLE)
-    clip_regions (&builder, &picture);
+
+  const int n_sets = area == SEP_AREA_WHOLE ? 0 : sep_sort_boxes (&builder, sets);
+
   if (area == SEP_AREA_OUTSIDE && plan->boxes->len == 0 && !masked)
     area = SEP_AREA_WHOLE;
   for (int p = 0; p < layout->n_planes; p++) {
@@ -394,13 +328,9 @@ sep_plan_build (
     plan->combine[p] = sep_make_combine (&builder, p, area);
   }
 
-  if (area == SEP_AREA_INSIDE && add_boxes_by_sigma (&builder) && has_hard_edges (settings) &&
-      patches_own_their_samples (&builder)) {
-    g_array_set_size (plan->boxes, 0);
-    for (int p = 0; p < layout->n_planes; p++)
-      plan->combine[p] = sep_make_combine (&builder, p, SEP_AREA_WHOLE);
-  }
+  for (int i = 0; area == SEP_AREA_INSIDE && i < n_sets; i++)
+    add_boxes (&builder, &sets[i]);
   if (area != SEP_AREA_INSIDE || masked)
-    add_group (&builder, &picture, 1, 0);
-  make_cover (&builder, &picture, masked ? &settings->mask : NULL);
+    add_whole_frame (&builder);
+  make_cover (plan, masked ? &settings->mask : NULL);
 }

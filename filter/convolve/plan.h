@@ -3,7 +3,7 @@
 #pragma once
 
 #include "filter/convolve/resamplers.h"
-#include "filter/convolve/bins.h"
+#include "filter/convolve/cover.h"
 #include "filter/convolve/taps.h"
 
 G_BEGIN_DECLS
@@ -73,6 +73,7 @@ typedef struct {
   int left, right; /* samples, half-open, multiples of the plane's n_channels */
   int top, bottom; /* rows of the field, half-open */
   int group; /* see SepNearestBox */
+  SepRange boxes; /* those of the plan's that it lies around; none for a whole frame */
   SepArithmetic arithmetic;
   guint weights; /* SepWeights flags, in the weighted and the multi-rate arithmetic */
 
@@ -103,14 +104,21 @@ typedef struct {
   int alpha_plane, alpha_channel; /* for SEP_WEIGHTS_ALPHA */
   gboolean copy[SEP_MAX_PLANES];
   SepCombine combine[SEP_MAX_PLANES];
-  GArray *patches; /* SepPatch; those with the same taps are adjacent */
+  GArray *patches; /* SepPatch; the largest sigma first; those with the same taps are adjacent */
   GArray *reductions; /* SepReduction */
-  SepCover cover; /* points into the three below */
-  GArray *boxes; /* SepBox, the largest sigma first; none where the patches are just those */
-  SepBins bins;
+  SepBox picture;
+  int feather;
+  /* Each box is one rectangle of samples in a plane, and nothing else is filtered: there is no
+   * ramp, ellipse or mask, and no packed 4:2:2, whose luma and chroma end apart. */
+  gboolean hard_edges;
+  /* Groups count from 0. A group has one patch in each field of a plane, unless they are direct. */
+  int n_groups;
+  GArray *boxes; /* SepBox, in the order of their groups */
   GByteArray *mask;
+  SepCover cover; /* points into those two. A backend that needs bins adds them to a copy. */
 
   /*< private >*/
+  GByteArray *region_sets;
   GPtrArray *taps;
   guint n_taps;
   SepResamplers *resamplers;
@@ -122,6 +130,10 @@ void sep_plan_free (SepPlan *plan);
 /* Replaces the plan's contents. Its storage is kept, so rebuilding stops allocating. */
 void sep_plan_build (
     SepPlan *plan, const SepLayout *layout, SepScan scan, const SepConvSettings *settings);
+
+/* The patch, cut to a box and its ramp. It may be left without rows. */
+SepPatch sep_plan_fit_patch (
+    const SepPlan *plan, const SepLayout *layout, SepPatch patch, SepBox box);
 
 static inline gboolean
 sep_plan_is_identity (const SepPlan *plan)

@@ -14,6 +14,9 @@
 #define MAX_FIXED_RADIUS 24
 #define MAX_FLOAT_RADIUS 12
 
+/* In deeper formats, boxes of common sizes cannot be decimated in any plane. */
+#define MAX_WIDE_BOX_DEPTH 10
+
 /* One axis of a patch, on its channel's grid. */
 typedef struct {
   const SepAxisSettings *settings;
@@ -126,6 +129,16 @@ is_whole_gaussian (Axis axis)
   return axis.settings->kernel_size == 0 && axis.sigma >= 0 && axis.radius == 0;
 }
 
+/* Boxes with sigmas of their own are many patches, which only the multi-rate kernels take in one
+ * launch. So where their first plane is multi-rate, the subsampled ones are too. */
+static gboolean
+has_wide_boxes (const SepBuilder *builder, double box_sigma)
+{
+  return builder->plan->combine[0].divided && builder->settings->region_sigma > 0 &&
+      builder->layout->depth <= MAX_WIDE_BOX_DEPTH &&
+      sep_gaussian_radius (get_sigma (&builder->settings->x, box_sigma)) > MAX_FIXED_RADIUS;
+}
+
 /* Returns FALSE where a direct arithmetic is needed, or faster. */
 static gboolean
 choose_multirate (const SepBuilder *builder, SepPatch *patch, double box_sigma)
@@ -136,7 +149,9 @@ choose_multirate (const SepBuilder *builder, SepPatch *patch, double box_sigma)
   const Axis first = row_axis (builder, patch, coarser, box_sigma);
   const Axis second = row_axis (builder, patch, (1 - coarser) % plane->n_channels, box_sigma);
   const Axis down = column_axis (builder, patch, box_sigma);
-  const gboolean can_be_fixed = builder->layout->sample_bytes == 1 && !patch->weights;
+  const gboolean wide_boxes = has_wide_boxes (builder, box_sigma);
+  const gboolean can_be_fixed =
+      builder->layout->sample_bytes == 1 && !patch->weights && !wide_boxes;
   /* A mask's promise is a whole level at any sigma. */
   const double levels = patch->weights == SEP_WEIGHTS_COVER && builder->settings->sharpen == 0
       ? LOOSE_ERROR
@@ -155,7 +170,7 @@ choose_multirate (const SepBuilder *builder, SepPatch *patch, double box_sigma)
       sep_resamplers_get_gaussian (resamplers, first.sigma, allowance, NULL);
 
   patch->down = sep_resamplers_get_gaussian (resamplers, down.sigma, allowance, NULL);
-  if (!leader || !patch->down || leader->fine * patch->down->fine == 1)
+  if (!leader || !patch->down || (leader->fine * patch->down->fine == 1 && !wide_boxes))
     return FALSE;
   patch->across[coarser] = leader;
   patch->across[1 - coarser] = second.sigma == first.sigma

@@ -8,7 +8,7 @@
 #define CLIP_BYTES (64 << 20) /* more than a processor's cache holds */
 #define CASE_TIME 300000 /* after which no round begins */
 #define OPENCV_SPEEDUP 2
-#define MANY_BOXES_FRAMES 25
+#define HARD_BOXES_FRAMES 2
 
 typedef void (*Filter) (gpointer data, const SepFrame *input, const SepFrame *output);
 
@@ -198,6 +198,10 @@ run_boxes (const SepBench *bench)
     { SEP_BENCH_HIDING (FACES, 16) },
     { SEP_BENCH_HIDING (FACES, 16), .fill = SEP_FILL_CELLS },
     { SEP_BENCH_HIDING (FACES, 16), .fill = SEP_FILL_COLOUR },
+    { SEP_BENCH_HIDING (FACES, 16), .shape = SEP_SHAPE_ELLIPSE, .feather = 16 },
+    { SEP_BENCH_HIDING (CROWD, 4) },
+    { SEP_BENCH_HIDING (CROWD, 30) },
+    { SEP_BENCH_HIDING (CROWD, 100) },
     { SEP_BENCH_HIDING (PILED, 300) },
     { SEP_BENCH_HIDING (SCATTERED, 300) },
     { SEP_BENCH_HIDING (SCATTERED, 1000) },
@@ -208,14 +212,13 @@ run_boxes (const SepBench *bench)
     { SEP_BENCH_HIDING (CROWD, 1000), .feather = 256, .shape = SEP_SHAPE_ELLIPSE },
   };
   Baseline whole = { "whole frame", .what = { SEP_BENCH_4K (NV12), .sigma = 20 } };
-  Baseline narrow = { "sigma=1.5", .what = { SEP_BENCH_1080P (NV12), .sigma = 1.5 } };
+  Baseline blurred = { "whole frame, sigma=10", .what = { SEP_BENCH_1080P (NV12), .sigma = 10 } };
 
   run_beside (bench,
       &(SepBenchCase){ SEP_BENCH_4K (NV12), .sigma = 20, .area = SEP_BENCH_FACES, .n_boxes = 16 },
       &whole, 0);
   for (guint i = 0; i < G_N_ELEMENTS (hidings); i++)
-    run_beside (
-        bench, &hidings[i], &narrow, hidings[i].area == SEP_BENCH_FACES ? 0 : MANY_BOXES_FRAMES);
+    run_beside (bench, &hidings[i], &blurred, hidings[i].feather == 0 ? HARD_BOXES_FRAMES : 0);
 }
 
 void

@@ -5,6 +5,8 @@
 
 #define NPP_SPEEDUP 5
 #define WIDE_SIGMA 16
+#define FEW_BOXES_TIME 20
+#define CROWD_TIME 100
 #define MANY_BOXES_TIME 500
 
 /* clang-format off */
@@ -59,7 +61,16 @@ static const KernelCase cases[] = {
   { { SEP_BENCH_4K (NV12), .sigma = 20, .area = SEP_BENCH_FACES, .n_boxes = 16 }, .copies = 3 },
   { { SEP_BENCH_4K (NV12), SEP_BENCH_BACKGROUND_BLUR }, .copies = 4 },
   { { SEP_BENCH_1080P (NV12), SEP_BENCH_BACKGROUND_BLUR }, .copies = 4 },
-  { { SEP_BENCH_HIDING (FACES, 16) }, .copies = 3 },
+  { { SEP_BENCH_HIDING (CROWD, 4) }, .most_time = FEW_BOXES_TIME },
+  { .what = { SEP_BENCH_HIDING (CROWD, 30) } },
+  { .what = { SEP_BENCH_HIDING (CROWD, 100) } },
+  { .what = { SEP_BENCH_HIDING (FACES, 1) } },
+  { .what = { SEP_BENCH_HIDING (SCATTERED, 1) } },
+  { .what = { SEP_BENCH_4K (RGBA), .sigma = 8, .area = SEP_BENCH_FACES, .n_boxes = 16,
+        .moving = TRUE, .region_sigma = 0.25 } },
+  { .what = { SEP_BENCH_1080P (P010_10LE), .sigma = 8, .area = SEP_BENCH_CROWD, .n_boxes = 1000,
+        .moving = TRUE, .region_sigma = 0.25 } },
+  { { SEP_BENCH_HIDING (FACES, 16) }, .most_time = FEW_BOXES_TIME },
   { { SEP_BENCH_HIDING (FACES, 16), .fill = SEP_FILL_CELLS }, .copies = 3 },
   { { SEP_BENCH_HIDING (FACES, 16), .fill = SEP_FILL_COLOUR }, .copies = 3 },
   { .what = { SEP_BENCH_HIDING (FACES, 16), .shape = SEP_SHAPE_ELLIPSE, .feather = 16 } },
@@ -69,7 +80,7 @@ static const KernelCase cases[] = {
   { { SEP_BENCH_HIDING (SCATTERED, 1000), .feather = 256 }, .most_time = MANY_BOXES_TIME },
   { { SEP_BENCH_HIDING (PILED, 1000), .feather = 256, .shape = SEP_SHAPE_ELLIPSE },
       .most_time = MANY_BOXES_TIME },
-  { { SEP_BENCH_HIDING (CROWD, 1000) }, .most_time = MANY_BOXES_TIME },
+  { { SEP_BENCH_HIDING (CROWD, 1000) }, .most_time = CROWD_TIME },
   { { SEP_BENCH_HIDING (CROWD, 1000), .feather = 256 }, .most_time = MANY_BOXES_TIME },
   { { SEP_BENCH_HIDING (CROWD, 1000), .feather = 256, .shape = SEP_SHAPE_ELLIPSE },
       .most_time = MANY_BOXES_TIME },

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The search for the boxes that an expansion's samples belong to. */
+/* How far an expansion's samples are from the boxes that it leaves out. */
 #pragma once
 
 #include "cuda/convolve/kernels/expand.cuh"
@@ -15,10 +15,7 @@ find_distance (const SepBox &box, const SepCombine &combine, int x_shift, int x,
   return sep_box_distance (&box, &combine, x_shift, x, y);
 }
 
-/* The nearest boxes of a thread's samples, which it finds for a few rows at a time.
- *
- * A key is four times the squared distance, plus 0, 1 or 2 for a group before the patch's, its own,
- * or one after it. The least key is that of the box to which the sample belongs. */
+/* The squared distances of a thread's samples, which it finds for a few rows at a time. */
 class Boxes
 {
   static constexpr int ROWS = 4; /* from a multiple of this on, they lie in one row of bins */
@@ -28,12 +25,7 @@ class Boxes
   const SepCombine &combine;
   int x[SAMPLES], x_shift[2];
   int first_bin, last_bin; /* columns */
-  int keys[ROWS][SAMPLES] = {};
-
-  DEVICE int rank (int group) const
-  {
-    return (group >= column.piece.group) + (group > column.piece.group);
-  }
+  int distances[ROWS][SAMPLES] = {};
 
   DEVICE SepBin bin (int index, int y) const
   {
@@ -50,30 +42,26 @@ class Boxes
       for (int r = 0; r < ROWS; r++)
 #pragma unroll
         for (int s = 0; s < SAMPLES; s++)
-          keys[r][s] = min (keys[r][s],
-              rank (on_grid.group) +
-                  4 *
-                      min (find_distance (
-                               box, combine, x_shift[s % 2], x[s], column.plane_row (top + r)),
-                          combine.ramp_end + 1));
+          distances[r][s] = min (distances[r][s],
+              find_distance (box, combine, x_shift[s % 2], x[s], column.plane_row (top + r)));
       return;
     }
 #pragma unroll
     for (int s = 0; s < SAMPLES; s++) {
       const int shift = x_shift[s % 2];
       const int dx = max (max ((on_grid.left >> shift) - x[s], x[s] - (on_grid.right >> shift)), 0)
-          << (shift + 1);
+          << shift;
 
-      across[s] = dx * dx + rank (on_grid.group);
+      across[s] = dx * dx;
     }
 #pragma unroll
     for (int r = 0; r < ROWS; r++) {
       const int y = column.plane_row (top + r);
-      const int dy = max (max (on_grid.top - y, y - on_grid.bottom), 0) << (combine.y_shift + 1);
+      const int dy = max (max (on_grid.top - y, y - on_grid.bottom), 0) << combine.y_shift;
 
 #pragma unroll
       for (int s = 0; s < SAMPLES; s++)
-        keys[r][s] = min (keys[r][s], across[s] + dy * dy);
+        distances[r][s] = min (distances[r][s], across[s] + dy * dy);
     }
   }
 
@@ -83,7 +71,7 @@ class Boxes
     for (int r = 0; r < ROWS; r++)
 #pragma unroll
       for (int s = 0; s < SAMPLES; s++)
-        keys[r][s] = 4 * combine.ramp_end;
+        distances[r][s] = combine.ramp_end;
 #pragma unroll 1
     for (int index = first_bin; index <= last_bin; index++) {
       const SepBin near = bin (index, y);
@@ -93,7 +81,7 @@ class Boxes
 #pragma unroll
         for (int r = 0; r < ROWS; r++)
           if (near.group >= 0 && (x[s] << x_shift[s % 2]) >> SEP_BIN_SHIFT == index)
-            keys[r][s] = min (keys[r][s], rank (near.group));
+            distances[r][s] = 0;
 #pragma unroll 1
       for (int m = near.first; m < near.end; m++)
         approach (cover.boxes[cover.members[m]], top);
@@ -106,7 +94,7 @@ class Boxes
     for (int r = 0; r < ROWS - 1; r++)
 #pragma unroll
       for (int s = 0; s < SAMPLES; s++)
-        keys[r][s] = keys[r + 1][s];
+        distances[r][s] = distances[r + 1][s];
   }
 
 public:
@@ -124,25 +112,9 @@ public:
     }
   }
 
-  /* FALSE if none of the thread's samples can belong to the patch's group. */
-  DEVICE bool may_own () const
+  /* For row y, the one after the last. */
+  DEVICE void next (int y, int (&distance)[SAMPLES])
   {
-    const int rows = (1 << SEP_BIN_SHIFT >> combine.y_shift) / column.launch.n_fields;
-    bool found = false;
-
-#pragma unroll 1
-    for (int y = column.top & -rows; y < column.bottom; y += rows)
-#pragma unroll 1
-      for (int index = first_bin; index <= last_bin; index++)
-        found = found || sep_bin_has_group (&cover, bin (index, y), column.piece.group);
-    return found;
-  }
-
-  /* For row y, the one after the last. Returns the samples that belong to the patch's group. */
-  DEVICE unsigned next (int y, int (&distance)[SAMPLES])
-  {
-    unsigned owned = 0;
-
     if (y % ROWS == 0 || y == column.top) {
       search (y & -ROWS, y);
 #pragma unroll 1
@@ -150,14 +122,9 @@ public:
         drop_row ();
     }
 #pragma unroll
-    for (int s = 0; s < SAMPLES; s++) {
-      const bool is_far = keys[0][s] == 4 * combine.ramp_end;
-
-      distance[s] = keys[0][s] >> 2;
-      owned |= (column.piece.group == SEP_GROUP_NONE ? is_far : keys[0][s] % 4 == 1) << s;
-    }
+    for (int s = 0; s < SAMPLES; s++)
+      distance[s] = distances[0][s];
     drop_row ();
-    return owned;
   }
 };
 

@@ -66,7 +66,7 @@ walk (const Column<SAMPLES> &column)
   const SepCombine &combine = column.plane.combine;
   const SepMask &whole_mask = column.launch.cover.mask;
   Boxes boxes (column);
-  const unsigned samples = !BOXES || !combine.divided || boxes.may_own () ? column.own : 0;
+  const unsigned samples = column.own;
   Vector *inputs = (Vector *) ring + threadIdx.x;
 
   if (!__any_sync (ALL_LANES, samples != 0)) {
@@ -94,7 +94,6 @@ walk (const Column<SAMPLES> &column)
       combine.channels == (1U << layout.n_channels) - 1 &&
       !__any_sync (ALL_LANES, samples != 0 && samples != ALL_SAMPLES);
   const bool has_ramp = BOXES && combine.ramp_end > 1;
-  const unsigned foreign = combine.divided ? 0 : ~0U; /* what it writes of other groups' samples */
   const int shift = sizeof (Word) == 1 ? 0 : combine.shift;
   const float max_level = combine.max_level;
   Expander<SAMPLES, SIGNALS> expander (column);
@@ -148,7 +147,6 @@ walk (const Column<SAMPLES> &column)
     const Vector words = *inputs;
     Vector input = words;
     [[maybe_unused]] int distance[SAMPLES] = {};
-    unsigned written = samples;
     float levels[SAMPLES] = {};
 
     /* sep_coverage (). A whole patch is the outside of nothing. */
@@ -168,7 +166,7 @@ walk (const Column<SAMPLES> &column)
     };
 
     if constexpr (BOXES)
-      written &= boxes.next (y, distance) | foreign;
+      boxes.next (y, distance);
     input.drop_low_bits (shift);
     if (run.value == RUN_KEPT)
       expander.skip ();
@@ -178,8 +176,8 @@ walk (const Column<SAMPLES> &column)
     const Vector result = run.value == RUN_KEPT ? words : Vector::pack (combined);
 
     if (run.value == RUN_ANY)
-      column.store (output, result, written);
-    else if (written != 0)
+      column.store (output, result, samples);
+    else if (samples != 0)
       result.stream_out (output);
   };
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The kernels of the multi-rate arithmetic, which filter/convolve/multirate.h defines. */
-#include "cuda/convolve/kernels/expand_combined.cuh"
+#include "cuda/convolve/kernels/composite.cuh"
 #include "cuda/convolve/kernels/reduce.cuh"
 #include "cuda/convolve/kernels/smooth.cuh"
 
@@ -108,4 +108,39 @@ __launch_bounds__ (SEP_EXPAND_THREADS, 4)
     sep_expand_weighted_16 (const __grid_constant__ SepLaunch launch)
 {
   expand::run_combined<uint16_t, 2> (launch);
+}
+
+/* With six, Hopper holds all tiles of 1080p NV12 at once. Later GPUs would spill registers. */
+#if __CUDA_ARCH__ <= 900
+#define COMPOSITE_BLOCKS 6
+#else
+#define COMPOSITE_BLOCKS 5
+#endif
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_EXPAND_THREADS, COMPOSITE_BLOCKS)
+    sep_composite_plain_8 (const __grid_constant__ SepLaunch launch)
+{
+  composite::run_plain<uint8_t> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_EXPAND_THREADS, COMPOSITE_BLOCKS)
+    sep_composite_plain_16 (const __grid_constant__ SepLaunch launch)
+{
+  composite::run_plain<uint16_t> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_EXPAND_THREADS, 4)
+    sep_composite_any_8 (const __grid_constant__ SepLaunch launch)
+{
+  composite::run_any<uint8_t> (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_EXPAND_THREADS, 4)
+    sep_composite_any_16 (const __grid_constant__ SepLaunch launch)
+{
+  composite::run_any<uint16_t> (launch);
 }

@@ -6,6 +6,7 @@
  * piece follow each other: channel c of signal s is picture s * n_channels + c. */
 #pragma once
 
+#include "filter/convolve/cover.h"
 #include "filter/convolve/multirate.h"
 
 /* As many as fit into a kernel's argument, which is why the pieces have narrow fields. */
@@ -31,6 +32,15 @@
 #define SEP_EXPAND_THREADS 128
 #define SEP_EXPAND_PLAIN_SAMPLES 8 /* of one thread */
 #define SEP_EXPAND_SAMPLES 4
+
+/* Within boxes, a block has a tile of this size, and each of its warps so many rows. */
+#define SEP_COMPOSITE_ROWS 8
+#define SEP_COMPOSITE_WIDTH 128
+#define SEP_COMPOSITE_HEIGHT \
+  (SEP_COMPOSITE_ROWS * SEP_EXPAND_THREADS * SEP_EXPAND_SAMPLES / SEP_COMPOSITE_WIDTH)
+
+/* Without hard edges, each sample has a key in shared memory. */
+#define SEP_COMPOSITE_KEY_BYTES (SEP_COMPOSITE_WIDTH * SEP_COMPOSITE_HEIGHT * (int) sizeof (int))
 
 typedef struct {
   uint32_t offset; /* of the first, in floats */
@@ -66,7 +76,6 @@ typedef struct {
 /* A patch. */
 typedef struct {
   int16_t plane, field;
-  int group;
   uint16_t weights;
   int16_t n_signals; /* 0 for a colour; 2 where the weights have pictures of their own */
   int origin, left, right, top, bottom;
@@ -76,6 +85,36 @@ typedef struct {
   int first_column[2], first_row; /* the coarse sample with which the pictures begin */
   SepPictures from;
 } SepExpandPiece;
+
+/* A SepBox's bounds, packed so that a warp can scan many. */
+typedef struct {
+  int16_t left, top, right, bottom;
+} SepOutline;
+
+typedef struct {
+  int coarse; /* the decimation */
+  uint32_t reciprocal; /* of that */
+  uint32_t taps;
+} SepLayerAxis;
+
+/* A group's expansion in one field, ready for a thread that has only a few samples of it. */
+typedef struct {
+  SepRange rows; /* none where the group has no such patch */
+  int n_signals;
+  unsigned weights;
+  uint32_t origins[2]; /* where coarse sample (0, 0) would lie, modulo 2^32 floats */
+  uint32_t picture_size, pitch;
+  SepLayerAxis x[2], y;
+} SepLayer;
+
+/* The expansion within boxes. Its launch has a piece for each field of each plane. */
+typedef struct {
+  int n_boxes;
+  uint32_t outlines, layers; /* in the table; see sep_layer_index () */
+  int hard_edges;
+  int copies; /* it also writes the samples that it does not filter */
+  SepRange slices[2 * SEP_MAX_PLANES]; /* each piece's rows */
+} SepCompositePass;
 
 typedef struct {
   int first_blocks[SEP_MAX_PIECES];
@@ -89,6 +128,7 @@ typedef struct {
     };
     SepSmoothPiece smooth[SEP_MAX_PIECES];
     SepExpandPiece expand[SEP_MAX_PIECES];
+    SepCompositePass composite;
   };
 } SepPieces;
 
@@ -96,6 +136,19 @@ typedef struct {
  * of its value, and the taps of the two passes make up for it without changing any rounding. */
 #define SEP_SUBNORMAL_COLUMN_SCALE 0x1p120F
 #define SEP_SUBNORMAL_ROW_SCALE 0x1p29F
+
+SEP_INLINE uint32_t
+sep_reciprocal (uint32_t divisor)
+{
+  return INT32_MAX / divisor + 1;
+}
+
+/* For a group in one of the frame's fields, which are counted through all planes. */
+SEP_INLINE int
+sep_layer_index (int group, int field, int n_fields)
+{
+  return (group - SEP_GROUP_NONE) * n_fields + field;
+}
 
 SEP_INLINE int
 sep_smooth_slides (const SepSmoothPiece *piece)

@@ -61,19 +61,26 @@ with_fine (int fine, Body body)
     body (Constant<1> ());
 }
 
-/* Divides several values by one multiplication each. Value times divisor is under 2^31. */
+/* By a sep_reciprocal (). Value times divisor is under 2^31. */
+DEVICE int
+divide_by (int value, unsigned reciprocal)
+{
+  return __umulhi (2 * value, reciprocal);
+}
+
+/* Divides several values by one multiplication each. */
 class Divisor
 {
   const unsigned reciprocal;
 
 public:
-  DEVICE explicit Divisor (unsigned divisor) : reciprocal (0x7FFFFFFFU / divisor + 1)
+  DEVICE explicit Divisor (unsigned divisor) : reciprocal (sep_reciprocal (divisor))
   {
   }
 
   DEVICE int divide (int value) const
   {
-    return __umulhi (2 * value, reciprocal);
+    return divide_by (value, reciprocal);
   }
 };
 

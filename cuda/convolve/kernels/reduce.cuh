@@ -576,13 +576,13 @@ run (const SepLaunch &launch)
 
   /* The first rows travel while the rest is worked out. */
   reader.prefetch_rows ((strip.rows.first - LEAD) * strip.piece.fine_y);
-  let_next_kernel_start ();
   if (strip.at_border)
     note_stand_ins (strip, shared, first_source);
   sum_black_columns (strip, shared);
 
   RowReducer reducer (strip, shared);
 
+  wait_for_input (launch);
   if constexpr (WEIGHTS == Weights::MASK || WEIGHTS == Weights::ANY)
     walk_weights<Word, WEIGHTS == Weights::MASK> (strip, reader, reducer);
   else

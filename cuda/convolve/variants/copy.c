@@ -13,7 +13,8 @@ prepare (SepRunner *runner, G_GNUC_UNUSED GByteArray *table)
   GArray *patches = sep_batch_start (runner->state);
 
   for (int p = 0; p < layout->n_planes; p++) {
-    for (int field = 0; plan->copy[p] && field < plan->n_fields; field++) {
+    for (int field = 0; plan->copy[p] && !runner->work->composites_all && field < plan->n_fields;
+         field++) {
       const SepBatchPatch copy = {
         .patch = { .right = (int) sep_layout_row_bytes (layout, p),
             .bottom = layout->planes[p].height,

@@ -20,9 +20,8 @@ extern const unsigned long long sep_cuda_multirate_image[];
 #define EXPAND_OVERHEAD_ROWS 8
 /* A block that combines holds its input in shared memory. */
 #define MAX_COMBINE_BYTES (32 << 10)
-/* Among boxes most blocks have nothing to do, and the others wait for their searches. */
+/* Around boxes, blocks wait for their searches. */
 #define BOXED_BLOCKS 8
-#define MAX_BOXED_ROWS 16
 
 /* Summed over a piece's pictures. */
 #define MAX_DEPENDENT_TAPS 400
@@ -38,7 +37,9 @@ enum {
   EXPAND_OWN_ALPHA = 10,
   EXPAND_COMBINED = 12,
   EXPAND_WEIGHTED = 14,
-  SMOOTH = 16,
+  COMPOSITE_PLAIN = 16,
+  COMPOSITE_ANY = 18,
+  SMOOTH = 20,
 };
 
 typedef struct {
@@ -312,9 +313,7 @@ expand (SepRunner *runner, int kernel, GError **error)
 
   /* Each strip may end on a short segment. */
   const double block_rows = strip_rows / MAX (wanted - strips, 1);
-  const int most = plain                       ? SEP_MAX_DIMENSION
-      : runner->work->plan->combine[0].divided ? MAX_BOXED_ROWS
-                                               : MAX_COMBINE_BYTES / row_bytes;
+  const int most = plain ? SEP_MAX_DIMENSION : MAX_COMBINE_BYTES / row_bytes;
 
   for (guint i = 0; i < pieces->len; i++) {
     SepExpandPiece *piece = &g_array_index (pieces, SepExpandPiece, i);
@@ -334,6 +333,50 @@ expand (SepRunner *runner, int kernel, GError **error)
   return flush (runner, kernel, error);
 }
 
+/* Whether all that is filtered is just rounded, and replaces the input. */
+static gboolean
+composites_plainly (const SepRunner *runner)
+{
+  const SepWork *work = runner->work;
+
+  for (guint i = 0; i < runner->patches->len; i++) {
+    const SepPatch *patch = g_ptr_array_index (runner->patches, i);
+
+    if (patch->weights ||
+        !sep_only_filters (&work->plan->combine[patch->plane], &work->layout->planes[patch->plane]))
+      return FALSE;
+  }
+  return work->plan->hard_edges;
+}
+
+/* Takes the place of the expansion where the plan is divided among boxes. */
+static gboolean
+composite (SepRunner *runner, SepRange slice, GError **error)
+{
+  State *state = runner->state;
+  const SepLayout *layout = runner->work->layout;
+  const SepPlan *plan = runner->work->plan;
+  const int kernel = composites_plainly (runner) ? COMPOSITE_PLAIN : COMPOSITE_ANY;
+  const int key_bytes = plan->hard_edges ? 0 : SEP_COMPOSITE_KEY_BYTES;
+
+  /* It reads the table at once, which only a smoothing has waited for. */
+  state->follows = state->lists.smooth->len > 0;
+  state->launch.pieces.composite = state->lists.composite;
+  for (const SepPlane *plane = layout->planes; plane < layout->planes + layout->n_planes; plane++) {
+    const int n_strips = sep_divide_up (plane->row_samples, SEP_COMPOSITE_WIDTH);
+
+    for (int field = 0; field < plan->n_fields; field++) {
+      const SepRange rows = sep_slice_field_rows (plane, plan->n_fields, field, slice);
+      const int n_segments = sep_divide_up (sep_range_length (rows), SEP_COMPOSITE_HEIGHT);
+
+      state->launch.pieces.composite.slices[state->launch.n_patches] = rows;
+      if (!add_piece (runner, kernel, n_strips * n_segments, key_bytes, error))
+        return FALSE;
+    }
+  }
+  return flush (runner, kernel, error);
+}
+
 static gboolean
 run (SepRunner *runner, int top, int bottom, GError **error)
 {
@@ -348,6 +391,10 @@ run (SepRunner *runner, int top, int bottom, GError **error)
    * or slice, whose scratch it overwrites. */
   state->follows = whole &&
       (runner->work->plan->copy[0] || runner->patches->len < runner->work->plan->patches->len);
+  /* With no launch in between, it overlaps the table's upload instead, and waits for that. */
+  if (runner->work->composites_all)
+    state->follows = whole && runner->work->table_sent;
+  state->launch.pieces.follows_pass = runner->work->composites_all;
   sep_work_describe (runner->work, &state->launch);
   for (guint i = 0; i < lists->reduce->len; i++)
     cut_reduce_strips (runner->work, &g_array_index (lists->reduce, SepReducePiece, i));
@@ -356,6 +403,8 @@ run (SepRunner *runner, int top, int bottom, GError **error)
     ok = reduce (runner, kernel, error);
   state->launch.pieces.follows_pass = TRUE;
   ok = ok && smooth (runner, error);
+  if (runner->work->plan->combine[0].divided)
+    return ok && composite (runner, (SepRange){ top, bottom }, error);
   state->launch.pieces.follows_pass = TRUE;
   for (int kernel = EXPAND_PLAIN; ok && kernel <= EXPAND_WEIGHTED; kernel += 2)
     ok = expand (runner, kernel, error);
@@ -386,6 +435,10 @@ const SepVariant sep_variant_multirate = {
     { "sep_expand_combined_16", SEP_EXPAND_THREADS },
     [EXPAND_WEIGHTED] = { "sep_expand_weighted_8", SEP_EXPAND_THREADS },
     { "sep_expand_weighted_16", SEP_EXPAND_THREADS },
+    [COMPOSITE_PLAIN] = { "sep_composite_plain_8", SEP_EXPAND_THREADS },
+    { "sep_composite_plain_16", SEP_EXPAND_THREADS },
+    [COMPOSITE_ANY] = { "sep_composite_any_8", SEP_EXPAND_THREADS },
+    { "sep_composite_any_16", SEP_EXPAND_THREADS },
     [SMOOTH] = { "sep_smooth", SEP_SMOOTH_THREADS },
   },
   .state_size = sizeof (State),

@@ -2,6 +2,7 @@
 /* Runs plans on the CPU: cuts their reductions and patches into tiles, and shares those among
  * threads. */
 #include "filter/convolve/cpu/multirate.h"
+#include "filter/convolve/cpu/painter.h"
 #include "filter/convolve/cpu/scratch.h"
 #include "filter/convolve/cpu/sweep.h"
 #include "filter/cpu/operation.h"
@@ -228,12 +229,8 @@ fill_colour (Workspace *workspace, const SepTile *tile)
 }
 
 static void
-filter_tile (gpointer data, guint task, guint worker)
+filter_tile (const Convolver *convolver, Workspace *workspace, const SepTile *tile)
 {
-  const Convolver *convolver = data;
-  const SepTile *tile = &g_array_index (convolver->tiles, SepTile, task);
-  Workspace *workspace = g_ptr_array_index (convolver->workspaces, worker);
-
   if (tile->patch->arithmetic == SEP_ARITHMETIC_COLOUR)
     fill_colour (workspace, tile);
   else if (tile->patch->arithmetic == SEP_ARITHMETIC_MULTIRATE)
@@ -241,6 +238,15 @@ filter_tile (gpointer data, guint task, guint worker)
         workspace->multirate, &workspace->writer, tile, get_reduced (convolver, tile));
   else
     sep_sweep_run (workspace->sweep, &workspace->source, &workspace->writer, tile);
+}
+
+static void
+filter_listed_tile (gpointer data, guint task, guint worker)
+{
+  const Convolver *convolver = data;
+
+  filter_tile (convolver, g_ptr_array_index (convolver->workspaces, worker),
+      &g_array_index (convolver->tiles, SepTile, task));
 }
 
 static Cut
@@ -281,7 +287,43 @@ run_patches (Convolver *convolver, SepTile tile)
     add_tiles (convolver, &tile, choose_cut (patch),
         (int) ceil (count_wanted_tiles (convolver) * get_area (patch) / total_area));
   }
-  sep_workers_run (convolver->workers, convolver->tiles->len, filter_tile, convolver);
+  sep_workers_run (convolver->workers, convolver->tiles->len, filter_listed_tile, convolver);
+}
+
+/* Boxes overlap, so a thread takes a slice of the picture and paints all that lies in it. */
+typedef struct {
+  const Convolver *convolver;
+  SepTile model;
+  int top, slice_rows;
+} Painting;
+
+static void
+paint_slice (gpointer data, guint task, guint worker)
+{
+  const Painting *painting = data;
+  const int top = painting->top + (int) task * painting->slice_rows;
+  SepPainter painter;
+
+  sep_painter_start (&painter, &painting->model, (SepRange){ top, top + painting->slice_rows });
+  while (sep_painter_next (&painter))
+    filter_tile (painting->convolver, g_ptr_array_index (painting->convolver->workspaces, worker),
+        &painter.tile);
+}
+
+static void
+paint_boxes (const Convolver *convolver, SepTile tile)
+{
+  const SepPlan *plan = tile.job->plan;
+  const SepRange rows = sep_painter_find_rows (plan);
+  const int even_rows = sep_divide_up (sep_range_length (rows), count_wanted_tiles (convolver));
+  Painting painting = { convolver, tile, rows.first, MAX (even_rows, MIN_SLICE_ROWS) };
+  SepCombine combines[SEP_MAX_PLANES];
+
+  for (int p = 0; p < tile.layout->n_planes; p++)
+    combines[p] = sep_painter_get_combine (plan, tile.layout, p);
+  painting.model.combines = combines;
+  sep_workers_run (convolver->workers, sep_divide_up (sep_range_length (rows), painting.slice_rows),
+      paint_slice, &painting);
 }
 
 static gboolean
@@ -289,13 +331,14 @@ convolver_run (gpointer state, SepJob *job, GError **error)
 {
   Convolver *convolver = state;
   const SepLayout *layout = &convolver->layout;
-  const SepTile tile = {
-    .functions = convolver->functions, .layout = layout, .job = job, .nearest = convolver->nearest
-  };
+  const SepTile tile = { convolver->functions, layout, job, job->plan->combine,
+    .nearest = convolver->nearest };
+  const gboolean paints = sep_painter_serves (job->plan);
   const gsize reduced_size = place_reductions (convolver, job->plan, NULL) * sizeof (float);
 
+  sep_nearest_reset (convolver->nearest);
   if (!sep_scratch_provide (&convolver->scratch, reduced_size, error) ||
-      !sep_nearest_search (convolver->nearest, job->plan, convolver->workers, error))
+      !(paints || sep_nearest_search (convolver->nearest, job->plan, convolver->workers, error)))
     return FALSE;
   place_reductions (convolver, job->plan, convolver->scratch.data);
   for (int p = 0; p < layout->n_planes; p++)
@@ -303,7 +346,10 @@ convolver_run (gpointer state, SepJob *job, GError **error)
       sep_workers_copy_rows (
           convolver->workers, layout, p, &job->input, &job->output, 0, layout->planes[p].height);
   run_reductions (convolver, tile);
-  run_patches (convolver, tile);
+  if (paints)
+    paint_boxes (convolver, tile);
+  else
+    run_patches (convolver, tile);
   job->method = convolver->functions->name;
   return TRUE;
 }

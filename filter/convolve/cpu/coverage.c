@@ -21,8 +21,7 @@ static void
 choose_kinds (SepCoverage *coverage, gboolean masked)
 {
   const SepCombine *combine = sep_tile_get_combine (coverage->tile);
-  const gboolean only_filters = !sep_adjusts (combine) &&
-      combine->channels == (1U << sep_tile_get_plane (coverage->tile)->n_channels) - 1;
+  const gboolean only_filters = sep_only_filters (combine, sep_tile_get_plane (coverage->tile));
   const SepSpanKind covered = only_filters ? SEP_SPAN_FILTERED : SEP_SPAN_COMBINED;
 
   coverage->in_box = coverage->far_away = SEP_SPAN_COMBINED;
@@ -118,7 +117,7 @@ add_inner_runs (SepCoverage *coverage, const SepNearestRow *row)
 static void
 add_border (SepCoverage *coverage, const SepNearestRow *row, int start, int end)
 {
-  const gboolean has_boxes = coverage->tile->job->plan->cover.bins != NULL;
+  const gboolean has_boxes = sep_nearest_has_boxes (coverage->tile->nearest);
 
   for (int i = start; has_boxes && i < end; i++) {
     const int origin = MAX (coverage->line.origins[i], 0);
@@ -158,7 +157,7 @@ sep_coverage_move_to (SepCoverage *coverage, int y)
   const int plane_row = sep_tile_plane_row (tile, y);
 
   /* Without boxes and a mask, all rows are alike. */
-  if (!cover->bins && !cover->mask.data && coverage->n_spans > 0)
+  if (!sep_nearest_has_boxes (tile->nearest) && !cover->mask.data && coverage->n_spans > 0)
     return;
 
   const SepNearestRow *row = sep_nearest_get_row (tile->nearest, tile->patch->plane, plane_row);

@@ -1,4 +1,4 @@
-filter_sources += files('convolver.c')
+filter_sources += files('convolver.c', 'painter.c')
 
 row_tables = {'c': {
   'sources': files('coverage.c', 'multirate.c', 'nearest.c', 'rows.c', 'search.c', 'source.c',

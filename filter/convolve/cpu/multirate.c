@@ -198,7 +198,25 @@ expand_bundle (
   tile->functions->unbundle (work->wide, ring, tile->width);
 }
 
-/* Expands the ring down to row y. The plain blur of 8-bit samples goes straight into the frame. */
+/* The plain blur of 8-bit samples goes straight into the frame. Writes the rows from y on that
+ * share their coarse rows, and returns how many they are. */
+static int
+write_bytes (SepMultirate *work, const SepTile *tile, int y)
+{
+  const SepPatch *patch = tile->patch;
+  const SepFrame *output = &tile->job->output;
+  const int coarse = sep_resampler_coarse (patch->down);
+  const SepByteRows rows = { sep_tile_address (tile, output, patch->plane, y, tile->left),
+    output->stride[patch->plane] * tile->job->plan->n_fields, tile->width,
+    MIN (coarse - y % coarse, tile->bottom - y) };
+  float *ring[SEP_SUPPORT];
+
+  get_ring_rows (work, SEP_LEVELS, y / coarse, ring, SEP_SUPPORT);
+  tile->functions->expand_bytes (patch->down->expand[y % coarse], ring, &rows);
+  return rows.height;
+}
+
+/* Expands the ring down to row y. */
 static void
 write_row (SepMultirate *work, SepWriter *writer, int y)
 {
@@ -208,12 +226,6 @@ write_row (SepMultirate *work, SepWriter *writer, int y)
   const float *taps = patch->down->expand[y % coarse];
   float *ring[SEP_SUPPORT];
 
-  if (sep_tile_get_combine (tile)->plain && tile->layout->sample_bytes == 1 && !patch->weights) {
-    get_ring_rows (work, SEP_LEVELS, y / coarse, ring, SEP_SUPPORT);
-    tile->functions->expand_bytes (taps, ring,
-        sep_tile_address (tile, &tile->job->output, patch->plane, y, tile->left), tile->width);
-    return;
-  }
   for (SepRange part; sep_writer_next_blocks (writer, &part);) {
     const int i = part.first;
 
@@ -235,6 +247,8 @@ sep_multirate_expand (
   const int coarse = sep_resampler_coarse (down);
   const int n_signals = sep_patch_count_signals (tile->patch, tile->layout);
   const SepRange needed = sep_coarse_range (coarse, (SepRange){ tile->top, tile->bottom });
+  const gboolean plain_bytes = sep_tile_get_combine (tile)->plain &&
+      tile->layout->sample_bytes == 1 && !tile->patch->weights;
   int next = needed.first; /* the first coarse row that the ring lacks */
 
   sep_writer_start (writer, tile);
@@ -248,6 +262,9 @@ sep_multirate_expand (
             work, tile, reduced, signal, (SepRange){ next, MIN (next + SEP_BUNDLE, needed.end) });
       next += SEP_BUNDLE;
     }
-    write_row (work, writer, y);
+    if (plain_bytes)
+      y += write_bytes (work, tile, y) - 1;
+    else
+      write_row (work, writer, y);
   }
 }

@@ -3,10 +3,10 @@
 
 #include <string.h>
 
+#include "filter/convolve/bins.h"
 #include "filter/convolve/cpu/scratch.h"
 #include "filter/convolve/cpu/search.h"
 
-#define RANK_MASK ((1 << SEP_KEY_SHIFT) - 1)
 #define KEYS_IN_CACHE_LINE 16
 
 struct SepNearestRow {
@@ -25,9 +25,8 @@ struct SepNearest {
 
   const SepPlan *plan;
   int twins[SEP_MAX_PLANES]; /* the plane whose rows serve for this one */
-  /* A group may not fit into a key, so these boxes have its rank instead. Rank 0 is no box. */
-  GArray *boxes;
-  GArray *groups; /* for each rank */
+  SepBins bins;
+  SepCover cover;
 };
 
 static SepNearestRow
@@ -55,8 +54,7 @@ sep_nearest_new (const SepLayout *layout, const SepRowFunctions *functions)
 
   nearest->layout = *layout;
   nearest->functions = functions;
-  nearest->boxes = g_array_new (FALSE, FALSE, sizeof (SepBox));
-  nearest->groups = g_array_new (FALSE, FALSE, sizeof (int));
+  sep_bins_init (&nearest->bins);
   nearest->empty_row = make_row (1);
   add_run (&nearest->empty_row, (SepRun){ G_MAXINT, SEP_GROUP_NONE, SEP_NO_RAMP });
   return nearest;
@@ -72,30 +70,28 @@ sep_nearest_free (SepNearest *nearest)
   }
   g_array_unref (nearest->empty_row.runs);
   sep_scratch_clear (&nearest->keys);
-  g_array_unref (nearest->boxes);
-  g_array_unref (nearest->groups);
+  sep_bins_clear (&nearest->bins);
   g_free (nearest);
 }
 
 /* Adds the runs among one row of a bin's keys. */
 static void
-add_keys (
-    const SepNearest *nearest, SepNearestRow *row, const int *keys, SepRange columns, int ramp)
+add_keys (SepNearestRow *row, const int *keys, SepRange columns, int ramp)
 {
   const int n = sep_range_length (columns);
   guint8 is_last[SEP_MAX_BIN_WIDTH];
 
   for (int i = 0; i < n - 1; i++)
-    is_last[i] = ((keys[i] ^ keys[i + 1]) & RANK_MASK) != 0;
+    is_last[i] = sep_key_get_group (keys[i]) != sep_key_get_group (keys[i + 1]);
   is_last[n - 1] = TRUE;
 
   for (int start = 0, end; start < n; start = end) {
-    const int rank = keys[start] & RANK_MASK;
+    const int group = sep_key_get_group (keys[start]);
 
     end = (int) ((guint8 *) memchr (is_last + start, TRUE, n - start) - is_last) + 1;
     add_run (row,
-        (SepRun){ (columns.first + end) * row->column_samples,
-            g_array_index (nearest->groups, int, rank), rank > 0 ? ramp : SEP_NO_RAMP });
+        (SepRun){ (columns.first + end) * row->column_samples, group,
+            group != SEP_GROUP_NONE ? ramp : SEP_NO_RAMP });
   }
 }
 
@@ -127,9 +123,9 @@ add_bin (const SepNearest *nearest, SepSearch *search, SepBin bin, SepNearestRow
       add_run (&rows[y], (SepRun){ end, bin.group, SEP_NO_RAMP });
     return;
   }
-  sep_search_run (search, nearest->plan->cover.members + bin.first, bin.end - bin.first);
+  sep_search_run (search, nearest->cover.members + bin.first, bin.end - bin.first);
   for (int y = 0; y < sep_range_length (search->rows); y++)
-    add_keys (nearest, &rows[y], rows[y].keys + place, search->columns,
+    add_keys (&rows[y], rows[y].keys + place, search->columns,
         has_ramps (nearest) ? place - search->columns.first : SEP_NO_RAMP);
   if (has_ramps (nearest))
     search->keys += sep_search_get_bin_width (search->plane);
@@ -140,7 +136,7 @@ static void
 run_task (gpointer data, guint task, G_GNUC_UNUSED guint worker)
 {
   const SepNearest *nearest = data;
-  const SepCover *cover = &nearest->plan->cover;
+  const SepCover *cover = &nearest->cover;
   const int p = (int) task % nearest->layout.n_planes;
   const int bin_row = (int) task / nearest->layout.n_planes;
   const SepRange range = get_rows (nearest, p, bin_row);
@@ -155,7 +151,7 @@ run_task (gpointer data, guint task, G_GNUC_UNUSED guint worker)
     .functions = nearest->functions,
     .plane = plane,
     .combine = &nearest->plan->combine[p],
-    .boxes = &g_array_index (nearest->boxes, SepBox, 0),
+    .boxes = cover->boxes,
     .rows = range,
     .keys = rows->keys,
     .pitch = rows->pitch,
@@ -171,19 +167,19 @@ run_task (gpointer data, guint task, G_GNUC_UNUSED guint worker)
 }
 
 static int
-count_bin_rows (const SepPlan *plan)
+count_bin_rows (const SepNearest *nearest)
 {
-  return (int) plan->bins.bins->len / plan->cover.columns;
+  return (int) nearest->bins.bins->len / nearest->cover.columns;
 }
 
 /* Points the rows into `memory`, and returns how many keys they take. */
 static gsize
 place_keys (SepNearest *nearest, int *memory)
 {
-  const SepCover *cover = &nearest->plan->cover;
+  const SepCover *cover = &nearest->cover;
   gsize used = 0;
 
-  for (int bin_row = 0; bin_row < count_bin_rows (nearest->plan); bin_row++) {
+  for (int bin_row = 0; bin_row < count_bin_rows (nearest); bin_row++) {
     int n_mixed = 0;
 
     for (int i = 0; i < cover->columns; i++)
@@ -202,25 +198,6 @@ place_keys (SepNearest *nearest, int *memory)
   }
   /* The last row too has one after it to fetch. */
   return used + (gsize) cover->columns * SEP_MAX_BIN_WIDTH;
-}
-
-static void
-rank_groups (SepNearest *nearest, const GArray *boxes)
-{
-  int group = SEP_GROUP_NONE;
-
-  g_array_set_size (nearest->boxes, boxes->len);
-  g_array_set_size (nearest->groups, 0);
-  g_array_append_val (nearest->groups, group);
-  for (guint i = 0; i < boxes->len; i++) {
-    SepBox box = g_array_index (boxes, SepBox, i);
-
-    if (box.group != group)
-      g_array_append_val (nearest->groups, box.group);
-    group = box.group;
-    box.group = (int) nearest->groups->len - 1;
-    g_array_index (nearest->boxes, SepBox, i) = box;
-  }
 }
 
 /* The first filtered plane whose samples lie like this one's, or -1 if it is not filtered. */
@@ -243,7 +220,8 @@ sep_nearest_search (SepNearest *nearest, const SepPlan *plan, SepWorkers *worker
   const SepLayout *layout = &nearest->layout;
 
   nearest->plan = plan;
-  if (!plan->cover.bins)
+  nearest->cover = sep_bins_build (&nearest->bins, plan);
+  if (!nearest->cover.bins)
     return TRUE;
   for (int p = 0; p < layout->n_planes; p++) {
     nearest->twins[p] = find_twin (nearest, p);
@@ -256,16 +234,26 @@ sep_nearest_search (SepNearest *nearest, const SepPlan *plan, SepWorkers *worker
   if (!sep_scratch_provide (&nearest->keys, place_keys (nearest, NULL) * sizeof (int), error))
     return FALSE;
   place_keys (nearest, nearest->keys.data);
-  rank_groups (nearest, plan->boxes);
-  sep_workers_run (workers, count_bin_rows (plan) * layout->n_planes, run_task, nearest);
+  sep_workers_run (workers, count_bin_rows (nearest) * layout->n_planes, run_task, nearest);
   return TRUE;
+}
+
+void
+sep_nearest_reset (SepNearest *nearest)
+{
+  nearest->cover.bins = NULL;
+}
+
+gboolean
+sep_nearest_has_boxes (const SepNearest *nearest)
+{
+  return nearest->cover.bins != NULL;
 }
 
 const SepNearestRow *
 sep_nearest_get_row (const SepNearest *nearest, int plane, int row)
 {
-  return nearest->plan->cover.bins ? &nearest->rows[nearest->twins[plane]][row]
-                                   : &nearest->empty_row;
+  return nearest->cover.bins ? &nearest->rows[nearest->twins[plane]][row] : &nearest->empty_row;
 }
 
 const SepRun *

@@ -38,6 +38,10 @@ void sep_nearest_free (SepNearest *nearest);
 gboolean sep_nearest_search (
     SepNearest *nearest, const SepPlan *plan, SepWorkers *workers, GError **error);
 
+/* Replaces them with rows that no box is near. */
+void sep_nearest_reset (SepNearest *nearest);
+
+gboolean sep_nearest_has_boxes (const SepNearest *nearest);
 const SepNearestRow *sep_nearest_get_row (const SepNearest *nearest, int plane, int row);
 
 /* The run that holds a sample. Those to its right follow it in memory. */

@@ -75,21 +75,43 @@ sum_rows (const float *taps, const float *const *rows, int count, float start, c
   }
 }
 
-static void
-expand_bytes (
-    const float *all_taps, float *const all_rows[SEP_SUPPORT], uint8_t *restrict out, int n)
+/* In vectors of `width`, which is at most n. The last overlaps the one before it. */
+static inline __attribute__ ((always_inline)) void
+expand_vectors (
+    const float *all_taps, float *const all_rows[SEP_SUPPORT], uint8_t *out, int n, int width)
 {
-  float taps[SEP_SUPPORT];
-  const float *rows[SEP_SUPPORT];
+  const float taps[] = { all_taps[0], all_taps[1], all_taps[2], all_taps[3] };
+  const float *const rows[] = { all_rows[0], all_rows[1], all_rows[2], all_rows[3] };
 
-  memcpy (taps, all_taps, sizeof taps);
-  memcpy (rows, all_rows, sizeof rows);
-  for (int i = 0; i < n; i++) {
-    float raised = SEP_HALF;
+  for (ptrdiff_t next = 0; next < n; next += width) {
+    const ptrdiff_t first = next < n - width ? next : n - width;
 
-    for (int k = 0; k < SEP_SUPPORT; k++)
-      raised = fmaf (taps[k], rows[k][i], raised);
-    out[i] = (uint8_t) (int) raised;
+#ifndef __clang__
+#pragma GCC ivdep
+#pragma GCC unroll 1
+#endif
+    for (int i = 0; i < width; i++) {
+      float raised = SEP_HALF;
+
+      for (int k = 0; k < SEP_SUPPORT; k++)
+        raised = fmaf (taps[k], rows[k][first + i], raised);
+      out[first + i] = (uint8_t) (int) raised;
+    }
+  }
+}
+
+static void
+expand_bytes (const float *taps, float *const rows[SEP_SUPPORT], const SepByteRows *to)
+{
+  SepByteRows out = *to;
+
+  for (int r = 0; r < out.height; r++, taps += SEP_SUPPORT, out.data += out.stride) {
+    if (out.width >= 32)
+      expand_vectors (taps, rows, out.data, out.width, 32);
+    else if (out.width >= 8)
+      expand_vectors (taps, rows, out.data, out.width, 8);
+    else
+      expand_vectors (taps, rows, out.data, out.width, 1);
   }
 }
 
@@ -187,11 +209,14 @@ smooth_rows (
     const SepResampler *resampler, SepBundle in, SepRange known, SepBundle out, SepRange range)
 {
   for (int j = range.first; j < range.end;) {
-    const SepRange several = { j, j + SMOOTH_RUN };
+    /* The last run overlaps the one before it. */
+    const int first = sep_clamp (range.end - SMOOTH_RUN, 0, j);
+    const SepRange several = { first, first + SMOOTH_RUN };
     const SepRange read = sep_reduced_range (resampler, several);
 
-    if (several.end <= range.end && read.first >= known.first && read.end <= known.end) {
-      smooth_run (resampler, in, known, out, j, SMOOTH_RUN);
+    if (first >= range.first && several.end <= range.end && read.first >= known.first &&
+        read.end <= known.end) {
+      smooth_run (resampler, in, known, out, first, SMOOTH_RUN);
       j = several.end;
     } else {
       smooth_run (resampler, in, known, out, j++, 1);

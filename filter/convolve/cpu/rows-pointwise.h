@@ -141,12 +141,6 @@ unweigh (const SepCombine *combine, const uint8_t *restrict input, const float *
   }
 }
 
-static inline int
-make_key (int distance, int group)
-{
-  return (distance < SEP_FAR_DISTANCE ? distance : SEP_FAR_DISTANCE) << SEP_KEY_SHIFT | group;
-}
-
 static inline __attribute__ ((always_inline)) void
 bound_shape (SepBox box, const SepRect *restrict rects, int *restrict keys, int n)
 {
@@ -155,7 +149,7 @@ bound_shape (SepBox box, const SepRect *restrict rects, int *restrict keys, int 
     const int to_bounds = sep_least_box_distance (&box, rect);
     const int to_ellipse = box.x_scale > 0 ? sep_least_ellipse_distance (&box, rect) : 0;
 
-    keys[i] = make_key (to_bounds > to_ellipse ? to_bounds : to_ellipse, box.group);
+    keys[i] = sep_make_key (to_bounds > to_ellipse ? to_bounds : to_ellipse, box.group);
   }
 }
 
@@ -185,7 +179,7 @@ approach_shape (SepCombine rule, SepBox box, SepSubtile subtile, int *restrict k
   for (int r = 0; r < SEP_SUBTILE_HEIGHT; r++, keys += subtile.pitch) {
 #pragma GCC unroll 1
     for (int i = 0; i < SEP_SUBTILE_WIDTH; i++) {
-      const int key = make_key (
+      const int key = sep_make_key (
           sep_box_distance (&box, &rule, subtile.x_shift[i], subtile.x[i], subtile.top + r),
           box.group);
 

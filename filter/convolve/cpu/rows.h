@@ -41,9 +41,6 @@ typedef struct {
 #define SEP_SUBTILE_WIDTH 16
 #define SEP_SUBTILE_HEIGHT 8
 
-/* A key is a squared distance above so many bits of a group. The nearest box has the least key. */
-#define SEP_KEY_SHIFT 14
-
 typedef struct {
   const int *x, *x_shift; /* each column's place on its channel's grid */
   int top;
@@ -56,6 +53,12 @@ typedef struct {
   float *values;
   int first, step;
 } SepBundle;
+
+typedef struct {
+  uint8_t *data;
+  ptrdiff_t stride;
+  int width, height;
+} SepByteRows;
 
 /* Two rows for the fixed row pass. */
 typedef struct {
@@ -87,8 +90,8 @@ typedef struct {
    */
   void (*sum_rows) (const float *taps, const float *const *rows, int count, float start,
       const float *base, float *out, int n);
-  /* The last pass of a plain blur of 8-bit samples, rounded, on exactly n. */
-  void (*expand_bytes) (const float *taps, float *const rows[SEP_SUPPORT], uint8_t *out, int n);
+  /* The last pass of a plain blur of 8-bit samples, rounded. Each row has the next taps. */
+  void (*expand_bytes) (const float *taps, float *const rows[SEP_SUPPORT], const SepByteRows *out);
   void (*bundle) (float *const rows[SEP_BUNDLE], float *bundle, int n);
   void (*unbundle) (const float *bundle, float *const rows[SEP_BUNDLE], int n);
   /* These give the samples in `range`. Smoothing clamps what it reads to `known`. */

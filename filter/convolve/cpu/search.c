@@ -67,7 +67,7 @@ void
 sep_search_run (const SepSearch *search, const int *members, int n_members)
 {
   const SepRowFunctions *functions = search->functions;
-  const int no_box = search->combine->ramp_end << SEP_KEY_SHIFT;
+  const int no_box = sep_make_key (search->combine->ramp_end, SEP_GROUP_NONE);
   int bounds[MAX_SUBTILES];
   int least[MAX_SUBTILES];
   int favourites[MAX_SUBTILES];

@@ -16,7 +16,7 @@ typedef struct {
   const SepRowFunctions *functions;
   const SepPlane *plane;
   const SepCombine *combine;
-  const SepBox *boxes; /* whose groups are above 0, and fit into a key */
+  const SepBox *boxes;
   SepRange columns, rows; /* of the plane, in the bin */
   int *keys; /* the result, with room for a whole bin */
   ptrdiff_t pitch;
@@ -38,7 +38,7 @@ sep_search_get_bin_width (const SepPlane *plane)
       sep_search_get_column_samples (plane);
 }
 
-/* Takes the indices of the bin's boxes. Where none of them is near, a key's group is 0. */
+/* Takes the indices of the bin's boxes. */
 void sep_search_run (const SepSearch *search, const int *members, int n_members);
 
 G_END_DECLS

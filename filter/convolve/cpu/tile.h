@@ -28,6 +28,7 @@ typedef struct {
   const SepRowFunctions *functions;
   const SepLayout *layout;
   const SepJob *job;
+  const SepCombine *combines; /* for each plane: the plan's, or the painter's */
   const SepNearest *nearest;
   const SepPatch *patch;
   int left, width; /* samples */
@@ -52,7 +53,7 @@ sep_tile_get_plane (const SepTile *tile)
 static inline const SepCombine *
 sep_tile_get_combine (const SepTile *tile)
 {
-  return &tile->job->plan->combine[tile->patch->plane];
+  return &tile->combines[tile->patch->plane];
 }
 
 /* The row of a plane that is row y of the tile's field. */

@@ -247,6 +247,37 @@ GST_START_TEST (test_faces)
 
 GST_END_TEST;
 
+/* More boxes than a warp tests at once, overlapping with several sigmas, in every style. */
+GST_START_TEST (test_crowds)
+{
+  const gboolean quick = sep_test_is_quick ();
+
+  dice = sep_comparison_start (11);
+  for (int i = 0; i < (quick ? 4 : 40); i++) {
+    set_random_frames (quick ? 300 : 1000, quick ? 100 : 400, 0);
+    for (int s = 0; s < SEP_N_SLOTS; s++) {
+      SepCase *test = cases[s];
+      SepConvSettings *settings = &test->settings;
+
+      sep_case_add_faces (test, test->seed);
+      settings->x.sigma = settings->y.sigma = 8;
+      settings->feather = s == 0 ? i % 9 : 0;
+      settings->shape = s == 0 && i % 2 ? SEP_SHAPE_ELLIPSE : SEP_SHAPE_BOX;
+      settings->n_regions = g_rand_int_range (dice, 33, quick ? 100 : SEP_CASE_MAX_REGIONS);
+      for (guint r = 0; r < settings->n_regions; r++) {
+        const int side = sep_case_pick_size (dice, 64);
+
+        test->regions[r] = (SepRegion){ g_rand_int_range (dice, -side, test->info.width),
+          g_rand_int_range (dice, -side, test->info.height), side, side + r % 5 };
+      }
+    }
+    sep_comparison_run (cases);
+  }
+  sep_comparison_finish (0);
+}
+
+GST_END_TEST;
+
 /* Large frames travel in slices, which borders, fields and boxes must cross. */
 GST_START_TEST (test_large_frames)
 {
@@ -310,6 +341,7 @@ filter_gpu_suite (void)
   tcase_add_test (tests, test_masks);
   tcase_add_test (tests, test_redactions);
   tcase_add_test (tests, test_faces);
+  tcase_add_test (tests, test_crowds);
   tcase_add_test (tests, test_large_frames);
   return suite;
 }

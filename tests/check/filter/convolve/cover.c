@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Masks, many boxes, ellipses, cells and colours keep the promises. */
+#include "filter/convolve/bins.h"
 #include "filter/convolve/cpu/nearest.h"
 #include "tests/check/filter/convolve/checker.h"
 
@@ -91,12 +92,15 @@ GST_START_TEST (test_searches_agree_with_one_of_all_boxes)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (3);
   SepWorkers *workers = sep_workers_new (1, NULL);
+  SepBins bins;
 
+  sep_bins_init (&bins);
   for (int i = 0; i < count_repeats (200); i++) {
     g_autofree SepCase *test = pick_case (rand, 600, 400);
     g_autoptr (SepPlan) plan = (add_crowd (rand, test), sep_case_make_plan (test));
     SepNearest *nearest =
         sep_nearest_new (&test->layout, sep_rows_select (sep_cpu_get_features ()));
+    const SepCover cover = sep_bins_build (&bins, plan);
 
     ck_assert (sep_nearest_search (nearest, plan, workers, NULL));
     for (int n = 0; n < 3000; n++) {
@@ -112,7 +116,7 @@ GST_START_TEST (test_searches_agree_with_one_of_all_boxes)
 
       const SepNearestBox expected = search_all_boxes (plan, p, channel->x_shift, x, y);
       const SepNearestBox found[] = {
-        sep_cover_find_nearest (&plan->cover, &plan->combine[p], channel->x_shift, x, y),
+        sep_cover_find_nearest (&cover, &plan->combine[p], channel->x_shift, x, y),
         read_nearest (nearest, plan, p, sample, y),
       };
 
@@ -122,6 +126,7 @@ GST_START_TEST (test_searches_agree_with_one_of_all_boxes)
     }
     sep_nearest_free (nearest);
   }
+  sep_bins_clear (&bins);
   sep_workers_free (workers);
 }
 
@@ -147,7 +152,13 @@ GST_START_TEST (test_boxes_share_their_work)
 
   ck_assert_int_eq (plan->patches->len, 5); /* sigma 80, 96, 112, 128 and 160 */
   ck_assert_int_eq (plan->reductions->len, 1);
-  ck_assert_int_lt (plan->bins.members->len, 4 * plan->bins.bins->len);
+
+  SepBins bins;
+
+  sep_bins_init (&bins);
+  sep_bins_build (&bins, plan);
+  ck_assert_int_lt (bins.members->len, 4 * bins.bins->len);
+  sep_bins_clear (&bins);
 }
 
 GST_END_TEST;
@@ -189,6 +200,28 @@ GST_START_TEST (test_a_box_equals_the_whole_frame)
   for (gint64 y = box.y; y < box.y + box.height; y++)
     ck_assert (memcmp (boxed->frame.data[0] + y * 330 + box.x,
                    whole->frame.data[0] + y * 330 + box.x, box.width) == 0);
+}
+
+GST_END_TEST;
+
+/* At these sigmas, chroma and luma have different arithmetics, which only region-sigma may unite.
+ */
+GST_START_TEST (test_a_box_equals_the_whole_frame_in_every_plane)
+{
+  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_P010_10LE };
+  const SepRegion box = { 0, 0, 200, 120 };
+  g_autofree SepCase *test = sep_case_new (formats[__i__ % 2], 200, 120, SEP_SCAN_PROGRESSIVE);
+  g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_TIGHT);
+  g_autoptr (SepPicture) whole =
+      (set_sigma (test, __i__ < 2 ? 7 : 11), check_picture (test, input));
+
+  test->settings.area = SEP_AREA_INSIDE;
+  test->settings.regions = &box;
+  test->settings.n_regions = 1;
+
+  g_autoptr (SepPicture) boxed = check_picture (test, input);
+
+  g_assert_cmpstr (sep_picture_compare (&test->layout, whole, boxed), ==, NULL);
 }
 
 GST_END_TEST;
@@ -255,6 +288,7 @@ cover_suite (void)
   tcase_add_loop_test (tests, test_boxes_share_their_work, 0, 2);
   tcase_add_test (tests, test_a_pile_of_solid_boxes_is_filled_once);
   tcase_add_test (tests, test_a_box_equals_the_whole_frame);
+  tcase_add_loop_test (tests, test_a_box_equals_the_whole_frame_in_every_plane, 0, 4);
   tcase_add_loop_test (tests, test_radius_never_weakens_a_box, 0, 5);
   tcase_add_loop_test (tests, test_the_masked_side_lends_no_colour, 0, 3);
   return suite;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The multi-rate arithmetic keeps the promises on the pictures that are worst for it. */
+#include "filter/convolve/cpu/painter.h"
 #include "tests/check/filter/convolve/checker.h"
 
 /* On both sides of the changes of arithmetic and factor, and of the promise at 20. */
@@ -219,11 +220,11 @@ GST_START_TEST (test_wide_and_high_frames)
 
 GST_END_TEST;
 
-GST_START_TEST (test_boxes_that_lie_apart_need_no_search)
+GST_START_TEST (test_hard_boxes_are_painted)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (5);
   const int n_cases = count_repeats (40);
-  int unsearched = 0;
+  int painted = 0;
 
   for (int i = 0; i < n_cases; i++) {
     const GstVideoFormat format = sep_case_pick_format (rand);
@@ -233,10 +234,10 @@ GST_START_TEST (test_boxes_that_lie_apart_need_no_search)
 
     g_autoptr (SepPlan) plan = sep_case_make_plan (test);
 
-    unsearched += plan->cover.bins == NULL;
+    painted += sep_painter_serves (plan);
     check_case (test);
   }
-  ck_assert_int_gt (unsearched, n_cases / 4);
+  ck_assert_int_gt (painted, n_cases / 2);
 }
 
 GST_END_TEST;
@@ -259,7 +260,7 @@ multirate_suite (void)
       tests, test_colour_stays_beyond_the_reach_of_any_alpha, 0, G_N_ELEMENTS (sigmas));
   tcase_add_test (tests, test_frames_smaller_than_the_decimation);
   tcase_add_loop_test (tests, test_wide_and_high_frames, 0, 8);
-  tcase_add_test (tests, test_boxes_that_lie_apart_need_no_search);
+  tcase_add_test (tests, test_hard_boxes_are_painted);
   return suite;
 }
 
