@@ -12,6 +12,7 @@ typedef struct {
   const SepPicture *picture;
   SepVector shift; /* of the whole picture, since the frame before */
   GArray *found; /* SepFace: the model's result, or NULL if it did not see this frame */
+  float min_confidence; /* of that search */
   GArray *faces; /* SepFace: the tracker appends to this, one for each track */
 } SepTrackedFrame;
 

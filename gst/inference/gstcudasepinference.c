@@ -168,14 +168,18 @@ static gboolean
 handle_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
   GstCudaSepInference *self = GST_CUDA_SEP_INFERENCE (parent);
+  GstCaps *filter = NULL;
 
   if (GST_QUERY_IS_SERIALIZED (query))
     return GST_CUDA_SEP_INFERENCE_GET_CLASS (self)->serialized_query (self, query);
   if (!gst_pad_query_default (pad, parent, query))
     return FALSE;
 
-  /* Our template would make a decoder give CUDAMemory to a sink that takes any caps. */
-  if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS) {
+  /* Our template would make a decoder give CUDAMemory to a sink that takes any caps. Linking asks
+   * without a filter, and must hear of CUDAMemory. */
+  if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS)
+    gst_query_parse_caps (query, &filter);
+  if (filter) {
     g_autoptr (GstCaps) downstream = gst_pad_peer_query_caps (self->src_pad, NULL);
 
     if (!gst_cuda_sep_caps_has_cuda_feature (downstream))

@@ -358,6 +358,7 @@ gst_cuda_sep_look_ahead_add (
   }
   frame->arrival = *arrival;
   frame->tracked.picture = &frame->input.picture;
+  frame->tracked.min_confidence = arrival->settings.min_confidence;
   frame->tracked.faces = g_array_new (FALSE, FALSE, sizeof (SepFace));
   frame->starts_scene =
       !sep_scene_continue (&self->scene, &frame->input.picture, &frame->tracked.shift);

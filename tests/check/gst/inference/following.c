@@ -29,11 +29,11 @@ assert_one_track (GstHarness *harness, guint begin, guint end)
   }
 }
 
-GST_START_TEST (test_a_missed_face_is_followed_back_and_on_and_then_let_go)
+GST_START_TEST (test_a_missed_face_is_followed_back_and_on)
 {
   g_autoptr (GstHarness) harness = detector_new ("", STAGE_CAPS);
 
-  for (guint i = 0; i < 60; i++)
+  for (guint i = 0; i < 20; i++)
     push (harness, face_frame (i, wander_x (i), wander_y (i), i == 8 || i == 14 ? WHITE : UNSEEN));
   drain (harness);
 
@@ -43,10 +43,56 @@ GST_START_TEST (test_a_missed_face_is_followed_back_and_on_and_then_let_go)
     fail_unless_equals_int (count_faces (frame), 0);
   }
   assert_one_track (harness, 3, 20);
-  for (guint i = 20; i < 60; i++) {
+}
+GST_END_TEST
+
+GST_START_TEST (test_a_missed_face_is_let_go_and_later_if_it_moves)
+{
+  const int speed = 3 * __i__;
+  const int last = speed ? 60 : 10;
+  g_autoptr (GstHarness) harness = detector_new ("", STAGE_CAPS);
+
+  for (int i = 0; i < 70; i++)
+    push (harness, face_frame (i, 20 + speed * i, 60, i == 0 ? WHITE : UNSEEN));
+  drain (harness);
+  for (int i = 0; i < 70; i++) {
     g_autoptr (GstBuffer) frame = gst_harness_pull (harness);
 
-    fail_unless (i < 45 || count_faces (frame) == 0);
+    fail_unless (i <= last ? find_track (frame, 20 + speed * i, 60) : count_faces (frame) == 0);
+  }
+}
+GST_END_TEST
+
+/* The model sees the face with a score of 0.3, which is weak for its size. */
+GST_START_TEST (test_a_weak_sighting_is_withdrawn_only_if_the_next_frames_refute_it)
+{
+  static const struct {
+    const char *description;
+    const char *seen, *boxed; /* a letter for each frame */
+  } cases[] = {
+    { "cudasepdetect", "......x.......", ".............." },
+    { "cudasepdetect", "......x.x.....", "...xxxxxxxxxxx" },
+    { "cudasepdetect", "......x...", "......xxxx" },
+    { "cudasepdetect", "x", "x" },
+    { "cudasepdetect min-confidence=0.1", "......x.......", ".xxxxxxxxxxxxx" },
+    { "cudasepdetect look-ahead=2", "......x.......", "......xxxxxxxx" },
+    { "cudasepdetect interval=3", "......x.......", "....xxxxxxxxxx" },
+  };
+
+  for (guint c = 0; c < G_N_ELEMENTS (cases); c++) {
+    g_autoptr (GstHarness) harness = stage_new (
+        cases[c].description, write_face_model ((FaceModel){ .confidence = 0.3F }), STAGE_CAPS);
+    g_autofree char *boxed = g_strdup (cases[c].seen);
+
+    for (guint i = 0; boxed[i]; i++)
+      push (harness, face_frame (i, 100, 60, cases[c].seen[i] == 'x' ? WHITE : UNSEEN));
+    drain (harness);
+    for (guint i = 0; boxed[i]; i++) {
+      g_autoptr (GstBuffer) frame = gst_harness_pull (harness);
+
+      boxed[i] = find_track (frame, 100, 60) ? 'x' : '.';
+    }
+    fail_unless_equals_string (boxed, cases[c].boxed);
   }
 }
 GST_END_TEST
@@ -213,7 +259,9 @@ GST_END_TEST
 void
 add_following_tests (TCase *tests)
 {
-  tcase_add_test (tests, test_a_missed_face_is_followed_back_and_on_and_then_let_go);
+  tcase_add_test (tests, test_a_missed_face_is_followed_back_and_on);
+  tcase_add_loop_test (tests, test_a_missed_face_is_let_go_and_later_if_it_moves, 0, 2);
+  tcase_add_test (tests, test_a_weak_sighting_is_withdrawn_only_if_the_next_frames_refute_it);
   tcase_add_test (tests, test_an_interval_skips_the_model_but_no_box);
   tcase_add_loop_test (tests, test_no_face_shows_as_it_enters, 0, 4);
   tcase_add_test (tests, test_a_fast_pan_is_followed_and_is_no_cut);

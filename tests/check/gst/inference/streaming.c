@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* cudasepdetect as a part of a pipeline: what it holds, announces, reports and passes on. */
+#include "gst/base/gstcudasepcaps.h"
 #include "gst/meta/gstcudasepannouncement.h"
 #include "tests/check/gst/inference/stage.h"
 
@@ -200,6 +201,19 @@ GST_START_TEST (test_it_prerolls_beside_a_short_queue)
 }
 GST_END_TEST
 
+GST_START_TEST (test_cuda_memory_links_but_is_not_chosen_for_a_sink_of_any_caps)
+{
+  g_autoptr (GstCaps) all = gst_cuda_sep_caps_new_template ();
+  g_autoptr (GstElement) bin = gst_parse_bin_from_description (
+      __i__ ? "cudasepsegment ! fakesink" : "cudasepdetect ! fakesink", TRUE, NULL);
+  g_autoptr (GstCaps) linked = gst_pad_query_caps (bin->sinkpads->data, NULL);
+  g_autoptr (GstCaps) chosen = gst_pad_query_caps (bin->sinkpads->data, all);
+
+  fail_unless (gst_caps_is_equal (linked, all));
+  fail_unless (!gst_caps_is_empty (chosen) && !gst_cuda_sep_caps_has_cuda_feature (chosen));
+}
+GST_END_TEST
+
 GST_START_TEST (test_a_late_failure_downstream_is_reported)
 {
   g_autofree char *line =
@@ -257,6 +271,8 @@ add_streaming_tests (TCase *tests)
   tcase_add_test (tests, test_a_small_pool_is_asked_for_more_and_never_runs_dry);
   tcase_add_loop_test (tests, test_an_empty_buffer_is_dropped_and_a_short_one_is_an_error, 0, 2);
   tcase_add_test (tests, test_it_prerolls_beside_a_short_queue);
+  tcase_add_loop_test (
+      tests, test_cuda_memory_links_but_is_not_chosen_for_a_sink_of_any_caps, 0, 2);
   tcase_add_test (tests, test_a_late_failure_downstream_is_reported);
   tcase_add_test (tests, test_seeks_and_state_changes_at_any_moment);
 }
