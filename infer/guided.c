@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "infer/vectorized.h"
+
 /* A variance below this is noise, and no edge. */
 #define REGULARIZATION 1e-4F
 
@@ -36,7 +38,7 @@ sum_clamped (const float *row, int width, int centre)
   return sum;
 }
 
-static void
+SEP_VECTORIZED static void
 sum_across (float *restrict sums, const float *restrict row, int width)
 {
   const int radius = SEP_BOX_RADIUS;
@@ -54,15 +56,15 @@ sum_across (float *restrict sums, const float *restrict row, int width)
   }
 }
 
-void
-sep_box_filter (float *plane, SepPlaneSize size, float *scratch)
+/* Each row's sum follows from the one above. */
+SEP_VECTORIZED static void
+sum_down (float *scratch, const float *plane, SepPlaneSize size)
 {
   const int radius = SEP_BOX_RADIUS;
   const int width = size.width;
   const int last = size.height - 1;
   const float scale = 1.0F / ((2 * radius + 1) * (2 * radius + 1));
 
-  /* Down the columns, each row's sum follows from the one above. */
   memset (scratch, 0, sizeof (float) * width);
   for (int y = -radius; y <= radius; y++)
     for (int x = 0; x < width; x++)
@@ -76,12 +78,17 @@ sep_box_filter (float *plane, SepPlaneSize size, float *scratch)
     for (int x = 0; x < width; x++)
       sums[x] = above[x] + (entering[x] - leaving[x]) * scale;
   }
-
-  for (int y = 0; y <= last; y++)
-    sum_across (plane + y * width, scratch + y * width, width);
 }
 
-static void
+void
+sep_box_filter (float *plane, SepPlaneSize size, float *scratch)
+{
+  sum_down (scratch, plane, size);
+  for (int y = 0; y < size.height; y++)
+    sum_across (plane + y * size.width, scratch + y * size.width, size.width);
+}
+
+SEP_VECTORIZED static void
 multiply (float *restrict product, const float *a, const float *b, int count)
 {
   for (int i = 0; i < count; i++)
@@ -89,10 +96,12 @@ multiply (float *restrict product, const float *a, const float *b, int count)
 }
 
 /* Fits mask = slopes . colour + offset around each pixel, from the moments' local means. */
-static void
+SEP_VECTORIZED static void
 fit (float *moments, int n)
 {
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
   for (int i = 0; i < n; i++) {
     float *p = moments + i;
     const float r = p[R * n];

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "infer/vectorized.h"
+
 /* More is no real video's, and would only multiply the model's work. */
 #define MAX_STRETCH 4.0
 
@@ -81,7 +83,7 @@ look_up (const float *curve, float value)
 }
 
 /* These three steps work in place on `count` pixels, in three rows. */
-static void
+SEP_VECTORIZED static void
 convert_to_rgb (const SepPicture *picture, float *const rows[3], int count)
 {
   float *restrict first = rows[0];
@@ -139,7 +141,7 @@ load_word (const guint8 *bytes)
 }
 
 /* Of each pixel's brightest component, between two bounds. */
-static float
+SEP_VECTORIZED static float
 find_percentile (float *const rows[3], int percentile, float low, float high)
 {
   /* Bisection counts in vectors, which is quicker than sorting. */
@@ -276,9 +278,12 @@ sep_orientation_get_walk (SepOrientation orientation, int width, int height, int
   return walk;
 }
 
+typedef float Quad __attribute__ ((vector_size (4 * sizeof (float)), aligned (sizeof (float))));
+
 /* The resampling of one axis: output i is the sum of n_taps inputs from first[i] on, weighted. */
 typedef struct {
   int n_taps;
+  int stride; /* an output's weights are padded with zeros to whole Quads */
   int *first;
   float *weights;
   gboolean is_copy;
@@ -292,8 +297,9 @@ make_axis (int start, int count, double ratio, int n_inputs)
   const double span = MIN (MAX (ratio, 1), n_inputs);
   const gboolean aligned = ratio == floor (ratio) && (start + count) * ratio <= n_inputs;
   const int n_taps = MIN ((int) ceil (span) + !aligned, n_inputs);
-  const Axis axis = { n_taps, g_new (int, count), g_malloc_n (count, sizeof (float) * n_taps),
-    aligned && ratio == 1 };
+  const int stride = sep_round_up (n_taps, 4);
+  const Axis axis = { n_taps, stride, g_new0 (int, count),
+    g_malloc0_n (count, sizeof (float) * stride), aligned && ratio == 1 };
 
   for (int i = 0; i < count; i++) {
     const double low = CLAMP ((start + i + 0.5) * ratio - span / 2, 0, n_inputs - span);
@@ -303,7 +309,7 @@ make_axis (int start, int count, double ratio, int n_inputs)
       const int input = axis.first[i] + t;
       const double covered = MIN (input + 1, low + span) - MAX (input, low);
 
-      axis.weights[i * n_taps + t] = MAX (covered, 0) / span;
+      axis.weights[i * stride + t] = MAX (covered, 0) / span;
     }
   }
   return axis;
@@ -316,7 +322,7 @@ add_bytes (float *restrict sums, const guint8 *restrict row, int count, int step
     sums[x] += weight * row[x * step];
 }
 
-static void
+SEP_VECTORIZED static void
 add_row (float *restrict sums, const guint8 *row, int count, int step, int bytes, float weight)
 {
   /* Only a constant step is vectorized. */
@@ -333,16 +339,25 @@ add_row (float *restrict sums, const guint8 *row, int count, int step, int bytes
       sums[x] += weight * load_word (row + x * step);
 }
 
+static inline Quad
+weigh (const Axis *axis, int stride, const float *sums, int x)
+{
+  const Quad *inputs = (const Quad *) (sums + (axis->first[x] - axis->first[0]));
+  const Quad *weights = (const Quad *) (axis->weights + x * stride);
+  Quad sum = inputs[0] * weights[0];
+
+  for (int i = 1; i < stride / 4; i++)
+    sum += inputs[i] * weights[i];
+  return sum;
+}
+
 static inline void
-filter_row (const Axis *axis, int n_taps, const float *sums, float *restrict row, int count)
+filter_row (const Axis *axis, int stride, const float *sums, float *restrict row, int count)
 {
   for (int x = 0; x < count; x++) {
-    const float *inputs = sums + (axis->first[x] - axis->first[0]);
-    float sum = 0;
+    const Quad sum = weigh (axis, stride, sums, x);
 
-    for (int t = 0; t < n_taps; t++)
-      sum += axis->weights[x * n_taps + t] * inputs[t];
-    row[x] = sum;
+    row[x] = (sum[0] + sum[2]) + (sum[1] + sum[3]);
   }
 }
 
@@ -353,7 +368,7 @@ typedef struct {
   Axis across, down;
   int count; /* outputs in a row */
   int n_columns; /* the inputs that they need */
-  float *sums; /* for each of those */
+  float *sums; /* for each of those, and the rest of the last Quad */
 } Reader;
 
 static Reader
@@ -372,7 +387,7 @@ make_reader (const SepPicture *picture, int component, const SepView *view, SepR
 
   reader.n_columns =
       reader.across.first[part.width - 1] + reader.across.n_taps - reader.across.first[0];
-  reader.sums = g_new (float, reader.n_columns);
+  reader.sums = g_new0 (float, reader.n_columns + 3);
   return reader;
 }
 
@@ -386,7 +401,7 @@ clear_reader (Reader *reader)
   g_free (reader->sums);
 }
 
-static void
+SEP_VECTORIZED static void
 read_row (const Reader *reader, int y, float *row)
 {
   const SepRaster *samples = reader->samples;
@@ -399,16 +414,20 @@ read_row (const Reader *reader, int y, float *row)
     add_row (sums,
         samples->data + (down->first[y] + t) * samples->stride + across->first[0] * samples->step,
         reader->n_columns, samples->step, reader->sample_bytes,
-        down->weights[y * down->n_taps + t]);
+        down->weights[y * down->stride + t]);
 
-  /* Two taps, for chroma at full size, are most of the work, and gain from being unrolled. */
-  if (across->n_taps == 2)
-    filter_row (across, 2, sums, row, reader->count);
-  else if (!across->is_copy)
-    filter_row (across, across->n_taps, sums, row, reader->count);
+  if (across->is_copy)
+    return;
+  /* The usual cases gain from being unrolled. */
+  if (across->stride == 4)
+    filter_row (across, 4, sums, row, reader->count);
+  else if (across->stride == 8)
+    filter_row (across, 8, sums, row, reader->count);
+  else
+    filter_row (across, across->stride, sums, row, reader->count);
 }
 
-static inline void
+SEP_VECTORIZED static void
 write_row (float *restrict to, ptrdiff_t step, const float *row, int count, const SepPlanes *planes)
 {
   const float gain = planes->gain;
@@ -444,14 +463,9 @@ sep_picture_read (
       linearize (picture, rows, stored.width);
       encode_gamma (picture, rows, stored.width);
     }
-    for (int c = 0; c < 3; c++) {
-      float *to = planes->rgb[c] + walk.origin + y * walk.y_step;
-
-      if (walk.x_step == 1)
-        write_row (to, 1, rows[c], stored.width, planes);
-      else
-        write_row (to, walk.x_step, rows[c], stored.width, planes);
-    }
+    for (int c = 0; c < 3; c++)
+      write_row (planes->rgb[c] + walk.origin + y * walk.y_step, walk.x_step, rows[c], stored.width,
+          planes);
   }
 
   for (int c = 0; c < n_readers; c++)

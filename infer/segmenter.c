@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "infer/motion.h"
+#include "infer/vectorized.h"
 
 /* For a model that takes any size. */
 #define DEFAULT_SIDE 256
@@ -140,7 +141,7 @@ read_rgb (const SepPicture *picture, const SepView *view, SepRect part, float *r
 }
 
 /* The median change is the camera's noise, unless most of the picture moves. */
-static float
+SEP_VECTORIZED static float
 estimate_noise (const float *change, int count)
 {
   float low = 0;
@@ -159,7 +160,7 @@ estimate_noise (const float *change, int count)
 
 /* A plain average over time would lag behind whoever moves, so it counts only where nothing does.
  */
-static void
+SEP_VECTORIZED static void
 weigh_motion (SepSegmenter *segmenter, gboolean has_past)
 {
   const SepPlaneSize size = { segmenter->view.width, segmenter->view.height };
@@ -181,7 +182,7 @@ weigh_motion (SepSegmenter *segmenter, gboolean has_past)
     weights[i] = CLAMP ((weights[i] - threshold) / FULL_MOTION, least, 1);
 }
 
-static void
+SEP_VECTORIZED static void
 blend_into (const SepSegmenter *segmenter, float *restrict steady)
 {
   for (int i = 0; i < segmenter->view.width * segmenter->view.height; i++)
@@ -191,30 +192,36 @@ blend_into (const SepSegmenter *segmenter, float *restrict steady)
 
 /* Stretches the model's output, which shows the columns from `left` on of a view `view_width` wide,
  * over the mask. The mask's other columns become background. */
-static void
+SEP_VECTORIZED static void
 place_output (SepSegmenter *segmenter, const float *output, int view_width, int left)
 {
   const SepView *view = &segmenter->view;
   const int width = segmenter->input.width;
   const int height = segmenter->input.height;
+  g_autofree float *row = g_new0 (float, width + 1);
+  int first[MASK_SIDE];
+  float weights[MASK_SIDE][2];
 
+  for (int x = 0; x < view->width; x++) {
+    const float centre = (x + 0.5F) * ((float) view_width / view->width) - left;
+    const float u = CLAMP (centre - 0.5F, 0, width - 1);
+    const gboolean shown = centre >= 0 && centre <= width;
+
+    first[x] = (int) u;
+    weights[x][1] = shown * (u - first[x]);
+    weights[x][0] = shown - weights[x][1];
+  }
   for (int y = 0; y < view->height; y++) {
     const float v = CLAMP ((y + 0.5F) * height / view->height - 0.5F, 0, height - 1);
     const float *above = output + (int) v * width;
     const float *below = output + MIN ((int) v + 1, height - 1) * width;
     const float down = v - (int) v;
+    float *mask = segmenter->mask + y * view->width;
 
-    for (int x = 0; x < view->width; x++) {
-      const float centre = (x + 0.5F) * ((float) view_width / view->width) - left;
-      const float u = CLAMP (centre - 0.5F, 0, width - 1);
-      const int u0 = (int) u;
-      const int u1 = MIN (u0 + 1, width - 1);
-      const float first = above[u0] + down * (below[u0] - above[u0]);
-      const float second = above[u1] + down * (below[u1] - above[u1]);
-
-      segmenter->mask[y * view->width + x] =
-          centre >= 0 && centre <= width ? first + (u - u0) * (second - first) : 0;
-    }
+    for (int u = 0; u < width; u++)
+      row[u] = above[u] + down * (below[u] - above[u]);
+    for (int x = 0; x < view->width; x++)
+      mask[x] = weights[x][0] * row[first[x]] + weights[x][1] * row[first[x] + 1];
   }
 }
 
@@ -262,7 +269,7 @@ find_people (const SepSegmenter *segmenter, float *start, float *span)
   return end > 0 && *span < WORTH_A_LOOK;
 }
 
-static void
+SEP_VECTORIZED static void
 write_mask (const SepSegmenter *segmenter, guint8 *mask, int stride)
 {
   const SepView *view = &segmenter->view;
@@ -275,7 +282,7 @@ write_mask (const SepSegmenter *segmenter, guint8 *mask, int stride)
       const float value = segmenter->steady_final[walk.origin + x * walk.x_step + y * walk.y_step];
       const float level = (value - CURVE_LOW) * (255 / (CURVE_HIGH - CURVE_LOW));
 
-      mask[y * stride + x] = (guint8) lrintf (CLAMP (level, 0, 255));
+      mask[y * stride + x] = (guint8) CLAMP (level + 0.5F, 0, 255);
     }
   }
 }
