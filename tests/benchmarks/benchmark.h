@@ -120,6 +120,7 @@ void sep_bench_run_element (const SepBench *bench);
 void sep_bench_run_in_place (const SepBench *bench);
 void sep_bench_run_decoders (const SepBench *bench);
 void sep_bench_run_cpu (const SepBench *bench);
+void sep_bench_run_inference (const SepBench *bench);
 void sep_bench_run_peers (const SepBench *bench);
 
 G_END_DECLS

@@ -29,10 +29,11 @@ static const Section sections[] = {
   { "decoders", WITH_CUDA (sep_bench_run_decoders), .needs_gpu = TRUE },
   { "denoise", .run = sep_bench_run_denoise },
   { "cpu", .run = sep_bench_run_cpu },
+  { "inference", .run = sep_bench_run_inference, .on_request = TRUE },
   { "peers", .run = sep_bench_run_peers, .on_request = TRUE },
 };
 
-#define SECTION_NAMES "kernels, element, in-place, decoders, denoise, cpu and peers"
+#define SECTION_NAMES "kernels, element, in-place, decoders, denoise, cpu, inference and peers"
 
 static const Section *
 find_section (const char *name)

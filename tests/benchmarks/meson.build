@@ -2,8 +2,8 @@ if get_option('benchmarks').disable_auto_if(meson.is_subproject()).disabled()
   subdir_done()
 endif
 
-benchmark_sources = files('cpu.c', 'denoise.c', 'in-place.c', 'load.c', 'main.c', 'peers.c',
-  'planner.c', 'report.c', 'stream.c')
+benchmark_sources = files('cpu.c', 'denoise.c', 'in-place.c', 'inference.c', 'load.c', 'main.c',
+  'peers.c', 'planner.c', 'report.c', 'stream.c')
 benchmark_deps = [elements_dep]
 benchmark_args = []
 
