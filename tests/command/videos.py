@@ -207,6 +207,27 @@ class Tracks(Case):
             self.succeed(f"{job} --keep-metadata -o c.{ending}", "all 2 video tracks")
             self.assertRegex(self.tool("exiftool", f"-n c.{ending}"), rb"48\.85")
 
+    def test_redact_drops_the_tags_within_codec_data(self) -> None:
+        self.tool(
+            "gst-launch-1.0",
+            f"audiotestsrc num-buffers=40 ! taginject tags=title={'Secret' * 60} ! vorbisenc "
+            "! matroskamux ! filesink location=sound.mkv",
+        )
+        Path("cues.ass").write_text(
+            "[Script Info]\nTitle: Secret\nOriginal Script: Secret\nScriptType: v4.00+\n"
+            "[Events]\n"
+            "Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text\n"
+            "Dialogue: 0,0:00:00.20,0:00:00.70,Default,,0,0,0,,Hello\n"
+        )
+        self.ffmpeg(
+            f"{PATTERN} -i sound.mkv -i cues.ass -map_metadata -1 {H264} -c:a copy -c:s copy a.mkv"
+        )
+        self.assertEqual(Path("a.mkv").read_bytes().count(b"Secret"), 62)
+        self.succeed("redact --detector none --region 0,0,8,8 a.mkv -o b.mkv")
+        self.assertNotIn(b"Secret", Path("b.mkv").read_bytes())
+        self.assertEqual(*(self.ffmpeg(f"-i {n}.mkv -map a -f md5 -") for n in "ab"))
+        self.assertIn(b"Hello", self.ffmpeg("-i b.mkv -f srt -"))
+
     def test_redact_drops_a_drones_subtitles(self) -> None:
         Path("cues.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nGPS (2.2950, 48.8577, 19)\n")
         self.ffmpeg(f"{PATTERN} -i cues.srt {H264} -c:s mov_text a.mp4")

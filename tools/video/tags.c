@@ -10,6 +10,8 @@
 #define TELEMETRY_PATTERN \
   "GPS|latitude|longt?itude|\\bHOME ?\\(|\\$G[PN](RMC|GGA)|\\d\\d\\.\\d{4,}|" \
   "\\d{2,4}[-./]\\d\\d?[-./]\\d{2,4}.{1,3}\\d:\\d\\d"
+#define SCRIPT_CREDITS \
+  "(?m)^(;|Title:|Original |Script Updated|Update Details|\\w+ File:|Comment:).*\n"
 /* Cameras write a cue for every second or frame, so the first few tell. */
 #define N_SAMPLED_CUES 8
 #define MAX_SAMPLED_PACKETS 5000
@@ -53,17 +55,53 @@ video_copy_tags (const Task *task, const Reader *reader, Writer *writer)
   copy_chapters (task, reader, writer->format);
 }
 
+/* The codec data of Vorbis is three headers after the laced sizes of two. The second holds tags. */
+static void
+blank_vorbis_comments (AVCodecParameters *parameters)
+{
+  static const char empty[] = "\3vorbis\0\0\0\0\0\0\0\0\1";
+  guint8 *data = parameters->extradata;
+  int sizes[2] = { 0 };
+  int start = 1;
+
+  for (int i = 0; i < 2 && start < parameters->extradata_size; start++) {
+    sizes[i] += data[start];
+    i += data[start] != G_MAXUINT8;
+  }
+  start += sizes[0];
+  if (sizes[1] >= (int) sizeof empty && start + sizes[1] <= parameters->extradata_size)
+    memcpy (memset (data + start, 0, sizes[1]), empty, sizeof empty);
+}
+
+static void
+drop_script_credits (AVCodecParameters *parameters)
+{
+  g_autoptr (GRegex) regex = g_regex_new (SCRIPT_CREDITS, G_REGEX_RAW, 0, NULL);
+  g_autofree char *header = g_strndup ((char *) parameters->extradata, parameters->extradata_size);
+  g_autofree char *rest = g_regex_replace_literal (regex, header, -1, 0, "", 0, NULL);
+
+  parameters->extradata_size = (int) strlen (rest);
+  memcpy (parameters->extradata, rest, parameters->extradata_size + 1);
+}
+
 void
 video_copy_track_tags (const Track *track)
 {
   const AVDictionaryEntry *language = av_dict_get (track->input->metadata, "language", NULL, 0);
+  AVCodecParameters *parameters = track->output->codecpar;
 
-  if (track->output->codecpar->codec_type != AVMEDIA_TYPE_ATTACHMENT)
+  if (parameters->codec_type != AVMEDIA_TYPE_ATTACHMENT)
     track->output->disposition = track->input->disposition;
-  if (track->task->options->keeps_tags)
+  if (track->task->options->keeps_tags) {
     copy_fresh_tags (&track->output->metadata, track->input->metadata);
-  else if (language)
+    return;
+  }
+  if (language)
     av_dict_set (&track->output->metadata, "language", language->value, 0);
+  if (parameters->codec_id == AV_CODEC_ID_VORBIS)
+    blank_vorbis_comments (parameters);
+  if (parameters->codec_id == AV_CODEC_ID_ASS && parameters->extradata_size > 0)
+    drop_script_credits (parameters);
 }
 
 /* Containers rename tags, so a tag counts as kept if its name or its text is there. */
