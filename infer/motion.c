@@ -124,7 +124,7 @@ measure_mismatch (const Block *block, const Block *window, int dx, int dy, float
   if (width <= 0 || height <= 0 || 3 * width * height < block->side * block->side)
     return INFINITY;
 
-  const int most = (int) MIN (limit * width * height, G_MAXINT / 2);
+  const int most = (int) MIN (limit * width * height, 1e9F);
   int sum = 0;
 
   for (int y = top; y < top + height; y++) {

@@ -27,6 +27,12 @@ find_samples (const SepLayout *layout, const SepFrame *frame, SepComponent compo
   g_return_val_if_reached ((SepRaster){ 0 });
 }
 
+static int
+count_components (const GstVideoInfo *info)
+{
+  return GST_VIDEO_INFO_IS_GRAY (info) ? 1 : 3;
+}
+
 /* `order` has the index in `info` of each of the picture's components. */
 static void
 describe_colour (SepPicture *picture, const GstVideoInfo *info, const int order[3], int shift)
@@ -49,7 +55,7 @@ describe_colour (SepPicture *picture, const GstVideoInfo *info, const int order[
 
   gst_video_color_range_offsets (range, info->finfo, offsets, scales);
   for (int rgb = 0; rgb < 3; rgb++) {
-    for (int c = 0; c < picture->n_components; c++) {
+    for (int c = 0; c < count_components (info); c++) {
       const double weight =
           (GST_VIDEO_INFO_IS_RGB (info) ? order[c] == rgb : from_yuv[rgb][c]) / scales[order[c]];
 
@@ -94,7 +100,7 @@ gst_cuda_sep_picture_map (GstCudaSepPicture *self, GstBuffer *buffer, const GstV
     return FALSE;
 
   *picture = (SepPicture){
-    .n_components = GST_VIDEO_INFO_IS_GRAY (info) ? 1 : 3,
+    .n_components = count_components (info),
     .sample_bytes = layout.sample_bytes,
     .sample_bits = layout.depth + layout.shift,
     .width = layout.width,
@@ -104,7 +110,7 @@ gst_cuda_sep_picture_map (GstCudaSepPicture *self, GstBuffer *buffer, const GstV
     .orientation = orientation,
     .interleaved = is_interleaved (info, buffer),
   };
-  for (int c = 0; c < picture->n_components; c++)
+  for (int c = 0; c < count_components (info); c++)
     picture->components[c] =
         find_samples (&layout, &frame, (rgb ? SEP_COMPONENT_R : SEP_COMPONENT_Y) << order[c]);
   describe_colour (picture, info, order, layout.shift);

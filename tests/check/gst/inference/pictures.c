@@ -48,9 +48,12 @@ assert_reads_as (GstBuffer *frame, const char *caps, const Canvas *expected, dou
   g_autofree float *rgb =
       read_part (&input.picture, &view, (SepRect){ 0, 0, view.width, view.height });
 
-  for (int i = 0; i < 3 * n; i++)
-    if (!(fabsf (rgb[i] - expected->pixels[i % n][i / n]) <= tolerance))
-      fail ("%s: sample %d is %f, not %d", caps, i, rgb[i], expected->pixels[i % n][i / n]);
+  for (int i = 0; i < 3 * n; i++) {
+    const int level = expected->pixels[i % n][i / n];
+
+    if (!(fabsf (rgb[i] - level) <= tolerance))
+      fail ("%s: sample %d is %f, not %d", caps, i, rgb[i], level);
+  }
   gst_cuda_sep_mapping_clear (&input.mapping);
 }
 
