@@ -19,8 +19,8 @@ static struct {
   double from, to;
 } bar;
 
-gboolean
-fail (GError **error, const char *format, ...)
+void
+set_error (GError **error, const char *format, ...)
 {
   va_list arguments;
 
@@ -28,7 +28,6 @@ fail (GError **error, const char *format, ...)
   g_propagate_error (
       error, g_error_new_valist (g_quark_from_static_string ("cudasep"), 0, format, arguments));
   va_end (arguments);
-  return FALSE;
 }
 
 static void

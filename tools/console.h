@@ -4,8 +4,9 @@
 
 #include <gst/gst.h>
 
-/* Sets `error` and returns FALSE. */
-gboolean fail (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);
+void set_error (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);
+/* The same, with the value FALSE. */
+#define fail(...) (set_error (__VA_ARGS__), FALSE)
 
 /* Writes a line to stderr, after the program's name. */
 void console_warn (const char *format, ...) G_GNUC_PRINTF (1, 2);

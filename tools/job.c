@@ -48,7 +48,7 @@ start_alone (Job *job, GstElement *element, GError **error)
     }
   }
   if (!started && !*error)
-    fail (error, "%s does not start", GST_ELEMENT_NAME (element));
+    set_error (error, "%s does not start", GST_ELEMENT_NAME (element));
   return !*error;
 }
 
@@ -146,8 +146,8 @@ job_make_filter (const Job *job, int width, int height, GError **error)
     const Rectangle box = region_to_pixels (&g_array_index (regions, Region, i), width, height);
 
     if (!rectangle_touches_picture (box, width, height)) {
-      fail (error, "--region %d,%d,%d,%d lies outside the upright picture of %dx%d", box.x, box.y,
-          box.width, box.height, width, height);
+      set_error (error, "--region %d,%d,%d,%d lies outside the upright picture of %dx%d", box.x,
+          box.y, box.width, box.height, width, height);
       return NULL;
     }
     append_box (&boxes, box);

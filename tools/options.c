@@ -205,7 +205,7 @@ add_entries (GOptionGroup *group, Options *options)
 
   for (guint i = 0; i < G_N_ELEMENTS (entries); i++) {
     if (entries[i].jobs & job)
-      g_option_group_add_entries (group, (GOptionEntry[]){ entries[i].entry, { NULL } });
+      g_option_group_add_entries (group, (GOptionEntry[]){ entries[i].entry, { 0 } });
   }
   for (guint i = 0; i < G_N_ELEMENTS (settings); i++) {
     const GOptionEntry entry = { settings[i].name, 0,
@@ -213,7 +213,7 @@ add_entries (GOptionGroup *group, Options *options)
       take_setting, settings[i].help, settings[i].value };
 
     if (settings[i].jobs & job)
-      g_option_group_add_entries (group, (GOptionEntry[]){ entry, { NULL } });
+      g_option_group_add_entries (group, (GOptionEntry[]){ entry, { 0 } });
   }
 }
 

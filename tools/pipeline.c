@@ -179,13 +179,14 @@ build (Pipeline *pipeline, GError **error)
   }
   if ((task->options->detector || task->options->mask) && !append_branches (pipeline, &last, error))
     return FALSE;
-  if (!append (
-          pipeline, &last, job_make_filter (task->job, setup->width, setup->height, error), error))
+  pipeline->filter = job_make_filter (task->job, setup->width, setup->height, error);
+  if (!append (pipeline, &last, pipeline->filter, error))
     return FALSE;
-  pipeline->filter = last;
-  if (task->timeline)
-    gst_pad_add_probe (
-        last->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, attach_boxes, task->timeline, NULL);
+  if (task->timeline) {
+    g_autoptr (GstPad) pad = gst_element_get_static_pad (pipeline->filter, "sink");
+
+    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, attach_boxes, task->timeline, NULL);
+  }
   return append (pipeline, &last, make_queue (), error) &&
       append (pipeline, &last, make_sink (pipeline), error);
 }
@@ -228,8 +229,8 @@ pipeline_new (Task *task, const PipelineSetup *setup, GError **error)
   job_share_context (task->job, pipeline->bin);
 
   if (MAX (setup->width, setup->height) > SEP_MAX_DIMENSION) {
-    fail (error, "it has %dx%d pixels, and the most on a side is %d", setup->width, setup->height,
-        SEP_MAX_DIMENSION);
+    set_error (error, "it has %dx%d pixels, and the most on a side is %d", setup->width,
+        setup->height, SEP_MAX_DIMENSION);
     return NULL;
   }
   if (!build (pipeline, error) ||
@@ -238,7 +239,7 @@ pipeline_new (Task *task, const PipelineSetup *setup, GError **error)
     return NULL;
   if (gst_element_set_state (pipeline->bin, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE) {
     if (watch (pipeline, 0, error))
-      fail (error, "the pipeline does not start");
+      set_error (error, "the pipeline does not start");
     return NULL;
   }
   return g_steal_pointer (&pipeline);

@@ -77,11 +77,11 @@ add_file (Search *search, const char *path, const char *name)
   GStatBuf status;
 
   if (g_stat (path, &status) != 0 || g_access (path, R_OK) != 0)
-    fail (&item->refusal, "%s", g_strerror (errno));
+    set_error (&item->refusal, "%s", g_strerror (errno));
   else if (!S_ISREG (status.st_mode))
-    fail (&item->refusal, "it is not an ordinary file");
+    set_error (&item->refusal, "it is not an ordinary file");
   else if (status.st_size == 0)
-    fail (&item->refusal, "the file is empty");
+    set_error (&item->refusal, "the file is empty");
   else
     item->size = status.st_size;
 }
@@ -148,7 +148,8 @@ add_inputs (Search *search)
     }
     add_folder (search, inputs[i], inputs[1] ? name : "");
     if (search->items->len == n_before)
-      fail (&add_item (search, inputs[i], name)->refusal, "the folder has no videos or pictures");
+      set_error (
+          &add_item (search, inputs[i], name)->refusal, "the folder has no videos or pictures");
   }
 }
 

@@ -15,7 +15,8 @@ parse_in_range (const char *text, double low, double high, GValue *value, GError
 
   if (!parse_number (text, &number) || number < low || number > high ||
       (whole && number != floor (number)))
-    return fail (error, "a %snumber from %g to %g", whole ? "whole " : "", low, high);
+    return fail (
+        error, "a %snumber from %g to %g, not '%s'", whole ? "whole " : "", low, high, text);
   g_value_set_double (g_value_init (&parsed, G_TYPE_DOUBLE), number);
   return g_value_transform (&parsed, value);
 }
@@ -32,14 +33,14 @@ parse_choice (const char *text, GEnumClass *choices, GValue *value, GError **err
   }
   for (guint i = 0; i < choices->n_values; i++)
     g_string_append_printf (names, "%s%s", i > 0 ? ", " : "", choices->values[i].value_nick);
-  return fail (error, "one of %s", names->str);
+  return fail (error, "one of %s, not '%s'", names->str, text);
 }
 
 static gboolean
 parse_color (const char *text, GValue *value, GError **error)
 {
   if (!g_regex_match_simple ("^(#|0x)?[[:xdigit:]]{6}$", text, 0, 0))
-    return fail (error, "six hexadecimal digits, such as ff8000");
+    return fail (error, "six hexadecimal digits, such as ff8000, not '%s'", text);
   g_value_set_uint (value, 0xFF000000 | g_ascii_strtoull (text + (*text == '#'), NULL, 16));
   return TRUE;
 }
@@ -67,7 +68,7 @@ parse_value (const char *text, GParamSpec *spec, GValue *value, GError **error)
       return parse_choice (text, G_PARAM_SPEC_ENUM (spec)->enum_class, value, error);
     case G_TYPE_UINT64:
       if (!parse_time (text, &time))
-        return fail (error, "a time in seconds");
+        return fail (error, "a time in seconds, not '%s'", text);
       g_value_set_uint64 (value, time);
       return TRUE;
     case G_TYPE_BOOLEAN:
@@ -85,11 +86,12 @@ properties_parse (GstStructure *properties, const char *name, const char *text, 
   g_autoptr (GstElement) element =
       gst_element_factory_make (gst_structure_get_name (properties), NULL);
   GParamSpec *spec = g_object_class_find_property (G_OBJECT_GET_CLASS (element), name);
-  g_autoptr (GError) wanted = NULL;
   g_auto (GValue) value = G_VALUE_INIT;
 
-  if (!parse_value (text, spec, g_value_init (&value, spec->value_type), &wanted))
-    return fail (error, "--%s must be %s, not '%s'", name, wanted->message, text);
+  if (!parse_value (text, spec, g_value_init (&value, spec->value_type), error)) {
+    g_prefix_error (error, "--%s must be ", name);
+    return FALSE;
+  }
   gst_structure_set_value (properties, name, &value);
   return TRUE;
 }

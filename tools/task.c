@@ -38,7 +38,7 @@ task_new (const Options *options, Job *job, const Item *item, GError **error)
   task->notes = g_ptr_array_new_with_free_func (g_free);
 
   if (review && !has_word ("jpg jpeg png", get_ending (review))) {
-    fail (error, "the contact sheet %s must end in .jpg or .png", review);
+    set_error (error, "the contact sheet %s must end in .jpg or .png", review);
     return NULL;
   }
   if (item->boxes)
@@ -69,7 +69,7 @@ task_note (Task *task, const char *format, ...)
 static void
 print_summary (const Task *task, double seconds)
 {
-  const char *path = task->outputs[OUTPUT_RESULT]->path;
+  const char *path = task->item->outputs[OUTPUT_RESULT];
 
   for (guint i = 0; i < task->notes->len; i++)
     console_warn ("%s: %s", task->item->input, (char *) task->notes->pdata[i]);

@@ -18,7 +18,7 @@ csv_load_text (const char *path, GError **error)
   if (g_str_has_prefix (bytes, "\xFF\xFE") || g_str_has_prefix (bytes, "\xFE\xFF"))
     return g_convert (bytes, (gssize) size, "UTF-8", "UTF-16", NULL, NULL, error);
   if (strlen (bytes) != size) {
-    fail (error, "%s is not text; save it as CSV", path);
+    set_error (error, "%s is not text; save it as CSV", path);
     return NULL;
   }
   return g_strdup (bytes + (g_str_has_prefix (bytes, UTF8_MARK) ? strlen (UTF8_MARK) : 0));

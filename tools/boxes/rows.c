@@ -201,7 +201,7 @@ rows_load (const char *path, GError **error)
   if (!text)
     return NULL;
   if (!find_header (&table, text)) {
-    fail (
+    set_error (
         error, "%s has no header that names each of start, end, x, y, width and height once", path);
     return NULL;
   }

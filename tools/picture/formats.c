@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "tools/picture/formats.h"
 
-#include "tools/console.h"
-
 #define HEIF \
   .max_depth = 12, .is_lossy = TRUE, .has_alpha = TRUE, .has_profile = TRUE, .has_exif = TRUE, \
   .has_xmp = TRUE
@@ -29,14 +27,6 @@ picture_format_find (const char *ending)
       return &formats[i];
   }
   return NULL;
-}
-
-gboolean
-fail_in_vips (GError **error)
-{
-  g_autofree char *reason = vips_error_buffer_copy ();
-
-  return fail (error, "%.*s", (int) strcspn (reason, "\n"), reason);
 }
 
 static char *

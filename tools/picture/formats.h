@@ -4,6 +4,7 @@
 
 #include <vips/vips.h>
 
+#include "tools/console.h"
 #include "tools/output.h"
 #include "tools/values.h"
 
@@ -28,7 +29,13 @@ gboolean picture_format_write (const PictureFormat *format, VipsImage *image,
     PictureEncoding encoding, Output *output, GError **error);
 
 /* Sets `error` to libvips's last, and returns FALSE. */
-gboolean fail_in_vips (GError **error);
+static inline gboolean
+fail_in_vips (GError **error)
+{
+  g_autofree char *reason = vips_error_buffer_copy ();
+
+  return fail (error, "%.*s", (int) strcspn (reason, "\n"), reason);
+}
 
 /* libvips defines this from 8.15 on. */
 #if VIPS_MAJOR_VERSION == 8 && VIPS_MINOR_VERSION < 15

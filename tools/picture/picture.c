@@ -91,40 +91,6 @@ begins_with (GBytes *file, const char *text, size_t within)
              strlen (text)) != NULL;
 }
 
-static gboolean
-decode (Picture *picture, GError **error)
-{
-  const char *loader = find_loader (picture->file);
-  g_autoptr (VipsImage) rgb = NULL;
-
-  picture->is_animated = g_regex_match_simple ("Webp|Nsgif", loader, 0, 0);
-  if (g_regex_match_simple ("Png|Spng", loader, 0, 0) && begins_with (picture->file, "acTL", 256))
-    return fail (error, "animated PNG cannot be read; convert it to WebP or a video");
-
-  /* From memory, because libvips reads options out of a file's name. */
-  g_autoptr (VipsImage) stored = vips_image_new_from_buffer (g_bytes_get_data (picture->file, NULL),
-      g_bytes_get_size (picture->file),
-      picture->is_animated || strstr (loader, "Tiff") ? "n=-1" : "", "fail_on",
-      VIPS_FAIL_ON_TRUNCATED, NULL);
-
-  if (!stored)
-    return fail_in_vips (error);
-  picture->n_pages = stored->Ysize / vips_image_get_page_height (stored);
-  if (stored->BandFmt != VIPS_FORMAT_UCHAR && stored->BandFmt != VIPS_FORMAT_USHORT)
-    return fail (error, "its samples are not of 8 or 16 bits");
-  if (picture->n_pages > 1 && vips_image_get_orientation (stored) != 1)
-    return fail (error, "it has several pages that are stored turned");
-
-  const VipsInterpretation space = vips_image_guess_interpretation (stored);
-
-  picture->was_converted = space == VIPS_INTERPRETATION_CMYK || space == VIPS_INTERPRETATION_LAB;
-  if (picture->was_converted && vips_colourspace (stored, &rgb, VIPS_INTERPRETATION_sRGB, NULL))
-    return fail_in_vips (error);
-  if (vips_autorot (rgb ? rgb : stored, &picture->upright, NULL))
-    return fail_in_vips (error);
-  return picture->upright->Bands <= 4 || fail (error, "it has more than four channels");
-}
-
 /* GStreamer has no gray with alpha, and no RGB of 16 bits without. */
 static gboolean
 unpack (Picture *picture, GError **error)
@@ -159,10 +125,46 @@ unpack (Picture *picture, GError **error)
 }
 
 static gboolean
+decode (Picture *picture, GError **error)
+{
+  const char *loader = find_loader (picture->file);
+  g_autoptr (VipsImage) rgb = NULL;
+
+  picture->is_animated = g_regex_match_simple ("Webp|Nsgif", loader, 0, 0);
+  if (g_regex_match_simple ("Png|Spng", loader, 0, 0) && begins_with (picture->file, "acTL", 256))
+    return fail (error, "animated PNG cannot be read; convert it to WebP or a video");
+
+  /* From memory, because libvips reads options out of a file's name. */
+  g_autoptr (VipsImage) stored = vips_image_new_from_buffer (g_bytes_get_data (picture->file, NULL),
+      g_bytes_get_size (picture->file),
+      picture->is_animated || strstr (loader, "Tiff") ? "n=-1" : "", "fail_on",
+      VIPS_FAIL_ON_TRUNCATED, NULL);
+
+  if (!stored)
+    return fail_in_vips (error);
+  picture->n_pages = stored->Ysize / vips_image_get_page_height (stored);
+  if (stored->BandFmt != VIPS_FORMAT_UCHAR && stored->BandFmt != VIPS_FORMAT_USHORT)
+    return fail (error, "its samples are not of 8 or 16 bits");
+  if (picture->n_pages > 1 && vips_image_get_orientation (stored) != 1)
+    return fail (error, "it has several pages that are stored turned");
+
+  const VipsInterpretation space = vips_image_guess_interpretation (stored);
+
+  picture->was_converted = space == VIPS_INTERPRETATION_CMYK || space == VIPS_INTERPRETATION_LAB;
+  if (picture->was_converted && vips_colourspace (stored, &rgb, VIPS_INTERPRETATION_sRGB, NULL))
+    return fail_in_vips (error);
+  if (vips_autorot (rgb ? rgb : stored, &picture->upright, NULL))
+    return fail_in_vips (error);
+  if (picture->upright->Bands > 4)
+    return fail (error, "it has more than four channels");
+  return unpack (picture, error);
+}
+
+static gboolean
 load (Picture *picture, const char *path, GError **error)
 {
   picture->file = map_file (path, error);
-  if (picture->file && decode (picture, error) && unpack (picture, error))
+  if (picture->file && decode (picture, error))
     return TRUE;
   g_prefix_error (error, "cannot read the picture: ");
   return FALSE;

@@ -15,7 +15,7 @@ clip_open (const char *path, int index, GError **error)
   if (index < 0)
     index = av_find_best_stream (format, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
   if (index < 0 || index >= (int) format->nb_streams) {
-    fail (error, "it has no video");
+    set_error (error, "it has no video");
     return NULL;
   }
   clip->stream = format->streams[index];
@@ -23,7 +23,7 @@ clip_open (const char *path, int index, GError **error)
   if (!clip->decoder || !clip_advance (clip, error))
     return NULL;
   if (!clip->frame) {
-    fail (error, "track %d has no frame that can be decoded", index + 1);
+    set_error (error, "track %d has no frame that can be decoded", index + 1);
     return NULL;
   }
   clip->frame->sample_aspect_ratio =

@@ -20,7 +20,7 @@ decoder_open_codec (const AVStream *stream, int n_threads, GError **error)
   const AVCodec *codec = find_codec (stream);
 
   if (!codec) {
-    fail (error, "FFmpeg has no decoder for track %d (%s)", stream->index + 1,
+    set_error (error, "FFmpeg has no decoder for track %d (%s)", stream->index + 1,
         parameters->codec_id ? avcodec_get_name (parameters->codec_id)
                              : av_fourcc2str (parameters->codec_tag));
     return NULL;

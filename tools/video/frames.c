@@ -124,7 +124,7 @@ frame_to_buffer (const AVFrame *frame, AVRational time_base)
     offsets[i] = gst_buffer_get_size (buffer);
     gst_buffer_append_memory (buffer,
         gst_memory_new_wrapped (GST_MEMORY_FLAG_READONLY, frame->data[i], sizes[i], 0, sizes[i],
-            av_frame_clone (frame), (GDestroyNotify) release_AVFrame));
+            av_frame_clone (frame), release_AVFrame));
   }
   gst_buffer_add_video_meta_full (buffer, GST_VIDEO_FRAME_FLAG_NONE, to_gst_format (frame->format),
       frame->width, frame->height, n_planes, offsets, strides);
@@ -154,7 +154,7 @@ frame_from_sample (GstSample *sample, GError **error)
   const enum AVPixelFormat format = from_gst_format (GST_VIDEO_INFO_NAME (&info));
 
   if (format == AV_PIX_FMT_NONE || !gst_video_frame_map (mapped, &info, buffer, GST_MAP_READ)) {
-    fail (error, "cannot read a filtered frame in %s", GST_VIDEO_INFO_NAME (&info));
+    set_error (error, "cannot read a filtered frame in %s", GST_VIDEO_INFO_NAME (&info));
     return NULL;
   }
 

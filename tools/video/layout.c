@@ -149,7 +149,7 @@ converter_convert (Converter *converter, const AVFrame *frame, GError **error)
     converter->from = from;
   }
   if (!converter->scaler) {
-    fail (error, "cannot convert its pixel format %s", av_get_pix_fmt_name (from.format));
+    set_error (error, "cannot convert its pixel format %s", av_get_pix_fmt_name (from.format));
     return NULL;
   }
   av_frame_copy_props (result, frame);

@@ -19,8 +19,9 @@ check (int result, const char *what, GError **error)
 }
 
 #define DEFINE_CLEANUP(Type, free_function) \
-  static inline void release_##Type (Type *pointer) \
+  static inline void release_##Type (void *data) \
   { \
+    __typeof__ (Type) *pointer = data; \
     free_function (&pointer); \
   } \
   G_DEFINE_AUTOPTR_CLEANUP_FUNC (Type, release_##Type)
@@ -31,7 +32,7 @@ DEFINE_CLEANUP (AVDictionary, av_dict_free)
 DEFINE_CLEANUP (AVFormatContext, avformat_close_input)
 
 #define FOR_EACH_TAG(tag, dictionary) \
-  for (const AVDictionaryEntry *tag = NULL; \
+  for (const AVDictionaryEntry *(tag) = NULL; \
        ((tag) = av_dict_get (dictionary, "", tag, AV_DICT_IGNORE_SUFFIX));)
 
 #if LIBAVUTIL_VERSION_MAJOR < 57

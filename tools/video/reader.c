@@ -91,7 +91,7 @@ reader_open (const char *path, GError **error)
   const int opened = avformat_open_input (&reader->format, url, NULL, &options);
 
   if (opened == AVERROR_INVALIDDATA || opened == AVERROR (EINVAL) || opened == AVERROR_EOF) {
-    fail (error, "it is not a video or a picture that can be read, or it is cut short");
+    set_error (error, "it is not a video or a picture that can be read, or it is cut short");
     return NULL;
   }
   if (!check (opened, "read it", error) ||
