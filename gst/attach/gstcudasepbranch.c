@@ -18,7 +18,8 @@ typedef struct {
   SepSize size;
   double display_aspect;
   GstBuffer *mask;
-  GstBuffer *maximum; /* of the mask before and this one, once it was needed */
+  GstBuffer *hiding_mask; /* in `past`, the maximum of all there up to this one. It may be NULL. */
+  GstBuffer *maximum; /* of the hiding mask before and this one, once it was needed */
 } Entry;
 
 /* A frame's time as the branch counts it, and how far off a side buffer of that time may be. */
@@ -42,6 +43,7 @@ entry_free (gpointer data)
 
   g_clear_pointer (&entry->boxes, g_array_unref);
   gst_clear_buffer (&entry->mask);
+  gst_clear_buffer (&entry->hiding_mask);
   gst_clear_buffer (&entry->maximum);
   g_free (entry);
 }
@@ -218,6 +220,7 @@ gst_cuda_sep_branch_add_buffer (GstCudaSepBranch *branch, GstBuffer *buffer, Gst
   if (!GST_BUFFER_DURATION_IS_VALID (buffer) || branch->n_untimed > 0)
     entry->span.end = entry->span.start + entry->step;
 
+  entry->display_aspect = gst_cuda_sep_display_aspect (info);
   if (mask) {
     entry->mask = gst_buffer_ref (mask);
     branch->bytes_ahead += gst_buffer_get_size (mask);
@@ -225,7 +228,6 @@ gst_cuda_sep_branch_add_buffer (GstCudaSepBranch *branch, GstBuffer *buffer, Gst
       GST_CUDA_SEP_BOXES_COMPLETE) {
     entry->boxes = g_array_new (FALSE, FALSE, sizeof (GstCudaSepDetection));
     entry->size = (SepSize){ info->width, info->height };
-    entry->display_aspect = gst_cuda_sep_display_aspect (info);
     gst_cuda_sep_detections_list (buffer, entry->boxes);
   }
   gst_buffer_replace (&branch->only_mask, branch->n_received++ == 0 ? mask : NULL);
@@ -239,17 +241,28 @@ gst_cuda_sep_branch_is_full (const GstCudaSepBranch *branch)
   return branch->ahead.length >= MAX_AHEAD || branch->bytes_ahead >= MAX_BYTES_AHEAD;
 }
 
+/* Whether it has been sought to a step before the frame that is next. That frame gets all up to and
+ * of its time: a decoder may have clipped its timestamp, or left out others of that time. */
+static gboolean
+is_leading_in (const GstCudaSepBranch *branch)
+{
+  return branch->flushed && branch->by_stream_time && branch->past.length > 0;
+}
+
 void
 gst_cuda_sep_branch_skip_oldest (GstCudaSepBranch *branch)
 {
   Entry *entry = g_queue_pop_head (&branch->ahead);
   const Entry *last = g_queue_peek_tail (&branch->past);
+  const gboolean joins = is_leading_in (branch) ||
+      (last && ABS (entry->span.start - last->span.start) <= locate (branch, last->span).slack);
 
-  if (entry->mask)
+  if (entry->mask) {
     branch->bytes_ahead -= gst_buffer_get_size (entry->mask);
-  if (last &&
-      (entry->mask ||
-          ABS (entry->span.start - last->span.start) > locate (branch, last->span).slack))
+    entry->hiding_mask = joins ? gst_cuda_sep_masks_maximum (last->hiding_mask, entry->mask)
+                               : gst_buffer_ref (entry->mask);
+  }
+  if (!joins)
     g_queue_clear_full (&branch->past, entry_free);
   if (branch->past.length == MAX_OF_ONE_TIME)
     entry_free (g_queue_pop_head (&branch->past));
@@ -288,7 +301,8 @@ gst_cuda_sep_branch_advance (GstCudaSepBranch *branch, GstCudaSepSpan frame)
     } else if (branch->n_missed > 0 &&
         is_at (entry, (Instant){ branch->missed_time, .slack = instant.slack })) {
       branch->n_missed--;
-    } else if (entry->span.start >= instant.time - instant.slack) {
+    } else if (is_at (entry, instant) ? !is_leading_in (branch)
+                                      : entry->span.start > instant.time) {
       return TRUE;
     }
     gst_cuda_sep_branch_skip_oldest (branch);
@@ -310,10 +324,12 @@ serve (GstCudaSepBranch *branch, GstCudaSepSpan frame, GstClockTime max_age)
   const Entry *next = g_queue_peek_head (&branch->ahead);
   const Entry *last = g_queue_peek_tail (&branch->past);
   const gboolean is_over = next ? is_of_another_segment (branch, next, frame) : instant.is_over;
+  const gboolean has_passed_own = is_leading_in (branch) && is_at (last, instant);
 
   branch->flushed = FALSE;
-  if (!is_over && is_at (next, instant)) {
-    gst_cuda_sep_branch_skip_oldest (branch);
+  if (has_passed_own || (!is_over && is_at (next, instant))) {
+    if (!has_passed_own)
+      gst_cuda_sep_branch_skip_oldest (branch);
     branch->n_exact++;
     return OWN;
   }
@@ -391,28 +407,34 @@ gst_cuda_sep_branch_attach_boxes (GstCudaSepBranch *branch, GstBuffer *frame, Gs
 }
 
 gboolean
-gst_cuda_sep_branch_attach_mask (
-    GstCudaSepBranch *branch, GstBuffer *frame, GstCudaSepSpan span, GstClockTime max_age)
+gst_cuda_sep_branch_attach_mask (GstCudaSepBranch *branch, GstBuffer *frame, GstCudaSepSpan span,
+    const GstVideoInfo *info, GstClockTime max_age)
 {
   const Instant instant = locate (branch, span);
   const Service service = serve (branch, span, max_age);
   const Entry *last = g_queue_peek_tail (&branch->past);
   Entry *next = g_queue_peek_head (&branch->ahead);
+  GstBuffer *for_hiding = service == OWN ? last->hiding_mask : NULL;
+  /* Only a video can have been scaled from the frames. A drawn mask is meant to be stretched. */
+  const gboolean may_have_borders = branch->shares_source || branch->stream.info.fps_n > 0;
 
-  if (branch->ended && branch->only_mask) {
+  if (branch->ended && branch->only_mask && service != OWN) {
     gst_cuda_sep_mask_attach (frame, branch->only_mask);
-  } else if (service == OWN) {
-    gst_cuda_sep_mask_attach (frame, last->mask);
-  } else if (service == BETWEEN) {
+    return TRUE;
+  }
+  if (service == BETWEEN) {
     if (!next->maximum)
-      next->maximum = gst_cuda_sep_masks_maximum (last->mask, next->mask);
-    gst_cuda_sep_mask_attach_borrowed (frame, last->mask, next->maximum);
-  } else if (last && last->span.start <= instant.time + instant.slack &&
-      is_recent (last, instant.time + instant.slack, max_age)) {
-    gst_cuda_sep_mask_attach_borrowed (frame, last->mask, NULL);
-  } else {
+      next->maximum = gst_cuda_sep_masks_maximum (last->hiding_mask, next->mask);
+    for_hiding = next->maximum;
+  } else if (!last || last->span.start > instant.time + instant.slack ||
+      (service != OWN && !is_recent (last, instant.time + instant.slack, max_age))) {
     return FALSE;
   }
+
+  g_autoptr (GstBuffer) unscaled = gst_cuda_sep_mask_unscale (
+      for_hiding, may_have_borders ? gst_cuda_sep_display_aspect (info) / last->display_aspect : 1);
+
+  gst_cuda_sep_mask_attach_borrowed (frame, last->mask, unscaled);
   return TRUE;
 }
 

@@ -55,8 +55,8 @@ gboolean gst_cuda_sep_branch_advance (GstCudaSepBranch *branch, GstCudaSepSpan f
  * return whether its boxes are complete, and whether it has got a mask. */
 gboolean gst_cuda_sep_branch_attach_boxes (GstCudaSepBranch *branch, GstBuffer *frame,
     GstCudaSepSpan span, const GstVideoInfo *info, GstClockTime max_age);
-gboolean gst_cuda_sep_branch_attach_mask (
-    GstCudaSepBranch *branch, GstBuffer *frame, GstCudaSepSpan span, GstClockTime max_age);
+gboolean gst_cuda_sep_branch_attach_mask (GstCudaSepBranch *branch, GstBuffer *frame,
+    GstCudaSepSpan span, const GstVideoInfo *info, GstClockTime max_age);
 
 /* The frames have been flushed, or moved by a seek without a flush. */
 void gst_cuda_sep_branch_note_jump (GstCudaSepBranch *branch, gboolean flushed);

@@ -200,7 +200,8 @@ annotate (GstCudaSepPairing *self, const GstCudaSepItem *item, const char **comp
   }
   if (mask->pad)
     complaints[GST_CUDA_SEP_SIDE_MASK] = find_complaint (self, mask, item,
-        gst_cuda_sep_branch_attach_mask (&mask->branch, frame, item->span, self->max_age));
+        gst_cuda_sep_branch_attach_mask (
+            &mask->branch, frame, item->span, &item->info, self->max_age));
   return frame;
 }
 

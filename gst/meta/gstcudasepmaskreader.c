@@ -139,7 +139,7 @@ gst_cuda_sep_masks_maximum (GstBuffer *first, GstBuffer *second)
   g_auto (GstCudaSepMappedMask) a = { 0 };
   g_auto (GstCudaSepMappedMask) b = { 0 };
 
-  if (!gst_cuda_sep_mask_map_buffer (first, &a, NULL) ||
+  if (!first || !gst_cuda_sep_mask_map_buffer (first, &a, NULL) ||
       !gst_cuda_sep_mask_map_buffer (second, &b, NULL) || a.mask.width != b.mask.width ||
       a.mask.height != b.mask.height)
     return NULL;
@@ -154,4 +154,45 @@ gst_cuda_sep_masks_maximum (GstBuffer *first, GstBuffer *second)
           MAX (a.mask.data[y * a.mask.stride + x], b.mask.data[y * b.mask.stride + x]);
   return describe (
       gst_buffer_new_wrapped (levels, width * height), (int) width, (int) height, (int) width);
+}
+
+/* The sample between borders under the centre of this one, if the picture fills that `fraction`. */
+static int
+find_inner_sample (int index, int count, double fraction)
+{
+  return (int) (count / 2.0 + (index + 0.5 - count / 2.0) * fraction);
+}
+
+GstBuffer *
+gst_cuda_sep_mask_unscale (GstBuffer *mask, double widening)
+{
+  g_auto (GstCudaSepMappedMask) mapped = { 0 };
+  const SepMask *from = &mapped.mask;
+  const double across = MIN (widening, 1);
+  const double down = MIN (1 / widening, 1);
+
+  if (!mask || !gst_cuda_sep_mask_map_buffer (mask, &mapped, NULL) ||
+      MAX (from->width * (1 - across), from->height * (1 - down)) < 1)
+    return mask ? gst_buffer_ref (mask) : NULL;
+
+  const gsize size = (gsize) from->width * from->height;
+  guint8 *levels = g_malloc (size);
+  /* Scalers round their borders to whole pixels, so the neighbours on that axis count too. */
+  const gssize step = across < 1 ? 1 : from->stride;
+
+  for (int y = 0; y < from->height; y++) {
+    const int row = find_inner_sample (y, from->height, down);
+
+    for (int x = 0; x < from->width; x++) {
+      const int column = find_inner_sample (x, from->width, across);
+      const guint8 *inner = from->data + (gssize) row * from->stride + column;
+      const int index = across < 1 ? column : row;
+      const int count = across < 1 ? from->width : from->height;
+      const guint8 around = MAX (inner[index > 0 ? -step : 0], inner[index < count - 1 ? step : 0]);
+
+      levels[(gsize) y * from->width + x] =
+          MAX (MAX (*inner, around), from->data[(gssize) y * from->stride + x]);
+    }
+  }
+  return describe (gst_buffer_new_wrapped (levels, size), from->width, from->height, from->width);
 }

@@ -23,7 +23,11 @@ void gst_cuda_sep_mask_reader_clear (GstCudaSepMaskReader *reader);
 GstBuffer *gst_cuda_sep_mask_reader_read (
     GstCudaSepMaskReader *reader, GstBuffer *buffer, const GstVideoInfo *info);
 
-/* NULL unless both are usable and of one size. */
+/* NULL unless both are usable and of one size. The first may be NULL. */
 GstBuffer *gst_cuda_sep_masks_maximum (GstBuffer *first, GstBuffer *second);
+
+/* What sep_region_unscale () does for a box: the maximum of the mask as it is, and of the part that
+ * would lie between a scaler's borders. Returns a new reference, or NULL for NULL. */
+GstBuffer *gst_cuda_sep_mask_unscale (GstBuffer *mask, double widening);
 
 G_END_DECLS

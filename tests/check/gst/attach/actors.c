@@ -117,7 +117,9 @@ create (GstPushSrc *source, GstBuffer **frame)
   const Shot *shot = &g_array_index (settings->shots, Shot, self->next);
   g_autoptr (GstClock) clock = settings->live ? gst_element_get_clock (GST_ELEMENT (self)) : NULL;
 
-  if (segment->rate > 0 ? shot->time >= segment->stop : shot->time < segment->start)
+  /* The base class sends no segment for which there is no frame. */
+  if (!self->begins_segment &&
+      (segment->rate > 0 ? shot->time >= segment->stop : shot->time < segment->start))
     return GST_FLOW_EOS;
   if (clock) {
     /* A camera's frames come apart, even where their timestamps are equal. */
@@ -179,7 +181,7 @@ struct _FaceFinder {
 
 G_DEFINE_TYPE (FaceFinder, face_finder, GST_TYPE_ELEMENT)
 
-/* The box has a pixel to spare, for what a scaler has rounded away. */
+/* The box, or the mask, has a pixel to spare, for what a scaler has rounded away. */
 static GstBuffer *
 inspect (FaceFinder *self, GstBuffer *input)
 {
@@ -202,6 +204,9 @@ inspect (FaceFinder *self, GstBuffer *input)
       bottom = y;
     }
   }
+  for (gssize y = MAX (top - 1, 0); y <= MIN (bottom + 1, self->info.height - 1); y++)
+    for (int x = MAX (left - 1, 0); x <= MIN (right + 1, self->info.width - 1); x++)
+      ((guint8 *) mapped.data[0])[y * mapped.info.stride[0] + x] = G_MAXUINT8;
   gst_video_frame_unmap (&mapped);
   if (right >= 0 && !self->settings.makes_masks)
     gst_buffer_add_video_region_of_interest_meta (

@@ -32,7 +32,7 @@ typedef struct {
   guint8 face_level;
 } ClipSettings;
 
-/* "facefinder" attaches the box around all bright samples, or makes them a mask. */
+/* "facefinder" attaches the box around all bright samples, or makes that a mask. */
 typedef struct {
   const GArray *shots; /* NULL to inspect every frame */
   gboolean inspects_ends; /* of each segment */

@@ -10,6 +10,7 @@
 #include "tests/check/support/elements.h"
 
 #define N_RUNS 200
+#define N_DECODED_RUNS 12
 #define N_SHOTS 120
 #define HOLE_SHOTS 48
 #define REDACT "cudasepredact backend=cpu style=solid margin=0 hold=0 n-threads=1 qos=false"
@@ -56,9 +57,11 @@ static const char *const branch_scalers[] = {
 };
 
 typedef struct {
+  guint32 seed;
   GRand *random;
   GArray *shots;
   const char *video; /* to decode in place of the shots, or NULL */
+  GHashTable *timed_pictures; /* of that video, as the first run decoded it from start to end */
   Timing timing;
   Fault fault;
   guint interval, delay, n_seeks, neighbour, scaler;
@@ -69,6 +72,7 @@ typedef struct {
   GCond changed;
   guint32 seqnum; /* of the last segment */
   gboolean done; /* that segment is */
+  gboolean mistimed; /* a decoder has given a picture another time than in the first run */
   guint n_frames, n_in_segment, n_shown, n_whole;
 } Run;
 
@@ -102,7 +106,10 @@ draw_faces (Run *run)
 {
   Shot *shots = (gpointer) run->shots->data;
   const guint n = run->shots->len;
-  const guint hole = run->fault == PAUSES || run->fault == ENDS_EARLY ? 24 + draw (run, 24) : n;
+  /* The rest must fit among the frames that may wait, since nothing here times out. */
+  const guint lead = run->fault == ENDS_EARLY ? n - N_SHOTS : 0;
+  const guint hole =
+      run->fault == PAUSES || run->fault == ENDS_EARLY ? lead + 24 + draw (run, 24) : n;
   const guint hole_end = run->fault == PAUSES ? hole + HOLE_SHOTS : n;
   const gboolean is_flushed = run->fault == BRANCH_FLUSHED || run->fault == FRAMES_FLUSHED;
   guint from = 0;
@@ -158,10 +165,8 @@ draw_run (Run *run)
   if (run->timing == SOME_MISSING && run->live)
     run->interval = 1;
   /* Two masks do not cover the way between them, and live they are not waited for. */
-  run->masks = run->interval == 1 && !run->live && !run->own_source && draw (run, 3) == 0 &&
-      run->fault != RELEASED && run->fault != BRANCH_FLUSHED && run->fault != FRAMES_FLUSHED;
-  if (run->masks)
-    run->scaler = 0;
+  run->masks = run->interval == 1 && !run->live && draw (run, 3) == 0 && run->fault != RELEASED &&
+      run->fault != BRANCH_FLUSHED && run->fault != FRAMES_FLUSHED;
 }
 
 static GstPadProbeReturn
@@ -187,6 +192,8 @@ check_output (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
     run->done |= GST_EVENT_TYPE (probe->data) == GST_EVENT_EOS ||
         GST_EVENT_TYPE (probe->data) == GST_EVENT_SEGMENT_DONE;
   }
+  GST_DEBUG (
+      "%u shown and %u whole after %" GST_PTR_FORMAT, run->n_shown, run->n_whole, probe->data);
   g_cond_broadcast (&run->changed);
   return GST_PAD_PROBE_OK;
 }
@@ -207,8 +214,11 @@ flush_now_and_then (GstPad *pad, GstPadProbeInfo *probe, G_GNUC_UNUSED gpointer 
 /* The picture decides where the face jumps, so two decoders agree on it whatever their timestamps.
  */
 static GstPadProbeReturn
-paint_decoded (G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *probe, G_GNUC_UNUSED gpointer data)
+paint_decoded (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
 {
+  Run *run = data;
+  g_autoptr (GstEvent) event = gst_pad_get_sticky_event (pad, GST_EVENT_SEGMENT, 0);
+  const GstSegment *segment = NULL;
   gpointer pixels = NULL;
   gsize size = 0;
 
@@ -216,7 +226,15 @@ paint_decoded (G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *probe, G_GNUC_UNUSED 
 
   g_autoptr (GBytes) picture = g_bytes_new_take (pixels, size);
   const guint place = g_bytes_hash (picture);
+  gpointer key = GUINT_TO_POINTER (place + (guint) GST_BUFFER_PTS (probe->data));
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&run->lock);
 
+  gst_event_parse_segment (event, &segment);
+  if (run->seed == 0)
+    g_hash_table_add (run->timed_pictures, key);
+  else if (GST_BUFFER_PTS (probe->data) != segment->start)
+    run->mistimed |= !g_hash_table_contains (run->timed_pictures, key);
+  GST_DEBUG_OBJECT (pad, "Picture %x is in %" GST_PTR_FORMAT, place, probe->data);
   probe->data = paint_face (gst_buffer_make_writable (probe->data), 2 + (int) (place % 83),
       2 + (int) (place % 51), FACE_LEVEL);
   return GST_PAD_PROBE_OK;
@@ -247,7 +265,7 @@ set_up_source (Run *run, GstElement *source)
     run->timing == ALL_MISSING, FACE_LEVEL };
 
   if (run->video)
-    gst_pad_add_probe (source->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, paint_decoded, NULL, NULL);
+    gst_pad_add_probe (source->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, paint_decoded, run, NULL);
   else
     clip_source_configure (source, &settings);
 }
@@ -313,14 +331,17 @@ seek (Run *run, GstSeekFlags *flags, gboolean is_last)
       (draw (run, 2) ? GST_SEEK_FLAG_KEY_UNIT : GST_SEEK_FLAG_ACCURATE) |
       (!is_last && draw (run, 3) ? GST_SEEK_FLAG_SEGMENT : 0);
 
-  GstEvent *event = gst_event_new_seek (rate, GST_FORMAT_TIME, *flags, GST_SEEK_TYPE_SET,
+  g_autoptr (GstEvent) event = gst_event_new_seek (rate, GST_FORMAT_TIME, *flags, GST_SEEK_TYPE_SET,
       (gint64) start, GST_SEEK_TYPE_SET, (gint64) stop);
   const guint32 seqnum = gst_event_get_seqnum (event);
 
   /* Without a flush it would block on a sink that has yet to play, and keep that from playing. */
   if (!flushes)
     gst_element_get_state (run->pipeline, NULL, NULL, PATIENCE_US * GST_USECOND);
-  fail_unless (gst_element_send_event (run->pipeline, event));
+  GST_DEBUG ("%" GST_PTR_FORMAT, event);
+  /* A pad that is being flushed just then refuses it. */
+  while (!gst_element_send_event (run->pipeline, gst_event_ref (event)))
+    fail_unless (run->fault == FRAMES_FLUSHED, "Seed %u: a seek failed", run->seed);
   return seqnum;
 }
 
@@ -347,16 +368,21 @@ play (Run *run)
 static void
 check_run (Run *run)
 {
-  g_autofree char *name = g_strdup_printf (
-      "Timing %d, fault %d, interval %u, delay %u, %u seeks, live %d, own source %d, masks %d, "
-      "scaler %u, %s",
-      run->timing, run->fault, run->interval, run->delay, run->n_seeks, run->live, run->own_source,
-      run->masks, run->scaler, neighbours[run->neighbour].elements);
+  g_autofree char *name = g_strdup_printf ("Seed %u: timing %d, fault %d, interval %u, delay %u, "
+                                           "%u seeks, live %d, own source %d, masks %d, "
+                                           "scaler %u, %s",
+      run->seed, run->timing, run->fault, run->interval, run->delay, run->n_seeks, run->live,
+      run->own_source, run->masks, run->scaler, neighbours[run->neighbour].elements);
 
+  GST_DEBUG ("%s", name);
   build (run);
   fail_unless (play (run), "%s: stalled", name);
   gst_element_set_state (run->pipeline, GST_STATE_NULL);
-  fail_unless (run->n_shown == 0, "%s: %u of %u frames show", name, run->n_shown, run->n_frames);
+  /* Two decoders have nothing but their timestamps in common. */
+  if (run->own_source && run->mistimed)
+    g_print ("%s: not judged, since a seek changes this file's timestamps\n", name);
+  else
+    fail_unless (run->n_shown == 0, "%s: %u of %u frames show", name, run->n_shown, run->n_frames);
   fail_unless (
       run->n_whole == 0 || run->fault != HEALTHY || !neighbours[run->neighbour].keeps_boxes,
       "%s: %u of %u frames are hidden whole", name, run->n_whole, run->n_frames);
@@ -368,7 +394,8 @@ check_run (Run *run)
 static void
 run_init (Run *run, guint32 seed)
 {
-  *run = (Run){ g_rand_new_with_seed (seed), .shots = g_array_new (FALSE, FALSE, sizeof (Shot)) };
+  *run = (Run){ seed, g_rand_new_with_seed (seed),
+    .shots = g_array_new (FALSE, FALSE, sizeof (Shot)) };
   draw_run (run);
 }
 
@@ -442,6 +469,18 @@ note_shot (
   g_array_append_val (shots, shot);
 }
 
+/* A healthy branch skips at most half a second, and live it begins no later than that. */
+static guint
+find_longest_interval (const GArray *shots)
+{
+  const Shot *all = (gconstpointer) shots->data;
+  GstClockTimeDiff longest_step = 1;
+
+  for (guint i = 1; i < shots->len; i++)
+    longest_step = MAX (longest_step, GST_CLOCK_DIFF (all[i - 1].time, all[i].time));
+  return MAX ((guint) (MS (500) / longest_step), 1);
+}
+
 GST_START_TEST (test_real_video)
 {
   g_auto (GStrv) videos = list_videos ();
@@ -449,6 +488,7 @@ GST_START_TEST (test_real_video)
       "filesrc location=\"%s\" ! decodebin ! video/x-raw ! fakesink signal-handoffs=true name=sink",
       videos[__i__]);
   g_autoptr (GArray) shots = g_array_new (FALSE, FALSE, sizeof (Shot));
+  g_autoptr (GHashTable) timed_pictures = g_hash_table_new (NULL, NULL);
   Run reader = { .pipeline = gst_object_ref_sink (gst_parse_launch (description, NULL)) };
 
   g_signal_connect (find (&reader, "sink"), "handoff", G_CALLBACK (note_shot), shots);
@@ -462,10 +502,14 @@ GST_START_TEST (test_real_video)
 
     run_init (&run, seed);
     run.timing = JITTERED;
+    run.interval = MIN (run.interval, find_longest_interval (shots));
+    if (run.live)
+      run.delay = MIN (run.delay, find_longest_interval (shots) - 1);
     g_array_append_vals (run.shots, shots->data, shots->len);
-    if (seed < 4) {
-      run = (Run){ run.random, run.shots, videos[__i__], .interval = 1, .delay = run.delay,
-        .own_source = seed % 2, .n_seeks = seed / 2 * 4 };
+    if (seed < N_DECODED_RUNS) {
+      run = (Run){ seed, run.random, run.shots, videos[__i__], timed_pictures, .interval = 1,
+        .delay = run.delay, .own_source = seed % 2, .n_seeks = seed < 2 ? 0 : 4,
+        .masks = seed % 4 > 1 && seed > 3 };
     } else if (shots->len < N_SHOTS) {
       run.interval = 1;
       run.fault = HEALTHY;

@@ -2,6 +2,8 @@
 /* Flushes, ends, failures and shutdowns, of one pad or of all, while threads are waiting. */
 #include "tests/check/gst/attach/joint.h"
 
+#include "gst/meta/gstcudasepdetections.h"
+
 /* How many small buffers a pad takes while its partner sends nothing. */
 #define CAPACITY 256
 
@@ -114,6 +116,33 @@ GST_START_TEST (test_streams_that_land_apart_pair_by_stream_time)
   push_numbered (joint->main, 50, 52);
   joint_expect (joint, 50, NOTHING);
   joint_expect (joint, 51, 51);
+}
+GST_END_TEST
+
+/* The first frame may be the picture of 1.96 s with its timestamp clipped, or either one of 2 s. */
+GST_START_TEST (test_first_frame_after_a_seek_gets_all_that_it_could_be)
+{
+  static const guint frames[] = { 49, 50, 50, 51 };
+  static const int numbers[] = { 20, 10, 15, 5 };
+  g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
+  g_autoptr (GArray) boxes = g_array_new (FALSE, FALSE, sizeof (GstCudaSepDetection));
+  g_auto (GstCudaSepMappedMask) mapped = { 0 };
+
+  jump_to (joint->main, 50 * FRAME_DURATION);
+  jump_to (joint->side, 49 * FRAME_DURATION);
+  push_numbered (joint->main, 50, 51);
+  for (guint i = 0; i < G_N_ELEMENTS (frames); i++) {
+    joint_expect_waiting (joint);
+    joint_push_side (joint, numbers[i], frames[i] * FRAME_DURATION, FRAME_DURATION);
+  }
+
+  g_autoptr (GstBuffer) frame = gst_harness_pull (joint->main);
+
+  gst_cuda_sep_detections_list (frame, boxes);
+  /* Three boxes with the two paths between them, or the greatest of three masks. */
+  assert_equals_int (boxes->len, __i__ == 0 ? 5 : 0);
+  fail_unless (__i__ == 0 ||
+      (gst_cuda_sep_mask_map_for_hiding (frame, &mapped, NULL) && mapped.mask.data[0] == 20));
 }
 GST_END_TEST
 
@@ -310,4 +339,6 @@ add_interruption_tests (TCase *tests)
       tests, test_waiting_frames_leave_before_the_end_and_a_new_stream_follows, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_releasing_the_branch_lets_frames_go, 0, N_SIDE_PADS);
   tcase_add_test (tests, test_downstream_failure_reaches_both_sources_until_a_flush);
+  tcase_add_loop_test (
+      tests, test_first_frame_after_a_seek_gets_all_that_it_could_be, 0, N_SIDE_PADS);
 }
