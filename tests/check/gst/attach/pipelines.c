@@ -16,7 +16,7 @@ typedef struct {
   GstElement *pipeline;
   guint keep_one_in; /* side buffers, and the others vanish without a gap event */
   guint period; /* frames for each side buffer, or 0 not to check */
-  int n_frames, n_served;
+  int n_frames, n_served, n_wrong;
 } Run;
 
 static guint
@@ -47,8 +47,9 @@ check (G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *info, gpointer data)
   const guint number = frame_number (info->data);
   const int attached = number_attached (info->data, "mask");
 
-  fail_unless (run->period == 0 || attached == (guint8) (number - number % run->period),
-      "Frame %u has got mask %d", number, attached);
+  /* An assertion that failed on this thread would crash, and not tell which. */
+  g_atomic_int_add (
+      &run->n_wrong, run->period > 0 && attached != (guint8) (number - number % run->period));
   g_atomic_int_inc (&run->n_frames);
   g_atomic_int_add (&run->n_served, attached != NOTHING);
   return GST_PAD_PROBE_OK;
@@ -79,6 +80,7 @@ run_clear (Run *run)
 {
   gst_element_set_state (run->pipeline, GST_STATE_NULL);
   gst_object_unref (run->pipeline);
+  fail_unless (run->n_wrong == 0, "%d frames have got another frame's mask", run->n_wrong);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Run, run_clear)
