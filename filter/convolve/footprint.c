@@ -131,6 +131,22 @@ find_weights (SepPlaneRect rect, const SepLayout *layout, int alpha_plane)
   };
 }
 
+static void
+add_patch (
+    SepPlanFootprint *footprint, const SepPlan *plan, const SepLayout *layout, SepPatch patch)
+{
+  if (patch.top >= patch.bottom)
+    return;
+
+  const SepPlaneRect read =
+      surround (&patch, find_reach (&patch, &layout->planes[patch.plane]), layout, plan->n_fields);
+
+  add_rect (&footprint->written, surround (&patch, (Reach){ 0 }, layout, plan->n_fields));
+  add_rect (&footprint->read, read);
+  if (patch.weights & SEP_WEIGHTS_ALPHA && patch.plane != plan->alpha_plane)
+    add_rect (&footprint->read, find_weights (read, layout, plan->alpha_plane));
+}
+
 gboolean
 sep_plan_footprint_find (
     SepPlanFootprint *footprint, const SepPlan *plan, const SepLayout *layout, gboolean staged)
@@ -145,17 +161,17 @@ sep_plan_footprint_find (
   footprint->read.count = footprint->written.count = 0;
   for (guint i = 0; i < plan->patches->len; i++) {
     const SepPatch *patch = &g_array_index (plan->patches, SepPatch, i);
+    /* A patch around several boxes leaves alone what lies between them. */
+    const gboolean by_box =
+        plan->boxes->len <= SEP_MAX_RECTS && sep_range_length (patch->boxes) > 1;
 
-    add_rect (&footprint->written, surround (patch, (Reach){ 0 }, layout, plan->n_fields));
+    if (!by_box)
+      add_patch (footprint, plan, layout, *patch);
+    for (int b = patch->boxes.first; by_box && b < patch->boxes.end; b++)
+      add_patch (
+          footprint, plan, layout, sep_plan_fit_patch (plan, layout, *patch, plan->cover.boxes[b]));
     if ((double) count_bytes (&footprint->written) > MAX_WRITTEN_FRACTION * frame_bytes)
       return FALSE;
-
-    const SepPlaneRect read =
-        surround (patch, find_reach (patch, &layout->planes[patch->plane]), layout, plan->n_fields);
-
-    add_rect (&footprint->read, read);
-    if (patch->weights & SEP_WEIGHTS_ALPHA && patch->plane != plan->alpha_plane)
-      add_rect (&footprint->read, find_weights (read, layout, plan->alpha_plane));
   }
   /* What lies between joined patches is written too, with its own input. */
   for (guint i = 0; i < footprint->written.count; i++)

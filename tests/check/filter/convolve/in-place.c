@@ -153,6 +153,33 @@ GST_START_TEST (test_many_boxes_share_rectangles)
 }
 GST_END_TEST
 
+GST_START_TEST (test_boxes_that_share_a_patch_are_written_apart)
+{
+  g_autoptr (SepBackend) cpu = sep_case_new_cpu_backend (SEP_CPU_ALL, 1);
+  g_autoptr (SepBackend) backend = new_backend ();
+  g_autofree SepCase *test = sep_case_new (GST_VIDEO_FORMAT_RGBA, 1280, 720, SEP_SCAN_PROGRESSIVE);
+  SepPlanFootprint footprint;
+
+  test->settings.area = SEP_AREA_INSIDE;
+  test->settings.region_sigma = 0.25;
+  test->settings.regions = test->regions;
+  test->settings.n_regions = 4;
+  for (int i = 0; i < 4; i++)
+    test->regions[i] = (SepRegion){ 200 + i % 2 * 600, 100 + i / 2 * 350, 160, 160 };
+
+  g_autoptr (SepPlan) plan = sep_case_make_plan (test);
+  g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_ALIGNED);
+  g_autoptr (SepPicture) expected = sep_picture_new (test, SEP_PLACEMENT_ALIGNED, 0);
+
+  ck_assert_uint_eq (plan->patches->len, 1);
+  fail_unless (sep_plan_footprint_find (&footprint, plan, &test->layout, FALSE));
+  ck_assert_uint_eq (footprint.written.count, 4);
+  sep_case_run (test, cpu, input, expected);
+  check_footprint (test, &footprint, cpu, expected);
+  check_in_place (test, (SepJob){ .plan = plan, .footprint = &footprint }, backend, expected);
+}
+GST_END_TEST
+
 int
 main (int argc, char **argv)
 {
@@ -166,5 +193,6 @@ main (int argc, char **argv)
   suite_add_tcase (suite, tests);
   tcase_add_test (tests, test_in_place_equals_a_new_frame);
   tcase_add_test (tests, test_many_boxes_share_rectangles);
+  tcase_add_test (tests, test_boxes_that_share_a_patch_are_written_apart);
   return sep_test_run_suite (suite);
 }
