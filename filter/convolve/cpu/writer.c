@@ -92,6 +92,24 @@ write_span (SepWriter *writer, const SepSpan *span, const guint8 *input, const f
     memcpy (output + span->start * size, words, length * size);
 }
 
+/* Among boxes, spans are too short for the processor to foresee. Those of the next row will be much
+ * like these. */
+static void
+prefetch_spans (const SepWriter *writer, int y)
+{
+  const SepTile *tile = writer->tile;
+  const SepCoverage *coverage = &writer->coverage;
+  const gssize size = tile->layout->sample_bytes;
+  const guint8 *input =
+      sep_tile_address (tile, &tile->job->input, tile->patch->plane, y, tile->left);
+
+  for (const SepSpan *span = coverage->spans; span < coverage->spans + coverage->n_spans; span++)
+    for (gssize i = span->start * size;
+         span->kind == SEP_SPAN_COMBINED && i < span->end * size + SEP_CACHE_LINE;
+         i += SEP_CACHE_LINE)
+      __builtin_prefetch (input + i);
+}
+
 void
 sep_writer_write (SepWriter *writer, int y, float *levels, float *weights)
 {
@@ -101,6 +119,8 @@ sep_writer_write (SepWriter *writer, int y, float *levels, float *weights)
   const guint8 *input = sep_tile_address (tile, &tile->job->input, plane, y, tile->left);
   guint8 *output = sep_tile_address (tile, &tile->job->output, plane, y, tile->left);
 
+  if (sep_tile_get_combine (tile)->divided && y + 1 < tile->bottom)
+    prefetch_spans (writer, y + 1);
   if (tile->patch->weights && coverage->n_spans > 0)
     unweigh (writer, input, levels, weights);
   for (int i = 0; i < coverage->n_spans; i++)
