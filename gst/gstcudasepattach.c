@@ -170,8 +170,12 @@ side_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
     return GST_BUFFER_PTS_IS_VALID (taken)
         ? side_event (pad, parent, gst_event_new_gap (taken->pts, taken->duration))
         : GST_FLOW_OK;
-  if (gst_cuda_sep_side_kind (pad) == GST_CUDA_SEP_SIDE_MASK)
-    mask = gst_cuda_sep_mask_reader_read (&self->mask_reader, taken, &info);
+  if (gst_cuda_sep_side_kind (pad) == GST_CUDA_SEP_SIDE_MASK &&
+      !(mask = gst_cuda_sep_mask_reader_read (&self->mask_reader, taken, &info))) {
+    GST_ELEMENT_ERROR (
+        self, RESOURCE, NO_SPACE_LEFT, ("Could not read a mask: out of memory"), (NULL));
+    return GST_FLOW_ERROR;
+  }
   return gst_cuda_sep_pairing_add_side_buffer (&self->pairing, pad, taken, mask);
 }
 

@@ -25,6 +25,12 @@ describe (GstBuffer *mask, int width, int height, int stride)
   return mask;
 }
 
+static GstBuffer *
+wrap (guint8 *levels, int width, int height)
+{
+  return describe (gst_buffer_new_wrapped (levels, (gsize) width * height), width, height, width);
+}
+
 /* A GstVideoMeta may count a decoder's padding, or what videocrop has cut off. */
 static gboolean
 find_picture (GstBuffer *buffer, const GstVideoInfo *info, GstVideoRectangle *picture)
@@ -59,8 +65,8 @@ share (GstBuffer *buffer, const GstVideoInfo *info, const GstVideoRectangle *pic
   return mask;
 }
 
-/* Leaves the picture in reader->argb. */
-static void
+/* Leaves the picture in reader->argb. FALSE if memory has run out. */
+static gboolean
 convert (GstCudaSepMaskReader *reader, GstVideoFrame *input, const GstVideoRectangle *picture)
 {
   GstVideoInfo info;
@@ -70,10 +76,15 @@ convert (GstCudaSepMaskReader *reader, GstVideoFrame *input, const GstVideoRecta
       &info, GST_VIDEO_FORMAT_ARGB, input->info.interlace_mode, picture->w, picture->h);
   info.fps_n = input->info.fps_n;
   info.fps_d = input->info.fps_d;
-  if (!reader->converter || !gst_video_info_is_equal (&reader->converted, &input->info) ||
+  if (!reader->argb || !gst_video_info_is_equal (&reader->converted, &input->info) ||
       memcmp (&reader->picture, picture, sizeof *picture) != 0) {
     g_clear_pointer (&reader->converter, gst_video_converter_free);
     gst_clear_buffer (&reader->argb);
+
+    gpointer pixels = g_try_malloc (info.size);
+
+    if (!pixels)
+      return FALSE;
     reader->converter = gst_video_converter_new (&input->info, &info,
         gst_structure_new ("options", GST_VIDEO_CONVERTER_OPT_SRC_X, G_TYPE_INT, picture->x,
             GST_VIDEO_CONVERTER_OPT_SRC_Y, G_TYPE_INT, picture->y,
@@ -83,15 +94,16 @@ convert (GstCudaSepMaskReader *reader, GstVideoFrame *input, const GstVideoRecta
             GST_VIDEO_DITHER_NONE, NULL));
     reader->converted = input->info;
     reader->picture = *picture;
-    reader->argb = gst_buffer_new_allocate (NULL, info.size, NULL);
+    reader->argb = gst_buffer_new_wrapped (pixels, info.size);
   }
   gst_video_frame_map (&output, &info, reader->argb, GST_MAP_WRITE);
   gst_video_converter_frame (reader->converter, input, &output);
   gst_video_frame_unmap (&output);
+  return TRUE;
 }
 
-static GstBuffer *
-extract_levels (GstCudaSepMaskReader *reader)
+static void
+extract_levels (GstCudaSepMaskReader *reader, guint8 *levels)
 {
   GstMapInfo map;
 
@@ -100,7 +112,6 @@ extract_levels (GstCudaSepMaskReader *reader)
   const guint8 (*pixels)[4] = (gconstpointer) map.data;
   const gsize n_pixels = map.size / sizeof *pixels;
   const int white = GST_VIDEO_INFO_IS_RGB (&reader->converted) ? G_MAXUINT8 : CONVERTED_WHITE;
-  guint8 *levels = g_malloc (n_pixels);
 
   for (gsize i = 0; i < n_pixels && !reader->reads_alpha; i++) {
     const guint8 brightest = MAX (MAX (pixels[i][1], pixels[i][2]), pixels[i][3]);
@@ -111,7 +122,6 @@ extract_levels (GstCudaSepMaskReader *reader)
   for (gsize i = 0; i < n_pixels && reader->reads_alpha; i++)
     levels[i] = pixels[i][0];
   gst_buffer_unmap (reader->argb, &map);
-  return gst_buffer_new_wrapped (levels, n_pixels);
 }
 
 GstBuffer *
@@ -128,9 +138,14 @@ gst_cuda_sep_mask_reader_read (
   if (!holds_picture || !gst_video_frame_map (&frame, info, buffer, GST_MAP_READ))
     return describe (gst_buffer_new (), info->width, info->height, info->width);
 
-  convert (reader, &frame, &picture);
+  g_autofree guint8 *levels = g_try_malloc_n (info->width, info->height);
+  const gboolean converted = levels && convert (reader, &frame, &picture);
+
   gst_video_frame_unmap (&frame);
-  return describe (extract_levels (reader), info->width, info->height, info->width);
+  if (!converted)
+    return NULL;
+  extract_levels (reader, levels);
+  return wrap (g_steal_pointer (&levels), info->width, info->height);
 }
 
 GstBuffer *
@@ -146,14 +161,15 @@ gst_cuda_sep_masks_maximum (GstBuffer *first, GstBuffer *second)
 
   const gssize width = a.mask.width;
   const gssize height = a.mask.height;
-  guint8 *levels = g_malloc_n (width, height);
+  guint8 *levels = g_try_malloc_n (width, height);
 
+  if (!levels)
+    return NULL;
   for (gssize y = 0; y < height; y++)
     for (gssize x = 0; x < width; x++)
       levels[y * width + x] =
           MAX (a.mask.data[y * a.mask.stride + x], b.mask.data[y * b.mask.stride + x]);
-  return describe (
-      gst_buffer_new_wrapped (levels, width * height), (int) width, (int) height, (int) width);
+  return wrap (levels, a.mask.width, a.mask.height);
 }
 
 /* The sample between borders under the centre of this one, if the picture fills that `fraction`. */
@@ -175,11 +191,12 @@ gst_cuda_sep_mask_unscale (GstBuffer *mask, double widening)
       MAX (from->width * (1 - across), from->height * (1 - down)) < 1)
     return mask ? gst_buffer_ref (mask) : NULL;
 
-  const gsize size = (gsize) from->width * from->height;
-  guint8 *levels = g_malloc (size);
+  guint8 *levels = g_try_malloc_n (from->width, from->height);
   /* Scalers round their borders to whole pixels, so the neighbours on that axis count too. */
   const gssize step = across < 1 ? 1 : from->stride;
 
+  if (!levels)
+    return NULL;
   for (int y = 0; y < from->height; y++) {
     const int row = find_inner_sample (y, from->height, down);
 
@@ -194,5 +211,5 @@ gst_cuda_sep_mask_unscale (GstBuffer *mask, double widening)
           MAX (MAX (*inner, around), from->data[(gssize) y * from->stride + x]);
     }
   }
-  return describe (gst_buffer_new_wrapped (levels, size), from->width, from->height, from->width);
+  return wrap (levels, from->width, from->height);
 }

@@ -19,7 +19,8 @@ void gst_cuda_sep_mask_reader_clear (GstCudaSepMaskReader *reader);
 
 /* The mask is alpha once any pixel has been transparent, and else the brightest of red, green and
  * blue. It holds no reference to the buffer, whose pool would run dry. A buffer that lacks its
- * picture gives a mask that a filter refuses. */
+ * picture gives a mask that a filter refuses. This and those below return NULL if memory runs out.
+ */
 GstBuffer *gst_cuda_sep_mask_reader_read (
     GstCudaSepMaskReader *reader, GstBuffer *buffer, const GstVideoInfo *info);
 

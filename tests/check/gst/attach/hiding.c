@@ -116,7 +116,7 @@ draw_faces (Run *run)
 
   for (guint i = 0; i < n; i++) {
     const guint near = 3 * run->interval;
-    const gboolean rests = (i + near > hole && i < hole + near) ||
+    const gboolean rests = i + near > n || (i + near > hole && i < hole + near) ||
         (i + near > hole_end && i < hole_end + near) ||
         /* Only their count tells frames of one time apart, which a flush loses. */
         (is_flushed && i > 0 && (shots[i].untimed || shots[i].time == shots[i - 1].time));

@@ -276,6 +276,24 @@ GST_START_TEST (frames_too_large_for_the_memory_are_an_error)
 }
 GST_END_TEST
 
+GST_START_TEST (a_mask_too_large_for_the_memory_is_an_error)
+{
+  g_autoptr (GstHarness) harness = gst_harness_new_with_padnames ("cudasepattach", "mask", NULL);
+  g_autoptr (GstBus) bus = gst_bus_new ();
+  GstBuffer *mask = gst_buffer_new_allocate (NULL, (gsize) 2 * 16384 * 16384, NULL);
+  struct rlimit old;
+
+  gst_element_set_bus (harness->element, bus);
+  gst_harness_set_src_caps_str (harness, "video/x-raw,format=GRAY16_LE,width=16384,height=16384");
+  getrlimit (RLIMIT_AS, &old);
+  fail_unless (limit_addresses (&old));
+  assert_equals_int (gst_harness_push (harness, mask), GST_FLOW_ERROR);
+  setrlimit (RLIMIT_AS, &old);
+  assert_one_message (harness->element, GST_MESSAGE_ERROR, "out of memory");
+  gst_element_set_bus (harness->element, NULL);
+}
+GST_END_TEST
+
 /* Their stacks alone need gigabytes of addresses. */
 GST_START_TEST (more_threads_than_can_start_are_an_error)
 {
@@ -362,6 +380,7 @@ add_pool_tests (TCase *tests)
   /* The driver needs addresses of its own. */
   if (!test_on_gpu () && can_limit_addresses ()) {
     tcase_add_loop_test (tests, frames_too_large_for_the_memory_are_an_error, 0, 2);
+    tcase_add_test (tests, a_mask_too_large_for_the_memory_is_an_error);
     tcase_add_loop_test (tests, more_threads_than_can_start_are_an_error, 0, 2);
   }
   tcase_add_test (tests, our_memory_is_shared_copied_and_joined_like_any);
