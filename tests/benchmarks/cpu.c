@@ -208,6 +208,7 @@ run_boxes (const SepBench *bench)
     { SEP_BENCH_HIDING (SCATTERED, 1000), .feather = 256 },
     { SEP_BENCH_HIDING (PILED, 1000), .feather = 256, .shape = SEP_SHAPE_ELLIPSE },
     { SEP_BENCH_HIDING (CROWD, 1000) },
+    { SEP_BENCH_HIDING (CROWD, 10000) },
     { SEP_BENCH_HIDING (CROWD, 1000), .feather = 256 },
     { SEP_BENCH_HIDING (CROWD, 1000), .feather = 256, .shape = SEP_SHAPE_ELLIPSE },
   };
@@ -218,7 +219,8 @@ run_boxes (const SepBench *bench)
       &(SepBenchCase){ SEP_BENCH_4K (NV12), .sigma = 20, .area = SEP_BENCH_FACES, .n_boxes = 16 },
       &whole, 0);
   for (guint i = 0; i < G_N_ELEMENTS (hidings); i++)
-    run_beside (bench, &hidings[i], &blurred, hidings[i].feather == 0 ? HARD_BOXES_FRAMES : 0);
+    run_beside (bench, &hidings[i], &blurred,
+        hidings[i].feather == 0 && hidings[i].n_boxes <= 1000 ? HARD_BOXES_FRAMES : 0);
 }
 
 void

@@ -3,26 +3,54 @@
 
 #include "filter/convolve/cpu/multirate.h"
 
-/* Searching for a box's samples takes as long as painting so many pixels. */
-#define SEARCH_PIXELS (128 * 128)
+/* Searching for a box's samples takes as long as painting so many pixels. But boxes that others
+ * cover cost a search nothing, so it never takes longer than painting their hull so many times. */
+#define SEARCH_PIXELS ((gint64) 128 * 128)
+#define MAX_SEARCH_HULLS 2
+/* With less of the hull for each box, starting on them all takes longer than the search. */
+#define MIN_PIXELS_EACH ((gint64) 32 * 32)
 /* The rows of the picture that a row of each field stands for together, at most. */
 #define MAX_ROW_SPAN 8
+
+static gint64
+count_pixels (const SepBox *box)
+{
+  return (gint64) (box->right - box->left + 1) * (box->bottom - box->top + 1);
+}
+
+static SepBox
+find_hull (const SepPlan *plan)
+{
+  SepBox hull = plan->cover.boxes[0];
+
+  for (const SepBox *box = plan->cover.boxes; box < plan->cover.boxes + plan->boxes->len; box++) {
+    hull.left = MIN (hull.left, box->left);
+    hull.top = MIN (hull.top, box->top);
+    hull.right = MAX (hull.right, box->right);
+    hull.bottom = MAX (hull.bottom, box->bottom);
+  }
+  return hull;
+}
 
 gboolean
 sep_painter_serves (const SepPlan *plan)
 {
-  gint64 spare_pixels = (gint64) (plan->picture.right + 1) * (plan->picture.bottom + 1);
-
   if (!plan->combine[0].divided || !plan->hard_edges)
     return FALSE;
   /* Direct filtering would repeat the rows around each box. */
   for (guint i = 0; i < plan->patches->len; i++)
     if (g_array_index (plan->patches, SepPatch, i).column_taps)
       return FALSE;
-  /* In a pile of large boxes, most of the painting would be painted over. */
-  for (const SepBox *box = plan->cover.boxes; box < plan->cover.boxes + plan->boxes->len; box++)
-    spare_pixels += SEARCH_PIXELS - (box->right - box->left + 1) * (box->bottom - box->top + 1);
-  return spare_pixels >= 0;
+
+  const SepBox hull = find_hull (plan);
+  const gint64 pixels = count_pixels (&hull);
+  const gint64 n_boxes = plan->boxes->len;
+  gint64 painted = 0;
+
+  for (int i = 0; i < n_boxes; i++)
+    painted += count_pixels (&plan->cover.boxes[i]);
+  return painted <= pixels + MIN (n_boxes * SEARCH_PIXELS, MAX_SEARCH_HULLS * pixels) &&
+      n_boxes * MIN_PIXELS_EACH <= pixels + SEARCH_PIXELS;
 }
 
 SepCombine
@@ -39,12 +67,10 @@ sep_painter_get_combine (const SepPlan *plan, const SepLayout *layout, int plane
 SepRange
 sep_painter_find_rows (const SepPlan *plan)
 {
-  SepRange rows = { plan->picture.bottom, 0 };
+  const SepBox hull = find_hull (plan);
 
-  for (const SepBox *box = plan->cover.boxes; box < plan->cover.boxes + plan->boxes->len; box++)
-    rows = (SepRange){ MIN (rows.first, box->top), MAX (rows.end, box->bottom + 1) };
   /* A row of a subsampled field may begin above its box, or below it. */
-  return (SepRange){ MAX (rows.first - MAX_ROW_SPAN, 0), rows.end + MAX_ROW_SPAN };
+  return (SepRange){ MAX (hull.top - MAX_ROW_SPAN, 0), hull.bottom + 1 + MAX_ROW_SPAN };
 }
 
 void

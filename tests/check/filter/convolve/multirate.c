@@ -242,6 +242,30 @@ GST_START_TEST (test_hard_boxes_are_painted)
 
 GST_END_TEST;
 
+/* Painting takes time for every box, even for one that others cover. */
+GST_START_TEST (test_dense_crowds_and_piles_are_searched)
+{
+  static const struct {
+    int side, pitch;
+    gboolean painted;
+  } grids[] = { { 32, 40, TRUE }, { 32, 16, FALSE }, { 200, 40, FALSE } };
+  g_autofree SepCase *test = sep_case_new (GST_VIDEO_FORMAT_NV12, 1280, 720, SEP_SCAN_PROGRESSIVE);
+
+  test->settings.area = SEP_AREA_INSIDE;
+  test->settings.region_sigma = 0.25;
+  test->settings.regions = test->regions;
+  test->settings.n_regions = 100;
+  for (gint64 i = 0; i < 100; i++)
+    test->regions[i] = (SepRegion){ i % 10 * grids[__i__].pitch, i / 10 * grids[__i__].pitch,
+      grids[__i__].side, grids[__i__].side };
+
+  g_autoptr (SepPlan) plan = sep_case_make_plan (test);
+
+  ck_assert_int_eq (sep_painter_serves (plan), grids[__i__].painted);
+}
+
+GST_END_TEST;
+
 static Suite *
 multirate_suite (void)
 {
@@ -261,6 +285,7 @@ multirate_suite (void)
   tcase_add_test (tests, test_frames_smaller_than_the_decimation);
   tcase_add_loop_test (tests, test_wide_and_high_frames, 0, 8);
   tcase_add_test (tests, test_hard_boxes_are_painted);
+  tcase_add_loop_test (tests, test_dense_crowds_and_piles_are_searched, 0, 3);
   return suite;
 }
 
