@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Queues the passes of filter/denoise/field.h. The noise model stays on the device with the rest of
- * the history, so the host never waits for a result. */
+/* Queues the passes of filter/denoise/picture.h. The noise model stays on the device with the rest
+ * of the history, so the host never waits for a result. */
 #include "cuda/denoise/kernels/denoise.h"
 #include "cuda/operation.h"
 #include "filter/denoise/history.h"
 
 extern const unsigned long long sep_cuda_denoise_image[];
 
-/* A pass's thread blocks over one of the field's channels. */
-typedef SepGrid (*GridFunc) (const SepDenoiseField *field, int channel);
+/* A pass's thread blocks over one of the frame's channels. */
+typedef SepGrid (*GridFunc) (const SepDenoisePicture *picture, int channel);
 
 static SepGrid
 cell_grid (int width, int height)
@@ -18,58 +18,60 @@ cell_grid (int width, int height)
 }
 
 static SepGrid
-unpack_grid (const SepDenoiseField *field, int channel)
+unpack_grid (const SepDenoisePicture *picture, int channel)
 {
-  const int width = channel == 0 ? field->guide_pitch : field->channels[channel].width;
-  const int height = channel == 0 ? field->coarse_rows * SEP_COARSE_BLOCK + 2 * SEP_GUIDE_MARGIN
-                                  : field->channels[channel].height;
+  const int width = channel == 0 ? picture->guide_pitch : picture->channels[channel].width;
+  const int height = channel == 0 ? picture->coarse_rows * SEP_COARSE_BLOCK + 2 * SEP_GUIDE_MARGIN
+                                  : picture->channels[channel].height;
 
   return cell_grid (width, height);
 }
 
 static SepGrid
-search_grid (const SepDenoiseField *field, int channel)
+search_grid (const SepDenoisePicture *picture, int channel)
 {
-  return (SepGrid){ sep_divide_up (field->coarse_columns * field->coarse_rows, SEP_SEARCH_BLOCKS),
-    channel == 0 && field->has_last };
+  return (
+      SepGrid){ sep_divide_up (picture->coarse_columns * picture->coarse_rows, SEP_SEARCH_BLOCKS),
+    channel == 0 && picture->has_last };
 }
 
 static SepGrid
-refine_grid (const SepDenoiseField *field, int channel)
+refine_grid (const SepDenoisePicture *picture, int channel)
 {
-  return (SepGrid){ sep_divide_up (4 * field->coarse_columns * field->coarse_rows, SEP_GROUPS),
-    channel == 0 && field->has_last };
+  return (SepGrid){ sep_divide_up (4 * picture->coarse_columns * picture->coarse_rows, SEP_GROUPS),
+    channel == 0 && picture->has_last };
 }
 
 static SepGrid
-measure_grid (const SepDenoiseField *field, int channel)
+measure_grid (const SepDenoisePicture *picture, int channel)
 {
   /* There are never more tracks than sampled blocks. */
-  const int n_stats = field->channels[channel].stats_columns * field->channels[channel].stats_rows;
+  const int n_stats =
+      picture->channels[channel].stats_columns * picture->channels[channel].stats_rows;
 
   return (SepGrid){ sep_divide_up (n_stats, SEP_GROUPS), 2 };
 }
 
 static SepGrid
-estimate_grid (G_GNUC_UNUSED const SepDenoiseField *field, G_GNUC_UNUSED int channel)
+estimate_grid (G_GNUC_UNUSED const SepDenoisePicture *picture, G_GNUC_UNUSED int channel)
 {
   return (SepGrid){ 1, 1 };
 }
 
 static SepGrid
-move_grid (const SepDenoiseField *field, int channel)
+move_grid (const SepDenoisePicture *picture, int channel)
 {
-  const int height = sep_denoise_wants_past (field) ? field->channels[channel].height : 0;
+  const int height = sep_denoise_wants_past (picture) ? picture->channels[channel].height : 0;
 
-  return cell_grid (field->channels[channel].width, height);
+  return cell_grid (picture->channels[channel].width, height);
 }
 
 static SepGrid
-filter_grid (const SepDenoiseField *field, int channel)
+filter_grid (const SepDenoisePicture *picture, int channel)
 {
   return (SepGrid){
-    sep_divide_up (field->channels[channel].width, (SEP_FILTER_COLUMNS - 1) * SEP_CELL),
-    sep_divide_up (field->channels[channel].height, (SEP_FILTER_ROWS - 1) * SEP_CELL),
+    sep_divide_up (picture->channels[channel].width, (SEP_FILTER_COLUMNS - 1) * SEP_CELL),
+    sep_divide_up (picture->channels[channel].height, (SEP_FILTER_ROWS - 1) * SEP_CELL),
   };
 }
 
@@ -152,20 +154,20 @@ queue_pass (Denoiser *denoiser, guint pass, guint blocks, gpointer argument, GEr
 }
 
 static gboolean
-queue_field (Denoiser *denoiser, const SepDenoiseField *field, GError **error)
+queue_picture (Denoiser *denoiser, const SepDenoisePicture *picture, GError **error)
 {
-  SepDenoiseLaunch launch = { .field = *field };
+  SepDenoiseLaunch launch = { .picture = *picture };
 
-  if (!field->has_last &&
-      !SEP_CUDA_CALL (error, cuMemsetD8Async, (guintptr) field->motion, 0, sep_motion_bytes (field),
-          denoiser->stream))
+  if (!picture->has_last &&
+      !SEP_CUDA_CALL (error, cuMemsetD8Async, (guintptr) picture->motion, 0,
+          sep_motion_bytes (picture), denoiser->stream))
     return FALSE;
 
   for (guint i = 0; i < G_N_ELEMENTS (passes); i++) {
     guint blocks = 0;
 
-    for (int c = 0; c < field->n_channels; c++) {
-      launch.grids[c] = passes[i].grid (field, c);
+    for (int c = 0; c < picture->n_channels; c++) {
+      launch.grids[c] = passes[i].grid (picture, c);
       blocks += launch.grids[c].columns * launch.grids[c].rows;
     }
     if (blocks > 0 && !queue_pass (denoiser, i, blocks, &launch, error))
@@ -202,8 +204,8 @@ denoiser_run (gpointer state, const SepFrame *input, const SepFrame *output, G_G
     if (work.copy[p])
       ok = sep_cuda_copy_rows (
           layout, p, input, output, 0, layout->planes[p].height, denoiser->stream, error);
-  for (int f = 0; ok && f < work.n_fields; f++)
-    ok = queue_field (denoiser, &work.fields[f], error);
+  for (int f = 0; ok && f < work.n_pictures; f++)
+    ok = queue_picture (denoiser, &work.pictures[f], error);
   if (!ok)
     sep_denoise_history_drop (&denoiser->history);
   return ok;

@@ -7,16 +7,15 @@
  *   sep_histogram_count, sep_histogram_count_track  for each block and track
  *   sep_histogram_limit                             for each row of the histogram
  *   sep_histogram_add, sep_histogram_add_track      for each block and track
- *   sep_histogram_level                             for each brightness bin
  * The calls of one step may run at once. They only add integers, so their order does not matter. */
 #pragma once
 
 #include "filter/denoise/fitted.h"
 #include "filter/denoise/statistics.h"
 
-/* Energies are counted in quarters of an octave, from 2^-14 to 2^14. */
-#define SEP_ENERGY_BUCKETS 112
-#define SEP_FIRST_BUCKET ((127 - 14) * 4)
+/* Energies are counted in quarters of an octave, from 2^-24 to 2^14. */
+#define SEP_ENERGY_BUCKETS 152
+#define SEP_FIRST_BUCKET ((127 - 24) * 4)
 #define SEP_SUM_UNIT 4096.0F
 
 /* The histogram's rows after those of the brightness bins. */
@@ -27,10 +26,6 @@
  * CLEANER_FACTOR times less than such an area is not from the camera, but from a bar or a slide. */
 #define SEP_EVEN_SPREAD 3.0F
 #define SEP_CLEANER_FACTOR 12
-
-/* A block has changed where its difference exceeds FACTOR * noise + FLOOR. */
-#define SEP_CUT_FACTOR 3
-#define SEP_CUT_FLOOR 16
 
 /* In a single picture, the fractions of low-energy blocks that indicate texture and noise. */
 #define SEP_TEXTURE_FRACTION 0.14F
@@ -45,28 +40,23 @@
 
 typedef struct {
   int even[SEP_ENERGY_BUCKETS]; /* blocks of mostly noise whose neighbours have similar energy */
-  int n_brighter[3]; /* blocks that reach 4, 16 and 64 levels */
-  float floor; /* what has less energy is left out; 0 without an area of even noise */
-  float range; /* as in SepNoiseModel */
+  float floor; /* blocks with less energy are left out; 0 without an area of even noise */
 
   int counts[SEP_TRACKS_ROW + 1][SEP_ENERGY_BUCKETS];
   int totals[SEP_TRACKS_ROW + 1];
-  float limits[SEP_TRACKS_ROW + 1]; /* what has more energy holds more than noise */
+  float limits[SEP_TRACKS_ROW + 1]; /* a block with more energy holds more than noise */
 
   /* Of the blocks and tracks under the limit, in units of the limit over SEP_SUM_UNIT. */
-  int n_quiet[SEP_BRIGHTNESS_BINS], n_quiet_tracks;
+  int n_quiet, n_quiet_tracks;
   int energies[SEP_BRIGHTNESS_BINS];
   int bands[SEP_NOISE_BANDS];
   int long_term, short_term;
-  int n_textureless; /* tracks that hold little but noise */
 
-  int n_differing; /* blocks that differ at all from the last field */
-  int n_noisy; /* by more than a small fraction of the known noise */
-  int n_changed; /* by much more than noise, even along the motion */
+  int n_textureless; /* tracks that hold little except noise */
+  int n_differing; /* blocks that differ at all from the last frame */
+  int n_noisy; /* blocks that differ by more than a small fraction of the known noise */
+
   int n_alike; /* blocks under their own brightness bin's limit, however high that is */
-  int n_jumped; /* tracks */
-
-  float levels[SEP_BRIGHTNESS_BINS];
 } SepHistogram;
 
 typedef struct {
@@ -78,11 +68,11 @@ typedef struct {
 
 /* In a single picture, detail is mistaken for noise more easily than in a difference. */
 SEP_INLINE SepSelection
-sep_selection (const SepDenoiseField *field)
+sep_selection (const SepDenoisePicture *picture)
 {
-  const SepSelection alone = { 0.0625F, 1.4F, 1.25F, 0.8F }, difference = { 0.2F, 1.55F, 3, 1 };
+  const SepSelection spatial = { 0.0625F, 1.4F, 1.25F, 0.8F }, temporal = { 0.2F, 1.55F, 3, 1 };
 
-  return field->has_last ? difference : alone;
+  return picture->has_last ? temporal : spatial;
 }
 
 /* A float's exponent and first two mantissa bits are a logarithm that every machine agrees on. */
@@ -139,11 +129,6 @@ sep_histogram_survey (SepHistogram *hist, const SepDenoiseChannel *channel, int 
   const int columns = channel->stats_columns, column = index % columns, row = index / columns;
   float least = stats->energy, most = stats->energy;
 
-  SEP_UNROLL
-  for (int i = 0; i < 3; i++)
-    if (stats->brightness >= 4 << 2 * i)
-      sep_histogram_increase (&hist->n_brighter[i], 1);
-
   if (!stats->is_mostly_noise || column == 0 || column == columns - 1 || row == 0 ||
       row == channel->stats_rows - 1)
     return;
@@ -158,10 +143,9 @@ sep_histogram_survey (SepHistogram *hist, const SepDenoiseChannel *channel, int 
     sep_histogram_increase (&hist->even[sep_energy_bucket (stats->energy)], 1);
 }
 
-/* The noisiest even area of some size sets the floor. A smaller one keeps the last field's.
- * This also sets the range. */
+/* The noisiest even area of some size sets the floor. A smaller area keeps the last floor. */
 SEP_INLINE void
-sep_histogram_floor (SepHistogram *hist, const SepDenoiseField *field,
+sep_histogram_floor (SepHistogram *hist, const SepDenoisePicture *picture,
     const SepDenoiseChannel *channel, const SepNoiseModel *model)
 {
   const int least_area = 4 + channel->stats_columns * channel->stats_rows / 200;
@@ -170,17 +154,10 @@ sep_histogram_floor (SepHistogram *hist, const SepDenoiseField *field,
   if (total >= least_area)
     hist->floor = sep_bucket_edge (sep_buckets_find (hist->even, total - least_area + 1)) /
         SEP_CLEANER_FACTOR;
-  if (field->has_last && total > 0 && hist->floor < model->floor &&
+  if (picture->has_last && total > 0 && hist->floor < model->floor &&
       sep_bucket_edge (sep_buckets_find (hist->even, total)) >
           0.5F * SEP_CLEANER_FACTOR * model->floor)
     hist->floor = model->floor;
-
-  /* Industrial cameras send 10, 12 or 14 bits at the bottom of 16. */
-  hist->range = 1;
-  SEP_UNROLL
-  for (int i = 0; i < 3; i++)
-    if (field->depth == 16 && hist->n_brighter[i] == 0)
-      hist->range /= 16;
 }
 
 SEP_INLINE void
@@ -188,29 +165,27 @@ sep_histogram_count (SepHistogram *hist, const SepBlockStats *stats)
 {
   if (stats->energy < hist->floor)
     return;
-  sep_histogram_increase (
-      &hist->counts[sep_stats_bin (stats)][sep_energy_bucket (stats->energy)], 1);
+  sep_histogram_increase (&hist->counts[stats->bin][sep_energy_bucket (stats->energy)], 1);
   sep_histogram_increase (&hist->counts[SEP_ALL_BINS][sep_energy_bucket (stats->energy)], 1);
 }
 
 SEP_INLINE void
-sep_histogram_count_track (SepHistogram *hist, const SepTrackEstimate *reading)
+sep_histogram_count_track (SepHistogram *hist, const SepTrackEstimate *estimate)
 {
-  if (reading->change < hist->floor)
+  if (estimate->change < hist->floor)
     return;
-  sep_histogram_increase (&hist->counts[SEP_TRACKS_ROW][sep_energy_bucket (reading->long_term)], 1);
-  if (reading->has_jumped)
-    sep_histogram_increase (&hist->n_jumped, 1);
+  sep_histogram_increase (
+      &hist->counts[SEP_TRACKS_ROW][sep_energy_bucket (estimate->long_term)], 1);
 }
 
 /* The limit lies so far above the quietest that nearly all pure noise stays under it. */
 SEP_INLINE void
-sep_histogram_limit (SepHistogram *hist, const SepDenoiseField *field, int row)
+sep_histogram_limit (SepHistogram *hist, const SepDenoisePicture *picture, int row)
 {
   const float fraction =
-      row == SEP_TRACKS_ROW ? SEP_TRACK_QUANTILE : sep_selection (field).quantile;
+      row == SEP_TRACKS_ROW ? SEP_TRACK_QUANTILE : sep_selection (picture).quantile;
   const float headroom =
-      row == SEP_TRACKS_ROW ? SEP_TRACK_HEADROOM : sep_selection (field).headroom;
+      row == SEP_TRACKS_ROW ? SEP_TRACK_HEADROOM : sep_selection (picture).headroom;
   const int total = sep_buckets_total (hist->counts[row]);
   const int bucket = sep_buckets_find (hist->counts[row], (int) ceilf (fraction * (float) total));
 
@@ -218,33 +193,25 @@ sep_histogram_limit (SepHistogram *hist, const SepDenoiseField *field, int row)
   hist->limits[row] = sep_bucket_edge (bucket) * headroom;
 }
 
-/* All blocks of one brightness may be moving or textured, so each bin is capped by the rest. */
+/* All blocks of one brightness may be moving or textured, so the limit of all bins caps each. */
 SEP_INLINE float
-sep_histogram_bin_limit (const SepHistogram *hist, const SepDenoiseField *field, int bin)
+sep_histogram_bin_limit (const SepHistogram *hist, const SepDenoisePicture *picture, int bin)
 {
-  return sep_min (hist->limits[bin], hist->limits[SEP_ALL_BINS] * sep_selection (field).spread);
+  return sep_min (hist->limits[bin], hist->limits[SEP_ALL_BINS] * sep_selection (picture).spread);
 }
 
 SEP_INLINE void
-sep_histogram_add (SepHistogram *hist, const SepDenoiseField *field, const SepNoiseModel *model,
+sep_histogram_add (SepHistogram *hist, const SepDenoisePicture *picture, const SepNoiseModel *model,
     const SepBlockStats *stats)
 {
-  const int bin = sep_stats_bin (stats);
-  const float limit = sep_histogram_bin_limit (hist, field, bin);
+  const int bin = stats->bin;
+  const float limit = sep_histogram_bin_limit (hist, picture, bin);
 
-  if (field->has_last) {
-    /* A cut inflates this field's estimate, so that counts only up to a bound; but it does count,
-     * or rising noise would be a cut. A key frame renews all long-term noise, and is no cut. */
-    const float least = SEP_CUT_FLOOR * hist->range;
-    const float known = sep_max (model->levels[bin] * model->spectrum[0], model->long_term);
-    const float noise = sep_max (known, sep_min (0.5F * limit, 4 * known + least));
-
+  if (picture->has_last) {
     if (stats->in_place > 0)
       sep_histogram_increase (&hist->n_differing, 1);
-    if (stats->in_place > 0.1F * model->levels[bin])
+    if (stats->in_place > 0.1F * model->power)
       sep_histogram_increase (&hist->n_noisy, 1);
-    if (stats->change > SEP_CUT_FACTOR * noise + least)
-      sep_histogram_increase (&hist->n_changed, 1);
   }
 
   if (stats->energy >= hist->floor && stats->energy <= hist->limits[bin])
@@ -254,7 +221,7 @@ sep_histogram_add (SepHistogram *hist, const SepDenoiseField *field, const SepNo
 
   const float scale = SEP_SUM_UNIT / limit;
 
-  sep_histogram_increase (&hist->n_quiet[bin], 1);
+  sep_histogram_increase (&hist->n_quiet, 1);
   sep_histogram_increase (&hist->energies[bin], (int) (stats->energy * scale));
   SEP_UNROLL
   for (int band = 0; band < SEP_NOISE_BANDS; band++)
@@ -262,46 +229,33 @@ sep_histogram_add (SepHistogram *hist, const SepDenoiseField *field, const SepNo
 }
 
 SEP_INLINE void
-sep_histogram_add_track (SepHistogram *hist, const SepTrackEstimate *reading)
+sep_histogram_add_track (SepHistogram *hist, const SepTrackEstimate *estimate)
 {
   const float limit = hist->limits[SEP_TRACKS_ROW], scale = SEP_SUM_UNIT / limit;
 
-  if (reading->change < hist->floor || reading->long_term > limit)
+  if (estimate->change < hist->floor)
     return;
-  if (reading->detail < SEP_TEXTURELESS_FACTOR * limit)
+  if (estimate->texture < SEP_TEXTURELESS_FACTOR * limit)
     sep_histogram_increase (&hist->n_textureless, 1);
+  if (estimate->long_term > limit)
+    return;
+
   sep_histogram_increase (&hist->n_quiet_tracks, 1);
-  sep_histogram_increase (&hist->long_term, (int) (reading->long_term * scale));
-  sep_histogram_increase (&hist->short_term, (int) (sep_min (reading->short_term, limit) * scale));
+  sep_histogram_increase (&hist->long_term, (int) (estimate->long_term * scale));
+  sep_histogram_increase (&hist->short_term, (int) (sep_min (estimate->short_term, limit) * scale));
 }
 
-/* A weighted mean over the bins, so that one with few blocks follows its neighbours. */
-SEP_INLINE void
-sep_histogram_level (SepHistogram *hist, const SepDenoiseField *field, int bin)
-{
-  float sum = 0, count = 0;
-
-  SEP_UNROLL
-  for (int other = 0; other < SEP_BRIGHTNESS_BINS; other++) {
-    const int distance = other > bin ? other - bin : bin - other;
-    const float weight = (float) (1 << 3 * (SEP_BRIGHTNESS_BINS - 1 - distance));
-
-    sum += weight * (float) hist->energies[other] * sep_histogram_bin_limit (hist, field, other);
-    count += weight * (float) hist->n_quiet[other];
-  }
-  hist->levels[bin] = count > 0 ? sum / (count * SEP_SUM_UNIT) : 0;
-}
-
-/* The variance of a picture with the histogram's brightnesses and these levels of noise. */
+/* The mean energy of the blocks under their limits. Noise varies with brightness, and with one
+ * limit for all, only the darkest would be among them. */
 SEP_INLINE float
-sep_histogram_power (const SepHistogram *hist, const float levels[SEP_BRIGHTNESS_BINS])
+sep_histogram_power (const SepHistogram *hist, const SepDenoisePicture *picture)
 {
   float sum = 0;
 
   SEP_UNROLL
   for (int bin = 0; bin < SEP_BRIGHTNESS_BINS; bin++)
-    sum += levels[bin] * (float) hist->totals[bin];
-  return sum > 0 ? sum / (float) hist->totals[SEP_ALL_BINS] : 0;
+    sum += (float) hist->energies[bin] * sep_histogram_bin_limit (hist, picture, bin);
+  return sum / (sep_max ((float) hist->n_quiet, 1) * SEP_SUM_UNIT);
 }
 
 /* In a single picture, noise gives many blocks nearly the lowest energy. With texture, the

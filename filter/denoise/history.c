@@ -48,7 +48,7 @@ take_pair (Arena *arena, size_t size, size_t origin)
 static int
 count_tracks (int size)
 {
-  return size < 2 * SEP_TRACK_SPAN ? 0 : MIN (size / SEP_TRACK_SIDE, SEP_TRACK_GRID);
+  return size < 2 * SEP_PATCH_FOOTPRINT ? 0 : MIN (size / SEP_PATCH_SIZE, SEP_TRACK_GRID);
 }
 
 static void
@@ -78,7 +78,7 @@ place_channel (Arena *arena, SepDenoiseChannel *channel)
     channel->last_mean = mean.last;
   }
 
-  const Pair states = take_pair (arena, n_blocks * sizeof (SepBlockState), 0);
+  const Pair states = take_pair (arena, n_blocks * SEP_STATE_SIZE * sizeof (float), 0);
 
   channel->states = states.next;
   channel->last_states = states.last;
@@ -88,28 +88,28 @@ place_channel (Arena *arena, SepDenoiseChannel *channel)
 }
 
 static void
-place_guide (Arena *arena, SepDenoiseField *field)
+place_guide (Arena *arena, SepDenoisePicture *picture)
 {
   const size_t margin = SEP_GUIDE_MARGIN, scale = SEP_THUMBNAIL_SCALE;
 
-  field->coarse_columns = sep_divide_up (field->channels[0].width, SEP_COARSE_BLOCK);
-  field->coarse_rows = sep_divide_up (field->channels[0].height, SEP_COARSE_BLOCK);
-  field->guide_pitch = field->coarse_columns * SEP_COARSE_BLOCK + 2 * SEP_GUIDE_MARGIN;
-  field->thumbnail_pitch = field->guide_pitch / SEP_THUMBNAIL_SCALE;
+  picture->coarse_columns = sep_divide_up (picture->channels[0].width, SEP_COARSE_BLOCK);
+  picture->coarse_rows = sep_divide_up (picture->channels[0].height, SEP_COARSE_BLOCK);
+  picture->guide_pitch = picture->coarse_columns * SEP_COARSE_BLOCK + 2 * SEP_GUIDE_MARGIN;
+  picture->thumbnail_pitch = picture->guide_pitch / SEP_THUMBNAIL_SCALE;
 
   const size_t area =
-      field->guide_pitch * ((size_t) field->coarse_rows * SEP_COARSE_BLOCK + 2 * margin);
+      picture->guide_pitch * ((size_t) picture->coarse_rows * SEP_COARSE_BLOCK + 2 * margin);
   const Pair thumbnail =
-      take_pair (arena, area / (scale * scale), margin / scale * (field->thumbnail_pitch + 1));
-  const Pair motion = take_pair (arena, sep_motion_bytes (field), 0);
+      take_pair (arena, area / (scale * scale), margin / scale * (picture->thumbnail_pitch + 1));
+  const Pair motion = take_pair (arena, sep_motion_bytes (picture), 0);
 
-  field->guide = take (arena, area, margin * (field->guide_pitch + 1));
-  field->reference = take (arena, area, margin * (field->guide_pitch + 1));
-  field->thumbnail = thumbnail.next;
-  field->last_thumbnail = thumbnail.last;
-  field->coarse_motion = take (arena, sep_motion_bytes (field) / 4, 0);
-  field->motion = motion.next;
-  field->last_motion = motion.last;
+  picture->guide = take (arena, area, margin * (picture->guide_pitch + 1));
+  picture->reference = take (arena, area, margin * (picture->guide_pitch + 1));
+  picture->thumbnail = thumbnail.next;
+  picture->last_thumbnail = thumbnail.last;
+  picture->coarse_motion = take (arena, sep_motion_bytes (picture) / 4, 0);
+  picture->motion = motion.next;
+  picture->last_motion = motion.last;
 }
 
 typedef struct {
@@ -139,12 +139,12 @@ find_channels (const SepLayout *layout, guint components, Position found[SEP_DEN
   return count;
 }
 
-/* Sets a field's sizes and buffers. A plane too short to reach into the field is left out. */
+/* Sets a picture's sizes and buffers. A plane that has no row in this field is left out. */
 static void
-place_field (Arena *arena, const SepLayout *layout, Position *positions, int n_positions,
-    int n_fields, int index, SepDenoiseField *field)
+place_picture (Arena *arena, const SepLayout *layout, Position *positions, int n_positions,
+    int n_pictures, int index, SepDenoisePicture *picture)
 {
-  *field = (SepDenoiseField){
+  *picture = (SepDenoisePicture){
     .sample_bytes = layout->sample_bytes,
     .depth = layout->depth,
     .shift = layout->shift,
@@ -153,11 +153,11 @@ place_field (Arena *arena, const SepLayout *layout, Position *positions, int n_p
   for (int i = 0; i < n_positions; i++) {
     const SepPlane *plane = &layout->planes[positions[i].plane];
     const SepChannel *channel = &plane->channels[positions[i].channel];
-    const int height = sep_field_height (plane->height, n_fields, index);
+    const int height = sep_field_height (plane->height, n_pictures, index);
 
     if (height == 0)
       break;
-    field->channels[i] = (SepDenoiseChannel){
+    picture->channels[i] = (SepDenoiseChannel){
       .step = channel->step * layout->sample_bytes,
       .width = channel->width,
       .height = height,
@@ -165,9 +165,9 @@ place_field (Arena *arena, const SepLayout *layout, Position *positions, int n_p
       .y_shift = plane->y_shift,
       .is_chroma = (channel->component & CHROMA) != 0,
     };
-    place_channel (arena, &field->channels[field->n_channels++]);
+    place_channel (arena, &picture->channels[picture->n_channels++]);
   }
-  place_guide (arena, field);
+  place_guide (arena, picture);
 }
 
 void
@@ -178,12 +178,12 @@ sep_denoise_history_init (
   const int n_positions = find_channels (layout, COLOURS, positions);
 
   *history = (SepDenoiseHistory){ .layout = *layout, .has_move_pass = has_move_pass };
-  for (int n_fields = 1; n_fields <= SEP_MAX_FIELDS; n_fields++) {
+  for (int n_pictures = 1; n_pictures <= SEP_MAX_FIELDS; n_pictures++) {
     Arena arena = { 0 };
-    SepDenoiseField field;
+    SepDenoisePicture picture;
 
-    for (int f = 0; f < n_fields; f++)
-      place_field (&arena, layout, positions, n_positions, n_fields, f, &field);
+    for (int f = 0; f < n_pictures; f++)
+      place_picture (&arena, layout, positions, n_positions, n_pictures, f, &picture);
     history->series_size = MAX (history->series_size, arena.used);
   }
   history->size = history->series_size * (layout->single_fields ? SEP_MAX_FIELDS : 1);
@@ -226,7 +226,7 @@ sep_denoise_history_advance (SepDenoiseHistory *history, const SepDenoiseSetting
   const SepLayout *layout = &history->layout;
   const guint components =
       mark_copies (layout, settings->noise != 0 ? settings->components & COLOURS : 0, work->copy);
-  const int n_fields = settings->scan == SEP_SCAN_INTERLEAVED && layout->height > 1 ? 2 : 1;
+  const int n_pictures = settings->scan == SEP_SCAN_INTERLEAVED && layout->height > 1 ? 2 : 1;
   const int parity = layout->single_fields && settings->bottom_field;
   SepDenoiseSeries *series = &history->series[parity];
   Arena arena = {
@@ -240,30 +240,30 @@ sep_denoise_history_advance (SepDenoiseHistory *history, const SepDenoiseSetting
   if (settings->reset)
     sep_denoise_history_drop (history);
 
-  const gboolean continues = n_fields == series->n_fields && components == series->components;
+  const gboolean continues = n_pictures == series->n_pictures && components == series->components;
 
-  work->n_fields = components ? n_fields : 0;
-  *series = (SepDenoiseSeries){ series->side ^ 1, work->n_fields, components };
+  work->n_pictures = components ? n_pictures : 0;
+  *series = (SepDenoiseSeries){ series->side ^ 1, work->n_pictures, components };
 
-  for (int f = 0; f < work->n_fields; f++) {
-    SepDenoiseField *field = &work->fields[f];
+  for (int f = 0; f < work->n_pictures; f++) {
+    SepDenoisePicture *picture = &work->pictures[f];
 
-    place_field (&arena, layout, positions, n_positions, n_fields, f, field);
-    field->noise = (float) settings->noise;
-    field->spatial = (float) settings->spatial;
-    field->least_prior = least_prior (settings->temporal);
-    field->has_last = continues;
+    place_picture (&arena, layout, positions, n_positions, n_pictures, f, picture);
+    picture->noise = (float) settings->noise;
+    picture->spatial = (float) settings->spatial;
+    picture->least_prior = least_prior (settings->temporal);
+    picture->has_last = continues;
 
-    for (int i = 0; i < field->n_channels; i++) {
-      SepDenoiseChannel *channel = &field->channels[i];
+    for (int i = 0; i < picture->n_channels; i++) {
+      SepDenoiseChannel *channel = &picture->channels[i];
       const int p = positions[i].plane, c = positions[i].channel;
       const ptrdiff_t first = (ptrdiff_t) c * layout->sample_bytes;
 
       channel->input = input->data[p] + f * input->stride[p] + first;
-      channel->input_stride = input->stride[p] * n_fields;
+      channel->input_stride = input->stride[p] * n_pictures;
       if (layout->planes[p].channels[c].component & components) {
         channel->output = output->data[p] + f * output->stride[p] + first;
-        channel->output_stride = output->stride[p] * n_fields;
+        channel->output_stride = output->stride[p] * n_pictures;
         channel->reported_noise = f == 0 ? &noise->level[p][c] : NULL;
       }
     }

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Lays out the denoiser's memory, and turns each job into the work for its fields. It never touches
- * that memory, which may be a device's. */
+/* Lays out the denoiser's memory, and turns each job into the work for its pictures. It never
+ * touches that memory, which may be a device's. */
 #pragma once
 
 #include "filter/backend.h"
-#include "filter/denoise/field.h"
+#include "filter/denoise/picture.h"
 
 G_BEGIN_DECLS
 
 #define SEP_MAX_FIELDS 2
 
-/* Buffers that continue one another: all of them, or the single fields of one parity. */
+/* A run of buffers that share a history: the whole stream, or its single fields of one parity. */
 typedef struct {
   int side; /* which of each pair of buffers the next frame writes */
-  int n_fields; /* of the last frame; 0 if there is none to go by */
+  int n_pictures; /* of the last frame; 0 if there is none to go by */
   guint components;
 } SepDenoiseSeries;
 
@@ -29,12 +29,12 @@ typedef struct {
 } SepDenoiseHistory;
 
 typedef struct {
-  gboolean copy[SEP_MAX_PLANES]; /* planes to copy first, for the samples that no field writes */
-  int n_fields; /* 0 if nothing is filtered */
-  SepDenoiseField fields[SEP_MAX_FIELDS];
+  gboolean copy[SEP_MAX_PLANES]; /* planes to copy first, for the samples that no picture writes */
+  int n_pictures; /* 0 if nothing is filtered */
+  SepDenoisePicture pictures[SEP_MAX_FIELDS];
 } SepDenoiseWork;
 
-/* Sets all but `memory`. */
+/* Sets every member except `memory`. */
 void sep_denoise_history_init (
     SepDenoiseHistory *history, const SepLayout *layout, gboolean has_move_pass);
 
@@ -48,7 +48,7 @@ static inline void
 sep_denoise_history_drop (SepDenoiseHistory *history)
 {
   for (int i = 0; i < SEP_MAX_FIELDS; i++)
-    history->series[i].n_fields = 0;
+    history->series[i].n_pictures = 0;
 }
 
 /* Once the work is done, gives both luma channels of packed 4:2:2 the same noise. */

@@ -16,7 +16,7 @@
  * CPU, the filter must stay small enough for the instruction cache. */
 #ifdef __CUDACC__
 #define SEP_UNROLL _Pragma ("unroll")
-#define SEP_UNROLL_SOME _Pragma ("unroll 22")
+#define SEP_UNROLL_SOME _Pragma ("unroll 19")
 #define SEP_UNROLL_IN_KERNELS SEP_UNROLL
 #else
 #define SEP_UNROLL _Pragma ("GCC unroll 16")

@@ -23,12 +23,12 @@ sep_noise_band_size (int band)
   return band == 0 ? 5.0F : band == 1 ? 9.0F : band == 2 ? 13.0F : band == 3 ? 21.0F : 15.0F;
 }
 
-/* Where sampled block `index` of `count` begins along an axis. Staggered by `across`, so that the
- * blocks meet a codec's block grid in every phase. */
+/* Where sampled block `index` of `count` begins along an axis. Its index on the `other` axis
+ * staggers it by eighths of a step, so that the blocks meet a codec's grid in every phase. */
 SEP_INLINE int
-sep_stats_position (int index, int count, int across, int size)
+sep_stats_position (int index, int count, int other, int size)
 {
-  return size > SEP_BLOCK ? (8 * index + 3 * across % 8) * (size - SEP_BLOCK) / (8 * count) : 0;
+  return size > SEP_BLOCK ? (8 * index + 3 * other % 8) * (size - SEP_BLOCK) / (8 * count) : 0;
 }
 
 SEP_INLINE SepOffset
@@ -43,12 +43,13 @@ sep_stats_corner (const SepDenoiseChannel *channel, int index)
   return corner;
 }
 
-/* Where a block was in the last field, to the nearest sample so that its noise is not blurred. */
+/* Where a block was in the last frame, to the nearest sample so that its noise is not blurred. */
 SEP_INLINE SepOffset
-sep_stats_past (const SepDenoiseField *field, const SepDenoiseChannel *channel, SepOffset corner)
+sep_stats_past (
+    const SepDenoisePicture *picture, const SepDenoiseChannel *channel, SepOffset corner)
 {
   const SepOffset offset =
-      sep_vector_round (sep_motion_at (field, channel, corner.x + SEP_CELL, corner.y + SEP_CELL),
+      sep_vector_round (sep_motion_at (picture, channel, corner.x + SEP_CELL, corner.y + SEP_CELL),
           channel->x_shift, channel->y_shift);
   const SepOffset past = { corner.x + offset.x, corner.y + offset.y };
 
@@ -69,103 +70,131 @@ sep_stats_sample (const SepDenoiseChannel *channel, const uint16_t *samples, int
   return (float) sep_stats_word (channel, samples, x, y) * SEP_SAMPLE_UNIT;
 }
 
+SEP_INLINE int
+sep_stats_has_past_level (const SepDenoisePicture *picture, const SepDenoiseChannel *channel)
+{
+  return picture->has_last && channel->width >= SEP_BLOCK && channel->height >= SEP_BLOCK;
+}
+
+/* The sum of column x of `last_mean` in the block at `past`, which is moved into the picture. */
+SEP_INLINE float
+sep_stats_past_column (const SepDenoiseChannel *channel, SepOffset past, int x)
+{
+  const float *column = channel->last_mean +
+      (ptrdiff_t) sep_clamp (past.y, 0, channel->height - SEP_BLOCK) * channel->pitch +
+      sep_clamp (past.x, 0, channel->width - SEP_BLOCK) + x;
+  float sum = 0;
+
+  SEP_UNROLL
+  for (ptrdiff_t y = 0; y < SEP_BLOCK; y++)
+    sum += column[y * channel->pitch];
+  return sum;
+}
+
 /* Sums of a block's squared orthonormal coefficients. */
 typedef struct {
   float bands[SEP_NOISE_BANDS];
-  float level;
 } SepSpectrum;
 
 SEP_INLINE SepBlockStats
 sep_spectrum_energies (const SepSpectrum *spectrum, float weight)
 {
-  SepBlockStats stats = { { 0 }, 0, 0, 0, 0, 0 };
+  SepBlockStats stats = { { 0 }, 0, 0, 0, 0, 0, 0, 0 };
 
   SEP_UNROLL
   for (int band = 0; band < SEP_NOISE_BANDS; band++) {
     stats.bands[band] = spectrum->bands[band] * (weight / sep_noise_band_size (band));
     stats.energy += spectrum->bands[band] * (weight / (SEP_BLOCK_AREA - 1));
   }
-  stats.change = (spectrum->bands[0] + spectrum->level) * (weight / (sep_noise_band_size (0) + 1));
+
   return stats;
 }
 
-/* What a backend measures at a block; the last two are 0 without a last field. The transform goes
+/* What a backend measures at a block; differences are 0 without a last frame. The transform goes
  * down the columns first. Each line is summed in order, and the lines' sums add up in pairs. */
 typedef struct {
   SepSpectrum block;
   SepSpectrum difference; /* from the block at sep_stats_past () */
-  float in_place; /* the sum of squared differences from the last field, in place */
+  float in_place; /* the sum of squared differences from the last frame, in place */
+  float level, past_level; /* the sums of the samples, and of sep_stats_past_column () */
 } SepStatsSums;
 
 /* The squared distance, in samples, by which sep_stats_past () misses the motion. */
 SEP_INLINE float
 sep_stats_misalignment (
-    const SepDenoiseField *field, const SepDenoiseChannel *channel, SepOffset corner)
+    const SepDenoisePicture *picture, const SepDenoiseChannel *channel, SepOffset corner)
 {
-  const SepVector vector = sep_motion_at (field, channel, corner.x + SEP_CELL, corner.y + SEP_CELL);
+  const SepVector vector =
+      sep_motion_at (picture, channel, corner.x + SEP_CELL, corner.y + SEP_CELL);
   const SepOffset whole = sep_vector_round (vector, channel->x_shift, channel->y_shift);
   const int one = 256;
-  const int x = vector.x * (one >> (SEP_VECTOR_BITS + channel->x_shift)) - whole.x * one;
-  const int y = vector.y * (one >> (SEP_VECTOR_BITS + channel->y_shift)) - whole.y * one;
+  const int x = vector.x * (one >> (SEP_VECTOR_FRACTION_BITS + channel->x_shift)) - whole.x * one;
+  const int y = vector.y * (one >> (SEP_VECTOR_FRACTION_BITS + channel->y_shift)) - whole.y * one;
 
   return (float) (x * x + y * y) * (1.0F / (float) (one * one));
 }
 
-/* The fraction of a difference that is noise. Misalignment leaks detail into it, and that looks as
- * white as noise. The leakage is predicted from the detail in the first three bands. */
+/* The fraction of a difference that is noise. Misaligned texture leaks into the difference, and
+ * looks as white as noise. The leakage is predicted from the texture in the first three bands. */
 SEP_INLINE float
 sep_stats_noise_fraction (
-    const SepBlockStats *alone, const SepBlockStats *moved, float misalignment)
+    const SepBlockStats *spatial, const SepBlockStats *temporal, float misalignment)
 {
-  float leak = 0, total = 1e-3F;
+  float leak = 0, total = 1e-9F;
 
   SEP_UNROLL
   for (int band = 0; band < 3; band++) {
     /* The factors are a quarter of the band's mean squared frequency, in radians per sample. */
     const float leakage = misalignment * (band == 0 ? 0.093F : band == 1 ? 0.38F : 0.86F);
-    const float detail = sep_max (alone->bands[band] - moved->bands[band], 0);
+    const float texture = sep_max (spatial->bands[band] - temporal->bands[band], 0);
 
-    leak += sep_noise_band_size (band) * leakage * (1 + 0.5F * leakage) * detail;
-    total += sep_noise_band_size (band) * moved->bands[band];
+    leak += sep_noise_band_size (band) * leakage * (1 + 0.5F * leakage) * texture;
+    total += sep_noise_band_size (band) * temporal->bands[band];
   }
 
-  /* The prediction is rough: subtracted, it would often leave 0, and the lowest values decide. One
-   * far above the whole difference is wrong: the misalignment runs along an edge. */
+  /* The predicted leakage is rough. Subtracting it would often leave 0, and the quietest blocks
+   * decide, so it divides. A prediction far above the whole difference is wrong, and is ignored:
+   * the misalignment then runs along an edge. */
   const float ratio = leak / total;
 
   return ratio > 3 ? 1 : 1 / (1 + 2.7F * ratio * ratio);
 }
 
 SEP_INLINE SepBlockStats
-sep_stats_conclude (const SepDenoiseField *field, const SepDenoiseChannel *channel,
+sep_stats_conclude (const SepDenoisePicture *picture, const SepDenoiseChannel *channel,
     SepOffset corner, const SepStatsSums *sums)
 {
-  /* A difference holds the noise of two fields. */
-  const SepBlockStats moved = sep_spectrum_energies (&sums->difference, 0.5F);
-  const SepBlockStats alone = sep_spectrum_energies (&sums->block, 1);
-  const float fraction =
-      sep_stats_noise_fraction (&alone, &moved, sep_stats_misalignment (field, channel, corner));
+  /* A difference holds the noise of two frames. */
+  const SepBlockStats temporal = sep_spectrum_energies (&sums->difference, 0.5F);
+  const SepBlockStats spatial = sep_spectrum_energies (&sums->block, 1);
+  const float fraction = sep_stats_noise_fraction (
+      &spatial, &temporal, sep_stats_misalignment (picture, channel, corner));
   SepBlockStats stats = sep_spectrum_energies (&sums->difference, 0.5F * fraction);
 
   /* The block's own energy is taken only if clearly lower, or the choice would bias the estimate. A
-   * difference from a flat block is the block itself, and holds the noise of one field only. */
-  if (!field->has_last || alone.energy < 0.5F * moved.energy ||
-      fabsf (alone.energy - 2 * moved.energy) < 1e-4F * alone.energy)
-    stats = alone;
+   * difference from a flat block is the block itself, and holds the noise of one frame only. */
+  if (!picture->has_last || spatial.energy < 0.5F * temporal.energy ||
+      fabsf (spatial.energy - 2 * temporal.energy) < 1e-4F * spatial.energy)
+    stats = spatial;
   else
-    stats.is_mostly_noise = stats.energy > 0.2F * alone.energy;
+    stats.is_mostly_noise = stats.energy > 0.2F * spatial.energy;
   /* Borders, captions and clipped highlights say nothing about the picture's noise. */
-  if (alone.energy == 0)
+  if (spatial.energy == 0)
     stats.energy = -1;
-  stats.change = moved.change;
+  stats.level = sums->level * (1.0F / SEP_BLOCK_AREA);
+  stats.past_level = sep_stats_has_past_level (picture, channel)
+      ? sums->past_level * (1.0F / SEP_BLOCK_AREA)
+      : stats.level;
+  stats.row = sep_light_row (channel, (float) corner.y + 0.5F * (SEP_BLOCK - 1));
   stats.in_place = sums->in_place * (0.5F / SEP_BLOCK_AREA);
-  stats.brightness =
-      sep_denoise_brightness (field, channel, corner.x + SEP_CELL, corner.y + SEP_CELL);
-  return stats;
-}
 
-SEP_INLINE int
-sep_stats_bin (const SepBlockStats *stats)
-{
-  return stats->brightness * SEP_BRIGHTNESS_BINS / 256;
+  /* The thumbnail holds the guide's brightness, at a quarter of the size. */
+  const ptrdiff_t x = (sep_clamp (corner.x + SEP_CELL, 0, channel->width - 1) << channel->x_shift) /
+      SEP_THUMBNAIL_SCALE;
+  const ptrdiff_t y =
+      (sep_clamp (corner.y + SEP_CELL, 0, channel->height - 1) << channel->y_shift) /
+      SEP_THUMBNAIL_SCALE;
+
+  stats.bin = picture->thumbnail[y * picture->thumbnail_pitch + x] * SEP_BRIGHTNESS_BINS / 256;
+  return stats;
 }

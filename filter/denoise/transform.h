@@ -26,10 +26,10 @@ SEP_INLINE float
 sep_dct_scale (int i)
 {
   const int u = i % SEP_BLOCK, v = i / SEP_BLOCK;
-  const float across = u % 2 ? 0.49039264F : u % 4 ? 0.46193977F : 0.35355339F;
-  const float down = v % 2 ? 0.49039264F : v % 4 ? 0.46193977F : 0.35355339F;
+  const float horizontal = u % 2 ? 0.49039264F : u % 4 ? 0.46193977F : 0.35355339F;
+  const float vertical = v % 2 ? 0.49039264F : v % 4 ? 0.46193977F : 0.35355339F;
 
-  return across * down;
+  return horizontal * vertical;
 }
 
 /* The odd half of the transform, which is its own transpose. */

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The steps of filter/denoise/block.h, for a block that lies in one thread's registers. */
+/* The steps of kalman.h and wiener.h, for a block that lies in one thread's registers. */
 #pragma once
 
 #include "cuda/denoise/kernels/threads.cuh"
-#include "filter/denoise/block.h"
+#include "filter/denoise/kalman.h"
+#include "filter/denoise/wiener.h"
 
 typedef float Block[SEP_BLOCK_AREA];
 
@@ -16,7 +17,7 @@ merge_block (const SepBlockRule &rule, SepBlocks &blocks, Block &mean, const Blo
   sep_merge_begin (&merge);
   SEP_FOR_BLOCK (u, v)
     sep_merge_count (&merge, u, v, difference[v * SEP_BLOCK + u]);
-  sep_merge_weigh (&merge, &rule, &blocks);
+  sep_merge_weigh (&merge, &rule, &blocks, difference);
   SEP_FOR_BLOCK (u, v) {
     const int i = v * SEP_BLOCK + u;
 

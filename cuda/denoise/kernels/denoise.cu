@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The passes of filter/denoise/field.h, one kernel each.
+/* The passes of filter/denoise/picture.h, one kernel each.
  *
- * To save branches, three of them load memory that was never written, which initcheck reports. None
+ * To save branches, three kernels load memory that was never written, which initcheck reports. None
  * of it is used: search shifts out the word after a row, measure replaces the patches of a new
  * track, and filter replaces a missing past and the padding of rows. */
 #include "cuda/denoise/kernels/filter.cuh"
@@ -16,19 +16,19 @@
 
 KERNEL (sep_denoise_unpack, SEP_CELL_THREADS)
 {
-  unpack (launch.field, find_place (launch));
+  unpack (launch.picture, find_place (launch));
 }
 
 KERNEL (sep_denoise_search, SEP_SEARCH_THREADS)
 {
   wait_for_last_kernel ();
-  search (launch.field);
+  search (launch.picture);
 }
 
 KERNEL (sep_denoise_refine, SEP_GROUP_THREADS, 4)
 {
   wait_for_last_kernel ();
-  refine (launch.field);
+  refine (launch.picture);
 }
 
 /* The grid's first row follows the tracks, which take longest. */
@@ -39,9 +39,9 @@ KERNEL (sep_denoise_measure, SEP_GROUP_THREADS)
   wait_for_last_kernel ();
   let_next_kernel_start ();
   if (place.row == 0)
-    follow_track (launch.field, place);
+    follow_track (launch.picture, place);
   else
-    measure (launch.field, place);
+    measure (launch.picture, place);
 }
 
 /* This pass and the one before leave most of the GPU idle, so the move pass runs beside them. */
@@ -49,14 +49,14 @@ KERNEL (sep_denoise_estimate, SEP_MAX_STATS)
 {
   let_next_kernel_start ();
   wait_for_last_kernel ();
-  estimate (launch.field, launch.field.channels[blockIdx.x]);
+  estimate (launch.picture, launch.picture.channels[blockIdx.x]);
 }
 
 /* Starts once the statistics pass has waited for the motion, and must not end before the estimate.
  * It does not trigger the filter's dependent launch, whose registers would crowd it out. */
 KERNEL (sep_denoise_move, SEP_CELL_THREADS)
 {
-  move (launch.field, find_place (launch));
+  move (launch.picture, find_place (launch));
   if (blockIdx.x == 0)
     wait_for_last_kernel ();
 }
@@ -65,5 +65,5 @@ KERNEL (sep_denoise_move, SEP_CELL_THREADS)
 KERNEL (sep_denoise_filter, SEP_FILTER_THREADS, 384 / SEP_FILTER_THREADS)
 {
   wait_for_last_kernel ();
-  filter (launch.field, find_place (launch));
+  filter (launch.picture, find_place (launch));
 }

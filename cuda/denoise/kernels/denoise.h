@@ -11,7 +11,7 @@
 
 /* search: a thread for each horizontal offset of a coarse block. */
 #define SEP_SEARCH_BLOCKS 7
-#define SEP_SEARCH_THREADS (SEP_SEARCH_BLOCKS * SEP_COARSE_SPAN)
+#define SEP_SEARCH_THREADS (SEP_SEARCH_BLOCKS * SEP_COARSE_POSITIONS)
 
 /* refine and measure: a group of threads for each motion block, sampled block or track. */
 #define SEP_GROUP_SIZE 8
@@ -30,6 +30,6 @@ typedef struct {
 
 /* The argument of every kernel. Where a pass covers all channels, their grids follow each other. */
 typedef struct {
-  SepDenoiseField field;
+  SepDenoisePicture picture;
   SepGrid grids[SEP_DENOISE_CHANNELS];
 } SepDenoiseLaunch;

@@ -25,6 +25,7 @@ union Tile {
 
 struct alignas (16) Scales {
   float whiten[SEP_BLOCK_AREA], colour[SEP_BLOCK_AREA];
+  float gains[REGION_HEIGHT]; /* of the light, for each row of the region */
 };
 
 /* Fills the region wherever it lies in the picture. `origin` is its first sample. */
@@ -126,7 +127,7 @@ load_block (float (&block)[SEP_BLOCK_AREA], float (*rows)[REGION_WIDTH], int lef
 
 /* Adds row y of the next thread's block and of this one's, where they overlap. */
 static DEVICE Quad
-overlap_across (Quad sum, const float (&block)[SEP_BLOCK_AREA], int y)
+overlap_horizontally (Quad sum, const float (&block)[SEP_BLOCK_AREA], int y)
 {
 #pragma unroll
   for (int x = 0; x < SEP_CELL; x++) {
@@ -141,7 +142,7 @@ overlap_across (Quad sum, const float (&block)[SEP_BLOCK_AREA], int y)
 /* Stores the part of a cell that lies in the picture. Each case has a loop of its own, which keeps
  * the tests out of the rows. */
 static DEVICE void
-store_output (const SepDenoiseField &field, const SepDenoiseChannel &channel, int left, int top,
+store_output (const SepDenoisePicture &picture, const SepDenoiseChannel &channel, int left, int top,
     const Quad (&levels)[SEP_CELL])
 {
   const int width = channel.width - left, height = channel.height - top;
@@ -150,12 +151,19 @@ store_output (const SepDenoiseField &field, const SepDenoiseChannel &channel, in
   FOR_CELL (x, y)
     bytes[y][x] = sep_denoise_word (levels[y].at[x], 8, 0);
   /* The margins take what lies beyond the picture, until the next unpack pass fills them. */
-  if (&channel == field.channels) {
-    uint8_t *reference = field.reference + top * field.guide_pitch + left;
+  if (&channel == picture.channels) {
+    uint8_t *reference = picture.reference + top * picture.guide_pitch + left;
+    int guide[SEP_CELL][SEP_CELL];
 
+    FOR_CELL (x, y)
+      guide[y][x] = bytes[y][x];
+    if (picture.depth == 16 && channel.model->guide.factor > 1)
+      FOR_CELL (x, y)
+        guide[y][x] =
+            sep_guide_byte (sep_denoise_word (levels[y].at[x], 16, 0), channel.model->guide);
 #pragma unroll
     for (int y = 0; y < SEP_CELL; y++)
-      *reinterpret_cast<unsigned *> (reference + y * field.guide_pitch) = pack_bytes (bytes[y]);
+      *reinterpret_cast<unsigned *> (reference + y * picture.guide_pitch) = pack_bytes (guide[y]);
   }
   if (!channel.output)
     return;
@@ -166,7 +174,7 @@ store_output (const SepDenoiseField &field, const SepDenoiseChannel &channel, in
 #pragma unroll
     for (int y = 0; y < SEP_CELL; y++)
       *reinterpret_cast<unsigned *> (to + y * channel.output_stride) = pack_bytes (bytes[y]);
-  } else if (field.sample_bytes == 1) {
+  } else if (picture.sample_bytes == 1) {
     FOR_CELL (x, y)
       if (x < width && y < height)
         to[y * channel.output_stride + x * channel.step] = bytes[y][x];
@@ -174,15 +182,15 @@ store_output (const SepDenoiseField &field, const SepDenoiseChannel &channel, in
     FOR_CELL (x, y)
       if (x < width && y < height)
         *reinterpret_cast<uint16_t *> (to + y * channel.output_stride + x * channel.step) =
-            sep_denoise_word (levels[y].at[x], field.depth, field.shift);
+            sep_denoise_word (levels[y].at[x], picture.depth, picture.shift);
   }
 }
 
 /* Each thread completes and stores the cell under the upper right quarter of its block. */
 static DEVICE void
-finish_cells (const SepDenoiseField &field, const SepDenoiseChannel &channel, int column, int row,
-    const float (&output)[SEP_BLOCK_AREA], const float (&mean)[SEP_BLOCK_AREA], float residual,
-    Overlap &overlap)
+finish_cells (const SepDenoisePicture &picture, const SepDenoiseChannel &channel, int column,
+    int row, const float (&output)[SEP_BLOCK_AREA], const float (&mean)[SEP_BLOCK_AREA],
+    float residual, Overlap &overlap)
 {
   const int left = column * SEP_CELL, top = (row - 1) * SEP_CELL;
   const int above = (threadIdx.x + SEP_FILTER_THREADS - SEP_FILTER_COLUMNS) % SEP_FILTER_THREADS;
@@ -192,14 +200,14 @@ finish_cells (const SepDenoiseField &field, const SepDenoiseChannel &channel, in
 
 #pragma unroll
   for (int y = 0; y < SEP_CELL; y++) {
-    overlap.output[y][threadIdx.x] = overlap_across ({}, output, SEP_CELL + y);
-    overlap.mean[y][threadIdx.x] = overlap_across ({}, mean, SEP_CELL + y);
+    overlap.output[y][threadIdx.x] = overlap_horizontally ({}, output, SEP_CELL + y);
+    overlap.mean[y][threadIdx.x] = overlap_horizontally ({}, mean, SEP_CELL + y);
   }
   __syncthreads ();
 #pragma unroll
   for (int y = 0; y < SEP_CELL; y++) {
-    outputs[y] = overlap_across (overlap.output[y][above], output, y);
-    means[y] = overlap_across (overlap.mean[y][above], mean, y);
+    outputs[y] = overlap_horizontally (overlap.output[y][above], output, y);
+    means[y] = overlap_horizontally (overlap.mean[y][above], mean, y);
   }
 
   if (!is_complete || left >= channel.width || top >= channel.height)
@@ -220,25 +228,27 @@ finish_cells (const SepDenoiseField &field, const SepDenoiseChannel &channel, in
   for (int y = 0; y < SEP_CELL; y++)
     if (top + y < channel.height)
       quad_at (channel.mean + (top + y) * channel.pitch + left) = means[y];
-  store_output (field, channel, left, top, outputs);
+  store_output (picture, channel, left, top, outputs);
 }
 
 static DEVICE void
-filter (const SepDenoiseField &field, Place place)
+filter (const SepDenoisePicture &picture, Place place)
 {
   __shared__ Tile tile;
   __shared__ Scales scales;
-  const SepDenoiseChannel &channel = field.channels[place.channel];
+  const SepDenoiseChannel &channel = picture.channels[place.channel];
   const int x = threadIdx.x % SEP_FILTER_COLUMNS, y = threadIdx.x / SEP_FILTER_COLUMNS;
   const int column = place.column * (SEP_FILTER_COLUMNS - 1) + x;
   const int row = place.row * (SEP_FILTER_ROWS - 1) + y;
   const SepOffset origin = { (column - x - 1) * SEP_CELL, (row - y - 1) * SEP_CELL };
-  const bool has_past = sep_denoise_has_past (&field);
-  const SepVector motion = sep_motion_at (&field, &channel, column * SEP_CELL, row * SEP_CELL);
-  const int brightness =
-      sep_denoise_brightness (&field, &channel, column * SEP_CELL, row * SEP_CELL);
+  const bool has_past = sep_denoise_has_past (&picture);
+  const SepVector motion = sep_motion_at (&picture, &channel, column * SEP_CELL, row * SEP_CELL);
+  const SepLight &light = channel.model->light;
+  const float gain =
+      sep_light_gain (&light, sep_light_row (&channel, origin.y + int (threadIdx.x)));
+  const float offset = has_past ? light.offset : 0;
   const int coefficient = threadIdx.x % SEP_BLOCK_AREA;
-  SepBlockRule rule = sep_block_rule (&field, channel.model, has_past);
+  SepBlockRule rule = sep_block_rule (&picture, channel.model, has_past);
   const float whiten = rule.whiten[coefficient], colour = rule.colour[coefficient];
   float now[SEP_BLOCK_AREA], past[SEP_BLOCK_AREA];
 
@@ -247,12 +257,18 @@ filter (const SepDenoiseField &field, Place place)
     scales.whiten[coefficient] = whiten;
     scales.colour[coefficient] = colour;
   }
+  if (threadIdx.x < REGION_HEIGHT)
+    scales.gains[threadIdx.x] = has_past ? gain : 0;
   rule.whiten = scales.whiten;
   rule.colour = scales.colour;
 
-  const SepBlockState state = sep_block_past (&channel, has_past, motion, column, row);
-  SepBlocks blocks = { sep_block_noise (channel.model, brightness), state.variance, state.drift,
-    0 };
+  const float *last_state =
+      channel.last_states + sep_state_past_index (&channel, motion, column, row);
+  SepBlocks blocks = { has_past && (motion.x || motion.y) ? 0.0F : 1.0F };
+
+#pragma unroll
+  for (int i = 0; i < SEP_STATE_SIZE; i++)
+    blocks.state[i] = has_past ? last_state[i * channel.block_columns] : sep_state_initial (i);
 
   __syncthreads ();
   mirror_region (channel, origin, tile.region);
@@ -260,14 +276,22 @@ filter (const SepDenoiseField &field, Place place)
   load_block (past, &tile.region.past[y * SEP_CELL], x * SEP_CELL);
   __syncthreads ();
 
+  SEP_FOR_BLOCK (u, v)
+    past[v * SEP_BLOCK + u] =
+        sep_light_apply (past[v * SEP_BLOCK + u], scales.gains[y * SEP_CELL + v], offset);
+
   /* A block beyond the picture works on leftovers, and reaches no sample that is stored. */
   filter_block (rule, blocks, now, past);
 
   /* A block that two tiles share is stored by the later one. */
   if (column < channel.block_columns && row < channel.block_rows &&
       (x < SEP_FILTER_COLUMNS - 1 || column == channel.block_columns - 1) &&
-      (y < SEP_FILTER_ROWS - 1 || row == channel.block_rows - 1))
-    channel.states[row * channel.block_columns + column] = { blocks.variance, blocks.drift };
+      (y < SEP_FILTER_ROWS - 1 || row == channel.block_rows - 1)) {
+#pragma unroll
+    for (int i = 0; i < SEP_STATE_SIZE; i++)
+      channel.states[sep_state_index (&channel, column, row) + i * channel.block_columns] =
+          blocks.state[i];
+  }
 
-  finish_cells (field, channel, column, row, past, now, blocks.residual, tile.overlap);
+  finish_cells (picture, channel, column, row, past, now, blocks.residual[SEP_HIGH], tile.overlap);
 }

@@ -36,46 +36,47 @@ struct Window {
 };
 
 static DEVICE unsigned
-search_column (const SepDenoiseField &field, int block, int x)
+search_column (const SepDenoisePicture &picture, int block, int x)
 {
-  const int pitch = field.thumbnail_pitch;
+  const int pitch = picture.thumbnail_pitch;
   const int corner =
-      (block / field.coarse_columns * pitch + block % field.coarse_columns) * SEP_COARSE_SIDE;
-  const Window now (field.thumbnail + corner, pitch, 0, 0);
-  const Window last (field.last_thumbnail + corner, pitch, x - SEP_COARSE_RANGE, -SEP_COARSE_RANGE);
-  unsigned sums[SEP_COARSE_SPAN] = {}, best = UINT_MAX;
+      (block / picture.coarse_columns * pitch + block % picture.coarse_columns) * SEP_COARSE_SIZE;
+  const Window now (picture.thumbnail + corner, pitch, 0, 0);
+  const Window last (
+      picture.last_thumbnail + corner, pitch, x - SEP_COARSE_RANGE, -SEP_COARSE_RANGE);
+  unsigned sums[SEP_COARSE_POSITIONS] = {}, best = UINT_MAX;
 
 #pragma unroll 1
-  for (int word = 0; word < SEP_COARSE_SIDE / 4; word++) {
+  for (int word = 0; word < SEP_COARSE_SIZE / 4; word++) {
 #pragma unroll
-    for (int y = 0; y < SEP_COARSE_SPAN; y++)
+    for (int y = 0; y < SEP_COARSE_POSITIONS; y++)
 #pragma unroll
-      for (int row = 0; row < SEP_COARSE_SIDE; row++)
+      for (int row = 0; row < SEP_COARSE_SIZE; row++)
         sums[y] += __vsadu4 (now.aligned (word, row), last.at (word, y + row));
   }
 #pragma unroll
-  for (int y = 0; y < SEP_COARSE_SPAN; y++)
+  for (int y = 0; y < SEP_COARSE_POSITIONS; y++)
     best = min (best, sep_coarse_key (sums[y], { x - SEP_COARSE_RANGE, y - SEP_COARSE_RANGE }));
   return best;
 }
 
 static DEVICE void
-search (const SepDenoiseField &field)
+search (const SepDenoisePicture &picture)
 {
   __shared__ unsigned keys[SEP_SEARCH_THREADS];
-  const int block = blockIdx.x * SEP_SEARCH_BLOCKS + threadIdx.x / SEP_COARSE_SPAN;
-  const int x = threadIdx.x % SEP_COARSE_SPAN;
-  const bool exists = block < field.coarse_columns * field.coarse_rows;
-  unsigned best = exists ? search_column (field, block, x) : 0;
+  const int block = blockIdx.x * SEP_SEARCH_BLOCKS + threadIdx.x / SEP_COARSE_POSITIONS;
+  const int x = threadIdx.x % SEP_COARSE_POSITIONS;
+  const bool exists = block < picture.coarse_columns * picture.coarse_rows;
+  unsigned best = exists ? search_column (picture, block, x) : 0;
 
   keys[threadIdx.x] = best;
   __syncthreads ();
   if (!exists || x > 0)
     return;
 #pragma unroll
-  for (int i = 1; i < SEP_COARSE_SPAN; i++)
+  for (int i = 1; i < SEP_COARSE_POSITIONS; i++)
     best = min (best, keys[threadIdx.x + i]);
-  field.coarse_motion[block] = sep_coarse_vector (best);
+  picture.coarse_motion[block] = sep_coarse_vector (best);
 }
 
 /* A thread's part of a motion block: one word of several rows. Neighbouring threads then read
@@ -116,7 +117,7 @@ from_member (SepOffset offset, int member)
     __shfl_sync (ALL_LANES, offset.y, member, SEP_GROUP_SIZE) };
 }
 
-/* Each member of the group proposes one. */
+/* Each member of the group proposes one candidate. */
 static DEVICE SepOffset
 best_candidate (const Strip &strip, SepOffset proposal)
 {
@@ -141,16 +142,16 @@ static DEVICE SepOffset
 best_step (const Strip &strip, SepOffset start)
 {
   const Window around = strip.window (start.x - SEP_STEP_RANGE, start.y - SEP_STEP_RANGE);
-  unsigned sums[SEP_STEP_SPAN * SEP_STEP_SPAN] = {}, best = UINT_MAX;
+  unsigned sums[SEP_STEP_POSITIONS * SEP_STEP_POSITIONS] = {}, best = UINT_MAX;
 
 #pragma unroll
-  for (int i = 0; i < SEP_STEP_SPAN * SEP_STEP_SPAN; i++)
+  for (int i = 0; i < SEP_STEP_POSITIONS * SEP_STEP_POSITIONS; i++)
 #pragma unroll
     for (int y = 0; y < STRIP_ROWS; y++)
-      sums[i] = add_squared_differences (
-          strip.guide[y], around.slide (i % SEP_STEP_SPAN, y + i / SEP_STEP_SPAN), sums[i]);
+      sums[i] = add_squared_differences (strip.guide[y],
+          around.slide (i % SEP_STEP_POSITIONS, y + i / SEP_STEP_POSITIONS), sums[i]);
 #pragma unroll
-  for (int i = 0; i < SEP_STEP_SPAN * SEP_STEP_SPAN; i++)
+  for (int i = 0; i < SEP_STEP_POSITIONS * SEP_STEP_POSITIONS; i++)
     best = min (best, sep_step_key (group_sum (sums[i]), i));
 
   const SepOffset step = sep_search_offset (sep_motion_key_index (best), SEP_STEP_RANGE);
@@ -163,6 +164,7 @@ sum_gradients (const Strip &strip, SepOffset offset)
 {
   const Window around = strip.window (offset.x - 1, offset.y - 1);
   const Window still = strip.window (0, 0);
+  constexpr unsigned ONES = 0x01010101;
   SepGradients sums = {};
 
 #pragma unroll
@@ -178,71 +180,76 @@ sum_gradients (const Strip &strip, SepOffset offset)
     sums.yd = add_product (below, above, guide, middle, sums.yd);
     sums.dd = add_squared_differences (guide, middle, sums.dd);
     sums.at_rest = add_squared_differences (guide, still.aligned (0, y), sums.at_rest);
-    sums.apart = add_squared_differences (middle, still.aligned (0, y), sums.apart);
+    sums.displaced = add_squared_differences (middle, still.aligned (0, y), sums.displaced);
+    sums.x = add_product (right, left, ONES, 0, sums.x);
+    sums.y = add_product (below, above, ONES, 0, sums.y);
+    sums.d = add_product (guide, middle, ONES, 0, sums.d);
+    sums.d_at_rest = add_product (guide, still.aligned (0, y), ONES, 0, sums.d_at_rest);
   }
   return { group_sum (sums.xx), group_sum (sums.xy), group_sum (sums.yy), group_sum (sums.xd),
-    group_sum (sums.yd), group_sum (sums.dd), group_sum (sums.at_rest), group_sum (sums.apart) };
+    group_sum (sums.yd), group_sum (sums.dd), group_sum (sums.at_rest), group_sum (sums.displaced),
+    group_sum (sums.x), group_sum (sums.y), group_sum (sums.d), group_sum (sums.d_at_rest) };
 }
 
 static DEVICE void
-refine (const SepDenoiseField &field)
+refine (const SepDenoisePicture &picture)
 {
-  const int columns = 2 * field.coarse_columns, n_blocks = columns * 2 * field.coarse_rows;
+  const int columns = 2 * picture.coarse_columns, n_blocks = columns * 2 * picture.coarse_rows;
   const int group = blockIdx.x * SEP_GROUPS + threadIdx.x / SEP_GROUP_SIZE;
   const int member = threadIdx.x % SEP_GROUP_SIZE;
   /* Spare groups repeat the last block, so that every shuffle finds its whole warp. */
   const int block = min (group, n_blocks - 1), column = block % columns, row = block / columns;
   const int corner =
-      (row * SEP_MOTION_BLOCK + member / STRIP_COLUMNS * STRIP_ROWS) * field.guide_pitch +
+      (row * SEP_MOTION_BLOCK + member / STRIP_COLUMNS * STRIP_ROWS) * picture.guide_pitch +
       column * SEP_MOTION_BLOCK + member % STRIP_COLUMNS * 4;
-  const Window guide (field.guide + corner, field.guide_pitch, 0, 0);
-  Strip strip = { {}, field.reference + corner, field.guide_pitch };
+  const Window guide (picture.guide + corner, picture.guide_pitch, 0, 0);
+  Strip strip = { {}, picture.reference + corner, picture.guide_pitch };
 
 #pragma unroll
   for (int y = 0; y < STRIP_ROWS; y++)
     strip.guide[y] = guide.aligned (0, y);
 
   const SepOffset start =
-      best_candidate (strip, sep_motion_candidate (&field, column, row, member));
+      best_candidate (strip, sep_motion_candidate (&picture, column, row, member));
   const SepOffset offset = best_step (strip, start);
   const SepGradients sums = sum_gradients (strip, offset);
 
   if (group < n_blocks && member == 0)
-    field.motion[block] = sep_motion_vector (&field, offset, &sums);
+    picture.motion[block] = sep_motion_vector (&picture, offset, &sums);
 }
 
 static DEVICE void
-move (const SepDenoiseField &field, Place place)
+move (const SepDenoisePicture &picture, Place place)
 {
-  constexpr int SIDE = SEP_CELL + SEP_SHIFT_TAPS - 1;
-  const SepDenoiseChannel &channel = field.channels[place.channel];
+  constexpr int FOOTPRINT = SEP_CELL + SEP_SHIFT_TAPS - 1;
+  const SepDenoiseChannel &channel = picture.channels[place.channel];
   const SepOffset cell = find_cell (place);
 
   if (cell.x >= channel.width || cell.y >= channel.height)
     return;
 
-  const SepVector vector = sep_motion_at (&field, &channel, cell.x, cell.y);
-  const SepShift across = sep_shift_for (vector.x, channel.x_shift);
-  const SepShift down = sep_shift_for (vector.y, channel.y_shift);
-  float rows[SIDE][SEP_CELL];
+  const SepVector vector = sep_motion_at (&picture, &channel, cell.x, cell.y);
+  const SepShift horizontal = sep_shift_for (vector.x, channel.x_shift);
+  const SepShift vertical = sep_shift_for (vector.y, channel.y_shift);
+  float rows[FOOTPRINT][SEP_CELL];
   Quad moved[SEP_CELL];
 
 #pragma unroll
-  for (int y = 0; y < SIDE; y++) {
-    const int row = max (min (cell.y + down.first + y, channel.height - 1), 0) * channel.pitch;
-    float at[SIDE];
+  for (int y = 0; y < FOOTPRINT; y++) {
+    const int row = max (min (cell.y + vertical.first + y, channel.height - 1), 0) * channel.pitch;
+    float at[FOOTPRINT];
 
 #pragma unroll
-    for (int x = 0; x < SIDE; x++)
+    for (int x = 0; x < FOOTPRINT; x++)
       at[x] = channel.last_mean[unsigned (
-          row + max (min (cell.x + across.first + x, channel.width - 1), 0))];
+          row + max (min (cell.x + horizontal.first + x, channel.width - 1), 0))];
 #pragma unroll
     for (int x = 0; x < SEP_CELL; x++)
-      rows[y][x] = sep_shift_apply (&across, at[x], at[x + 1], at[x + 2], at[x + 3]);
+      rows[y][x] = sep_shift_apply (&horizontal, at[x], at[x + 1], at[x + 2], at[x + 3]);
   }
   FOR_CELL (x, y)
     moved[y].at[x] =
-        sep_shift_apply (&down, rows[y][x], rows[y + 1][x], rows[y + 2][x], rows[y + 3][x]);
+        sep_shift_apply (&vertical, rows[y][x], rows[y + 1][x], rows[y + 2][x], rows[y + 3][x]);
 #pragma unroll
   for (int y = 0; y < SEP_CELL; y++)
     if (cell.y + y < channel.height)

@@ -31,7 +31,6 @@ group_spectrum (float (&line)[SEP_BLOCK], Transposer &transposer, int member)
     const int i = member * SEP_BLOCK + u;
     const float value = line[u] * sep_dct_scale (i);
 
-    spectrum.level += i == 0 ? value * value : 0;
 #pragma unroll
     for (int band = 0; band < SEP_NOISE_BANDS; band++)
       spectrum.bands[band] += i > 0 && sep_noise_band (i) == band ? value * value : 0;
@@ -39,23 +38,26 @@ group_spectrum (float (&line)[SEP_BLOCK], Transposer &transposer, int member)
 #pragma unroll
   for (int band = 0; band < SEP_NOISE_BANDS; band++)
     spectrum.bands[band] = group_sum (spectrum.bands[band]);
-  spectrum.level = group_sum (spectrum.level);
+
   return spectrum;
 }
 
 static DEVICE void
-measure (const SepDenoiseField &field, Place place)
+measure (const SepDenoisePicture &picture, Place place)
 {
   __shared__ Transposer transposers[2][SEP_GROUPS];
-  const SepDenoiseChannel &channel = field.channels[place.channel];
+  const SepDenoiseChannel &channel = picture.channels[place.channel];
   const int group = threadIdx.x / SEP_GROUP_SIZE, member = threadIdx.x % SEP_GROUP_SIZE;
   const int index = place.column * SEP_GROUPS + group;
   const int n_stats = channel.stats_columns * channel.stats_rows;
   const SepOffset corner = sep_stats_corner (&channel, min (index, n_stats - 1));
-  const SepOffset past = sep_stats_past (&field, &channel, corner);
-  /* Without a last field, the differences are 0. */
-  const uint16_t *last = field.has_last ? channel.last_samples : channel.samples;
-  float block[SEP_BLOCK], difference[SEP_BLOCK], in_place = 0;
+  const SepOffset past = sep_stats_past (&picture, &channel, corner);
+  /* Without a last frame, the differences are 0. */
+  const uint16_t *last = picture.has_last ? channel.last_samples : channel.samples;
+  float block[SEP_BLOCK], difference[SEP_BLOCK], in_place = 0, level = 0;
+  const float past_level = sep_stats_has_past_level (&picture, &channel)
+      ? sep_stats_past_column (&channel, past, member)
+      : 0;
 
 #pragma unroll
   for (int y = 0; y < SEP_BLOCK; y++) {
@@ -66,62 +68,66 @@ measure (const SepDenoiseField &field, Place place)
         block[y] - sep_stats_sample (&channel, last, corner.x + member, corner.y + y);
 
     in_place += step * step;
+    level += block[y];
   }
 
   const SepStatsSums sums = { group_spectrum (block, transposers[0][group], member),
-    group_spectrum (difference, transposers[1][group], member), group_sum (in_place) };
+    group_spectrum (difference, transposers[1][group], member), group_sum (in_place),
+    group_sum (level), group_sum (past_level) };
 
   if (index < n_stats && member == 0)
-    channel.stats[index] = sep_stats_conclude (&field, &channel, corner, &sums);
+    channel.stats[index] = sep_stats_conclude (&picture, &channel, corner, &sums);
 }
 
 /* Each member of a group takes a column of the patch. */
 static DEVICE void
-follow_track (const SepDenoiseField &field, Place place)
+follow_track (const SepDenoisePicture &picture, Place place)
 {
-  static_assert (SEP_GROUP_SIZE == SEP_TRACK_SIDE);
-  const SepDenoiseChannel &channel = field.channels[place.channel];
+  static_assert (SEP_GROUP_SIZE == SEP_PATCH_SIZE);
+  const SepDenoiseChannel &channel = picture.channels[place.channel];
   const int member = threadIdx.x % SEP_GROUP_SIZE;
   const int index = place.column * SEP_GROUPS + threadIdx.x / SEP_GROUP_SIZE;
   const bool exists = index < channel.track_columns * channel.track_rows;
   SepTrackState state = {};
   SepTrackColumns column = {};
-  SepMoments moments[SEP_TRACK_TERMS];
+  SepProducts products[SEP_N_TERMS];
 
   if (exists) {
-    state = sep_track_begin (&field, &channel, index);
+    state = sep_track_begin (&picture, &channel, index);
 
     const uint16_t *samples = sep_track_samples (&channel, &state);
     SepTrack &track = channel.tracks[index];
 
     column.x = member;
 #pragma unroll
-    for (int y = 0; y < SEP_TRACK_SPAN; y++)
+    for (int y = 0; y < SEP_PATCH_FOOTPRINT; y++)
 #pragma unroll
-      for (int tap = 0; tap < SEP_TRACK_TAPS; tap++)
+      for (int tap = 0; tap < SEP_SPLINE_TAPS; tap++)
         column.window[y][tap] = samples[y * channel.pitch + 2 * member + tap] - *samples;
 #pragma unroll
-    for (int y = 0; y < SEP_TRACK_SIDE; y++) {
+    for (int y = 0; y < SEP_PATCH_SIZE; y++) {
       column.first[y] = track.first[y][member];
       column.last[y] = track.last[y][member];
+      column.mean[y] = track.mean[y][member];
     }
     sep_track_compare (&state, *samples, &column);
 #pragma unroll
-    for (int y = 0; y < SEP_TRACK_SIDE; y++) {
+    for (int y = 0; y < SEP_PATCH_SIZE; y++) {
       track.first[y][member] = column.first[y];
       track.last[y][member] = column.last[y];
+      track.mean[y][member] = column.mean[y];
     }
   }
 
 #pragma unroll
-  for (int term = 0; term < SEP_TRACK_TERMS; term++)
+  for (int term = 0; term < SEP_N_TERMS; term++)
 #pragma unroll
-    for (int i = 0; i < SEP_MOMENTS; i++)
-      moments[term][i] = group_sum (column.moments[term][i]);
-  /* All have read the state before it is replaced. */
+    for (int i = 0; i < SEP_N_PRODUCTS; i++)
+      products[term][i] = group_sum (column.products[term][i]);
+  /* Every member has read the track's state before member 0 replaces it. */
   __syncwarp ();
   if (exists && member == 0)
-    sep_track_end (&channel, index, state, moments);
+    sep_track_end (&channel, index, state, products);
 }
 
 template <typename Words>
@@ -134,51 +140,91 @@ copy_together (Words *to, const Words *from)
     reinterpret_cast<int *> (to)[threadIdx.x] = reinterpret_cast<const int *> (from)[threadIdx.x];
 }
 
-/* One thread block for a channel, a thread for each sampled block. The last also take a track. */
+template <typename Words>
 static DEVICE void
-estimate (const SepDenoiseField &field, const SepDenoiseChannel &channel)
+clear_together (Words *words)
 {
+  for (unsigned i = threadIdx.x; i < sizeof (Words) / sizeof (int); i += SEP_MAX_STATS)
+    reinterpret_cast<int *> (words)[i] = 0;
+}
+
+static DEVICE void
+fit_light (const SepDenoiseChannel &channel, const SepBlockStats &own, bool has_stats, int row,
+    SepGuideScale guide, SepLightFit &fit)
+{
+  const int thread = threadIdx.x;
+
+#pragma unroll 1
+  for (int round = 0;; round++) {
+    if (has_stats)
+      sep_light_count (&fit, round, &own);
+    __syncthreads ();
+    if (thread == 0)
+      sep_light_median (&fit, round);
+    __syncthreads ();
+    if (round == SEP_LIGHT_ROUNDS)
+      return;
+    if (has_stats)
+      sep_light_add (&fit, round, &own, row, guide);
+    __syncthreads ();
+    if (thread < channel.stats_rows)
+      sep_light_solve (&fit, round, thread, guide);
+    __syncthreads ();
+  }
+}
+
+/* One thread block for a channel, a thread for each sampled block. The last threads also take a
+ * track. */
+static DEVICE void
+estimate (const SepDenoisePicture &picture, const SepDenoiseChannel &channel)
+{
+  __shared__ SepLightFit fit;
   __shared__ SepHistogram hist;
   __shared__ SepNoiseModel model;
   const int thread = threadIdx.x, track = SEP_MAX_STATS - 1 - thread;
-  const bool has_stats = thread < channel.stats_columns * channel.stats_rows;
+  /* A warp takes a column of blocks, so that its threads add to the sums of different rows. */
+  const int column = thread / SEP_STATS_GRID, row = thread % SEP_STATS_GRID;
+  const int index = row * channel.stats_columns + column;
+  const bool has_stats = column < channel.stats_columns && row < channel.stats_rows;
   const bool has_track = track < channel.track_columns * channel.track_rows;
-  const SepBlockStats own = channel.stats[has_stats ? thread : 0];
-  const SepTrackEstimate reading =
-      has_track ? channel.tracks[track].state.reading : SepTrackEstimate{};
+  const SepBlockStats own = channel.stats[has_stats ? index : 0];
+  const SepTrackEstimate estimate =
+      has_track ? channel.tracks[track].state.estimate : SepTrackEstimate{};
 
-  for (unsigned i = thread; i < sizeof hist / sizeof (int); i += SEP_MAX_STATS)
-    reinterpret_cast<int *> (&hist)[i] = 0;
-  if (field.has_last)
+  clear_together (&fit);
+  clear_together (&hist);
+  if (picture.has_last)
     copy_together (&model, channel.model);
   __syncthreads ();
   if (has_stats)
-    sep_histogram_survey (&hist, &channel, thread);
-  __syncthreads ();
+    sep_histogram_survey (&hist, &channel, index);
+  fit_light (channel, own, has_stats, row, sep_guide_scale (&picture, &model), fit);
+  copy_together (&model.light, &fit.light);
+  /* The next two calls run side by side, in different warps. */
+  if (thread == warpSize)
+    sep_model_relight (&picture, &channel, &model, &fit);
   if (thread == 0)
-    sep_histogram_floor (&hist, &field, &channel, &model);
+    sep_histogram_floor (&hist, &picture, &channel, &model);
   __syncthreads ();
   if (has_stats)
     sep_histogram_count (&hist, &own);
   if (has_track)
-    sep_histogram_count_track (&hist, &reading);
+    sep_histogram_count_track (&hist, &estimate);
   __syncthreads ();
   if (thread <= SEP_TRACKS_ROW)
-    sep_histogram_limit (&hist, &field, thread);
+    sep_histogram_limit (&hist, &picture, thread);
   __syncthreads ();
   if (has_stats)
-    sep_histogram_add (&hist, &field, &model, &own);
+    sep_histogram_add (&hist, &picture, &model, &own);
   if (has_track)
-    sep_histogram_add_track (&hist, &reading);
+    sep_histogram_add_track (&hist, &estimate);
   __syncthreads ();
-  if (thread < SEP_BRIGHTNESS_BINS)
-    sep_histogram_level (&hist, &field, thread);
-  __syncthreads ();
+
   if (thread == 0)
-    sep_model_update (&field, &channel, &model, &hist);
+    sep_model_update (&picture, &channel, &model, &hist);
   __syncthreads ();
   if (thread < SEP_BLOCK_AREA)
-    sep_model_publish (&field, &channel, &model, thread);
+    sep_model_publish (&picture, &channel, &model, thread);
   __syncthreads ();
   copy_together (channel.model, &model);
 }

@@ -9,11 +9,11 @@ static_assert (SEP_THUMBNAIL_SCALE == SEP_CELL, "A cell makes one sample of the 
 /* Reads a cell, and repeats the picture's edges beyond it. */
 template <typename Word>
 static DEVICE void
-read_cell (const SepDenoiseField &field, const SepDenoiseChannel &channel, int left, int top,
+read_cell (const SepDenoisePicture &picture, const SepDenoiseChannel &channel, int left, int top,
     int (&samples)[SEP_CELL][SEP_CELL])
 {
-  const int depth = sizeof (Word) == 1 ? 8 : field.depth;
-  const int shift = sizeof (Word) == 1 ? 0 : field.shift;
+  const int depth = sizeof (Word) == 1 ? 8 : picture.depth;
+  const int shift = sizeof (Word) == 1 ? 0 : picture.shift;
 
 #pragma unroll
   for (int y = 0; y < SEP_CELL; y++) {
@@ -29,7 +29,7 @@ read_cell (const SepDenoiseField &field, const SepDenoiseChannel &channel, int l
   }
 }
 
-/* The same for consecutive bytes within the picture's width. */
+/* read_cell () for consecutive bytes within the picture's width. */
 static DEVICE void
 read_planar_cell (
     const SepDenoiseChannel &channel, int left, int top, int (&samples)[SEP_CELL][SEP_CELL])
@@ -45,46 +45,49 @@ read_planar_cell (
 
 /* Writes only beyond the picture and reads only within it, so threads never meet. */
 static DEVICE void
-extend_reference (const SepDenoiseField &field, int left, int top)
+extend_reference (const SepDenoisePicture &picture, int left, int top)
 {
-  const int right = field.channels[0].width - 1, bottom = field.channels[0].height - 1;
+  const int right = picture.channels[0].width - 1, bottom = picture.channels[0].height - 1;
   uint8_t nearest[SEP_CELL * SEP_CELL];
 
 #pragma unroll
   for (int i = 0; i < SEP_CELL * SEP_CELL; i++)
-    nearest[i] = field.reference[sep_clamp (top + i / SEP_CELL, 0, bottom) * field.guide_pitch +
+    nearest[i] = picture.reference[sep_clamp (top + i / SEP_CELL, 0, bottom) * picture.guide_pitch +
         sep_clamp (left + i % SEP_CELL, 0, right)];
 #pragma unroll
   for (int i = 0; i < SEP_CELL * SEP_CELL; i++) {
     const int x = left + i % SEP_CELL, y = top + i / SEP_CELL;
 
     if (x < 0 || x > right || y < 0 || y > bottom)
-      field.reference[y * field.guide_pitch + x] = nearest[i];
+      picture.reference[y * picture.guide_pitch + x] = nearest[i];
   }
 }
 
 static DEVICE void
 write_guide (
-    const SepDenoiseField &field, int left, int top, const int (&samples)[SEP_CELL][SEP_CELL])
+    const SepDenoisePicture &picture, int left, int top, const int (&samples)[SEP_CELL][SEP_CELL])
 {
   const int area = SEP_CELL * SEP_CELL;
+  const SepGuideScale scale = sep_guide_scale (&picture, picture.channels[0].model);
   unsigned sum = area / 2;
 
 #pragma unroll
   for (int y = 0; y < SEP_CELL; y++) {
     const int *row = samples[y];
-    const unsigned bytes = pack_bytes ({ row[0] >> 8, row[1] >> 8, row[2] >> 8, row[3] >> 8 });
+    const unsigned bytes =
+        pack_bytes ({ sep_guide_byte (row[0], scale), sep_guide_byte (row[1], scale),
+            sep_guide_byte (row[2], scale), sep_guide_byte (row[3], scale) });
 
-    *reinterpret_cast<unsigned *> (field.guide + (top + y) * field.guide_pitch + left) = bytes;
+    *reinterpret_cast<unsigned *> (picture.guide + (top + y) * picture.guide_pitch + left) = bytes;
     sum = __dp4a (bytes, 0x01010101U, sum);
   }
-  field.thumbnail[top / SEP_CELL * field.thumbnail_pitch + left / SEP_CELL] = sum / area;
+  picture.thumbnail[top / SEP_CELL * picture.thumbnail_pitch + left / SEP_CELL] = sum / area;
 }
 
 static DEVICE void
-unpack (const SepDenoiseField &field, Place place)
+unpack (const SepDenoisePicture &picture, Place place)
 {
-  const SepDenoiseChannel &channel = field.channels[place.channel];
+  const SepDenoiseChannel &channel = picture.channels[place.channel];
   const int margin = place.channel == 0 ? SEP_GUIDE_MARGIN : 0;
   const SepOffset cell = find_cell (place);
   const int left = cell.x - margin, top = cell.y - margin;
@@ -92,10 +95,10 @@ unpack (const SepDenoiseField &field, Place place)
 
   if (channel.step == 1 && left >= 0 && left + SEP_CELL <= channel.width)
     read_planar_cell (channel, left, top, samples);
-  else if (field.sample_bytes == 1)
-    read_cell<uint8_t> (field, channel, left, top, samples);
+  else if (picture.sample_bytes == 1)
+    read_cell<uint8_t> (picture, channel, left, top, samples);
   else
-    read_cell<uint16_t> (field, channel, left, top, samples);
+    read_cell<uint16_t> (picture, channel, left, top, samples);
 
 #pragma unroll
   for (int y = 0; y < SEP_CELL; y++)
@@ -105,10 +108,10 @@ unpack (const SepDenoiseField &field, Place place)
               samples[y][2] | unsigned (samples[y][3]) << 16);
 
   /* The grid's rows end with the margin, but its columns may run past it. */
-  if (place.channel > 0 || cell.x >= field.guide_pitch)
+  if (place.channel > 0 || cell.x >= picture.guide_pitch)
     return;
-  write_guide (field, left, top, samples);
-  if (field.has_last &&
+  write_guide (picture, left, top, samples);
+  if (picture.has_last &&
       (left < 0 || top < 0 || left + SEP_CELL > channel.width || top + SEP_CELL > channel.height))
-    extend_reference (field, left, top);
+    extend_reference (picture, left, top);
 }

@@ -2,7 +2,7 @@
 /* The shuffles that give each lane of a vector one of SEP_N_LANES neighbouring cells. */
 #pragma once
 
-#include "filter/denoise/field.h"
+#include "filter/denoise/picture.h"
 
 #if defined(SEP_DENOISE_AVX2)
 /* Transposes the lower halves of four vectors, and their upper halves. */

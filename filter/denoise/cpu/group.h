@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The steps of filter/denoise/block.h for a group of neighbouring blocks, one in each lane of a
+/* The steps of kalman.h and wiener.h for a group of neighbouring blocks, one in each lane of a
  * vector. Each loop takes a row or a column through as many steps as the registers allow. */
 #pragma once
 
-#include "filter/denoise/block.h"
 #include "filter/denoise/cpu/cells.h"
+#include "filter/denoise/kalman.h"
+#include "filter/denoise/wiener.h"
 
 /* Sample (x, y) lies at [y][x], and coefficient (u, v) at [v][u]. */
 typedef SepLanes Line[SEP_BLOCK];
@@ -78,7 +79,7 @@ merge_group (const SepBlockRule *rule, SepBlocks *blocks, const HalfGroup *upper
       sep_merge_count (&merge, u, i, difference[i][u]);
     transform_column (now, i, upper->now, lower->now, rule->whiten);
   }
-  sep_merge_weigh (&merge, rule, blocks);
+  sep_merge_weigh (&merge, rule, blocks, (const SepLanes *) difference);
 
   SEP_NO_UNROLL
   for (ptrdiff_t v = 0; v < SEP_BLOCK; v++) {

@@ -26,45 +26,45 @@ least_key (unsigned a, unsigned b)
 static SepVector
 search_block (const uint8_t *now, const uint8_t *last, ptrdiff_t pitch)
 {
-  uint8_t block[SEP_COARSE_SIDE * SEP_COARSE_SIDE];
-  uint8_t strips[SEP_COARSE_SPAN][(SEP_COARSE_SIDE + 2 * SEP_COARSE_RANGE) * SEP_COARSE_SIDE];
-  int sums[SEP_COARSE_SPAN * SEP_COARSE_SPAN];
+  uint8_t block[SEP_COARSE_SIZE * SEP_COARSE_SIZE];
+  uint8_t strips[SEP_COARSE_POSITIONS][(SEP_COARSE_SIZE + 2 * SEP_COARSE_RANGE) * SEP_COARSE_SIZE];
+  int sums[SEP_COARSE_POSITIONS * SEP_COARSE_POSITIONS];
   unsigned best = UINT_MAX;
 
-  gather (block, now, pitch, SEP_COARSE_SIDE, SEP_COARSE_SIDE);
-  for (int x = 0; x < SEP_COARSE_SPAN; x++)
-    gather (strips[x], last - SEP_COARSE_RANGE * (pitch + 1) + x, pitch, SEP_COARSE_SIDE,
-        SEP_COARSE_SIDE + 2 * SEP_COARSE_RANGE);
+  gather (block, now, pitch, SEP_COARSE_SIZE, SEP_COARSE_SIZE);
+  for (int x = 0; x < SEP_COARSE_POSITIONS; x++)
+    gather (strips[x], last - SEP_COARSE_RANGE * (pitch + 1) + x, pitch, SEP_COARSE_SIZE,
+        SEP_COARSE_SIZE + 2 * SEP_COARSE_RANGE);
 
-  for (int y = 0; y < SEP_COARSE_SPAN; y++) {
-    for (int x = 0; x < SEP_COARSE_SPAN; x++) {
+  for (int y = 0; y < SEP_COARSE_POSITIONS; y++) {
+    for (int x = 0; x < SEP_COARSE_POSITIONS; x++) {
       int sum = 0;
 
-      for (int i = 0; i < SEP_COARSE_SIDE * SEP_COARSE_SIDE; i++)
-        sum += abs (block[i] - strips[x][y * SEP_COARSE_SIDE + i]);
-      sums[y * SEP_COARSE_SPAN + x] = sum;
+      for (int i = 0; i < SEP_COARSE_SIZE * SEP_COARSE_SIZE; i++)
+        sum += abs (block[i] - strips[x][y * SEP_COARSE_SIZE + i]);
+      sums[y * SEP_COARSE_POSITIONS + x] = sum;
     }
   }
-  for (int i = 0; i < SEP_COARSE_SPAN * SEP_COARSE_SPAN; i++)
+  for (int i = 0; i < SEP_COARSE_POSITIONS * SEP_COARSE_POSITIONS; i++)
     best = least_key (best, sep_coarse_key (sums[i], sep_search_offset (i, SEP_COARSE_RANGE)));
   return sep_coarse_vector (best);
 }
 
 static void
-search_row (const SepDenoiseField *field, int row)
+search_row (const SepDenoisePicture *picture, int row)
 {
-  const ptrdiff_t pitch = field->thumbnail_pitch;
+  const ptrdiff_t pitch = picture->thumbnail_pitch;
 
-  for (int column = 0; column < field->coarse_columns; column++) {
-    const ptrdiff_t corner = (row * pitch + column) * SEP_COARSE_SIDE;
+  for (int column = 0; column < picture->coarse_columns; column++) {
+    const ptrdiff_t corner = (row * pitch + column) * SEP_COARSE_SIZE;
 
-    field->coarse_motion[row * field->coarse_columns + column] =
-        search_block (field->thumbnail + corner, field->last_thumbnail + corner, pitch);
+    picture->coarse_motion[row * picture->coarse_columns + column] =
+        search_block (picture->thumbnail + corner, picture->last_thumbnail + corner, pitch);
   }
 }
 
-/* The same for rows of a motion block, whose samples are widened once for all their sums. GCC would
- * store AVX2's rows in halves, which stalls the loads that follow. */
+/* gather () for rows of a motion block, whose samples are widened once for all their sums. GCC
+ * would store AVX2's rows in halves, which stalls the loads that follow. */
 static inline void
 gather_wide (int16_t *restrict to, const uint8_t *restrict from, ptrdiff_t pitch, int height)
 {
@@ -92,17 +92,17 @@ squared_difference (const int16_t *a, const int16_t *b)
 }
 
 static SepOffset
-best_candidate (const SepDenoiseField *field, const int16_t *block, const uint8_t *reference,
+best_candidate (const SepDenoisePicture *picture, const int16_t *block, const uint8_t *reference,
     int column, int row)
 {
-  const ptrdiff_t pitch = field->guide_pitch;
+  const ptrdiff_t pitch = picture->guide_pitch;
   SepOffset candidates[SEP_N_CANDIDATES];
   int16_t moved[SEP_MOTION_AREA];
   unsigned best = UINT_MAX;
 
   SEP_UNROLL
   for (int i = 0; i < SEP_N_CANDIDATES; i++) {
-    const SepOffset candidate = candidates[i] = sep_motion_candidate (field, column, row, i);
+    const SepOffset candidate = candidates[i] = sep_motion_candidate (picture, column, row, i);
     int same = 0;
 
     /* Of equal candidates the first has the least key. */
@@ -120,16 +120,16 @@ static SepOffset
 best_step (const int16_t *block, const uint8_t *reference, ptrdiff_t pitch)
 {
   int16_t strip[(SEP_MOTION_BLOCK + 2 * SEP_STEP_RANGE) * SEP_MOTION_BLOCK];
-  int sums[SEP_STEP_SPAN * SEP_STEP_SPAN];
+  int sums[SEP_STEP_POSITIONS * SEP_STEP_POSITIONS];
   unsigned best = UINT_MAX;
 
-  for (int x = 0; x < SEP_STEP_SPAN; x++) {
+  for (int x = 0; x < SEP_STEP_POSITIONS; x++) {
     gather_wide (strip, reference - SEP_STEP_RANGE * (pitch + 1) + x, pitch,
         SEP_MOTION_BLOCK + 2 * SEP_STEP_RANGE);
-    for (ptrdiff_t y = 0; y < SEP_STEP_SPAN; y++)
-      sums[y * SEP_STEP_SPAN + x] = squared_difference (block, strip + y * SEP_MOTION_BLOCK);
+    for (ptrdiff_t y = 0; y < SEP_STEP_POSITIONS; y++)
+      sums[y * SEP_STEP_POSITIONS + x] = squared_difference (block, strip + y * SEP_MOTION_BLOCK);
   }
-  for (int i = 0; i < SEP_STEP_SPAN * SEP_STEP_SPAN; i++)
+  for (int i = 0; i < SEP_STEP_POSITIONS * SEP_STEP_POSITIONS; i++)
     best = least_key (best, sep_step_key (sums[i], i));
   return sep_search_offset (sep_motion_key_index (best), SEP_STEP_RANGE);
 }
@@ -156,31 +156,36 @@ sum_gradients (const int16_t *block, const uint8_t *at_rest, SepOffset offset, p
     sums.xd += x * d;
     sums.yd += y * d;
     sums.dd += d * d;
+    sums.x += x;
+    sums.y += y;
+    sums.d += d;
   }
   gather_wide (still, at_rest, pitch, SEP_MOTION_BLOCK);
+  for (int i = 0; i < SEP_MOTION_AREA; i++)
+    sums.d_at_rest += block[i] - still[i];
   sums.at_rest = squared_difference (block, still);
-  sums.apart = squared_difference (middle + SEP_MOTION_BLOCK, still);
+  sums.displaced = squared_difference (middle + SEP_MOTION_BLOCK, still);
   return sums;
 }
 
 static void
-refine_row (const SepDenoiseField *field, int row)
+refine_row (const SepDenoisePicture *picture, int row)
 {
-  const ptrdiff_t pitch = field->guide_pitch;
-  const int columns = 2 * field->coarse_columns;
+  const ptrdiff_t pitch = picture->guide_pitch;
+  const int columns = 2 * picture->coarse_columns;
 
   for (int column = 0; column < columns; column++) {
     const ptrdiff_t corner = (row * pitch + column) * SEP_MOTION_BLOCK;
-    const uint8_t *reference = field->reference + corner;
+    const uint8_t *reference = picture->reference + corner;
     int16_t block[SEP_MOTION_AREA];
 
-    gather_wide (block, field->guide + corner, pitch, SEP_MOTION_BLOCK);
+    gather_wide (block, picture->guide + corner, pitch, SEP_MOTION_BLOCK);
 
-    const SepOffset start = best_candidate (field, block, reference, column, row);
+    const SepOffset start = best_candidate (picture, block, reference, column, row);
     const SepOffset step = best_step (block, reference + start.y * pitch + start.x, pitch);
     const SepOffset offset = { start.x + step.x, start.y + step.y };
     const SepGradients sums = sum_gradients (block, reference, offset, pitch);
 
-    field->motion[row * columns + column] = sep_motion_vector (field, offset, &sums);
+    picture->motion[row * columns + column] = sep_motion_vector (picture, offset, &sums);
   }
 }

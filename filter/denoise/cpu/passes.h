@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The denoiser's passes over a field on the CPU, in pieces that can run at once. They are written
+/* The denoiser's passes over a frame on the CPU, in pieces that can run at once. They are written
  * once, in unpack.h, motion.h, statistics.h and tile.h, and compiled for each instruction set. */
 #pragma once
 
@@ -24,14 +24,14 @@ typedef struct {
   const char *name;
 
   /* Unpacks the rows that belong to one row of coarse blocks. */
-  void (*unpack) (const SepDenoiseField *field, int coarse_row);
-  void (*search) (const SepDenoiseField *field, int coarse_row);
-  void (*refine) (const SepDenoiseField *field, int motion_row);
-  void (*measure) (const SepDenoiseField *field, const SepDenoiseChannel *channel);
-  void (*follow) (const SepDenoiseField *field, const SepDenoiseChannel *channel);
+  void (*unpack) (const SepDenoisePicture *picture, int coarse_row);
+  void (*search) (const SepDenoisePicture *picture, int coarse_row);
+  void (*refine) (const SepDenoisePicture *picture, int motion_row);
+  void (*measure) (const SepDenoisePicture *picture, const SepDenoiseChannel *channel);
+  void (*follow) (const SepDenoisePicture *picture, const SepDenoiseChannel *channel);
   /* Filters the tile whose first sample is (left, top). */
   void (*filter) (
-      const SepDenoiseField *field, const SepDenoiseChannel *channel, int left, int top);
+      const SepDenoisePicture *picture, const SepDenoiseChannel *channel, int left, int top);
 } SepDenoisePasses;
 
 extern const SepDenoisePasses sep_denoise_passes_c;

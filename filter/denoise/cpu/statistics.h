@@ -74,112 +74,120 @@ measure_spectra (SepLanes blocks[SEP_BLOCK_AREA], SepSpectrum spectra[SEP_N_LANE
     const int i = u * SEP_BLOCK + v;
     const SepLanes value = blocks[i] * sep_dct_scale (i);
 
-    blocks[i] = value * value;
     if (i > 0)
-      lines[sep_noise_band (i)][v] += blocks[i];
+      lines[sep_noise_band (i)][v] += value * value;
   }
-  for (int lane = 0; lane < SEP_N_LANES; lane++) {
-    spectra[lane].level = (Lanes){ blocks[0] }.lane[lane];
+  for (int lane = 0; lane < SEP_N_LANES; lane++)
     for (int band = 0; band < SEP_NOISE_BANDS; band++)
       spectra[lane].bands[band] = (Lanes){ ADD_IN_PAIRS (lines[band]) }.lane[lane];
-  }
 }
 
 static void
-measure_lanes (const SepDenoiseField *field, const SepDenoiseChannel *channel, int first, int count)
+measure_lanes (
+    const SepDenoisePicture *picture, const SepDenoiseChannel *channel, int first, int count)
 {
-  const uint16_t *last_samples = field->has_last ? channel->last_samples : channel->samples;
+  const uint16_t *last_samples = picture->has_last ? channel->last_samples : channel->samples;
   SepLanes now[SEP_BLOCK_AREA], last[SEP_BLOCK_AREA], moved[SEP_BLOCK_AREA];
   SepOffset corners[SEP_N_LANES], pasts[SEP_N_LANES];
   SepSpectrum blocks[SEP_N_LANES], differences[SEP_N_LANES];
-  SepLanes in_place[SEP_BLOCK] = { 0 };
+  SepLanes in_place[SEP_BLOCK] = { 0 }, levels[SEP_BLOCK] = { 0 };
 
   for (int lane = 0; lane < SEP_N_LANES; lane++) {
     corners[lane] = sep_stats_corner (channel, first + lane % count);
-    pasts[lane] = sep_stats_past (field, channel, corners[lane]);
+    pasts[lane] = sep_stats_past (picture, channel, corners[lane]);
   }
   load_blocks (now, channel, channel->samples, corners);
   load_blocks (last, channel, last_samples, corners);
   load_blocks (moved, channel, last_samples, pasts);
   for (int i = 0; i < SEP_BLOCK_AREA; i++) {
     in_place[i / SEP_BLOCK] += (now[i] - last[i]) * (now[i] - last[i]);
+    levels[i / SEP_BLOCK] += now[i];
     moved[i] = now[i] - moved[i];
   }
   measure_spectra (now, blocks);
   measure_spectra (moved, differences);
 
   for (int lane = 0; lane < count; lane++) {
-    const SepStatsSums sums = { blocks[lane], differences[lane],
-      (Lanes){ ADD_IN_PAIRS (in_place) }.lane[lane] };
+    float columns[SEP_BLOCK] = { 0 };
 
-    channel->stats[first + lane] = sep_stats_conclude (field, channel, corners[lane], &sums);
+    if (sep_stats_has_past_level (picture, channel))
+      for (int x = 0; x < SEP_BLOCK; x++)
+        columns[x] = sep_stats_past_column (channel, pasts[lane], x);
+
+    const SepStatsSums sums = { blocks[lane], differences[lane],
+      (Lanes){ ADD_IN_PAIRS (in_place) }.lane[lane], (Lanes){ ADD_IN_PAIRS (levels) }.lane[lane],
+      ADD_IN_PAIRS (columns) };
+
+    channel->stats[first + lane] = sep_stats_conclude (picture, channel, corners[lane], &sums);
   }
 }
 
 static inline void
 split_pairs (float *restrict even, float *restrict odd, const uint16_t *from, int base)
 {
-  for (ptrdiff_t x = 0; x < SEP_TRACK_SIDE; x++) {
+  for (ptrdiff_t x = 0; x < SEP_PATCH_SIZE; x++) {
     even[x] = (float) (from[2 * x] - base);
     odd[x] = (float) (from[2 * x + 1] - base);
   }
 }
 
 static void
-follow_track (const SepDenoiseField *field, const SepDenoiseChannel *channel, int index)
+follow_track (const SepDenoisePicture *picture, const SepDenoiseChannel *channel, int index)
 {
-  static const float positions[SEP_TRACK_SIDE] = { 0, 1, 2, 3, 4, 5, 6, 7 };
-  const SepTrackState state = sep_track_begin (field, channel, index);
+  static const float positions[SEP_PATCH_SIZE] = { 0, 1, 2, 3, 4, 5, 6, 7 };
+  const SepTrackState state = sep_track_begin (picture, channel, index);
   const uint16_t *samples = sep_track_samples (channel, &state);
   SepTrack *track = &channel->tracks[index];
-  float phases[SEP_TRACK_SPAN][SEP_TRACK_TAPS][SEP_TRACK_SIDE];
-  float sums[SEP_TRACK_TERMS][SEP_MOMENTS][SEP_TRACK_SIDE];
-  SepMoments moments[SEP_TRACK_TERMS];
+  float phases[SEP_PATCH_FOOTPRINT][SEP_SPLINE_TAPS][SEP_PATCH_SIZE];
+  float sums[SEP_N_TERMS][SEP_N_PRODUCTS][SEP_PATCH_SIZE];
+  SepProducts products[SEP_N_TERMS];
 
-  for (ptrdiff_t y = 0; y < SEP_TRACK_SPAN; y++)
-    for (int tap = 0; tap < SEP_TRACK_TAPS; tap += 2)
+  for (ptrdiff_t y = 0; y < SEP_PATCH_FOOTPRINT; y++)
+    for (int tap = 0; tap < SEP_SPLINE_TAPS; tap += 2)
       split_pairs (
           phases[y][tap], phases[y][tap + 1], samples + y * channel->pitch + tap, *samples);
 
-  for (int x = 0; x < SEP_TRACK_SIDE; x += SEP_N_LANES) {
+  for (int x = 0; x < SEP_PATCH_SIZE; x += SEP_N_LANES) {
     SepTrackColumns columns;
 
     columns.x = sep_lanes_load (&positions[x]);
-    for (int y = 0; y < SEP_TRACK_SPAN; y++)
-      for (int tap = 0; tap < SEP_TRACK_TAPS; tap++)
+    for (int y = 0; y < SEP_PATCH_FOOTPRINT; y++)
+      for (int tap = 0; tap < SEP_SPLINE_TAPS; tap++)
         columns.window[y][tap] = sep_lanes_load (&phases[y][tap][x]);
-    for (int y = 0; y < SEP_TRACK_SIDE; y++) {
+    for (int y = 0; y < SEP_PATCH_SIZE; y++) {
       columns.first[y] = sep_lanes_load (&track->first[y][x]);
       columns.last[y] = sep_lanes_load (&track->last[y][x]);
+      columns.mean[y] = sep_lanes_load (&track->mean[y][x]);
     }
     sep_track_compare (&state, *samples, &columns);
-    for (int y = 0; y < SEP_TRACK_SIDE; y++) {
+    for (int y = 0; y < SEP_PATCH_SIZE; y++) {
       sep_lanes_store (&track->first[y][x], columns.first[y]);
       sep_lanes_store (&track->last[y][x], columns.last[y]);
+      sep_lanes_store (&track->mean[y][x], columns.mean[y]);
     }
-    for (int term = 0; term < SEP_TRACK_TERMS; term++)
-      for (int i = 0; i < SEP_MOMENTS; i++)
-        sep_lanes_store (&sums[term][i][x], columns.moments[term][i]);
+    for (int term = 0; term < SEP_N_TERMS; term++)
+      for (int i = 0; i < SEP_N_PRODUCTS; i++)
+        sep_lanes_store (&sums[term][i][x], columns.products[term][i]);
   }
 
-  for (int term = 0; term < SEP_TRACK_TERMS; term++)
-    for (int i = 0; i < SEP_MOMENTS; i++)
-      moments[term][i] = ADD_IN_PAIRS (sums[term][i]);
-  sep_track_end (channel, index, state, moments);
+  for (int term = 0; term < SEP_N_TERMS; term++)
+    for (int i = 0; i < SEP_N_PRODUCTS; i++)
+      products[term][i] = ADD_IN_PAIRS (sums[term][i]);
+  sep_track_end (channel, index, state, products);
 }
 
 static void
-measure_channel (const SepDenoiseField *field, const SepDenoiseChannel *channel)
+measure_channel (const SepDenoisePicture *picture, const SepDenoiseChannel *channel)
 {
   const int n_stats = channel->stats_columns * channel->stats_rows;
 
   for (int first = 0; first < n_stats; first += SEP_N_LANES)
-    measure_lanes (field, channel, first, sep_clamp (n_stats - first, 1, SEP_N_LANES));
+    measure_lanes (picture, channel, first, sep_clamp (n_stats - first, 1, SEP_N_LANES));
 }
 
 static void
-follow_tracks (const SepDenoiseField *field, const SepDenoiseChannel *channel)
+follow_tracks (const SepDenoisePicture *picture, const SepDenoiseChannel *channel)
 {
   for (int i = 0; i < channel->track_columns * channel->track_rows; i++)
-    follow_track (field, channel, i);
+    follow_track (picture, channel, i);
 }

@@ -6,9 +6,13 @@
 
 #define N_SLOTS 3
 
-static const SepShot busy = {
-  .noise = 10, .pan_x = 1.7, .pan_y = -0.8, .square_speed = 6, .square_contrast = 70
-};
+static const SepShot busy = { .noise = 10,
+  .pan_x = 1.7,
+  .pan_y = -0.8,
+  .square_speed = 6,
+  .square_contrast = 70,
+  .flicker = 0.03,
+  .bands = 1.5 };
 
 static SepCudaContext *context;
 static SepBackend *cpu;
@@ -110,6 +114,23 @@ GST_START_TEST (persistent_noise_agrees)
 }
 GST_END_TEST
 
+GST_START_TEST (a_narrow_range_agrees)
+{
+  const SepShot shot = { .noise = 3, .pan_x = 1.3, .dimming = 0.5, .pedestal = 2800 };
+  g_autoptr (SepFilm) film = sep_film_new (
+      sep_denoise_backend, GST_VIDEO_FORMAT_GRAY16_LE, 104, 76, SEP_SCAN_PROGRESSIVE, shot);
+  g_autoptr (SepFilm) expected =
+      sep_film_new (cpu, GST_VIDEO_FORMAT_GRAY16_LE, 104, 76, SEP_SCAN_PROGRESSIVE, shot);
+
+  for (int i = 0; i < 12; i++) {
+    film->shot.pedestal = expected->shot.pedestal = i < 8 ? shot.pedestal : 0;
+    sep_film_run (film, 1);
+    sep_film_run (expected, 1);
+    sep_film_assert_same (film, expected);
+  }
+}
+GST_END_TEST
+
 GST_START_TEST (long_clips_and_large_frames_agree)
 {
   compare (GST_VIDEO_FORMAT_I420, 320, 180, SEP_SCAN_PROGRESSIVE, 100, NULL);
@@ -164,12 +185,14 @@ denoise_gpu_suite (void)
   tcase_add_test (tests, every_format_agrees_at_any_size);
   tcase_add_test (tests, changing_settings_agree);
   tcase_add_test (tests, persistent_noise_agrees);
+  tcase_add_test (tests, a_narrow_range_agrees);
   tcase_add_test (tests, frames_in_flight_keep_their_own_results);
   if (!sep_test_is_quick ()) {
     tcase_add_test (tests, long_clips_and_large_frames_agree);
     add_picture_tests (tests);
     add_estimate_tests (tests);
     add_camera_tests (tests);
+    add_light_tests (tests);
     add_arithmetic_tests (tests);
   }
   return suite;

@@ -26,6 +26,8 @@ static const struct {
   { GST_VIDEO_FORMAT_I420, WIDTH, 28, 0,
       { .noise = 7, .square_speed = 2, .square_contrast = 50, .camera_like = TRUE, .renewal = 6 },
       -1, 1, 1 },
+  { GST_VIDEO_FORMAT_I420, WIDTH, 12, 0,
+      { .noise = 2, .camera_like = TRUE, .flicker = 0.04, .bands = 1.5 }, -1, 1, 1 },
   { GST_VIDEO_FORMAT_Y444, REF_MOST_WIDTH, 5, 0, { .noise = 9, .pan_x = -2.6, .pan_y = 1.3 }, -1, 1,
       1 },
 };
@@ -54,14 +56,17 @@ read_plane (RefPlane *plane, const SepPicture *picture, guint component)
 }
 
 static RefNoise
-white_noise (double deviation)
+white_noise (double deviation, const RefNoise *measured, gboolean is_chroma)
 {
-  RefNoise noise = { .smoothing = 1, .independence = 1, .reported = deviation };
+  RefNoise noise = { .power = deviation * deviation *
+        (1 + (is_chroma ? SEP_WHITE_CHROMA_FLOOR : SEP_WHITE_FLOOR)),
+    .bias_factor = measured->bias_factor,
+    .independence = 1,
+    .reported = deviation,
+    .light = measured->light };
 
-  for (int i = 0; i < 64; i++) {
-    noise.levels[i % REF_BINS] = deviation * deviation;
+  for (int i = 0; i < 64; i++)
     noise.shape[i / 8][i % 8] = 1;
-  }
   return noise;
 }
 
@@ -71,9 +76,12 @@ rms_beyond_rounding (const RefPlane *output, const RefPlane *expected)
   double sum = 0;
 
   for (int y = 0; y < output->height; y++)
-    for (int x = 0; x < output->width; x++)
-      sum +=
-          ref_square (fmax (fabs (output->at[y][x] - CLAMP (expected->at[y][x], 0, 255)) - 0.5, 0));
+    for (int x = 0; x < output->width; x++) {
+      const double error = fabs (output->at[y][x] - CLAMP (expected->at[y][x], 0, 255));
+
+      /* fmax () would hide a NaN. */
+      sum += error < 0.5 ? 0 : ref_square (error - 0.5);
+    }
   return sqrt (sum / (output->width * output->height));
 }
 
@@ -100,7 +108,8 @@ GST_START_TEST (readings_and_pictures_are_the_references)
     sep_film_run (film, 1);
     for (guint c = 0; c < 3; c++) {
       Component *own = &components[c];
-      const RefInput input = { &own->now, i > 0 ? &own->last : NULL, &luma->now, &motion };
+      const RefInput input = { &own->now, i > 0 ? &own->last : NULL, &own->history.mean, &luma->now,
+        &motion };
 
       own->last = own->now;
       read_plane (&own->now, film->input, c);
@@ -113,7 +122,7 @@ GST_START_TEST (readings_and_pictures_are_the_references)
 
       is_cut = c == 0 ? noise.is_cut : is_cut;
       if (settings->noise > 0)
-        noise = white_noise (settings->noise);
+        noise = white_noise (settings->noise, &noise, c > 0);
       ref_filter (&own->history, &input, &noise, i > 0 && !is_cut, settings->spatial,
           settings->temporal, &own->expected);
 

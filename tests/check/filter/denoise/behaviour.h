@@ -14,6 +14,7 @@ extern SepBackend *sep_denoise_backend;
 void add_picture_tests (TCase *tests);
 void add_estimate_tests (TCase *tests);
 void add_camera_tests (TCase *tests);
+void add_light_tests (TCase *tests);
 void add_arithmetic_tests (TCase *tests);
 
 G_END_DECLS

@@ -213,6 +213,132 @@ GST_START_TEST (low_bits_of_gray16_are_cleaned_as_if_the_noise_were_set)
 }
 GST_END_TEST
 
+/* As from a thermal camera. Motion must be found in those few counts too. */
+GST_START_TEST (a_narrow_range_gains_what_its_counts_gain_in_8_bits)
+{
+  static const SepShot shots[] = {
+    { .noise = 1, .pedestal = 2800 },
+    { .noise = 3.5, .camera_like = TRUE, .dimming = 0.6, .pedestal = 60000 },
+    { .noise = 3, .pan_x = 2.3, .pan_y = -0.6, .flicker = 0.02, .pedestal = 2800 },
+  };
+  g_autoptr (SepBackend) cpu = sep_film_new_cpu_backend (SEP_CPU_ALL, 1);
+  g_autoptr (SepFilm) film = new_film (GST_VIDEO_FORMAT_GRAY16_LE, shots[__i__]);
+  g_autoptr (SepFilm) bytes =
+      sep_film_new (cpu, GST_VIDEO_FORMAT_GRAY8, WIDTH, HEIGHT, SEP_SCAN_PROGRESSIVE, shots[__i__]);
+
+  bytes->shot.pedestal = 0;
+  sep_film_run (film, 16);
+  sep_film_run (bytes, 16);
+  assert_gain (film, 0, NULL, MAX (sep_film_gain (bytes, 0, NULL) - 0.3, 4));
+}
+GST_END_TEST
+
+GST_START_TEST (noise_of_one_level_is_removed)
+{
+  g_autoptr (SepFilm) film =
+      new_film (GST_VIDEO_FORMAT_I420, (SepShot){ .noise = 1, .camera_like = __i__ });
+
+  sep_film_run (film, 20);
+  for (guint c = 0; c < 3; c++)
+    assert_gain (film, c, NULL, 4);
+}
+GST_END_TEST
+
+static const GstVideoRectangle noisier = { 64, 48, 64, 48 };
+
+static void
+add_noisier_area (G_GNUC_UNUSED const SepFilm *film, Sample *sample)
+{
+  sample->noise *= lies_in (sample, noisier) ? 3 : 1;
+}
+
+GST_START_TEST (an_area_with_more_noise_is_cleaned_too)
+{
+  g_autoptr (SepFilm) film = new_film (GST_VIDEO_FORMAT_GRAY8, (SepShot){ .noise = 2 });
+
+  run_painted (film, 30, add_noisier_area);
+  assert_gain (film, 0, &noisier, 8);
+}
+GST_END_TEST
+
+#define SPOT_DISTANCE 32
+#define SPOT_HEIGHT 8
+
+/* Discs 6 pixels wide. Each row of them has its own speed, from 0.5 to 2.5 pixels a frame. */
+static int
+spot_at (const SepFilm *film, int x, int y)
+{
+  const int row = y / SPOT_DISTANCE;
+  const double across = remainder (x - 0.5 * (row + 1) * film->index, SPOT_DISTANCE);
+
+  return (int) lround (SPOT_HEIGHT * CLAMP (3.5 - hypot (across, y % SPOT_DISTANCE - 10), 0, 1));
+}
+
+static void
+add_spots (const SepFilm *film, Sample *sample)
+{
+  sample->clean += spot_at (film, sample->x, sample->y);
+}
+
+GST_START_TEST (faint_moving_spots_keep_their_contrast)
+{
+  g_autoptr (SepFilm) film = new_film (
+      GST_VIDEO_FORMAT_GRAY8, (SepShot){ .noise = __i__ ? 1.5 : 2, .camera_like = __i__ });
+  const SepSamples output = sep_test_get_samples (&film->output->video, 0);
+  double lost = 0, whole = 0;
+
+  run_painted (film, 15, add_spots);
+  for (int i = 0; i < 10; i++) {
+    run_painted (film, 1, add_spots);
+
+    const SepSamples clean = sep_test_get_samples (&film->clean->video, 0);
+
+    for (int k = 0; k < WIDTH * HEIGHT; k++) {
+      const int x = k % WIDTH, y = k / WIDTH, spot = spot_at (film, x, y);
+
+      lost += spot * (sep_samples_get (&clean, x, y) - sep_samples_get (&output, x, y));
+      whole += spot * spot;
+    }
+  }
+  ck_assert_msg (lost / whole < 0.1, "%.0f%% is lost", 100 * lost / whole);
+  assert_gain (film, 0, NULL, 5);
+}
+GST_END_TEST
+
+static GstVideoRectangle
+small_object (int index)
+{
+  return (GstVideoRectangle){ 2 * index, 70, 6, 6 };
+}
+
+static void
+add_small_object (const SepFilm *film, Sample *sample)
+{
+  sample->clean += lies_in (sample, small_object (film->index)) ? 15 : 0;
+}
+
+/* An encoder skips nearly every block of such frames, so they count as repeats. */
+GST_START_TEST (a_small_object_leaves_no_trail_in_frozen_noise)
+{
+  g_autoptr (SepFilm) film =
+      new_film (GST_VIDEO_FORMAT_GRAY8, (SepShot){ .noise = 2, .camera_like = TRUE, .renewal = 4 });
+  const int count = 10;
+  double lost = 0, trail = 0;
+
+  sep_film_run (film, 20);
+  film->shot.renewal = 1000;
+  for (int i = 0; i < count; i++) {
+    run_painted (film, 1, add_small_object);
+
+    const GstVideoRectangle now = small_object (film->index), left = small_object (film->index - 3);
+
+    lost += sep_film_difference (film->clean, film->output, 0, &now).mean / count;
+    trail += sep_film_difference (film->output, film->clean, 0, &left).mean / count;
+  }
+  ck_assert_msg (lost < 1.5 && trail < 1.5, "Loses %.1f levels, and leaves %.1f", lost, trail);
+}
+GST_END_TEST
+
 #define STAR_DISTANCE 23
 #define STAR_HEIGHT 20
 #define SKY 30
@@ -301,6 +427,11 @@ add_camera_tests (TCase *tests)
   tcase_add_test (tests, a_camera_in_a_slide_is_cleaned_and_the_text_stays);
   tcase_add_loop_test (tests, frames_between_flat_ones_are_cleaned, 0, 2);
   tcase_add_loop_test (tests, low_bits_of_gray16_are_cleaned_as_if_the_noise_were_set, 0, 3);
+  tcase_add_loop_test (tests, a_narrow_range_gains_what_its_counts_gain_in_8_bits, 0, 3);
+  tcase_add_loop_test (tests, noise_of_one_level_is_removed, 0, 2);
+  tcase_add_test (tests, an_area_with_more_noise_is_cleaned_too);
+  tcase_add_loop_test (tests, faint_moving_spots_keep_their_contrast, 0, 2);
+  tcase_add_test (tests, a_small_object_leaves_no_trail_in_frozen_noise);
   tcase_add_loop_test (tests, still_points_keep_their_height, 0, 2);
   tcase_add_test (tests, a_slow_pan_is_followed_without_spatial_smoothing);
   tcase_add_loop_test (tests, clean_fine_texture_is_left_alone_once_it_has_lasted, 0, 3);

@@ -153,7 +153,8 @@ GST_START_TEST (the_history_never_fades_into_subnormal_numbers)
 }
 GST_END_TEST
 
-/* As under a container's limit on processes. No thread can have such a stack. */
+/* As under a container's limit on processes, with an automatic number of threads. No thread can
+ * have such a stack. */
 GST_START_TEST (frames_are_filtered_where_no_thread_can_start)
 {
   /* GLib would hand on the threads of a freed backend. */
@@ -163,7 +164,7 @@ GST_START_TEST (frames_are_filtered_where_no_thread_can_start)
   ck_assert (pthread_getattr_default_np (&usual) == 0 && pthread_attr_init (&impossible) == 0);
   ck_assert (pthread_attr_setstacksize (&impossible, G_MAXSIZE / 4) == 0);
   ck_assert (pthread_setattr_default_np (&impossible) == 0);
-  set_up ();
+  sep_denoise_backend = sep_film_new_cpu_backend (SEP_CPU_ALL, 0);
   compare_with_plain_c (GST_VIDEO_FORMAT_I420, 96, 96, SEP_SCAN_PROGRESSIVE);
   ck_assert (pthread_setattr_default_np (&usual) == 0);
   pthread_attr_destroy (&impossible);
@@ -185,6 +186,7 @@ denoise_cpu_suite (void)
     add_picture_tests (tests);
     add_estimate_tests (tests);
     add_camera_tests (tests);
+    add_light_tests (tests);
     tcase_add_loop_test (
         tests, every_colour_of_every_format_is_cleaned_unless_left_out, 0, n_formats);
     tcase_add_test (tests, the_history_never_fades_into_subnormal_numbers);

@@ -87,9 +87,10 @@ sep_film_square (const SepFilm *film, int index)
 }
 
 static void
-set_level (const SepSamples *samples, int x, int y, double level)
+set_level (const SepShot *shot, const SepSamples *samples, int x, int y, double level)
 {
-  const int scaled = (int) (level * (samples->max_level + 1) / 256 + 0.5);
+  const int scaled = shot->pedestal +
+      (int) (level * (shot->pedestal > 0 ? 256 : samples->max_level + 1) / 256 + 0.5);
 
   sep_samples_set (samples, x, y, CLAMP (scaled, 0, samples->max_level));
 }
@@ -117,23 +118,31 @@ draw_component (SepFilm *film, guint component)
   const SepSamples input = sep_test_get_samples (&film->input->video, component);
   const GstVideoRectangle square = sep_film_square (film, film->index);
   Scene *scene = get_scene (shot->scene + 3 * component);
+  Scene *next = get_scene (shot->scene + 3 * component + 1);
   const int pitch = clean.width + 1;
   const float *white = renew_noise (film, component, pitch, clean.height + 1);
 
   for (int y = 0; y < clean.height; y++) {
+    const double light = (1 - shot->dimming) *
+        (1 + shot->flicker * sin (2.1 * film->index + 2 * G_PI * shot->bands * y / clean.height));
+
     for (int x = 0; x < clean.width; x++) {
       const int column = x << format->w_sub[component], row = y << format->h_sub[component];
       const gboolean covered = shot->square_speed != 0 && column >= square.x &&
           column < square.x + square.w && row >= square.y && row < square.y + square.h;
-      const double level = covered
-          ? MID_GRAY + shot->square_contrast
-          : look_at (*scene, column + film->index * shot->pan_x, row + film->index * shot->pan_y);
+      const double across = column + film->index * shot->pan_x,
+                   down = row + film->index * shot->pan_y;
+      const double seen =
+          covered ? MID_GRAY + shot->square_contrast : look_at (*scene, across, down);
+      const double level = light *
+          (shot->dissolve > 0 ? seen + shot->dissolve * (look_at (*next, across, down) - seen)
+                              : seen);
       const float *at = &white[y * pitch + x];
       const double blurred = 0.8 * at[0] + 0.4 * (at[1] + at[pitch]) + 0.2 * at[pitch + 1];
 
-      set_level (&clean, x, y, level);
-      set_level (
-          &input, x, y, level + (shot->camera_like ? blurred * sqrt (level / MID_GRAY) : at[0]));
+      set_level (shot, &clean, x, y, level);
+      set_level (shot, &input, x, y,
+          level + (shot->camera_like ? blurred * sqrt (level / MID_GRAY) : at[0]));
     }
   }
 }

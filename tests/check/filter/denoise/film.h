@@ -18,6 +18,10 @@ typedef struct {
   double noise;
   gboolean camera_like; /* the noise is blurred, and `noise` is its strength at mid-gray */
   int renewal; /* as from an encoder, blocks keep their noise for so many frames */
+  double dissolve; /* the fraction of the next scene that is mixed in */
+  double dimming; /* the fraction of the light that is missing */
+  double flicker, bands; /* the light's amplitude, and its periods down the picture */
+  int pedestal; /* above 0, a level is one count of the format, and black lies here */
 } SepShot;
 
 typedef struct {

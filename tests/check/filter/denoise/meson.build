@@ -1,6 +1,6 @@
 behaviour_lib = static_library('sepbehaviour', 'arithmetic.c', 'cameras.c', 'estimate.c', 'film.c',
-  'picture.c', 'reference-filter.c', 'reference-motion.c', 'reference-noise.c',
-  'reference-tracks.c',
+  'light.c', 'picture.c', 'reference-filter.c', 'reference-light.c', 'reference-motion.c',
+  'reference-noise.c', 'reference-tracks.c',
   dependencies: check_support_dep)
 
 test('denoise-cpu',

@@ -40,54 +40,111 @@ cubic (double fraction, double weights[4])
 static double
 moved (const RefPlane *mean, const RefMotion *motion, int x, int y)
 {
-  double shift[2], across[4], down[4], sum = 0;
+  double shift[2], horizontal[4], vertical[4], sum = 0;
 
   ref_motion_at (motion, mean, x, y, shift);
-  cubic (shift[0] - floor (shift[0]), across);
-  cubic (shift[1] - floor (shift[1]), down);
+  cubic (shift[0] - floor (shift[0]), horizontal);
+  cubic (shift[1] - floor (shift[1]), vertical);
   for (int i = 0; i < 16; i++)
-    sum += across[i % 4] * down[i / 4] *
+    sum += horizontal[i % 4] * vertical[i / 4] *
         ref_clamped (
             mean, x + (int) floor (shift[0]) - 1 + i % 4, y + (int) floor (shift[1]) - 1 + i / 4);
   return sum;
 }
 
-/* Coefficients are in deviations of their noise. */
+/* Coefficients are in deviations of the model's noise. */
 typedef struct {
   double mean[8][8], past[8][8], output[8][8];
-  double variance, drift;
+  RefState state;
+  gboolean is_moving;
+  double residual[2];
 } Block;
 
-/* Returns the fraction of the assumed noise that the block shows. */
-static double
-merge (Block *block, double least_prior, gboolean has_past, double clean_weight)
+static const double half_sizes[2] = { 10, 54 };
+
+/* The errors of the past, in units of what noise alone would give. */
+typedef struct {
+  double expected[2], ratio, fine_ratio, lag, dc_lag;
+} Errors;
+
+static Errors
+follow_errors (Block *block, const RefNoise *noise)
 {
-  const double before = block->variance, prior = MAX (before, least_prior);
-  double low = 0, high = 0, variance = 0;
+  RefState *state = &block->state;
+  const double *local = state->local, *variance = state->variance;
+  Errors errors = { .expected = { local[0] * (1 + variance[0]), local[1] * (1 + variance[1]) } };
+  double ratios[2] = { 0 }, biases = 0;
 
   EACH_OF_64 (u, v) {
-    const double energy = ref_square (block->past[v][u] - block->mean[v][u]);
+    const double error = block->past[v][u] - block->mean[v][u];
+    const int half = u + v > 3;
 
-    low += u + v <= 3 ? energy / 10 : 0;
-    high += u + v > 3 ? energy / 54 : 0;
+    ratios[half] += error * error / (errors.expected[half] * half_sizes[half]);
+    if (u + v <= 2) {
+      state->bias[v][u] += SEP_BIAS_RATE * (error * sqrt (noise->power) - state->bias[v][u]);
+      biases += ref_square (state->bias[v][u]) / (6 * noise->power);
+    }
   }
-  if (has_past)
-    block->drift += 0.65 * (MIN ((low + high) / 2 - 1 - 1.5 * before, 9) - block->drift);
-  low = MAX (low - 1.4 * (1 + before), 0);
-  high = MAX (high - 1.2 * (1 + before), 0);
+
+  const double chance = noise->bias_factor * SEP_BIAS_RATE / (2 - SEP_BIAS_RATE) *
+      (1 + SEP_BIAS_RELATIVE * MAX (ratios[0] - 1, 0));
+
+  errors.ratio = (ratios[0] + ratios[1]) / 2;
+  errors.fine_ratio = ratios[1];
+  errors.lag =
+      ref_square (CLAMP (biases / errors.expected[0] - SEP_BIAS_THRESHOLD * chance, 0, 100));
+  errors.dc_lag = MAX (ref_square (state->bias[0][0]) / (noise->power * errors.expected[0]) -
+          SEP_DC_BIAS_THRESHOLD * chance,
+      0);
+  state->drift += SEP_DRIFT_RATE * (MIN (errors.ratio, 10) - 1 - state->drift);
+  return errors;
+}
+
+static void
+merge (Block *block, const RefNoise *noise, double least_prior)
+{
+  const Errors errors = follow_errors (block, noise);
+  RefState *state = &block->state;
+  const double drift = SEP_FROM_DRIFT *
+      MAX (state->drift - (block->is_moving ? SEP_MOVING_DRIFT_THRESHOLD : SEP_DRIFT_THRESHOLD), 0);
+  const double priors[2] = { MAX (state->variance[0], least_prior),
+    MAX (state->variance[1], least_prior) };
+  const double process[2] = { priors[0] + drift + SEP_FROM_BIAS * errors.lag,
+    priors[1] + drift + SEP_FROM_BIAS_TO_HIGH * errors.lag };
+  const double most =
+      block->is_moving ? 1 : 1 + noise->most_local * MAX (1 - SEP_BIAS_VETO * errors.lag, 0);
+  const double shown = 1 - noise->clean_weight * CLAMP (-3 - 4 * state->drift, 0, 1);
+  double variances[2] = { 0 }, kept[2] = { 0 };
 
   EACH_OF_64 (u, v) {
-    const double step = block->past[v][u] - block->mean[v][u];
-    const double process = (u + v == 0 ? 3.8 : 1) * prior + 1.9 * MAX (block->drift - 0.5, 0) +
-        0.4 * high + (u + v <= 3 ? 0.22 : 0.3) * low +
-        0.0004 * ref_square (step * step / (1 + before));
-    const double kept = has_past ? 1 / (1 + process) : 0;
+    const int half = u + v > 3;
+    const double error = block->past[v][u] - block->mean[v][u];
+    const double dc =
+        u + v == 0 ? SEP_DC_PROCESS_NOISE * priors[0] + SEP_FROM_DC_BIAS * errors.dc_lag : 0;
+    const double fine = half && block->is_moving ? SEP_FROM_MOTION *
+            MAX (errors.fine_ratio - SEP_MOTION_THRESHOLD, 0) * pow ((u + v) / 8.0, 4)
+                                                 : 0;
+    const double outlier =
+        SEP_FROM_OUTLIER * ref_square (error * error / (100 * errors.expected[half]));
+    const double keep = 1 / (1 + process[half] + dc + fine + outlier);
 
-    block->mean[v][u] += kept * step;
-    variance += (ref_square (1 - kept) + ref_square (kept) * before) / 64;
+    block->mean[v][u] += keep * error;
+    kept[half] += keep / half_sizes[half];
+    variances[half] +=
+        (ref_square (1 - keep) + keep * keep * state->variance[half]) / half_sizes[half];
+    if (u + v <= 2)
+      state->bias[v][u] /= 1 + process[0];
   }
-  block->variance = variance;
-  return 1 - clean_weight * CLAMP (1 - 4 * (1 + 1.5 * before + block->drift), 0, 1);
+  for (int half = 0; half < 2; half++) {
+    const double seen = state->local[half] * MIN (errors.ratio, 2) *
+        (half ? SEP_LOCAL_HIGH_MARGIN : SEP_LOCAL_MARGIN);
+
+    state->local[half] += SEP_LOCAL_RATE * (CLAMP (seen, 1, most) - state->local[half]);
+    state->variance[half] = variances[half];
+    block->residual[half] = shown * (1 + SEP_LOCAL_SHRINK * kept[half] * (state->local[half] - 1)) /
+        (1 + (1 / variances[half] - 1) * noise->independence) /
+        (1 + SEP_CHANGED_SHRINK * ref_square (1 - kept[half]));
+  }
 }
 
 /* Where a neighbour is missing, or is the block's level, the opposite one counts twice. */
@@ -102,33 +159,27 @@ neighbours (const Block *block, int u, int v, int du, int dv)
 }
 
 static void
-shrink (Block *block, double residual, double strength)
+shrink (Block *block, double strength)
 {
+  const double residual = block->residual[1];
   double fine = 0;
 
   EACH_OF_64 (u, v)
     fine += u + v > 3 ? ref_square (block->mean[v][u]) / 54 : 0;
-  fine = MAX (fine - 0.95 * residual, 0);
+  fine = MAX (fine - 0.9 * residual, 0);
 
   EACH_OF_64 (u, v) {
     const double signal = ref_square (block->mean[v][u]) +
-        0.45 * (neighbours (block, u, v, 1, 0) + neighbours (block, u, v, 0, 1)) +
-        2.6 * fine * residual / (0.04 * fine + residual + 1e-20);
-    const double half = 12.5 * strength * residual * (u + v > 7 ? 1.5 : 1);
+        SEP_NEIGHBOUR_WEIGHT * (neighbours (block, u, v, 1, 0) + neighbours (block, u, v, 0, 1)) +
+        SEP_TEXTURE_WEIGHT * fine * residual / (0.05 * fine + residual + 1e-20);
+    const double half = strength *
+        (u + v <= 3 ? SEP_SHRINK_LOW * block->residual[0]
+                    : SEP_SHRINK_HIGH * residual * (u + v > 7 ? 1.5 : 1));
 
     block->output[v][u] = block->mean[v][u];
     if (u + v > 0 && half > 0)
       block->output[v][u] *= signal * signal / (signal * signal + half * half);
   }
-}
-
-static double
-noise_at (const RefNoise *noise, int brightness)
-{
-  const double place = CLAMP (brightness - 16, 0, 223) / 32.0;
-  const int bin = (int) place;
-
-  return noise->levels[bin] * (bin + 1 - place) + noise->levels[bin + 1] * (place - bin);
 }
 
 static void
@@ -153,7 +204,7 @@ keep_points (RefPlane *output, const RefPlane *mean, int left, int top, double r
     energy += ref_square (mean->at[top + i / 4][left + i % 4] - level);
   for (int i = 0; i < 16; i++) {
     const double value = mean->at[top + i / 4][left + i % 4];
-    const double height = ref_square (value - level) / (MAX (energy / 2, 24 * residual) + 1e-9);
+    const double height = ref_square (value - level) / (MAX (energy / 2, 16 * residual) + 1e-9);
     double *result = &output->at[top + i / 4][left + i % 4];
 
     *result += CLAMP (2 * (height - 1), 0, 1) * (value - *result);
@@ -165,6 +216,7 @@ ref_filter (RefHistory *history, const RefInput *input, const RefNoise *noise, g
     double spatial, double temporal, RefPlane *output)
 {
   const RefPlane *now = input->now;
+  const double power = noise->power;
   const int columns = now->width / 4, rows = now->height / 4;
   g_autofree RefHistory *last = g_memdup2 (history, sizeof *history);
   g_autofree RefPlane *past = g_memdup2 (now, sizeof *now);
@@ -180,8 +232,7 @@ ref_filter (RefHistory *history, const RefInput *input, const RefNoise *noise, g
   for (int i = 0; i < (rows + 1) * (columns + 1); i++) {
     const int row = i / (columns + 1), column = i % (columns + 1);
     const int left = 4 * column - 4, top = 4 * row - 4;
-    const double power = noise_at (noise, ref_brightness (input, left + 4, top + 4));
-    Block block = { .variance = 1 };
+    Block block = { .state = { .variance = { 1, 1 }, .local = { 1, 1 } }, .residual = { 1, 1 } };
     double shift[2];
 
     if (has_past) {
@@ -190,12 +241,13 @@ ref_filter (RefHistory *history, const RefInput *input, const RefNoise *noise, g
       const int x = CLAMP (column + ref_nearest (shift[0] / 4), 0, columns);
       const int y = CLAMP (row + ref_nearest (shift[1] / 4), 0, rows);
 
-      block.variance = last->variance[y][x];
-      block.drift = last->drift[y][x];
+      block.state = last->states[y][x];
+      block.is_moving = shift[0] != 0 || shift[1] != 0;
     }
     EACH_OF_64 (x, y) {
       block.mean[y][x] = ref_mirrored (now, left + x, top + y);
-      block.past[y][x] = ref_mirrored (past, left + x, top + y);
+      block.past[y][x] =
+          ref_relit (&noise->light, now, ref_mirrored (past, left + x, top + y), top + y);
     }
     ref_transform (block.mean, FALSE);
     ref_transform (block.past, FALSE);
@@ -204,20 +256,17 @@ ref_filter (RefHistory *history, const RefInput *input, const RefNoise *noise, g
       block.past[v][u] /= sqrt (power * noise->shape[v][u]);
     }
 
-    const double shown =
-        merge (&block, 1 / (pow (48, temporal) - 1), has_past, noise->clean_weight);
-    const double residual = shown / (1 + (1 / block.variance - 1) * noise->independence);
-
-    shrink (&block, residual, spatial * noise->smoothing);
+    if (has_past)
+      merge (&block, noise, 1 / (pow (48, temporal) - 1));
+    shrink (&block, spatial);
     EACH_OF_64 (u, v) {
       block.mean[v][u] *= sqrt (power * noise->shape[v][u]);
       block.output[v][u] *= sqrt (power * noise->shape[v][u]);
     }
     overlap (&history->mean, block.mean, left, top);
     overlap (output, block.output, left, top);
-    history->variance[row][column] = block.variance;
-    history->drift[row][column] = block.drift;
-    residuals[row][column] = residual * power;
+    history->states[row][column] = block.state;
+    residuals[row][column] = block.residual[1] * power;
   }
 
   for (int row = 0; row < rows; row++)

@@ -18,13 +18,8 @@ int
 ref_brightness (const RefInput *input, int x, int y)
 {
   const RefPlane *plane = input->now;
-  const int column = CLAMP (x, 0, plane->width - 1) * plane->x_scale / 4;
-  const int row = CLAMP (y, 0, plane->height - 1) * plane->y_scale / 4;
-  int sum = 0;
 
-  for (int i = 0; i < 4; i++)
-    sum += thumbnail (input->luma, column - i % 2, row - i / 2);
-  return sum / 4;
+  return thumbnail (input->luma, x * plane->x_scale / 4, y * plane->y_scale / 4);
 }
 
 void
@@ -111,33 +106,46 @@ best_whole_offset (const Block *block, const RefPair candidates[8])
   return best;
 }
 
+/* Of two quantities over a block, about their means. */
+static double
+covariance (const double a[256], const double b[256])
+{
+  double mean = 0, sum = 0;
+
+  for (int i = 0; i < 256; i++)
+    mean += a[i] / 256;
+  for (int i = 0; i < 256; i++)
+    sum += (a[i] - mean) * b[i];
+  return sum;
+}
+
 static RefPair
 add_fraction (const Block *block, RefPair offset, double spatial)
 {
   const RefPlane *past = block->past;
-  const int error = cost_at (block, offset, 0), at_rest = cost_at (block, (RefPair){ 0, 0 }, 0);
-  const int apart = cost_at (&(Block){ past, past, block->left, block->top }, offset, 0);
-  const double noise = error / 256.0 + 0.1;
-  double xx = 5 * noise, yy = 5 * noise, xy = 0, xd = 0, yd = 0;
+  double gradient_x[256], gradient_y[256], moved[256], still[256], between[256];
 
   for (int i = 0; i < 256; i++) {
     const int x = block->left + i % 16 + offset.x, y = block->top + i / 16 + offset.y;
-    const double across = ref_clamped (past, x + 1, y) - ref_clamped (past, x - 1, y);
-    const double down = ref_clamped (past, x, y + 1) - ref_clamped (past, x, y - 1);
-    const double difference =
-        ref_clamped (block->now, x - offset.x, y - offset.y) - ref_clamped (past, x, y);
+    const double now = ref_clamped (block->now, x - offset.x, y - offset.y);
 
-    xx += across * across;
-    xy += across * down;
-    yy += down * down;
-    xd += across * difference;
-    yd += down * difference;
+    gradient_x[i] = ref_clamped (past, x + 1, y) - ref_clamped (past, x - 1, y);
+    gradient_y[i] = ref_clamped (past, x, y + 1) - ref_clamped (past, x, y - 1);
+    moved[i] = now - ref_clamped (past, x, y);
+    still[i] = now - ref_clamped (past, x - offset.x, y - offset.y);
+    between[i] = moved[i] - still[i];
   }
 
+  const double error = covariance (moved, moved), at_rest = covariance (still, still);
+  const double displaced = covariance (between, between), noise = error / 256 + 0.1;
+  const double xx = covariance (gradient_x, gradient_x) + 5 * noise,
+               yy = covariance (gradient_y, gradient_y) + 5 * noise;
+  const double xy = covariance (gradient_x, gradient_y), xd = covariance (gradient_x, moved),
+               yd = covariance (gradient_y, moved);
   const double determinant = MAX (xx * yy - xy * xy, xx * yy / 1000);
   const double x = (yy * xd - xy * yd) / determinant, y = (xx * yd - xy * xd) / determinant;
   const double explained = x * xd + y * yd;
-  const double chance = sqrt ((6 + 16 * MAX (1 - spatial, 0)) * noise * apart);
+  const double chance = sqrt ((6 + 16 * MAX (1 - spatial, 0)) * noise * displaced);
 
   if (at_rest - error + explained < chance || (!offset.x && !offset.y && explained <= 24 * noise))
     return (RefPair){ 0, 0 };

@@ -11,6 +11,7 @@
 
 #define REF_MOST_WIDTH 288
 #define REF_MOST_HEIGHT 112
+#define REF_MOST_BLOCKS (REF_MOST_WIDTH / 8 * (REF_MOST_HEIGHT / 8))
 #define REF_BANDS 5
 #define REF_BINS 8
 
@@ -33,34 +34,51 @@ typedef struct {
 /* One component of one frame, with all that is known before it is filtered. */
 typedef struct {
   const RefPlane *now, *last; /* `last` is NULL in the first frame */
-  const RefPlane *luma;
+  const RefPlane *last_mean, *luma;
   const RefMotion *motion;
 } RefInput;
 
+typedef struct {
+  double offset, gains[REF_MOST_HEIGHT / 8]; /* less 1, for each row of sampled blocks */
+  double median; /* of the squared residuals */
+  double contrast; /* the mean absolute deviation of the blocks' levels */
+} RefLight;
+
 /* The filter's parameters. */
 typedef struct {
-  double levels[REF_BINS]; /* the variance by brightness */
+  double power; /* the noise's variance */
   double shape[8][8]; /* its factor for each coefficient */
-  double smoothing, independence, clean_weight;
+  double bias_factor, independence, clean_weight, most_local;
   double reported;
+  RefLight light;
   gboolean is_cut;
 } RefNoise;
 
 typedef struct {
-  double first[64], last[64];
-  RefPair place, home; /* in 256ths of a sample */
+  int count;
+  double at[REF_MOST_BLOCKS];
+} RefList;
+
+typedef struct {
+  double first[64], last[64], sum[64];
+  RefPair place, start; /* in 256ths of a sample */
   int age;
-  double steps, settled;
-  gboolean is_valid, has_jumped;
-  double long_term, short_term, detail, leak;
+  double mature_long_term;
+  gboolean is_valid;
+  double long_term, short_term, leak, texture;
 } RefTrack;
 
 typedef struct RefEstimator RefEstimator;
 
+/* Pairs are for the low and the high coefficients. */
+typedef struct {
+  double variance[2], local[2], drift;
+  double bias[3][3]; /* not in deviations, because the noise's power changes */
+} RefState;
+
 typedef struct {
   RefPlane mean;
-  double variance[REF_MOST_HEIGHT / 4 + 1][REF_MOST_WIDTH / 4 + 1];
-  double drift[REF_MOST_HEIGHT / 4 + 1][REF_MOST_WIDTH / 4 + 1];
+  RefState states[REF_MOST_HEIGHT / 4 + 1][REF_MOST_WIDTH / 4 + 1];
 } RefHistory;
 
 /* Replaces the last frame's motion. `last_output` is what the denoiser made of `last`. */
@@ -69,6 +87,16 @@ void ref_find_motion (RefMotion *motion, const RefPlane *now, const RefPlane *la
 /* In samples of the plane. */
 void ref_motion_at (const RefMotion *motion, const RefPlane *plane, int x, int y, double shift[2]);
 int ref_brightness (const RefInput *input, int x, int y);
+
+/* Of the blocks that are sampled, along one axis. */
+int ref_count_blocks (int size);
+RefPair ref_block_corner (const RefPlane *plane, int column, int row);
+/* The nth least, from 1, rounded up to 4, 5, 6 or 7 times a power of two. */
+double ref_nth_least (RefList *list, double nth);
+
+RefLight ref_fit_light (const RefInput *input);
+/* A level of the past in row y, in the present light. */
+double ref_relit (const RefLight *light, const RefPlane *plane, double level, double y);
 
 /* `known` is the long-term noise so far. Returns the number of tracks. */
 int ref_follow_tracks (RefTrack *tracks, double known, const RefInput *input, gboolean restarts);
