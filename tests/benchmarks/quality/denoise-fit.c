@@ -2,8 +2,7 @@
 /* What denoise-fit calls: the CPU denoiser on I420 frames, without GStreamer. */
 #include "filter/cpu/operation.h"
 
-void sep_fit_denoise (
-    uint8_t *input, uint8_t *output, int width, int height, int n_frames, double noise);
+void sep_fit_denoise (uint8_t *input, uint8_t *output, int width, int height, int n_frames);
 
 static SepFrame
 frame_at (uint8_t *video, ptrdiff_t width, ptrdiff_t height, int index)
@@ -16,7 +15,7 @@ frame_at (uint8_t *video, ptrdiff_t width, ptrdiff_t height, int index)
 }
 
 void
-sep_fit_denoise (uint8_t *input, uint8_t *output, int width, int height, int n_frames, double noise)
+sep_fit_denoise (uint8_t *input, uint8_t *output, int width, int height, int n_frames)
 {
   SepLayout layout = { width, height, .sample_bytes = 1, .depth = 8, .n_planes = 3 };
 
@@ -34,7 +33,7 @@ sep_fit_denoise (uint8_t *input, uint8_t *output, int width, int height, int n_f
     SepJob job = {
       .input = frame_at (input, width, height, i),
       .output = frame_at (output, width, height, i),
-      .denoise = { noise, .spatial = 1, .temporal = 1, .components = SEP_COMPONENT_ALL },
+      .denoise = { .noise = -1, .spatial = 1, .temporal = 1, .components = SEP_COMPONENT_ALL },
     };
 
     sep_cpu_denoise.run (denoiser, &job, NULL);

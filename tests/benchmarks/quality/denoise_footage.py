@@ -142,8 +142,8 @@ def read_clip(clip: Clip) -> bytes:
     return data
 
 
-def encode(video: Video, encoder: str) -> bytes:
-    return run(f"{FFMPEG} {RAW} -i - -threads 1 -c:v {encoder} -f matroska -", video.tobytes())
+def encode(video: Video, encoder: str, raw: str = RAW) -> bytes:
+    return run(f"{FFMPEG} {raw} -i - -threads 1 -c:v {encoder} -f matroska -", video.tobytes())
 
 
 def decode(stream: bytes) -> bytes:
