@@ -54,8 +54,8 @@ drop_entries (GstCudaSepBranch *branch)
   g_queue_clear_full (&branch->ahead, entry_free);
   g_queue_clear_full (&branch->past, entry_free);
   branch->bytes_ahead = 0;
-  branch->gap_end = branch->segment_end.start = NO_TIME;
-  branch->n_exact = branch->n_missed = 0;
+  branch->gap_end = NO_TIME;
+  branch->n_exact = branch->n_missed = branch->n_passed = 0;
 }
 
 void
@@ -107,9 +107,10 @@ locate (const GstCudaSepBranch *branch, GstCudaSepSpan frame)
     .time = (backwards ? frame.end : frame.start) - (branch->by_stream_time ? frame.origin : 0),
     /* At very high rates a millisecond is another frame. */
     .slack = duration > 0 ? MIN (GST_CUDA_SEP_ROUNDING, duration / 4) : GST_CUDA_SEP_ROUNDING,
-    .is_over = (branch->ended && !branch->seeking) ||
-        (frame.start < branch->segment_end.start &&
-            !differ (frame.origin, branch->segment_end.origin)),
+    .is_over = !branch->seeking &&
+        (branch->ended ||
+            (frame.start < branch->segment_end.start &&
+                !differ (frame.origin, branch->segment_end.origin))),
   };
 }
 
@@ -125,7 +126,7 @@ follow_flush (GstCudaSepBranch *branch)
   rejoin (branch);
   branch->ended = branch->seeking = FALSE;
   branch->flushed = TRUE;
-  branch->last_start = NO_TIME;
+  branch->last_start = branch->segment_end.start = NO_TIME;
 }
 
 gboolean
@@ -301,8 +302,9 @@ gst_cuda_sep_branch_advance (GstCudaSepBranch *branch, GstCudaSepSpan frame)
     } else if (branch->n_missed > 0 &&
         is_at (entry, (Instant){ branch->missed_time, .slack = instant.slack })) {
       branch->n_missed--;
-    } else if (is_at (entry, instant) ? !is_leading_in (branch)
-                                      : entry->span.start > instant.time) {
+    } else if (is_at (entry, instant) && is_leading_in (branch)) {
+      branch->n_passed++;
+    } else if (entry->span.start >= instant.time - instant.slack) {
       return TRUE;
     }
     gst_cuda_sep_branch_skip_oldest (branch);
@@ -324,9 +326,10 @@ serve (GstCudaSepBranch *branch, GstCudaSepSpan frame, GstClockTime max_age)
   const Entry *next = g_queue_peek_head (&branch->ahead);
   const Entry *last = g_queue_peek_tail (&branch->past);
   const gboolean is_over = next ? is_of_another_segment (branch, next, frame) : instant.is_over;
-  const gboolean has_passed_own = is_leading_in (branch) && is_at (last, instant);
+  const gboolean has_passed_own = branch->n_passed > 0 && is_at (last, instant);
 
   branch->flushed = FALSE;
+  branch->n_passed = has_passed_own ? branch->n_passed - 1 : 0;
   if (has_passed_own || (!is_over && is_at (next, instant))) {
     if (!has_passed_own)
       gst_cuda_sep_branch_skip_oldest (branch);
@@ -428,6 +431,7 @@ gst_cuda_sep_branch_attach_mask (GstCudaSepBranch *branch, GstBuffer *frame, Gst
     for_hiding = next->maximum;
   } else if (!last || last->span.start > instant.time + instant.slack ||
       (service != OWN && !is_recent (last, instant.time + instant.slack, max_age))) {
+    gst_cuda_sep_mask_attach (frame, NULL); /* An earlier element's must not pass for this one. */
     return FALSE;
   }
 

@@ -28,6 +28,7 @@ typedef struct {
   guint n_untimed; /* side buffers in a row that have borrowed their time */
   guint64 n_exact; /* frames that had their own side buffer, since one lay between two */
   gboolean has_skipped;
+  guint n_passed; /* side buffers in `past` whose own frames have yet to leave */
   guint n_missed; /* frames of missed_time that left before their side buffers came */
   GstClockTimeDiff missed_time;
 

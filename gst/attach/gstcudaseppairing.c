@@ -76,8 +76,8 @@ gst_cuda_sep_pairing_reset (GstCudaSepPairing *self)
   gst_cuda_sep_stream_init (&self->stream);
   for (int kind = 0; kind < GST_CUDA_SEP_N_SIDES; kind++)
     reset_side (&self->sides[kind], self->sides[kind].pad);
-  self->flushing = self->live = self->sought = self->ended = FALSE;
-  self->has_had_boxes = self->announced = FALSE;
+  self->flushing = self->live = self->sought = self->ended = self->announced = FALSE;
+  self->was_released[GST_CUDA_SEP_SIDE_BOXES] = self->was_released[GST_CUDA_SEP_SIDE_MASK] = FALSE;
   self->n_streams = 0;
   self->lateness = 0;
   self->flow = GST_FLOW_OK;
@@ -91,7 +91,7 @@ gst_cuda_sep_pairing_set_pad (GstCudaSepPairing *self, GstPad *pad, gboolean beg
   GST_CUDA_SEP_PAIRING_LOCK (self);
   if (begins && self->sides[kind].pad)
     return FALSE;
-  self->has_had_boxes |= kind == GST_CUDA_SEP_SIDE_BOXES && self->running;
+  self->was_released[kind] |= !begins && self->running;
   reset_side (&self->sides[kind], begins ? pad : NULL);
   gst_cuda_sep_pairing_notify (self);
   return TRUE;

@@ -70,7 +70,8 @@ typedef struct {
   gsize n_bytes;
   gboolean awaiting_branch, pushing; /* what is happening to the oldest item */
   int n_streams; /* that have started to leave */
-  gboolean has_had_boxes, announced;
+  gboolean was_released[GST_CUDA_SEP_N_SIDES]; /* its pad, while running */
+  gboolean announced;
   gboolean ended; /* EOS has left */
   GstFlowReturn flow; /* downstream's last answer */
 

@@ -10,6 +10,8 @@
 
 static const char *const side_names[GST_CUDA_SEP_N_SIDES] = { "boxes", "mask" };
 
+#define has_side(self, kind) ((self)->sides[kind].pad || (self)->was_released[kind])
+
 /* Frames then do not wait for it until it is heard again. */
 static gboolean
 has_stalled (const GstCudaSepPairing *self, const GstCudaSepSide *side)
@@ -185,10 +187,9 @@ annotate (GstCudaSepPairing *self, const GstCudaSepItem *item, const char **comp
   GstCudaSepSide *mask = &self->sides[GST_CUDA_SEP_SIDE_MASK];
   GstBuffer *frame = gst_cuda_sep_pairing_take_frame (self);
 
-  self->has_had_boxes |= boxes->pad != NULL;
-  if (self->has_had_boxes || mask->pad)
+  if (has_side (self, GST_CUDA_SEP_SIDE_BOXES) || has_side (self, GST_CUDA_SEP_SIDE_MASK))
     frame = gst_cuda_sep_make_metas_writable (frame);
-  if (self->has_had_boxes) {
+  if (has_side (self, GST_CUDA_SEP_SIDE_BOXES)) {
     const gboolean served = gst_cuda_sep_branch_attach_boxes (
         &boxes->branch, frame, item->span, &item->info, self->max_age);
 
@@ -198,7 +199,7 @@ annotate (GstCudaSepPairing *self, const GstCudaSepItem *item, const char **comp
       gst_cuda_sep_mark_boxes_unknown (frame);
     complaints[GST_CUDA_SEP_SIDE_BOXES] = find_complaint (self, boxes, item, served);
   }
-  if (mask->pad)
+  if (has_side (self, GST_CUDA_SEP_SIDE_MASK))
     complaints[GST_CUDA_SEP_SIDE_MASK] = find_complaint (self, mask, item,
         gst_cuda_sep_branch_attach_mask (
             &mask->branch, frame, item->span, &item->info, self->max_age));
@@ -211,7 +212,7 @@ push_frame (GstCudaSepPairing *self, const GstCudaSepItem *item)
 {
   const char *complaints[GST_CUDA_SEP_N_SIDES] = { NULL };
   GstBuffer *frame = annotate (self, item, complaints);
-  const gboolean announces = self->has_had_boxes && !self->announced;
+  const gboolean announces = has_side (self, GST_CUDA_SEP_SIDE_BOXES) && !self->announced;
 
   g_mutex_unlock (&self->lock);
   for (int kind = 0; kind < GST_CUDA_SEP_N_SIDES; kind++)

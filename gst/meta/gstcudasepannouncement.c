@@ -18,11 +18,15 @@ gst_cuda_sep_is_announcement (GstEvent *event)
 void
 gst_cuda_sep_watch_event (GstCudaSepWatch *watch, GstEvent *event)
 {
-  if (gst_cuda_sep_is_announcement (event))
-    watch->announced = watch->awaits_frame = TRUE;
-  /* compositor forwards the announcement before it sends its own stream-start. */
-  else if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && !watch->awaits_frame)
-    watch->announced = FALSE;
+  if (gst_cuda_sep_is_announcement (event)) {
+    *watch = (GstCudaSepWatch){ .announced = TRUE, .awaits_frame = TRUE };
+  } else if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START) {
+    /* compositor forwards the announcement before it sends its own stream-start. */
+    watch->expires = !watch->awaits_frame;
+  } else if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT && watch->expires) {
+    /* No sooner, since deinterlace, videorate and encoders let a stream-start overtake frames. */
+    watch->announced = watch->expires = FALSE;
+  }
 }
 
 GstCudaSepVerdict

@@ -17,6 +17,7 @@ gboolean gst_cuda_sep_is_announcement (GstEvent *event);
 typedef struct {
   gboolean announced; /* by the event or by any mark */
   gboolean awaits_frame; /* none has passed since the event */
+  gboolean expires; /* at the next segment, which is that of a new stream */
 } GstCudaSepWatch;
 
 typedef enum {

@@ -30,7 +30,7 @@ typedef struct {
   GstMapInfo map;
 } GstCudaSepMappedMask;
 
-/* Gives a writable frame a reference to its own `mask`, in place of any that it had. */
+/* Gives a writable frame a reference to its own `mask`, or NULL, in place of any that it had. */
 void gst_cuda_sep_mask_attach (GstBuffer *frame, GstBuffer *mask);
 /* The same for a mask that was made for another frame, which is good enough for a blur but not for
  * hiding. `for_hiding` is one that surely covers this frame, or NULL. Without `mask` the frame is

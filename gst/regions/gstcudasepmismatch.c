@@ -71,7 +71,7 @@ gst_cuda_sep_mismatch_report (
         "No detection has arrived: the detector found none, or an element after it drops metas, as "
         "videocrop, videoflip, videobox, compositor, deinterlace, cudaupload, cudadownload and "
         "cudaconvert can. Put those before the detector, or use cudasepattach. Without a detector, "
-        "set roi-type=\"\"." ANALYTICS_REMARK);
+        "set 'roi-type=\"\"', with both kinds of quotes in a shell." ANALYTICS_REMARK);
 
   GST_ELEMENT_WARNING (element, RESOURCE, SETTINGS, ("%s", text->str), (NULL));
 }

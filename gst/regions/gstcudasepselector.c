@@ -19,7 +19,7 @@ struct GstCudaSepSelector {
   /* Under the object lock. */
   struct {
     GArray *regions;
-    gboolean regions_refused;
+    gboolean regions_refused, roi_type_refused;
     char *roi_type;
   } properties;
 
@@ -95,6 +95,28 @@ set_regions (GstCudaSepSelector *selector, const GValue *value, const GParamSpec
       "The whole frame is filtered until good regions are set.");
 }
 
+/* A shell makes roi-type= of roi-type="", and gst-launch then takes the next setting for its value.
+ * That may be the one that says what to hide. */
+static void
+set_roi_type (GstCudaSepSelector *selector, const char *labels, const GParamSpec *property)
+{
+  g_autoptr (GError) error = labels && strchr (labels, '=')
+      ? g_error_new (GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS,
+            "%s is a setting and no label. For no labels, write 'roi-type=\"\"' in a shell", labels)
+      : NULL;
+
+  GST_OBJECT_LOCK (selector->element);
+  selector->properties.roi_type_refused = error != NULL;
+  if (!error) {
+    g_free (selector->properties.roi_type);
+    selector->properties.roi_type = g_strdup (labels);
+  }
+  GST_OBJECT_UNLOCK (selector->element);
+
+  gst_cuda_sep_refusal_report (selector->element, property, error,
+      "The whole frame is filtered until a good roi-type is set.");
+}
+
 gboolean
 gst_cuda_sep_selector_set_property (
     GstCudaSepSelector *selector, const GValue *value, const GParamSpec *property)
@@ -106,10 +128,7 @@ gst_cuda_sep_selector_set_property (
   if (!g_str_equal (property->name, ROI_TYPE))
     return FALSE;
 
-  GST_OBJECT_LOCK (selector->element);
-  g_free (selector->properties.roi_type);
-  selector->properties.roi_type = g_value_dup_string (value);
-  GST_OBJECT_UNLOCK (selector->element);
+  set_roi_type (selector, g_value_get_string (value), property);
   return TRUE;
 }
 
@@ -138,12 +157,13 @@ forget_detections (GstCudaSepSelector *selector)
   selector->mismatch = (GstCudaSepMismatch){ 0 };
 }
 
-/* Returns whether `regions` is refused. */
+/* Returns whether `regions` or `roi-type` is refused. */
 static gboolean
 take_properties (GstCudaSepSelector *selector)
 {
   GST_OBJECT_LOCK (selector->element);
-  const gboolean refused = selector->properties.regions_refused;
+  const gboolean refused =
+      selector->properties.regions_refused || selector->properties.roi_type_refused;
 
   gst_cuda_sep_array_replace (&selector->fixed, selector->properties.regions);
   if (g_strcmp0 (selector->roi_type, selector->properties.roi_type) != 0) {

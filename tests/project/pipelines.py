@@ -188,6 +188,9 @@ def run_pipeline(command: str, folder: Path, gpu: bool) -> None:
     if "gst-launch-1.0" not in words:
         raise PipelineError('make it a whole command, or put "# Untested: REASON" above it')
 
+    if any(word.endswith("=") for word in words):
+        raise PipelineError("the shell leaves a value empty, so it would take the next word")
+
     start = words.index("gst-launch-1.0")
     variables = dict(word.split("=", 1) for word in words[:start])
     stand_ins = WITHOUT_GPU if not gpu else {} if has_element("nvh264enc") else WITHOUT_NVENC

@@ -4,12 +4,18 @@
  * hidden whole while the branch is healthy and its boxes arrive.
  *
  * CUDASEPCONV_TEST_VIDEOS, a list of files like PATH, adds runs on their decoders and timestamps.
- * CUDASEPCONV_TEST_RUNS changes the number of runs. */
+ * CUDASEPCONV_TEST_RUNS changes the number of runs, and CUDASEPCONV_TEST_SEED the first one's seed.
+ * GST_DEBUG=check:5 shows each frame. */
 #include "tests/check/gst/attach/actors.h"
 #include "tests/check/gst/attach/joint.h"
 #include "tests/check/support/elements.h"
 
+/* The leak checker unwinds the whole stack at each allocation. */
+#ifdef __SANITIZE_ADDRESS__
+#define N_RUNS 20
+#else
 #define N_RUNS 200
+#endif
 #define N_DECODED_RUNS 12
 #define N_SHOTS 120
 #define HOLE_SHOTS 48
@@ -67,6 +73,7 @@ typedef struct {
   guint interval, delay, n_seeks, neighbour, scaler;
   gboolean live, own_source, masks;
   GstElement *pipeline;
+  GMutex flushing; /* keeps a seek and the flush of one pad apart */
 
   GMutex lock; /* for all below */
   GCond changed;
@@ -199,14 +206,17 @@ check_output (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
 }
 
 static GstPadProbeReturn
-flush_now_and_then (GstPad *pad, GstPadProbeInfo *probe, G_GNUC_UNUSED gpointer data)
+flush_now_and_then (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
 {
+  Run *run = data;
   g_autoptr (GstPad) peer = gst_pad_get_peer (pad);
 
-  if (GST_BUFFER_OFFSET (probe->data) % 40 == 0 && GST_BUFFER_OFFSET (probe->data) > 0) {
+  if (GST_BUFFER_OFFSET (probe->data) % 40 == 0 && GST_BUFFER_OFFSET (probe->data) > 0 &&
+      g_mutex_trylock (&run->flushing)) {
     gst_pad_send_event (peer, gst_event_new_flush_start ());
     gst_pad_send_event (peer, gst_event_new_flush_stop (FALSE));
     gst_pad_send_event (peer, gst_pad_get_sticky_event (pad, GST_EVENT_SEGMENT, 0));
+    g_mutex_unlock (&run->flushing);
   }
   return GST_PAD_PROBE_OK;
 }
@@ -301,7 +311,7 @@ build (Run *run)
   if (run->fault == BRANCH_FLUSHED || run->fault == FRAMES_FLUSHED)
     gst_pad_add_probe (
         find (run, run->fault == BRANCH_FLUSHED ? "finder" : "frames")->srcpads->data,
-        GST_PAD_PROBE_TYPE_BUFFER, flush_now_and_then, NULL, NULL);
+        GST_PAD_PROBE_TYPE_BUFFER, flush_now_and_then, run, NULL);
 }
 
 /* Waits for so many frames, or the end, of the segment that this seek began, or of any with 0. */
@@ -331,17 +341,16 @@ seek (Run *run, GstSeekFlags *flags, gboolean is_last)
       (draw (run, 2) ? GST_SEEK_FLAG_KEY_UNIT : GST_SEEK_FLAG_ACCURATE) |
       (!is_last && draw (run, 3) ? GST_SEEK_FLAG_SEGMENT : 0);
 
-  g_autoptr (GstEvent) event = gst_event_new_seek (rate, GST_FORMAT_TIME, *flags, GST_SEEK_TYPE_SET,
+  GstEvent *event = gst_event_new_seek (rate, GST_FORMAT_TIME, *flags, GST_SEEK_TYPE_SET,
       (gint64) start, GST_SEEK_TYPE_SET, (gint64) stop);
   const guint32 seqnum = gst_event_get_seqnum (event);
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&run->flushing);
 
   /* Without a flush it would block on a sink that has yet to play, and keep that from playing. */
   if (!flushes)
     gst_element_get_state (run->pipeline, NULL, NULL, PATIENCE_US * GST_USECOND);
   GST_DEBUG ("%" GST_PTR_FORMAT, event);
-  /* A pad that is being flushed just then refuses it. */
-  while (!gst_element_send_event (run->pipeline, gst_event_ref (event)))
-    fail_unless (run->fault == FRAMES_FLUSHED, "Seed %u: a seek failed", run->seed);
+  fail_unless (gst_element_send_event (run->pipeline, event));
   return seqnum;
 }
 
@@ -365,6 +374,15 @@ play (Run *run)
   return await_frames (run, seqnum, G_MAXUINT);
 }
 
+/* Only every fourth frame is sure to have a timestamp, so those of every fifth may leave a hole
+ * that is longer than max-age. */
+static gboolean
+boxes_arrive (const Run *run)
+{
+  return run->fault == HEALTHY && neighbours[run->neighbour].keeps_boxes &&
+      !(run->timing == SOME_MISSING && run->interval == 5);
+}
+
 static void
 check_run (Run *run)
 {
@@ -383,9 +401,8 @@ check_run (Run *run)
     g_print ("%s: not judged, since a seek changes this file's timestamps\n", name);
   else
     fail_unless (run->n_shown == 0, "%s: %u of %u frames show", name, run->n_shown, run->n_frames);
-  fail_unless (
-      run->n_whole == 0 || run->fault != HEALTHY || !neighbours[run->neighbour].keeps_boxes,
-      "%s: %u of %u frames are hidden whole", name, run->n_whole, run->n_frames);
+  fail_unless (run->n_whole == 0 || !boxes_arrive (run), "%s: %u of %u frames are hidden whole",
+      name, run->n_whole, run->n_frames);
   fail_unless (run->n_frames == run->shots->len || run->n_seeks > 0 || run->fault == FRAMES_FLUSHED,
       "%s: %u frames came out", name, run->n_frames);
   gst_object_unref (run->pipeline);
@@ -524,11 +541,13 @@ void
 add_hiding_tests (TCase *tests)
 {
   const char *count = g_getenv ("CUDASEPCONV_TEST_RUNS");
+  const char *seed = g_getenv ("CUDASEPCONV_TEST_SEED");
+  const int first = seed ? (int) g_ascii_strtoll (seed, NULL, 10) : 0;
   g_auto (GStrv) videos = list_videos ();
 
   register_actors ();
-  tcase_add_loop_test (tests, test_face_never_shows_and_healthy_branches_hide_no_frame_whole, 0,
-      count ? (int) g_ascii_strtoll (count, NULL, 10) : (int) test_repeats (N_RUNS));
+  tcase_add_loop_test (tests, test_face_never_shows_and_healthy_branches_hide_no_frame_whole, first,
+      first + (count ? (int) g_ascii_strtoll (count, NULL, 10) : (int) test_repeats (N_RUNS)));
   tcase_add_loop_test (tests, test_application_that_pushes_one_frame_and_pulls_one_never_waits, 0,
       (int) test_repeats (N_RUNS / 5));
   if (videos[0])

@@ -34,7 +34,7 @@ joint_free (Joint *joint)
   gst_element_set_state (joint->element, GST_STATE_NULL);
   gst_bus_set_flushing (GST_ELEMENT_BUS (joint->element), TRUE);
   gst_harness_teardown (joint->main);
-  gst_harness_teardown (joint->side);
+  g_clear_pointer (&joint->side, gst_harness_teardown);
   ASSERT_OBJECT_REFCOUNT (joint->element, "the element", 1);
   gst_object_unref (joint->element);
   g_free (joint);

@@ -35,6 +35,7 @@ static void
 start_stream (GstHarness *harness)
 {
   fail_unless (gst_harness_push_event (harness, gst_event_new_stream_start ("another")));
+  push_segment (harness);
 }
 
 static guint
@@ -67,7 +68,10 @@ GST_START_TEST (test_unmarked_frame_is_hidden_after_the_announcement_or_any_mark
   fail_if (shows (harness, numbered_frame (4)));
   assert_one_message (harness->element, GST_MESSAGE_WARNING, "has dropped their boxes");
 
-  start_stream (harness);
+  /* A frame that the next stream-start has overtaken is still of this stream. */
+  fail_unless (gst_harness_push_event (harness, gst_event_new_stream_start ("another")));
+  fail_if (shows (harness, numbered_frame (5)));
+  push_segment (harness);
   fail_unless (shows (harness, numbered_frame (5)));
   /* In the order of compositor. */
   announce (harness);

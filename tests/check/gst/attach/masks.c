@@ -158,9 +158,27 @@ GST_START_TEST (test_buffer_without_its_picture_is_a_mask_that_filters_refuse)
 }
 GST_END_TEST
 
+GST_START_TEST (test_earlier_mask_does_not_stand_in_for_an_ended_or_released_branch)
+{
+  g_autoptr (Joint) joint = joint_new ("", "mask");
+  g_autoptr (GstBuffer) earlier = mask_new (GST_VIDEO_FORMAT_GRAY8, 4, 4, 16, 7);
+  GstBuffer *frame = numbered_frame (0);
+
+  if (__i__)
+    gst_harness_teardown (g_steal_pointer (&joint->side));
+  else
+    push_eos (joint->side);
+  gst_cuda_sep_mask_attach (frame, earlier);
+  assert_equals_int (gst_harness_push (joint->main, frame), GST_FLOW_OK);
+  joint_expect (joint, 0, NOTHING);
+}
+GST_END_TEST
+
 void
 add_mask_tests (TCase *tests)
 {
+  tcase_add_loop_test (
+      tests, test_earlier_mask_does_not_stand_in_for_an_ended_or_released_branch, 0, 2);
   tcase_add_loop_test (tests, test_mask_rows_may_be_padded_or_not, 0, 2);
   tcase_add_loop_test (tests, test_mask_is_the_picture_that_its_caps_describe, 0, 2);
   tcase_add_loop_test (

@@ -214,6 +214,18 @@ GST_START_TEST (test_end_of_a_segment_frees_its_frames_only)
 }
 GST_END_TEST
 
+GST_START_TEST (test_end_of_a_segment_outlives_a_flush_of_the_frames)
+{
+  g_autoptr (Joint) joint = joint_new ("stall-timeout=0", "boxes");
+
+  fail_unless (
+      gst_harness_push_event (joint->side, gst_event_new_segment_done (GST_FORMAT_TIME, MS (80))));
+  flush (joint->main);
+  push_numbered (joint->main, 1, 2);
+  joint_expect (joint, 1, NOTHING);
+}
+GST_END_TEST
+
 GST_START_TEST (test_timestamps_may_be_rounded)
 {
   g_autoptr (Joint) joint = joint_new ("max-age=0", side_pads[__i__]);
@@ -340,6 +352,7 @@ add_pairing_tests (TCase *tests)
   tcase_add_loop_test (
       tests, test_branch_that_saw_every_frame_serves_none_after_its_end, 0, N_SIDE_PADS);
   tcase_add_test (tests, test_end_of_a_segment_frees_its_frames_only);
+  tcase_add_test (tests, test_end_of_a_segment_outlives_a_flush_of_the_frames);
   tcase_add_loop_test (tests, test_timestamps_may_be_rounded, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_running_time_counts_and_not_timestamps, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_buffers_without_timestamps_count_at_their_rates, 0, N_SIDE_PADS);

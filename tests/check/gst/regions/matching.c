@@ -116,6 +116,18 @@ GST_START_TEST (a_box_that_mixes_fractions_and_pixels_hides_the_frame)
 }
 GST_END_TEST
 
+GST_START_TEST (a_roi_type_that_has_swallowed_a_setting_hides_the_frame)
+{
+  g_autoptr (GstHarness) harness = filter_new (__i__, "");
+
+  g_object_set (harness->element, "roi-type", "regions=<<0,0,4,4>>", NULL);
+  assert_one_message (harness->element, GST_MESSAGE_WARNING, "is a setting and no label");
+  assert_hides (harness, blank (0), EVERYWHERE);
+  g_object_set (harness->element, "roi-type", "face", NULL);
+  assert_hides (harness, with_box (blank (1), "face", (Box){ 0, 0, 4, 4 }), { 0, 0, 4, 4 });
+}
+GST_END_TEST
+
 GST_START_TEST (only_a_stated_low_confidence_is_ignored)
 {
   g_autoptr (GstHarness) harness = filter_new (0, "min-confidence=0.7");
@@ -327,6 +339,7 @@ add_matching_tests (TCase *tests)
       tests, numbers_up_to_one_are_fractions, 0, N_FILTERS * G_N_ELEMENTS (fractions));
   tcase_add_loop_test (
       tests, a_box_that_mixes_fractions_and_pixels_hides_the_frame, 0, 2 * N_FILTERS);
+  tcase_add_loop_test (tests, a_roi_type_that_has_swallowed_a_setting_hides_the_frame, 0, 2);
   tcase_add_test (tests, only_a_stated_low_confidence_is_ignored);
   tcase_add_loop_test (tests, a_rotated_box_is_covered, 0, N_FILTERS);
   tcase_add_loop_test (
