@@ -30,7 +30,7 @@ typedef struct {
   GByteArray *contents;
   SepBins bins;
   CUmodule upload_module;
-  CUfunction upload;
+  SepLoadedKernel upload;
 } Convolver;
 
 static void
@@ -73,8 +73,8 @@ convolver_new (SepCudaContext *context, CUstream stream, guint n_slots, GError *
    * the element can still turn to the CPU. */
   gboolean ok =
       SEP_CUDA_CALL (error, cuModuleLoadData, &convolver->upload_module, sep_cuda_upload_image) &&
-      SEP_CUDA_CALL (
-          error, cuModuleGetFunction, &convolver->upload, convolver->upload_module, "sep_upload");
+      SEP_CUDA_CALL (error, cuModuleGetFunction, &convolver->upload.function,
+          convolver->upload_module, "sep_upload");
 
   /* Loading on first use spares a stream the time and memory of the kernels that it never runs. But
    * compiling PTX takes seconds, which must not fall between two frames. */
@@ -225,7 +225,7 @@ convolver_prepare (gpointer state, SepJob *job, int *reach, GError **error)
   work->table_sent = !sep_table_holds (table, convolver->contents);
   if (!provide_scratch (work, scratch_bytes, error) ||
       (work->table_sent &&
-          !sep_table_send (table, convolver->contents, convolver->upload, work->stream, error)))
+          !sep_table_send (table, convolver->contents, &convolver->upload, work->stream, error)))
     return FALSE;
   work->table = table->device;
   work->cover = place_cover (work->cover, &places, table->device);

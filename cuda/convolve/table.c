@@ -60,8 +60,8 @@ sep_table_holds (const SepTable *table, const GByteArray *contents)
 }
 
 gboolean
-sep_table_send (
-    SepTable *table, const GByteArray *contents, CUfunction kernel, CUstream stream, GError **error)
+sep_table_send (SepTable *table, const GByteArray *contents, SepLoadedKernel *kernel,
+    CUstream stream, GError **error)
 {
   if (contents->len > table->capacity &&
       !reserve (table, (gsize) 2 * sep_round_up ((int) contents->len, SEP_CUDA_ALIGNMENT), error))
@@ -71,9 +71,9 @@ sep_table_send (
 
   SepUpload upload = { table->pinned, table->device,
     sep_divide_up ((int) contents->len, SEP_CUDA_ALIGNMENT) };
-  const gboolean sent =
-      sep_cuda_launch (kernel, sep_divide_up ((int) upload.n_vectors, SEP_UPLOAD_THREADS),
-          SEP_UPLOAD_THREADS, 0, &upload, stream, error);
+  const gboolean sent = sep_cuda_launch_dependent (kernel->function, &kernel->architecture,
+      sep_divide_up ((int) upload.n_vectors, SEP_UPLOAD_THREADS), SEP_UPLOAD_THREADS, 0, &upload,
+      stream, error);
 
   table->size = sent ? contents->len : 0;
   return sent;

@@ -2,7 +2,7 @@
 /* What a frame's kernels look up in device memory: its boxes and mask, then its taps. */
 #pragma once
 
-#include "cuda/device.h"
+#include "cuda/convolve/variant.h"
 
 G_BEGIN_DECLS
 
@@ -30,8 +30,8 @@ guint32 sep_table_append (GByteArray *contents, gconstpointer data, gsize size);
 gboolean sep_table_holds (const SepTable *table, const GByteArray *contents);
 
 /* Queues the upload of the contents, through the kernel sep_upload. No work that reads the table is
- * in flight. */
-gboolean sep_table_send (SepTable *table, const GByteArray *contents, CUfunction kernel,
+ * in flight, so it runs beside the end of the last job. */
+gboolean sep_table_send (SepTable *table, const GByteArray *contents, SepLoadedKernel *kernel,
     CUstream stream, GError **error);
 
 G_END_DECLS

@@ -39,6 +39,12 @@ public:
       if (tile.valid >> r & 1)
         __pipeline_memcpy_async (&row (r), from, sizeof (Vector));
     __pipeline_commit ();
+
+    /* One tile for each warp is too little to keep the memory busy. */
+    const int later = tile.top + tile.launch.pieces.composite.wave_rows + lane_index () % ROWS;
+
+    if (tile.valid && later < tile.field_height)
+      prefetch (tile.input_row (later) + tile.i * sizeof (Word));
   }
 
   /* Comes before the rows are used. */
@@ -304,6 +310,7 @@ template <typename Word, typename Find, typename Paint>
 DEVICE void
 paint_claims (const Tile &tile, Canvas<Word> &canvas, Find find, Paint paint)
 {
+  let_next_kernel_start ();
   for (Claim claim; find (claim);) {
     const SepLayer &layer = get_layer (tile, claim.group);
 

@@ -110,12 +110,8 @@ __launch_bounds__ (SEP_EXPAND_THREADS, 4)
   expand::run_combined<uint16_t, 2> (launch);
 }
 
-/* With six, Hopper holds all tiles of 1080p NV12 at once. Later GPUs would spill registers. */
-#if __CUDA_ARCH__ <= 900
-#define COMPOSITE_BLOCKS 6
-#else
-#define COMPOSITE_BLOCKS 5
-#endif
+/* After Hopper, the compiler needs more registers than all the blocks would leave. */
+constexpr int COMPOSITE_BLOCKS = SEP_COMPOSITE_BLOCKS - (__CUDA_ARCH__ > 900);
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_EXPAND_THREADS, COMPOSITE_BLOCKS)

@@ -39,6 +39,9 @@
 #define SEP_COMPOSITE_HEIGHT \
   (SEP_COMPOSITE_ROWS * SEP_EXPAND_THREADS * SEP_EXPAND_SAMPLES / SEP_COMPOSITE_WIDTH)
 
+/* On one multiprocessor. With these, Hopper holds all tiles of 1080p NV12 at once. */
+#define SEP_COMPOSITE_BLOCKS 6
+
 /* Without hard edges, each sample has a key in shared memory. */
 #define SEP_COMPOSITE_KEY_BYTES (SEP_COMPOSITE_WIDTH * SEP_COMPOSITE_HEIGHT * (int) sizeof (int))
 
@@ -113,6 +116,7 @@ typedef struct {
   uint32_t outlines, layers; /* in the table; see sep_layer_index () */
   int hard_edges;
   int copies; /* it also writes the samples that it does not filter */
+  int wave_rows; /* that the tiles of all resident blocks cover together */
   SepRange slices[2 * SEP_MAX_PLANES]; /* each piece's rows */
 } SepCompositePass;
 

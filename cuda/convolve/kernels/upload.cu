@@ -12,4 +12,6 @@ __launch_bounds__ (SEP_UPLOAD_THREADS) sep_upload (const SepUpload upload)
   let_next_kernel_start ();
   if (i < upload.n_vectors)
     ((uint4 *) upload.to)[i] = ((const uint4 *) upload.from)[i];
+  /* What follows waits for this alone, and then overwrites the last job's scratch. */
+  wait_for_last_kernel ();
 }

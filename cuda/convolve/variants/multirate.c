@@ -362,6 +362,9 @@ composite (SepRunner *runner, SepRange slice, GError **error)
   /* It reads the table at once, which only a smoothing has waited for. */
   state->follows = state->lists.smooth->len > 0;
   state->launch.pieces.composite = state->lists.composite;
+  state->launch.pieces.composite.wave_rows = SEP_COMPOSITE_HEIGHT *
+      sep_divide_up (runner->work->context->n_multiprocessors * SEP_COMPOSITE_BLOCKS,
+          sep_divide_up (layout->planes[0].row_samples, SEP_COMPOSITE_WIDTH));
   for (const SepPlane *plane = layout->planes; plane < layout->planes + layout->n_planes; plane++) {
     const int n_strips = sep_divide_up (plane->row_samples, SEP_COMPOSITE_WIDTH);
 
