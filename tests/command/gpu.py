@@ -64,6 +64,9 @@ class Gpu(Case):
         Path("a.mp4.csv").write_text("start,end,x,y,width,height\n0.1,0.3,20,20,90,90\n")
         self.compare_on_film("redact --boxes .")
 
+    def test_another_detector(self) -> None:
+        self.compare_on_film("redact --detector identity --region 20,20,90,90")
+
     def test_a_mask(self) -> None:
         self.ffmpeg(f"{FILM} -c:v ffv1 -pix_fmt gray mask.mkv")
         self.compare_on_film("blur --mask mask.mkv")

@@ -151,7 +151,7 @@ class Failures(Case):
             for fraction in (0.61, 0.87):
                 with self.subTest(name=name, fraction=fraction):
                     Path(name).write_bytes(whole[: int(len(whole) * fraction)])
-                    self.refuse(f"blur {name}", "cut short|cannot read the picture")
+                    self.refuse(f"blur {name}", "cut short")
 
     def test_a_full_disk(self) -> None:
         def limit() -> None:

@@ -91,6 +91,14 @@ begins_with (GBytes *file, const char *text, size_t within)
              strlen (text)) != NULL;
 }
 
+static gboolean
+fail_to_decode (GError **error)
+{
+  fail_in_vips (error);
+  g_prefix_error (error, "it may be cut short: ");
+  return FALSE;
+}
+
 /* GStreamer has no gray with alpha, and no RGB of 16 bits without. */
 static gboolean
 unpack (Picture *picture, GError **error)
@@ -116,7 +124,7 @@ unpack (Picture *picture, GError **error)
   void *pixels = vips_image_write_to_memory (widened ? widened : image, &size);
 
   if (!pixels)
-    return fail_in_vips (error);
+    return fail_to_decode (error);
   picture->pixels = g_bytes_new_take (pixels, size);
   picture->row_size = size / image->Ysize;
   gst_video_info_set_format (&picture->info, format, image->Xsize, image->Ysize / picture->n_pages);
@@ -141,7 +149,7 @@ decode (Picture *picture, GError **error)
       VIPS_FAIL_ON_TRUNCATED, NULL);
 
   if (!stored)
-    return fail_in_vips (error);
+    return fail_to_decode (error);
   picture->n_pages = stored->Ysize / vips_image_get_page_height (stored);
   if (stored->BandFmt != VIPS_FORMAT_UCHAR && stored->BandFmt != VIPS_FORMAT_USHORT)
     return fail (error, "its samples are not of 8 or 16 bits");
