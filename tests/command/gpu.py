@@ -44,8 +44,8 @@ class Gpu(Case):
         self.ffmpeg(f"{FILM} {H264} -pix_fmt yuvj420p full.mp4")
         self.ffmpeg(f"{FILM} {H264} -pix_fmt yuv444p 444.mp4")
         self.ffmpeg("-ss 0.2 -i sound.mp4 -c copy trimmed.mp4")
-        with_nvdec = ("sound.mp4", "variable.mkv", "reordered.mp4", "deep.mp4")
-        self.compare("blur", {p.name: p.name in with_nvdec for p in Path().iterdir()})
+        without_nvdec = ("444.mp4", "trimmed.mp4")
+        self.compare("blur", {p.name: p.name not in without_nvdec for p in Path().iterdir()})
 
     def test_a_video_too_small_for_nvdec(self) -> None:
         self.ffmpeg(f"{FILM},scale=16:16 {H264} a.mp4")

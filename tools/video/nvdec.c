@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "tools/video/nvdec.h"
 
+#include "gst/meta/gstcudasepwritable.h"
 #include "tools/values.h"
 
 typedef struct {
@@ -41,6 +42,40 @@ suits (const Clip *input, const Layout *layout)
       clip_get_turn (input) == GST_VIDEO_ORIENTATION_IDENTITY && !skips_frames (input->stream);
 }
 
+/* A packet lasts until the next is decoded, but a frame until the next is shown. So each frame
+ * waits in `data` for the next, or for new caps or the end. */
+static GstPadProbeReturn
+set_durations (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  GstBuffer **held = data;
+
+  if (info->type & GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM) {
+    g_autoptr (GstPad) peer = gst_pad_get_peer (pad);
+    const GstEventType type = GST_EVENT_TYPE (info->data);
+
+    if (*held && peer && (type == GST_EVENT_CAPS || type == GST_EVENT_EOS))
+      gst_pad_chain (peer, g_steal_pointer (held));
+    return GST_PAD_PROBE_OK;
+  }
+
+  GstBuffer *previous = *held;
+
+  *held = gst_cuda_sep_make_metas_writable (info->data);
+  if (!previous)
+    return GST_PAD_PROBE_HANDLED;
+  if (GST_BUFFER_PTS (*held) > GST_BUFFER_PTS (previous))
+    GST_BUFFER_DURATION (previous) = GST_BUFFER_PTS (*held) - GST_BUFFER_PTS (previous);
+  info->data = previous;
+  return GST_PAD_PROBE_OK;
+}
+
+static void
+free_held (gpointer held)
+{
+  gst_clear_buffer (held);
+  g_free (held);
+}
+
 GstElement *
 nvdec_try (const Clip *input, const Layout *layout, GstCaps *caps)
 {
@@ -62,7 +97,10 @@ nvdec_try (const Clip *input, const Layout *layout, GstCaps *caps)
   g_autoptr (GstBuffer) codec_data =
       gst_buffer_new_memdup (parameters->extradata, parameters->extradata_size);
   GstStructure *structure = gst_caps_get_structure (caps, 0);
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (bin, "src");
 
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+      set_durations, g_new0 (GstBuffer *, 1), free_held);
   gst_structure_set_name (structure, coding->media_type);
   gst_structure_remove_field (structure, "format");
   gst_structure_set (structure, "stream-format", G_TYPE_STRING, coding->stream_format, "alignment",
@@ -77,8 +115,10 @@ nvdec_wrap_packet (const AVPacket *packet, AVRational time_base)
   const gint64 time = MAX (packet->pts, 0);
 
   GST_BUFFER_PTS (buffer) = av_rescale_q (time, time_base, NANOSECONDS);
-  GST_BUFFER_DURATION (buffer) =
-      av_rescale_q (time + packet->duration, time_base, NANOSECONDS) - GST_BUFFER_PTS (buffer);
+  /* Without a duration, the decoder takes it from the frame rate. */
+  if (packet->duration > 0)
+    GST_BUFFER_DURATION (buffer) =
+        av_rescale_q (time + packet->duration, time_base, NANOSECONDS) - GST_BUFFER_PTS (buffer);
   if (!(packet->flags & AV_PKT_FLAG_KEY))
     GST_BUFFER_FLAG_SET (buffer, GST_BUFFER_FLAG_DELTA_UNIT);
   return buffer;
