@@ -3,6 +3,7 @@
 """A video comes out as it went in, but for the job."""
 
 import itertools
+import os
 import unittest
 from pathlib import Path
 
@@ -267,6 +268,14 @@ class Jobs(Case):
         for axis in (1, 2):
             exact = np.apply_along_axis(np.convolve, axis, exact, taps / taps.sum(), "valid")
         self.assert_alike(self.pixels("a-blurred.mkv", "gray"), exact.reshape(2, -1), 2)
+
+    def test_a_result_is_the_same_each_time(self) -> None:
+        self.ffmpeg(f"{PATTERN} -vf scale=568:320 {H264} a.mp4")
+        for filling in ("85", "170"):  # what glibc puts into new memory
+            self.attempt(
+                f"blur a.mp4 -o {filling}.mp4", env={**os.environ, "MALLOC_PERTURB_": filling}
+            )
+        self.assertEqual(Path("85.mp4").read_bytes(), Path("170.mp4").read_bytes())
 
     def test_denoise_removes_noise(self) -> None:
         self.ffmpeg("-f lavfi -i color=gray:s=256x192:d=0.6,noise=c0s=12:c0f=t -c:v ffv1 a.mkv")

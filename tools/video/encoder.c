@@ -16,10 +16,11 @@ typedef struct {
   gboolean has_full_range, has_fields;
 } Codec;
 
-/* RGB is left out of the lossy ones, since few players show it. */
+/* RGB is left out of the lossy ones, since few players show it. With AVX-512, x264's result
+ * changes from run to run unless it is told to be independent of the CPU. */
 static const Codec codecs[] = {
-  { "libx264", YUV_8 " " YUV_10, "preset=veryfast", 8, 3.8, .has_crf = TRUE,
-      .needs_whole_chroma = TRUE, .has_full_range = TRUE, .has_fields = TRUE },
+  { "libx264", YUV_8 " " YUV_10, "preset=veryfast x264-params=cpu-independent=1", 8, 3.8,
+      .has_crf = TRUE, .needs_whole_chroma = TRUE, .has_full_range = TRUE, .has_fields = TRUE },
   { "libx265", YUV_8 " " YUV_10 " " YUV_12, "preset=veryfast", 8, 3.8, .has_crf = TRUE,
       .needs_whole_chroma = TRUE, .has_full_range = TRUE },
   { "libvpx-vp9", YUV_8 " " YUV_10 " " YUV_12 " yuva420p", "deadline=good cpu-used=5 row-mt=1 b=0",
