@@ -8,7 +8,7 @@
  * Starting from a zeroed SepLightFit, the steps of each round are:
  *   sep_light_count   for each block
  *   sep_light_median  once; round SEP_LIGHT_ROUNDS ends here
- *   sep_light_add     for each block
+ *   sep_light_terms   for each block; the caller adds them up for each row, and for all rows
  *   sep_light_solve   for each row of blocks
  * The calls of one step may run at once, as in histogram.h. */
 #pragma once
@@ -40,10 +40,7 @@ typedef struct {
   float centre; /* their mean level */
   float median; /* of the squared residuals */
   SepLight light;
-  struct {
-    int counts[SEP_ENERGY_BUCKETS];
-    SepLightSums rows[SEP_STATS_GRID];
-  } rounds[SEP_LIGHT_ROUNDS + 1];
+  int counts[SEP_LIGHT_ROUNDS + 1][SEP_ENERGY_BUCKETS]; /* of the squared residuals */
 } SepLightFit;
 
 SEP_INLINE float
@@ -62,7 +59,7 @@ sep_light_count (SepLightFit *fit, int round, const SepBlockStats *stats)
 
   if (stats->energy < 0)
     return;
-  sep_histogram_increase (&fit->rounds[round].counts[sep_energy_bucket (residual * residual)], 1);
+  sep_histogram_increase (&fit->counts[round][sep_energy_bucket (residual * residual)], 1);
   if (round == 0) {
     sep_histogram_increase (&fit->n_blocks, 1);
     sep_histogram_increase (&fit->level_sum, (int) (stats->level / SEP_SAMPLE_UNIT));
@@ -75,44 +72,32 @@ sep_light_count (SepLightFit *fit, int round, const SepBlockStats *stats)
 SEP_INLINE void
 sep_light_median (SepLightFit *fit, int round)
 {
-  fit->median =
-      sep_bucket_edge (sep_buckets_find (fit->rounds[round].counts, (fit->n_blocks + 1) / 2));
+  fit->median = sep_bucket_edge (sep_buckets_find (fit->counts[round], (fit->n_blocks + 1) / 2));
   fit->centre = (float) fit->level_sum * SEP_SAMPLE_UNIT / sep_max ((float) fit->n_blocks, 1);
 }
 
-SEP_INLINE void
-sep_light_add (
-    SepLightFit *fit, int round, const SepBlockStats *stats, int row, SepGuideScale guide)
+/* One block's terms of its row's sums. */
+SEP_INLINE SepLightSums
+sep_light_terms (const SepLightFit *fit, const SepBlockStats *stats, SepGuideScale guide)
 {
   const float r = sep_light_residual (fit, stats) / sqrtf (fit->median);
   const float x =
       sep_min (sep_max ((stats->past_level - fit->centre) * ((float) guide.factor / 256), -1), 1);
-  const float cauchy = 1 + r * r * (1 / SEP_LIGHT_OUTLIER), w = SEP_LIGHT_UNIT / (cauchy * cauchy);
-  SepLightSums *sums = &fit->rounds[round].rows[row];
+  const float cauchy = 1 + r * r * (1 / SEP_LIGHT_OUTLIER);
+  const float w = stats->energy < 0 ? 0 : SEP_LIGHT_UNIT / (cauchy * cauchy);
+  const SepLightSums terms = { (int) w, (int) (w * x), (int) (w * r), (int) (w * x * x),
+    (int) (w * x * r), (int) (w * r * r) };
 
-  if (stats->energy < 0)
-    return;
-  sep_histogram_increase (&sums->w, (int) w);
-  sep_histogram_increase (&sums->wx, (int) (w * x));
-  sep_histogram_increase (&sums->wr, (int) (w * r));
-  sep_histogram_increase (&sums->wxx, (int) (w * x * x));
-  sep_histogram_increase (&sums->wxr, (int) (w * x * r));
-  sep_histogram_increase (&sums->wrr, (int) (w * r * r));
+  return terms;
 }
 
 SEP_INLINE SepLightSums
-sep_light_total (const SepLightSums rows[SEP_STATS_GRID])
+sep_light_add (SepLightSums a, SepLightSums b)
 {
-  SepLightSums all = { 0, 0, 0, 0, 0, 0 };
+  const SepLightSums sums = { a.w + b.w, a.wx + b.wx, a.wr + b.wr, a.wxx + b.wxx, a.wxr + b.wxr,
+    a.wrr + b.wrr };
 
-  for (int row = 0; row < SEP_STATS_GRID; row++) {
-    all.w += rows[row].w;
-    all.wx += rows[row].wx;
-    all.wr += rows[row].wr;
-    all.wxx += rows[row].wxx;
-    all.wxr += rows[row].wxr;
-  }
-  return all;
+  return sums;
 }
 
 /* Shrinks an estimate with this variance toward 0. */
@@ -124,12 +109,11 @@ sep_light_shrink (float value, float variance)
   return value * value > least ? value - least / value : 0;
 }
 
-/* Adds to the light what the residuals still show. Row 0 also sets the offset. */
+/* Adds to a row's light what the residuals still show, from the row's `own` sums and those of `all`
+ * rows. Row 0 also sets the offset. */
 SEP_INLINE void
-sep_light_solve (SepLightFit *fit, int round, int row, SepGuideScale guide)
+sep_light_solve (SepLightFit *fit, int row, SepLightSums own, SepLightSums all, SepGuideScale guide)
 {
-  const SepLightSums all = sep_light_total (fit->rounds[round].rows);
-  const SepLightSums own = fit->rounds[round].rows[row];
   const float w = (float) all.w + 1, x_mean = (float) all.wx / w, r_mean = (float) all.wr / w;
   const float x_spread = (float) all.wxx - (float) all.wx * x_mean + w * 1e-4F;
   const float slope = sep_light_shrink (

@@ -74,8 +74,9 @@ enum {
   SEP_STATE_SIZE = SEP_STATE_BIAS + SEP_N_BIASES
 };
 
-/* The noise statistics of one block. Energies are mean squares per coefficient. */
-typedef struct {
+/* The noise statistics of one block. Energies are mean squares per coefficient. Aligned, so that a
+ * kernel reads it in three loads. */
+typedef struct __attribute__ ((aligned (16))) {
   float bands[SEP_NOISE_BANDS];
   float energy; /* of all bands; negative for a block without any variation */
   float in_place; /* of its difference from the last frame, without motion compensation */

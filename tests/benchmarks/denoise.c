@@ -61,7 +61,7 @@ sep_bench_run_denoise (const SepBench *bench)
       "Time per frame with default settings, on a noisy clip with a moving square: the median of "
       "5 rounds on the GPU, the best of 5 on the CPU.");
 #ifdef HAVE_CUDA
-  run_on_gpu (bench, &(SepBenchCase){ .format = SEP_BENCH_1080P (NV12) }, 130);
+  run_on_gpu (bench, &(SepBenchCase){ .format = SEP_BENCH_1080P (NV12) }, 140);
   run_on_gpu (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (NV12) }, 0);
 #endif
   run_on_cpu (bench, &(SepBenchCase){ .format = SEP_BENCH_720P (NV12) }, 1, 0);

@@ -50,9 +50,9 @@ shrink_block (const SepBlockRule &rule, const SepBlocks &blocks, const Block &me
   }
 }
 
-/* Turns the input `now` into the new mean, and its `past` into the output. */
+/* Turns the input `now` into the new mean's whitened coefficients, and uses up `past`. */
 static DEVICE void
-filter_block (const SepBlockRule &rule, SepBlocks &blocks, Block &now, Block &past)
+begin_block (const SepBlockRule &rule, SepBlocks &blocks, Block &now, Block &past)
 {
   SEP_FOR_BLOCK (u, v)
     past[v * SEP_BLOCK + u] -= now[v * SEP_BLOCK + u];
@@ -64,10 +64,16 @@ filter_block (const SepBlockRule &rule, SepBlocks &blocks, Block &now, Block &pa
   }
 
   merge_block (rule, blocks, now, past);
-  shrink_block (rule, blocks, now, past);
+}
+
+/* Turns those coefficients into the samples of the mean and of the output. */
+static DEVICE void
+finish_block (const SepBlockRule &rule, const SepBlocks &blocks, Block &mean, Block &output)
+{
+  shrink_block (rule, blocks, mean, output);
 
   SEP_FOR_BLOCK (u, v)
-    now[v * SEP_BLOCK + u] *= rule.colour[v * SEP_BLOCK + u];
-  sep_dct_inverse (now);
-  sep_dct_inverse (past);
+    mean[v * SEP_BLOCK + u] *= rule.colour[v * SEP_BLOCK + u];
+  sep_dct_inverse (mean);
+  sep_dct_inverse (output);
 }

@@ -281,9 +281,9 @@ filter (const SepDenoisePicture &picture, Place place)
         sep_light_apply (past[v * SEP_BLOCK + u], scales.gains[y * SEP_CELL + v], offset);
 
   /* A block beyond the picture works on leftovers, and reaches no sample that is stored. */
-  filter_block (rule, blocks, now, past);
+  begin_block (rule, blocks, now, past);
 
-  /* A block that two tiles share is stored by the later one. */
+  /* Stored now, to free its registers. A block that two tiles share is stored by the later one. */
   if (column < channel.block_columns && row < channel.block_rows &&
       (x < SEP_FILTER_COLUMNS - 1 || column == channel.block_columns - 1) &&
       (y < SEP_FILTER_ROWS - 1 || row == channel.block_rows - 1)) {
@@ -293,5 +293,6 @@ filter (const SepDenoisePicture &picture, Place place)
           blocks.state[i];
   }
 
+  finish_block (rule, blocks, now, past);
   finish_cells (picture, channel, column, row, past, now, blocks.residual[SEP_HIGH], tile.overlap);
 }

@@ -148,47 +148,44 @@ clear_together (Words *words)
     reinterpret_cast<int *> (words)[i] = 0;
 }
 
-static DEVICE void
-fit_light (const SepDenoiseChannel &channel, const SepBlockStats &own, bool has_stats, int row,
-    SepGuideScale guide, SepLightFit &fit)
+static DEVICE int
+warp_sum (int value)
 {
-  const int thread = threadIdx.x;
-
-#pragma unroll 1
-  for (int round = 0;; round++) {
-    if (has_stats)
-      sep_light_count (&fit, round, &own);
-    __syncthreads ();
-    if (thread == 0)
-      sep_light_median (&fit, round);
-    __syncthreads ();
-    if (round == SEP_LIGHT_ROUNDS)
-      return;
-    if (has_stats)
-      sep_light_add (&fit, round, &own, row, guide);
-    __syncthreads ();
-    if (thread < channel.stats_rows)
-      sep_light_solve (&fit, round, thread, guide);
-    __syncthreads ();
-  }
+#if __CUDA_ARCH__ >= 800
+  return __reduce_add_sync (ALL_LANES, value);
+#else
+  for (int distance = 1; distance < warpSize; distance *= 2)
+    value += __shfl_xor_sync (ALL_LANES, value, distance);
+  return value;
+#endif
 }
 
-/* One thread block for a channel, a thread for each sampled block. The last threads also take a
- * track. */
+static DEVICE SepLightSums
+warp_sum (SepLightSums own)
+{
+  return { warp_sum (own.w), warp_sum (own.wx), warp_sum (own.wr), warp_sum (own.wxx),
+    warp_sum (own.wxr), warp_sum (own.wrr) };
+}
+
+/* One thread block for a channel, and one warp for each row of sampled blocks. The last threads
+ * also take a track.
+ *
+ * The filter waits for this pass, whose time is all latency. So the histogram's steps run beside
+ * the first steps of the light's fit, with their serial parts in another warp. */
 static DEVICE void
 estimate (const SepDenoisePicture &picture, const SepDenoiseChannel &channel)
 {
+  static_assert (SEP_STATS_GRID == 32 && SEP_LIGHT_ROUNDS >= 1);
   __shared__ SepLightFit fit;
+  __shared__ SepLightSums rows[SEP_STATS_GRID];
   __shared__ SepHistogram hist;
   __shared__ SepNoiseModel model;
-  const int thread = threadIdx.x, track = SEP_MAX_STATS - 1 - thread;
-  /* A warp takes a column of blocks, so that its threads add to the sums of different rows. */
-  const int column = thread / SEP_STATS_GRID, row = thread % SEP_STATS_GRID;
-  const int index = row * channel.stats_columns + column;
-  const bool has_stats = column < channel.stats_columns && row < channel.stats_rows;
+  const int thread = threadIdx.x, warp = thread / SEP_STATS_GRID, lane = thread % SEP_STATS_GRID;
+  const int index = warp * channel.stats_columns + lane, track = SEP_MAX_STATS - 1 - thread;
+  const bool has_stats = lane < channel.stats_columns && warp < channel.stats_rows;
   const bool has_track = track < channel.track_columns * channel.track_rows;
   const SepBlockStats own = channel.stats[has_stats ? index : 0];
-  const SepTrackEstimate estimate =
+  const SepTrackEstimate tracked =
       has_track ? channel.tracks[track].state.estimate : SepTrackEstimate{};
 
   clear_together (&fit);
@@ -198,30 +195,52 @@ estimate (const SepDenoisePicture &picture, const SepDenoiseChannel &channel)
   __syncthreads ();
   if (has_stats)
     sep_histogram_survey (&hist, &channel, index);
-  fit_light (channel, own, has_stats, row, sep_guide_scale (&picture, &model), fit);
-  copy_together (&model.light, &fit.light);
-  /* The next two calls run side by side, in different warps. */
-  if (thread == warpSize)
-    sep_model_relight (&picture, &channel, &model, &fit);
-  if (thread == 0)
-    sep_histogram_floor (&hist, &picture, &channel, &model);
-  __syncthreads ();
-  if (has_stats)
-    sep_histogram_count (&hist, &own);
-  if (has_track)
-    sep_histogram_count_track (&hist, &estimate);
-  __syncthreads ();
-  if (thread <= SEP_TRACKS_ROW)
-    sep_histogram_limit (&hist, &picture, thread);
-  __syncthreads ();
-  if (has_stats)
-    sep_histogram_add (&hist, &picture, &model, &own);
-  if (has_track)
-    sep_histogram_add_track (&hist, &estimate);
-  __syncthreads ();
 
-  if (thread == 0)
+  const SepGuideScale guide = sep_guide_scale (&picture, &model);
+
+#pragma unroll 1
+  for (int round = 0;; round++) {
+    if (has_stats)
+      sep_light_count (&fit, round, &own);
+    if (round == 1 && has_stats)
+      sep_histogram_add (&hist, &picture, &model, &own);
+    if (round == 1 && has_track)
+      sep_histogram_add_track (&hist, &tracked);
+    __syncthreads ();
+    if (thread == 0)
+      sep_light_median (&fit, round);
+    if (round == SEP_LIGHT_ROUNDS)
+      break;
+    if (round == 0 && warp == 1 && lane == 0)
+      sep_histogram_floor (&hist, &picture, &channel, &model);
+    __syncthreads ();
+
+    const SepLightSums row =
+        warp_sum (has_stats ? sep_light_terms (&fit, &own, guide) : SepLightSums{});
+
+    if (lane == 0)
+      rows[warp] = row;
+    if (round == 0 && has_stats)
+      sep_histogram_count (&hist, &own);
+    if (round == 0 && has_track)
+      sep_histogram_count_track (&hist, &tracked);
+    __syncthreads ();
+    if (warp == 0) {
+      const SepLightSums all = warp_sum (rows[lane]);
+
+      if (lane < channel.stats_rows)
+        sep_light_solve (&fit, lane, rows[lane], all, guide);
+    } else if (round == 0 && warp == 1 && lane <= SEP_TRACKS_ROW) {
+      sep_histogram_limit (&hist, &picture, lane);
+    }
+    __syncthreads ();
+  }
+
+  copy_together (&model.light, &fit.light);
+  if (thread == 0) {
+    sep_model_relight (&picture, &channel, &model, &fit);
     sep_model_update (&picture, &channel, &model, &hist);
+  }
   __syncthreads ();
   if (thread < SEP_BLOCK_AREA)
     sep_model_publish (&picture, &channel, &model, thread);
