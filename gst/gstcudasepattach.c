@@ -75,13 +75,16 @@ ask_branch_latency (GstElement *element, GstPad *pad, G_GNUC_UNUSED gpointer dat
 }
 
 static gboolean
-query_latency (GstCudaSepPairing *pairing, GstQuery *query)
+src_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
+  GstCudaSepPairing *pairing = PAIRING (parent);
   GstClockTime min = 0;
   GstClockTime max = 0;
   GstClockTime wait = 0;
   gboolean live = FALSE;
 
+  if (GST_QUERY_TYPE (query) != GST_QUERY_LATENCY)
+    return gst_pad_query_default (pad, parent, query);
   gst_element_foreach_sink_pad (pairing->element, ask_branch_latency, NULL);
   if (!gst_pad_peer_query (pairing->sinkpad, query))
     return FALSE;
@@ -107,7 +110,7 @@ main_chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *buffer)
   if (self->latency_is_stale) {
     g_autoptr (GstQuery) query = gst_query_new_latency ();
 
-    self->latency_is_stale = !query_latency (&self->pairing, query);
+    self->latency_is_stale = !src_query (self->pairing.srcpad, parent, query);
   }
   return gst_cuda_sep_pairing_add_frame (&self->pairing, buffer);
 }
@@ -192,14 +195,6 @@ side_query (GstPad *pad, GstObject *parent, GstQuery *query)
   return gst_pad_query_default (pad, parent, query);
 }
 
-static gboolean
-src_query (GstPad *pad, GstObject *parent, GstQuery *query)
-{
-  if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY)
-    return query_latency (PAIRING (parent), query);
-  return gst_pad_query_default (pad, parent, query);
-}
-
 /* Branches get no QoS, since a detector that skips frames to catch up hides less. They follow a
  * seek once its segment tells where it has led. */
 static gboolean
@@ -221,8 +216,6 @@ iterate_src_links (G_GNUC_UNUSED GstPad *pad, GstObject *parent)
 {
   g_auto (GValue) main_pad = G_VALUE_INIT;
 
-  if (!parent)
-    return NULL;
   g_value_init (&main_pad, GST_TYPE_PAD);
   g_value_set_object (&main_pad, PAIRING (parent)->sinkpad);
   return gst_iterator_new_single (GST_TYPE_PAD, &main_pad);

@@ -187,7 +187,7 @@ note_step (GstCudaSepBranch *branch, GstClockTimeDiff start)
   if (branch->last_start != NO_TIME && start > branch->last_start + GST_CUDA_SEP_ROUNDING) {
     steps[2] = steps[1];
     steps[1] = steps[0];
-    steps[0] = branch->last_step = start - branch->last_start;
+    steps[0] = branch->last_step = (start - branch->last_start) / (1 + branch->n_untimed);
     branch->usual_step = steps[1] == 0
         ? steps[0]
         : CLAMP (steps[2], MIN (steps[0], steps[1]), MAX (steps[0], steps[1]));
@@ -202,6 +202,11 @@ gst_cuda_sep_branch_add_buffer (GstCudaSepBranch *branch, GstBuffer *buffer, Gst
   const GstVideoInfo *info = &stream->info;
 
   /* Nothing tells how many frames the branch has skipped before this one. */
+  if (!GST_BUFFER_PTS_IS_VALID (buffer) && !stream->has_timestamps &&
+      GST_BUFFER_IS_DISCONT (buffer) && branch->last_start != NO_TIME) {
+    stream->awaits_timestamp = TRUE;
+    branch->gap_end = G_MAXINT64;
+  }
   if (stream->awaits_timestamp && !GST_BUFFER_PTS_IS_VALID (buffer))
     return;
 
@@ -211,10 +216,12 @@ gst_cuda_sep_branch_add_buffer (GstCudaSepBranch *branch, GstBuffer *buffer, Gst
   /* An application that answers frames through an appsrc shows a seek only by its timestamps. */
   if (branch->left_behind && entry->span.start <= branch->last_start / 2)
     rejoin (branch);
-  branch->n_untimed = !GST_BUFFER_PTS_IS_VALID (buffer) && entry->span.start == branch->last_start
-      ? branch->n_untimed + 1
-      : 0;
+
+  const gboolean borrows =
+      !GST_BUFFER_PTS_IS_VALID (buffer) && entry->span.start == branch->last_start;
+
   note_step (branch, entry->span.start);
+  branch->n_untimed = borrows ? branch->n_untimed + 1 : 0;
   entry->step = branch->usual_step > 0 ? branch->usual_step : entry->span.end - entry->span.start;
   /* One that has borrowed its time lies some steps after that. */
   entry->step *= 1 + branch->n_untimed;

@@ -7,6 +7,7 @@
 /* The frames that may wait. After a tee the branch's queue stops them long before, unless the
  * branch skips, and then it gets nothing more once they have stopped. */
 #define MAX_FRAMES 256
+#define MAX_ITEMS 1024 /* with events */
 #define MAX_BYTES ((gsize) 256 << 20)
 #define MAX_BYTES_AFTER_TEE ((gsize) 1 << 30)
 /* How long live frames wait for boxes: until the branch has been measured, and at most. */
@@ -14,6 +15,8 @@
 #define MAX_DELAY (2 * GST_SECOND)
 /* Added to each measured delay. A busy machine holds up a thread for this long. */
 #define JITTER (20 * GST_MSECOND)
+
+#define IS_INTERRUPTED(self) (!(self)->running || (self)->flushing)
 
 void
 gst_cuda_sep_pairing_notify (GstCudaSepPairing *self)
@@ -97,12 +100,6 @@ gst_cuda_sep_pairing_set_pad (GstCudaSepPairing *self, GstPad *pad, gboolean beg
   return TRUE;
 }
 
-static gboolean
-is_interrupted (const GstCudaSepPairing *self)
-{
-  return !self->running || self->flushing;
-}
-
 /* How long ago the clock passed this running time. FALSE unless live frames are playing. */
 static gboolean
 get_lateness (const GstCudaSepPairing *self, GstClockTimeDiff time, GstClockTimeDiff *lateness)
@@ -149,7 +146,7 @@ gst_cuda_sep_pairing_add_frame (GstCudaSepPairing *self, GstBuffer *frame)
 
   GST_CUDA_SEP_PAIRING_LOCK (self);
   if (stream->info.width == 0)
-    return is_interrupted (self) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+    return IS_INTERRUPTED (self) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
   item.info = stream->info;
   item.span =
       gst_cuda_sep_stream_place (stream, GST_BUFFER_PTS (frame), GST_BUFFER_DURATION (frame));
@@ -159,7 +156,7 @@ gst_cuda_sep_pairing_add_frame (GstCudaSepPairing *self, GstBuffer *frame)
   item.lateness = MAX (item.lateness, (GstClockTimeDiff) self->upstream_latency);
   self->lateness = MIN (item.lateness, self->lateness + (item.lateness - self->lateness) / 8);
 
-  while (!is_interrupted (self) && self->flow == GST_FLOW_OK && !has_room (self, item.span.start))
+  while (!IS_INTERRUPTED (self) && self->flow == GST_FLOW_OK && !has_room (self, item.span.start))
     g_cond_wait (&self->changed, &self->lock);
   item.pooled = self->n_pooled < CLAMP (n_spare, 1, GST_CUDA_SEP_POOLED_FRAMES);
   /* A live source may have few buffers without using a GstBufferPool. */
@@ -169,7 +166,7 @@ gst_cuda_sep_pairing_add_frame (GstCudaSepPairing *self, GstBuffer *frame)
     gst_buffer_unref (frame);
     g_mutex_lock (&self->lock);
   }
-  if (is_interrupted (self))
+  if (IS_INTERRUPTED (self))
     return GST_FLOW_FLUSHING;
   if (self->flow != GST_FLOW_OK || !taken)
     return taken ? self->flow : GST_FLOW_ERROR;
@@ -219,13 +216,17 @@ gst_cuda_sep_pairing_add_event (GstCudaSepPairing *self, GstEvent *event)
   GST_CUDA_SEP_PAIRING_LOCK (self);
   const GstCudaSepStream before = self->stream;
 
-  if (is_interrupted (self))
+  while (!IS_INTERRUPTED (self) && self->items.length >= MAX_ITEMS)
+    g_cond_wait (&self->changed, &self->lock);
+  if (IS_INTERRUPTED (self))
     return GST_FLOW_FLUSHING;
   if (!gst_cuda_sep_stream_follow (&self->stream, event))
     return GST_FLOW_NOT_NEGOTIATED;
   if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && self->flow == GST_FLOW_EOS)
     self->flow = GST_FLOW_OK;
   compare_sources (self);
+  /* A player that loops may send its seeks straight to the source. */
+  self->sought |= (self->stream.segment.flags & GST_SEGMENT_FLAG_SEGMENT) != 0;
 
   GstCudaSepItem *item = queue_event (self, g_steal_pointer (&taken));
 
@@ -251,16 +252,23 @@ holds_caps (const GstCudaSepPairing *self)
 gboolean
 gst_cuda_sep_pairing_await_turn (GstCudaSepPairing *self, GstQuery *query)
 {
-  /* It overtakes frames, and caps behind a frame that awaits a branch, since after a tee the branch
-   * may be waiting for the very thread that asks. */
-  const gboolean overtakes = GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION;
+  const gboolean drains = GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION;
 
   GST_CUDA_SEP_PAIRING_LOCK (self);
-  while (!is_interrupted (self) &&
-      (overtakes ? holds_caps (self) && !self->awaiting_branch : self->items.length > 0))
+  /* It overtakes a frame that awaits a branch, which after a tee may await the thread that asks. */
+  while (!IS_INTERRUPTED (self) && !self->awaiting_branch &&
+      (drains ? self->items.length > 0 : holds_caps (self)))
     g_cond_wait (&self->changed, &self->lock);
-  if (is_interrupted (self))
+  if (IS_INTERRUPTED (self))
     return FALSE;
+  for (const GList *link = self->items.head; drains && link; link = link->next) {
+    GstCudaSepItem *item = link->data;
+    g_autoptr (GstBuffer) copy =
+        item->frame && item->pooled ? gst_buffer_copy_deep (item->frame) : NULL;
+
+    if (copy)
+      gst_buffer_replace (&item->frame, copy);
+  }
   /* Downstream may answer otherwise once it has the caps. */
   if (holds_caps (self))
     queue_event (self, gst_event_new_reconfigure ());

@@ -102,8 +102,8 @@ void gst_cuda_sep_pairing_push_next (gpointer pairing);
 GstFlowReturn gst_cuda_sep_pairing_add_frame (GstCudaSepPairing *self, GstBuffer *frame);
 GstFlowReturn gst_cuda_sep_pairing_add_event (GstCudaSepPairing *self, GstEvent *event);
 gboolean gst_cuda_sep_pairing_flush (GstCudaSepPairing *self, GstEvent *start_or_stop);
-/* Waits until what must precede this serialized query has left. FALSE if it never will. If it
- * overtakes its caps, a RECONFIGURE event for upstream follows them out. */
+/* Waits until what must precede this serialized query has left. FALSE if it never will. A drain
+ * copies the pool's frames that it overtakes, and a RECONFIGURE event follows overtaken caps. */
 gboolean gst_cuda_sep_pairing_await_turn (GstCudaSepPairing *self, GstQuery *query);
 
 /* The side branches, whose buffers and events are borrowed. A `mask` was read from the buffer. */

@@ -16,19 +16,6 @@ gst_cuda_sep_stream_init (GstCudaSepStream *stream)
   gst_segment_init (&stream->segment, GST_FORMAT_TIME);
 }
 
-static gboolean
-follow_caps (GstCudaSepStream *stream, GstEvent *event)
-{
-  GstCaps *caps = NULL;
-  GstVideoInfo info;
-
-  gst_event_parse_caps (event, &caps);
-  if (!gst_video_info_from_caps (&info, caps) || info.width < 1 || info.height < 1)
-    return FALSE;
-  stream->info = info;
-  return TRUE;
-}
-
 static GstClockTimeDiff
 to_running_time (const GstSegment *segment, GstClockTime position)
 {
@@ -62,10 +49,15 @@ follow_segment (GstCudaSepStream *stream, GstEvent *event)
 gboolean
 gst_cuda_sep_stream_follow (GstCudaSepStream *stream, GstEvent *event)
 {
+  GstCaps *caps = NULL;
+
   gst_cuda_sep_watch_event (&stream->watch, event);
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_CAPS:
-      return follow_caps (stream, event);
+      gst_event_parse_caps (event, &caps);
+      if (!gst_video_info_from_caps (&stream->info, caps) || stream->info.height < 1)
+        gst_video_info_init (&stream->info);
+      return stream->info.width > 0;
     case GST_EVENT_STREAM_START:
       stream->start_seqnum = gst_event_get_seqnum (event);
       if (!gst_event_parse_group_id (event, &stream->group))

@@ -24,11 +24,12 @@ typedef struct {
   GstCudaSepWatch watch;
   GstSegment segment;
   gboolean flushed; /* since the last segment */
-  gboolean awaits_timestamp; /* it has had some, but none in this segment */
+  gboolean has_timestamps;
+  gboolean awaits_timestamp; /* nothing else can tell where its next buffer lies */
   GstClockTimeDiff origin;
 
   /*< private >*/
-  gboolean has_segment, has_timestamps;
+  gboolean has_segment;
   GstClockTimeDiff pad_offset, next_start;
   GstCudaSepSpan last_timed;
   guint untimed_allowance;

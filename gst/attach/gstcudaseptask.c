@@ -10,7 +10,7 @@
 
 static const char *const side_names[GST_CUDA_SEP_N_SIDES] = { "boxes", "mask" };
 
-#define has_side(self, kind) ((self)->sides[kind].pad || (self)->was_released[kind])
+#define HAS_SIDE(self, kind) ((self)->sides[kind].pad || (self)->was_released[kind])
 
 /* Frames then do not wait for it until it is heard again. */
 static gboolean
@@ -33,15 +33,11 @@ await_clock (GstCudaSepPairing *self, int kind, const GstCudaSepItem *item, GstC
 
   if (gst_clock_get_time (clock) >= time)
     return TRUE;
-
-  GstClockID deadline = gst_clock_new_single_shot_id (clock, time);
-
-  self->deadline = deadline;
+  self->deadline = gst_clock_new_single_shot_id (clock, time);
   g_mutex_unlock (&self->lock);
-  gst_clock_id_wait (deadline, NULL);
+  gst_clock_id_wait (self->deadline, NULL); /* Only this thread changes it. */
   g_mutex_lock (&self->lock);
-  self->deadline = NULL;
-  gst_clock_id_unref (deadline);
+  g_clear_pointer (&self->deadline, gst_clock_id_unref);
   return FALSE;
 }
 
@@ -187,9 +183,9 @@ annotate (GstCudaSepPairing *self, const GstCudaSepItem *item, const char **comp
   GstCudaSepSide *mask = &self->sides[GST_CUDA_SEP_SIDE_MASK];
   GstBuffer *frame = gst_cuda_sep_pairing_take_frame (self);
 
-  if (has_side (self, GST_CUDA_SEP_SIDE_BOXES) || has_side (self, GST_CUDA_SEP_SIDE_MASK))
+  if (HAS_SIDE (self, GST_CUDA_SEP_SIDE_BOXES) || HAS_SIDE (self, GST_CUDA_SEP_SIDE_MASK))
     frame = gst_cuda_sep_make_metas_writable (frame);
-  if (has_side (self, GST_CUDA_SEP_SIDE_BOXES)) {
+  if (HAS_SIDE (self, GST_CUDA_SEP_SIDE_BOXES)) {
     const gboolean served = gst_cuda_sep_branch_attach_boxes (
         &boxes->branch, frame, item->span, &item->info, self->max_age);
 
@@ -199,7 +195,7 @@ annotate (GstCudaSepPairing *self, const GstCudaSepItem *item, const char **comp
       gst_cuda_sep_mark_boxes_unknown (frame);
     complaints[GST_CUDA_SEP_SIDE_BOXES] = find_complaint (self, boxes, item, served);
   }
-  if (has_side (self, GST_CUDA_SEP_SIDE_MASK))
+  if (HAS_SIDE (self, GST_CUDA_SEP_SIDE_MASK))
     complaints[GST_CUDA_SEP_SIDE_MASK] = find_complaint (self, mask, item,
         gst_cuda_sep_branch_attach_mask (
             &mask->branch, frame, item->span, &item->info, self->max_age));
@@ -212,7 +208,7 @@ push_frame (GstCudaSepPairing *self, const GstCudaSepItem *item)
 {
   const char *complaints[GST_CUDA_SEP_N_SIDES] = { NULL };
   GstBuffer *frame = annotate (self, item, complaints);
-  const gboolean announces = has_side (self, GST_CUDA_SEP_SIDE_BOXES) && !self->announced;
+  const gboolean announces = HAS_SIDE (self, GST_CUDA_SEP_SIDE_BOXES) && !self->announced;
 
   g_mutex_unlock (&self->lock);
   for (int kind = 0; kind < GST_CUDA_SEP_N_SIDES; kind++)

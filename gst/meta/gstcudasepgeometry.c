@@ -69,6 +69,30 @@ sep_region_enclose (SepRegion a, SepRegion b)
 }
 
 SepRegion
+sep_region_pad (SepRegion region, gint64 pixels)
+{
+  return (SepRegion){ region.x - pixels, region.y - pixels, region.width + 2 * pixels,
+    region.height + 2 * pixels };
+}
+
+gboolean
+sep_region_extend_to_edge (SepRegion *region, SepSize picture, gboolean vertically, int max_sizes)
+{
+  const gint64 across = MIN (region->x, picture.width - region->x - region->width);
+  const gint64 down = MIN (region->y, picture.height - region->y - region->height);
+  gint64 *start = vertically ? &region->y : &region->x;
+  gint64 *size = vertically ? &region->height : &region->width;
+  const gint64 distance = vertically ? down : across;
+
+  if (MIN (across, down) <= 0 || distance > max_sizes * *size)
+    return FALSE;
+  if (*start == distance)
+    *start = 0;
+  *size += distance;
+  return TRUE;
+}
+
+SepRegion
 sep_region_grow (SepRegion region, double margin, SepShape shape)
 {
   const double fraction = shape == SEP_SHAPE_ELLIPSE ? MAX (margin, LEAST_ELLIPSE_MARGIN) : margin;

@@ -27,6 +27,14 @@ SepRegion sep_region_unscale (SepRegion region, SepSize copy, SepSize original, 
 
 SepRegion sep_region_enclose (SepRegion a, SepRegion b);
 
+/* Adds so many pixels on each side, or takes them away. */
+SepRegion sep_region_pad (SepRegion region, gint64 pixels);
+
+/* Extends it to the picture's nearer edge on one axis. FALSE if it touches any edge, or if that one
+ * is more than so many of its own widths or heights away. */
+gboolean sep_region_extend_to_edge (
+    SepRegion *region, SepSize picture, gboolean vertically, int max_sizes);
+
 /* Adds `margin` times the width or height on each side, and more if the shape that is inscribed in
  * the result would not contain `region`. */
 SepRegion sep_region_grow (SepRegion region, double margin, SepShape shape);

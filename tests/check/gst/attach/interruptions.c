@@ -166,6 +166,25 @@ GST_START_TEST (test_branch_that_stays_behind_serves_once_its_time_starts_anew)
 }
 GST_END_TEST
 
+GST_START_TEST (test_branch_follows_a_loop_whose_seeks_go_straight_to_the_source)
+{
+  g_autoptr (Joint) joint = joint_new ("", "boxes");
+  GstSegment segment;
+  GstEventType type = GST_EVENT_UNKNOWN;
+
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  gst_segment_do_seek (&segment, 1, GST_FORMAT_TIME, GST_SEEK_FLAG_SEGMENT, GST_SEEK_TYPE_SET,
+      100 * GST_SECOND, GST_SEEK_TYPE_NONE, 0, NULL);
+  fail_unless (gst_harness_push_event (joint->main, gst_event_new_segment (&segment)));
+  while (type != GST_EVENT_SEEK) {
+    g_autoptr (GstEvent) event = gst_harness_pull_upstream_event (joint->side);
+
+    fail_unless (event != NULL, "The branch got no seek");
+    type = GST_EVENT_TYPE (event);
+  }
+}
+GST_END_TEST
+
 GST_START_TEST (test_branch_is_flushed_alone)
 {
   g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
@@ -341,4 +360,5 @@ add_interruption_tests (TCase *tests)
   tcase_add_test (tests, test_downstream_failure_reaches_both_sources_until_a_flush);
   tcase_add_loop_test (
       tests, test_first_frame_after_a_seek_gets_all_that_it_could_be, 0, N_SIDE_PADS);
+  tcase_add_test (tests, test_branch_follows_a_loop_whose_seeks_go_straight_to_the_source);
 }

@@ -287,6 +287,25 @@ GST_START_TEST (test_buffers_without_timestamps_count_at_their_rates)
 }
 GST_END_TEST
 
+/* A leaky queue flags the buffer after those that it has dropped. */
+GST_START_TEST (test_branch_without_timestamps_serves_nothing_once_it_has_skipped)
+{
+  g_autoptr (Joint) joint = joint_new ("stall-timeout=0 max-age=0", side_pads[__i__]);
+
+  for (int i = 0; i < 3; i++) {
+    GstBuffer *side = side_buffer_new (10 + i, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE);
+
+    if (i < 2)
+      GST_BUFFER_FLAG_SET (side, GST_BUFFER_FLAG_DISCONT);
+    assert_equals_int (gst_harness_push (joint->side, side), GST_FLOW_OK);
+  }
+  for (guint i = 0; i < 4; i++) {
+    push_frame_at (joint, i, GST_CLOCK_TIME_NONE);
+    joint_expect (joint, i, i == 0 ? 10 : NOTHING);
+  }
+}
+GST_END_TEST
+
 GST_START_TEST (test_only_a_single_mask_serves_for_ever)
 {
   g_autoptr (Joint) joint = joint_new ("", side_pads[__i__]);
@@ -356,6 +375,8 @@ add_pairing_tests (TCase *tests)
   tcase_add_loop_test (tests, test_timestamps_may_be_rounded, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_running_time_counts_and_not_timestamps, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_buffers_without_timestamps_count_at_their_rates, 0, N_SIDE_PADS);
+  tcase_add_loop_test (
+      tests, test_branch_without_timestamps_serves_nothing_once_it_has_skipped, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_only_a_single_mask_serves_for_ever, 0, N_SIDE_PADS);
   tcase_add_loop_test (tests, test_stalled_branch_is_given_up_until_it_returns, 0, N_SIDE_PADS);
   tcase_add_test (tests, test_frame_waits_for_both_branches);

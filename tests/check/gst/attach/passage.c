@@ -161,6 +161,20 @@ GST_START_TEST (test_allocation_for_new_caps_overtakes_a_waiting_frame_and_is_as
 }
 GST_END_TEST
 
+/* After a tee, the branch gets nothing more until the query has returned. */
+GST_START_TEST (test_drain_takes_back_a_waiting_frame_without_its_branch)
+{
+  g_autoptr (Joint) joint = joint_new ("stall-timeout=0", "boxes");
+  g_autoptr (GstBuffer) frame = numbered_frame (0);
+
+  assert_equals_int (gst_harness_push (joint->main, gst_buffer_ref (frame)), GST_FLOW_OK);
+  drain (joint->main);
+  fail_unless (gst_buffer_is_writable (frame) && gst_buffer_is_all_memory_writable (frame));
+  joint_push_side (joint, 10, 0, MS (40));
+  joint_expect (joint, 0, 10);
+}
+GST_END_TEST
+
 GST_START_TEST (test_only_the_main_stream_hears_of_qos)
 {
   g_autoptr (Joint) joint = joint_new ("", "boxes");
@@ -293,19 +307,23 @@ GST_START_TEST (test_paths_join_tracks_and_then_the_nearest_of_a_label)
   const GstCudaSepDetection earlier[] = {
     { face, 0.5F, { 0, 0, 2, 2 }, .tracked = TRUE, .track_id = 1 },
     { face, 0.5F, { 20, 4, 2, 2 }, .tracked = TRUE, .track_id = 2 },
-    { plate, 0.9F, { 30, 20, 2, 2 }, .tracked = FALSE /* and leaves */ },
+    { plate, 0.9F, { 27, 12, 2, 2 }, .tracked = FALSE /* and leaves */ },
     { plate, 0.9F, { 10, 10, 2, 2 }, .tracked = FALSE },
   };
   const GstCudaSepDetection later[] = {
     { face, 0.5F, { 0, 4, 2, 2 }, .tracked = TRUE, .track_id = 2 },
     { face, 0.5F, { 20, 0, 2, 2 }, .tracked = TRUE, .track_id = 1 },
-    { face, 0.5F, { 10, 11, 2, 2 }, .tracked = FALSE /* and enters */ },
+    { face, 0.5F, { 6, 11, 2, 2 }, .tracked = FALSE /* and enters */ },
+    { face, 0.5F, { 16, 11, 1, 1 }, .tracked = FALSE /* and appears far from any edge */ },
     { plate, 0.3F, { 14, 16, 2, 2 }, .tracked = FALSE },
   };
   const GstCudaSepDetection paths[] = {
     { face, 0.5F, { 0, 4, 22, 2 }, .tracked = TRUE, .track_id = 2 },
     { face, 0.5F, { 0, 0, 22, 2 }, .tracked = TRUE, .track_id = 1 },
     { plate, 0.9F, { 10, 10, 6, 8 }, .tracked = FALSE },
+    { plate, 0.9F, { 27, 12, 5, 2 }, .tracked = FALSE },
+    { plate, 0.9F, { 27, 12, 2, 12 }, .tracked = FALSE },
+    { face, 0.5F, { 0, 11, 8, 2 }, .tracked = FALSE },
   };
   const guint n_boxes = G_N_ELEMENTS (earlier) + G_N_ELEMENTS (later);
   g_autoptr (Joint) joint = joint_new ("", "boxes");
@@ -382,4 +400,5 @@ add_passage_tests (TCase *tests)
   tcase_add_test (tests, test_box_of_another_aspect_covers_both_readings);
   tcase_add_test (tests, test_paths_join_tracks_and_then_the_nearest_of_a_label);
   tcase_add_test (tests, test_pool_is_told_how_many_frames_wait_and_lends_no_more);
+  tcase_add_test (tests, test_drain_takes_back_a_waiting_frame_without_its_branch);
 }
