@@ -118,48 +118,52 @@ gst_cuda_sep_picture_map (GstCudaSepPicture *self, GstBuffer *buffer, const GstV
   return TRUE;
 }
 
-static gboolean
-turns_video (GstObject *element)
-{
-  GstVideoOrientationMethod method = GST_VIDEO_ORIENTATION_IDENTITY;
+static const SepOrientation orientations[GST_VIDEO_ORIENTATION_CUSTOM + 1] = {
+  [GST_VIDEO_ORIENTATION_90R] = SEP_ORIENTATION_FLIP_Y | SEP_ORIENTATION_TRANSPOSE,
+  [GST_VIDEO_ORIENTATION_180] = SEP_ORIENTATION_FLIP_X | SEP_ORIENTATION_FLIP_Y,
+  [GST_VIDEO_ORIENTATION_90L] = SEP_ORIENTATION_FLIP_X | SEP_ORIENTATION_TRANSPOSE,
+  [GST_VIDEO_ORIENTATION_HORIZ] = SEP_ORIENTATION_FLIP_X,
+  [GST_VIDEO_ORIENTATION_VERT] = SEP_ORIENTATION_FLIP_Y,
+  [GST_VIDEO_ORIENTATION_UL_LR] = SEP_ORIENTATION_TRANSPOSE,
+  [GST_VIDEO_ORIENTATION_UR_LL] =
+      SEP_ORIENTATION_FLIP_X | SEP_ORIENTATION_FLIP_Y | SEP_ORIENTATION_TRANSPOSE,
+};
 
-  if (element && GST_IS_VIDEO_DIRECTION (element))
-    g_object_get (element, "video-direction", &method, NULL);
-  return method != GST_VIDEO_ORIENTATION_IDENTITY;
-}
-
-/* Follows the first input of each element upstream, into bins and out of them. */
-static gboolean
-is_turned_upstream (GstPad *sink_pad)
+/* videoflip can pass on the tag of a picture that it has changed. An automatic or a quarter turn
+ * has set it upright; after any other, the rest of the tag is still to do. This follows the first
+ * input of each element upstream, into bins and out of them. */
+static SepOrientation
+subtract_upstream_flips (SepOrientation orientation, GstPad *sink_pad)
 {
   g_autoptr (GstPad) peer = gst_pad_get_peer (sink_pad);
   g_autoptr (GstObject) parent = peer ? gst_pad_get_parent (peer) : NULL;
+  GstVideoOrientationMethod method = GST_VIDEO_ORIENTATION_IDENTITY;
+
+  if (parent && GST_IS_VIDEO_DIRECTION (parent))
+    g_object_get (parent, "video-direction", &method, NULL);
+  if (method >= GST_VIDEO_ORIENTATION_AUTO || orientations[method] & SEP_ORIENTATION_TRANSPOSE)
+    return SEP_ORIENTATION_AS_STORED;
+  orientation ^= orientations[method];
+
   GstIterator *links = peer ? gst_pad_iterate_internal_links (peer) : NULL;
   g_auto (GValue) next = G_VALUE_INIT;
   const gboolean goes_on = links && gst_iterator_next (links, &next) == GST_ITERATOR_OK;
 
   g_clear_pointer (&links, gst_iterator_free);
-  return turns_video (parent) || (goes_on && is_turned_upstream (g_value_get_object (&next)));
+  return goes_on ? subtract_upstream_flips (orientation, g_value_get_object (&next)) : orientation;
 }
 
 void
 gst_cuda_sep_orientation_update (SepOrientation *orientation, GstPad *sink_pad, GstEvent *tag_event)
 {
-  static const SepOrientation orientations[GST_VIDEO_ORIENTATION_CUSTOM + 1] = {
-    [GST_VIDEO_ORIENTATION_90R] = SEP_ORIENTATION_FLIP_Y | SEP_ORIENTATION_TRANSPOSE,
-    [GST_VIDEO_ORIENTATION_180] = SEP_ORIENTATION_FLIP_X | SEP_ORIENTATION_FLIP_Y,
-    [GST_VIDEO_ORIENTATION_90L] = SEP_ORIENTATION_FLIP_X | SEP_ORIENTATION_TRANSPOSE,
-    [GST_VIDEO_ORIENTATION_HORIZ] = SEP_ORIENTATION_FLIP_X,
-    [GST_VIDEO_ORIENTATION_VERT] = SEP_ORIENTATION_FLIP_Y,
-    [GST_VIDEO_ORIENTATION_UL_LR] = SEP_ORIENTATION_TRANSPOSE,
-    [GST_VIDEO_ORIENTATION_UR_LL] =
-        SEP_ORIENTATION_FLIP_X | SEP_ORIENTATION_FLIP_Y | SEP_ORIENTATION_TRANSPOSE,
-  };
   GstVideoOrientationMethod method = GST_VIDEO_ORIENTATION_IDENTITY;
   GstTagList *tags = NULL;
 
   gst_event_parse_tag (tag_event, &tags);
-  /* videoflip can pass on the tag of a picture that it has turned upright already. */
-  if (gst_video_orientation_from_tag (tags, &method))
-    *orientation = is_turned_upstream (sink_pad) ? SEP_ORIENTATION_AS_STORED : orientations[method];
+  if (!gst_video_orientation_from_tag (tags, &method))
+    return;
+  /* A flip under a tag of no turn corrects a camera that does not know how it is mounted. */
+  *orientation = method == GST_VIDEO_ORIENTATION_IDENTITY
+      ? SEP_ORIENTATION_AS_STORED
+      : subtract_upstream_flips (orientations[method], sink_pad);
 }

@@ -155,6 +155,37 @@ GST_START_TEST (test_a_tag_that_videoflip_has_applied_is_ignored)
 }
 GST_END_TEST
 
+/* A mirror or half a turn leaves a sideways picture sideways, so its tag still counts. Without a
+ * turn in the tag, the flip is what sets the picture upright. */
+GST_START_TEST (test_a_tag_counts_behind_a_videoflip_that_leaves_it_undone)
+{
+  static const struct {
+    const char *directions;
+    int stored, tag;
+  } cases[] = { { "horiz", 1, 1 }, { "vert", 1, 1 }, { "180", 3, 3 }, { "horiz", 2, 2 },
+    { "180", 2, 2 }, { "180", 2, 0 }, { "90r", 1, 1 },
+    { "auto ! videoflip video-direction=horiz", 1, 1 } };
+  g_auto (Canvas) upright = canvas_new (STAGE_WIDTH, STAGE_HEIGHT, 1, 0);
+
+  canvas_add_face (&upright, 100, 52, WHITE);
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_auto (Canvas) stored = canvas_store (&upright, cases[i].stored);
+    g_autofree char *caps = canvas_get_caps (&stored, "format=RGBx");
+    g_autofree char *line =
+        g_strdup_printf ("videoflip video-direction=%s ! cudasepdetect model=\"%s\"",
+            cases[i].directions, write_face_model ((FaceModel){ 0 }));
+    g_autoptr (GstHarness) harness = gst_harness_new_parse (line);
+
+    gst_harness_set_src_caps_str (harness, caps);
+    push_orientation (harness, cases[i].tag);
+
+    g_autoptr (GstBuffer) frame = filter_frame (harness, canvas_to_frame (&stored, NULL, 0));
+
+    fail_unless (count_faces (frame) == 1, "Case %u", i);
+  }
+}
+GST_END_TEST
+
 /* The face is elsewhere in each field, so the woven picture has only stripes. */
 GST_START_TEST (test_a_face_is_covered_in_both_fields)
 {
@@ -203,6 +234,7 @@ add_finding_tests (TCase *tests)
   if (sep_test_has_elements ("videoflip"))
     tcase_add_loop_test (
         tests, test_a_tag_that_videoflip_has_applied_is_ignored, 0, N_ORIENTATIONS);
+  tcase_add_test (tests, test_a_tag_counts_behind_a_videoflip_that_leaves_it_undone);
   tcase_add_test (tests, test_a_face_is_covered_in_both_fields);
   tcase_add_test (tests, test_the_smallest_and_thinnest_frames_pass);
 }
