@@ -7,6 +7,7 @@
 #define MAX_SPARE_FRAMES 32
 /* A live source must not wait, so there is room for this many searches' time of frames. */
 #define LIVE_SEARCHES 5
+#define MIN_PERIOD (GST_SECOND / 240)
 
 /* Behind a tee, the other branch's queue may fill before the first frame's look-ahead has arrived,
  * and would stay full until that frame has prerolled. */
@@ -20,6 +21,7 @@ typedef struct {
   GstCudaSepArrival arrival;
   SepTrackedFrame tracked;
   gboolean starts_scene;
+  guint n_restarts; /* up to and including its own */
 
   /* Under the lock. */
   gboolean is_last; /* no frame waits for one behind this */
@@ -27,7 +29,7 @@ typedef struct {
   SepFaceSearch *search; /* NULL unless it was chosen */
   gboolean chosen_late; /* when the next frame or event showed that it is the last */
   guint n_started, n_unfinished; /* tiles */
-  gint64 search_began;
+  gint64 chosen_at, started_at;
   SepModelCost cost;
 } Frame;
 
@@ -47,9 +49,11 @@ struct GstCudaSepLookAhead {
   guint n_searching;
   guint n_unsearched; /* frames added since the last one that was chosen */
   guint n_tiles; /* of the last search */
-  GstClockTime search_time; /* of the last search, from its choice to its end */
+  GstClockTime search_time; /* of the last search, from its first tile's start to its end */
+  GstClockTime search_delay; /* the same with its wait for the workers */
   gint64 last_arrival;
   gboolean prerolled;
+  guint n_restarts;
   GstFlowReturn flow;
   gboolean flow_reported;
   GstFlowReturn refusal; /* frames are dropped unless this is OK */
@@ -89,7 +93,7 @@ search_newest (GstCudaSepLookAhead *self)
     return FALSE;
   frame->search =
       sep_face_search_new (self->element->model, &frame->input.picture, &frame->arrival.settings);
-  frame->search_began = g_get_monotonic_time ();
+  frame->chosen_at = g_get_monotonic_time ();
   frame->n_unfinished = self->n_tiles = sep_face_search_count_tiles (frame->search);
   self->n_searching++;
   self->n_unsearched = 0;
@@ -134,6 +138,8 @@ run_tile (gpointer frame_data, gpointer data)
   const guint tile = frame->n_started++;
   const gboolean wanted = self->refusal == GST_FLOW_OK;
 
+  if (tile == 0)
+    frame->started_at = g_get_monotonic_time ();
   g_mutex_unlock (&self->lock);
   if (wanted)
     sep_face_search_run_tile (frame->search, tile, &microseconds, &error);
@@ -148,8 +154,11 @@ run_tile (gpointer frame_data, gpointer data)
   }
   frame->cost.microseconds += microseconds;
   if (--frame->n_unfinished == 0) {
+    const gint64 now = g_get_monotonic_time ();
+
     frame->cost.runs = 1;
-    self->search_time = (g_get_monotonic_time () - frame->search_began) * GST_USECOND;
+    self->search_time = (now - frame->started_at) * GST_USECOND;
+    self->search_delay = (now - frame->chosen_at) * GST_USECOND;
     self->n_searching--;
     search_if_idle (self);
   }
@@ -254,7 +263,7 @@ push_frame (GstCudaSepLookAhead *self, Frame *frame)
    * one more allows for uneven searches. */
   const gboolean waits_twice = frame->arrival.schedule.interval == GST_CUDA_SEP_WHEN_IDLE &&
       frame->arrival.schedule.look_ahead == GST_CUDA_SEP_UNTIL_SEARCHED;
-  const GstClockTime delay = self->search_time * (waits_twice ? 9 : 5) / 4;
+  const GstClockTime delay = self->search_delay * (waits_twice ? 9 : 5) / 4;
 
   g_mutex_unlock (&self->lock);
   GstBuffer *buffer =
@@ -263,9 +272,12 @@ push_frame (GstCudaSepLookAhead *self, Frame *frame)
 
   gst_cuda_sep_inference_count_frame (self->element, &frame->cost, delay);
 
-  const GstFlowReturn flow = gst_pad_push (self->element->src_pad, buffer);
+  GstFlowReturn flow = gst_pad_push (self->element->src_pad, buffer);
 
   g_mutex_lock (&self->lock);
+  /* Downstream has had enough of this frame's segment, but upstream is in the next by now. */
+  if (flow == GST_FLOW_EOS && frame->n_restarts != self->n_restarts)
+    flow = GST_FLOW_OK;
   self->flow_reported &= flow == self->flow;
   self->flow = flow;
   self->prerolled = TRUE;
@@ -309,14 +321,15 @@ static guint
 get_capacity (const GstCudaSepLookAhead *self, const Frame *frame)
 {
   const GstCudaSepSchedule *schedule = &frame->arrival.schedule;
-  const GstVideoInfo *info = &frame->input.info;
   const guint interval = MAX (schedule->interval, 1);
   const guint awaited = schedule->look_ahead < 0 ? interval : (guint) schedule->look_ahead;
 
-  if (schedule->live)
+  /* Nothing here may grow with the queue, or searches that fall behind would fill the memory. */
+  if (schedule->live && schedule->interval == GST_CUDA_SEP_WHEN_IDLE)
     return awaited + MAX_SPARE_FRAMES +
-        (guint) gst_util_uint64_scale (LIVE_SEARCHES * self->search_time,
-            MIN (info->fps_n / MAX (info->fps_d, 1), 240), GST_SECOND);
+        (guint) (LIVE_SEARCHES * self->search_time / MAX (self->element->frame_period, MIN_PERIOD));
+  if (schedule->live)
+    return awaited + MAX_SPARE_FRAMES + LIVE_SEARCHES * interval;
 
   /* A search's smallest tile is too quick to count. */
   const guint n_parallel = sep_divide_up ((int) schedule->n_threads, MAX (self->n_tiles, 2) - 1);
@@ -367,6 +380,8 @@ gst_cuda_sep_look_ahead_add (
 
   if (frame->starts_scene)
     mark_last (self);
+  self->n_restarts += arrival->restart;
+  frame->n_restarts = self->n_restarts;
   /* Downstream may take a new segment after it has had enough of the last. */
   if (arrival->restart && self->flow == GST_FLOW_EOS)
     self->flow = GST_FLOW_OK;

@@ -62,6 +62,60 @@ GST_START_TEST (test_live_frames_wait_for_no_later_one_and_the_delay_is_reported
 }
 GST_END_TEST
 
+/* The frames come faster than any machine searches them. */
+GST_START_TEST (test_a_live_interval_that_is_too_short_holds_few_frames)
+{
+  g_autoptr (GstHarness) harness =
+      stage_new ("cudasepdetect interval=1", write_face_model ((FaceModel){ .slow = TRUE }),
+          "video/x-raw,format=RGBx,width=320,height=192,framerate=240/1");
+  g_autoptr (GstBuffer) frame = face_frame (0, 50, 50, WHITE);
+
+  gst_harness_set_live (harness, TRUE);
+  for (guint i = 0; i < 60; i++) {
+    push (harness, gst_buffer_ref (frame));
+    fail_unless (i < gst_harness_buffers_received (harness) + 40, "Frame %u", i);
+  }
+}
+GST_END_TEST
+
+static GstPadProbeReturn
+answer_when_told (G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *info, gpointer answers)
+{
+  GST_PAD_PROBE_INFO_FLOW_RETURN (info) = GPOINTER_TO_INT (g_async_queue_pop (answers));
+  gst_buffer_unref (info->data);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+/* As in a loop of segment seeks, where the last frames lie beyond the segment's end. */
+GST_START_TEST (test_the_end_of_one_segment_does_not_end_the_next)
+{
+  g_autoptr (GAsyncQueue) answers = g_async_queue_new ();
+  g_autoptr (GstHarness) harness = detector_new ("", STAGE_CAPS);
+  const gulong probe = gst_pad_add_probe (
+      harness->sinkpad, GST_PAD_PROBE_TYPE_BUFFER, answer_when_told, answers, NULL);
+
+  push_faces (harness, 0, 1);
+  gst_harness_push_event (harness, gst_event_new_segment_done (GST_FORMAT_TIME, 0));
+  push_segment (harness);
+  push_faces (harness, 0, 1);
+  g_async_queue_push (answers, GINT_TO_POINTER (GST_FLOW_EOS));
+  for (GstEventType type = GST_EVENT_UNKNOWN; type != GST_EVENT_SEGMENT_DONE;) {
+    g_autoptr (GstEvent) event = gst_harness_pull_event (harness);
+
+    type = GST_EVENT_TYPE (event);
+  }
+  push_faces (harness, 1, 2);
+
+  /* This segment's own end still reaches upstream. */
+  for (int i = 0; i < 3; i++)
+    g_async_queue_push (answers, GINT_TO_POINTER (GST_FLOW_EOS));
+  drain (harness);
+  fail_unless_equals_int (gst_harness_push (harness, face_frame (2, 0, 0, 0)), GST_FLOW_EOS);
+  gst_pad_remove_probe (harness->sinkpad, probe);
+  drain (harness);
+}
+GST_END_TEST
+
 static GstPadProbeReturn
 note_order (G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *info, gpointer order)
 {
@@ -265,6 +319,8 @@ add_streaming_tests (TCase *tests)
 {
   tcase_add_test (tests, test_the_look_ahead_is_held_reported_and_drained);
   tcase_add_test (tests, test_live_frames_wait_for_no_later_one_and_the_delay_is_reported);
+  tcase_add_test (tests, test_a_live_interval_that_is_too_short_holds_few_frames);
+  tcase_add_test (tests, test_the_end_of_one_segment_does_not_end_the_next);
   tcase_add_test (tests, test_events_keep_their_place_and_each_stream_is_announced);
   tcase_add_test (tests, test_a_flush_drops_the_held_frames_and_keeps_sticky_events);
   tcase_add_test (tests, test_it_vouches_only_for_what_an_earlier_detector_did);
