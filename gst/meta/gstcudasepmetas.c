@@ -78,16 +78,6 @@ only_stretches (const GstVideoMetaTransformMatrix *transform)
       transform->matrix[0][0] > 0 && transform->matrix[0][1] == 0 && transform->matrix[1][0] == 0 &&
       transform->matrix[1][1] > 0;
 }
-
-/* Boxes follow crops, flips and quarter turns. A picture that fills only a part of the output says
- * nothing of the rest. */
-static gboolean
-carries_boxes (const GstVideoMetaTransformMatrix *transform)
-{
-  return is_whole_picture (&transform->out_rectangle, transform->out_info) &&
-      ((transform->matrix[0][1] == 0 && transform->matrix[1][0] == 0) ||
-          (transform->matrix[0][0] == 0 && transform->matrix[1][1] == 0));
-}
 #endif
 
 static void
@@ -173,15 +163,8 @@ transform_mark (GstBuffer *output, GstCustomMeta *meta, GstBuffer *input, GQuark
     add_mark (output, scale->out_info);
     return TRUE;
   }
-#if GST_CHECK_VERSION(1, 28, 0)
-  if (GST_VIDEO_META_TRANSFORM_IS_MATRIX (type)) {
-    const GstVideoMetaTransformMatrix *matrix = data;
-
-    if (mark_fits (input, meta, matrix->in_info) && carries_boxes (matrix))
-      add_mark (output, matrix->out_info);
-    return TRUE;
-  }
-#endif
+  /* Under the matrix transform of 1.28, a box that reaches an edge is dropped, even by an idle
+   * videoflip. Scalers then try the transform above, but flips and crops do not. */
   return FALSE;
 }
 
