@@ -26,8 +26,6 @@ enum {
   N_MOMENTS
 };
 
-G_STATIC_ASSERT (N_MOMENTS + 1 == SEP_GUIDED_SCRATCH_PLANES);
-
 static float
 sum_clamped (const float *row, int width, int centre)
 {
@@ -138,26 +136,92 @@ fit (float *moments, int n)
   }
 }
 
+static SepPlaneSize
+halve_size (SepPlaneSize size)
+{
+  return (SepPlaneSize){ (size.width + 1) / 2, (size.height + 1) / 2 };
+}
+
+float *
+sep_guided_new_scratch (SepPlaneSize size)
+{
+  const SepPlaneSize half = halve_size (size);
+
+  return g_malloc0_n ((gsize) half.width * half.height, sizeof (float) * (N_MOMENTS + 1));
+}
+
+/* Each sample is the mean of two by two, with the last row and column repeated. */
+SEP_VECTORIZED static void
+halve (float *restrict half, const float *plane, SepPlaneSize size)
+{
+  for (int y = 0; y < size.height; y += 2, half += (size.width + 1) / 2) {
+    const float *upper = plane + y * size.width;
+    const float *lower = plane + MIN (y + 1, size.height - 1) * size.width;
+
+    for (int x = 0; x < size.width / 2; x++)
+      half[x] = (upper[2 * x] + lower[2 * x] + upper[2 * x + 1] + lower[2 * x + 1]) / 4;
+    if (size.width % 2)
+      half[size.width / 2] = (upper[size.width - 1] + lower[size.width - 1]) / 2;
+  }
+}
+
+/* Row `y` of a halved plane at twice its size, interpolated linearly. */
+SEP_VECTORIZED static void
+double_row (float *restrict row, const float *half, SepPlaneSize size, int y)
+{
+  const float *near = half + y / 2 * size.width;
+  const float *far = half + CLAMP (y / 2 + (y % 2 ? 1 : -1), 0, size.height - 1) * size.width;
+  const int last = size.width - 1;
+
+  row[0] = 0.75F * near[0] + 0.25F * far[0];
+  for (int x = 0; x < last; x++) {
+    const float left = 0.75F * near[x] + 0.25F * far[x];
+    const float right = 0.75F * near[x + 1] + 0.25F * far[x + 1];
+
+    row[2 * x + 1] = 0.75F * left + 0.25F * right;
+    row[2 * x + 2] = 0.25F * left + 0.75F * right;
+  }
+  row[2 * last + 1] = 0.75F * near[last] + 0.25F * far[last];
+}
+
+/* Sets row `y` of the mask from the linear model's four planes, behind which there is room. */
+SEP_VECTORIZED static void
+apply (float *restrict mask, const float *guide, float *model, SepPlaneSize size, int y)
+{
+  const SepPlaneSize half = halve_size (size);
+  const int area = size.width * size.height;
+  const int n = half.width * half.height;
+  const int stride = 2 * half.width;
+  float *rows = model + (M + 1) * n;
+
+  for (int p = R; p <= M; p++)
+    double_row (rows + p * stride, model + p * n, half, y);
+  for (int x = 0; x < size.width; x++)
+    mask[x] = rows[R * stride + x] * guide[x] + rows[G * stride + x] * guide[area + x] +
+        rows[B * stride + x] * guide[2 * area + x] + rows[M * stride + x];
+}
+
 void
 sep_guided_filter (float *mask, const float *guide, SepPlaneSize size, float *scratch)
 {
   static const int factors[N_MOMENTS][2] = {
     [RM] = { R, M }, { G, M }, { B, M }, { R, R }, { R, G }, { R, B }, { G, G }, { G, B }, { B, B }
   };
-  const int n = size.width * size.height;
+  const SepPlaneSize half = halve_size (size);
+  const int area = size.width * size.height;
+  const int n = half.width * half.height;
   float *spare = scratch + N_MOMENTS * n;
 
-  memcpy (scratch, guide, sizeof (float) * 3 * n);
-  memcpy (scratch + M * n, mask, sizeof (float) * n);
+  for (int p = R; p <= M; p++)
+    halve (scratch + p * n, p == M ? mask : guide + p * area, size);
   for (int p = RM; p < N_MOMENTS; p++)
     multiply (scratch + p * n, scratch + factors[p][0] * n, scratch + factors[p][1] * n, n);
   for (int p = 0; p < N_MOMENTS; p++)
-    sep_box_filter (scratch + p * n, size, spare);
+    sep_box_filter (scratch + p * n, half, spare);
 
   fit (scratch, n);
   for (int p = R; p <= M; p++)
-    sep_box_filter (scratch + p * n, size, spare);
-  for (int i = 0; i < n; i++)
-    mask[i] = scratch[R * n + i] * guide[i] + scratch[G * n + i] * guide[n + i] +
-        scratch[B * n + i] * guide[2 * n + i] + scratch[M * n + i];
+    sep_box_filter (scratch + p * n, half, spare);
+  for (int y = 0; y < size.height; y++)
+    apply (mask + y * size.width, guide + y * size.width, scratch, size, y);
 }

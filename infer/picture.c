@@ -315,34 +315,68 @@ make_axis (int start, int count, double ratio, int n_inputs)
   return axis;
 }
 
+/* Sets `sums` to the weighted sum of `n_rows` rows of samples, or adds that to them. */
 static inline void
-add_bytes (float *restrict sums, const guint8 *restrict row, int count, int step, float weight)
+add_samples (float *restrict sums, const guint8 *restrict row, const SepRaster *samples, int count,
+    int step, int bytes, const float *restrict weights, int n_rows, gboolean adds)
 {
-  for (int x = 0; x < count; x++)
-    sums[x] += weight * row[x * step];
+  const ptrdiff_t stride = samples->stride;
+
+  for (int x = 0; x < count; x++) {
+    float sum = adds ? sums[x] : 0;
+
+    for (int t = 0; t < n_rows; t++) {
+      const guint8 *sample = row + t * stride + x * step;
+
+      sum += weights[t] * (bytes == 1 ? *sample : load_word (sample));
+    }
+    sums[x] = sum;
+  }
+}
+
+/* Up to four rows in one pass, which is unrolled only for a constant number. */
+static inline __attribute__ ((always_inline)) void
+sum_rows (float *sums, const guint8 *row, const SepRaster *samples, int count, int step, int bytes,
+    const float *weights, int n_rows)
+{
+  int t = MIN (n_rows, 4);
+
+  if (t == 4)
+    add_samples (sums, row, samples, count, step, bytes, weights, 4, FALSE);
+  else if (t == 3)
+    add_samples (sums, row, samples, count, step, bytes, weights, 3, FALSE);
+  else if (t == 2)
+    add_samples (sums, row, samples, count, step, bytes, weights, 2, FALSE);
+  else
+    add_samples (sums, row, samples, count, step, bytes, weights, 1, FALSE);
+  for (; t < n_rows; t++)
+    add_samples (
+        sums, row + t * samples->stride, samples, count, step, bytes, weights + t, 1, TRUE);
 }
 
 SEP_VECTORIZED static void
-add_row (float *restrict sums, const guint8 *row, int count, int step, int bytes, float weight)
+filter_down (float *sums, const guint8 *row, const SepRaster *samples, int count, int bytes,
+    const float *weights, int n_rows)
 {
+  const int step = samples->step;
+
   /* Only a constant step is vectorized. */
   if (bytes == 1 && step == 1)
-    add_bytes (sums, row, count, 1, weight);
+    sum_rows (sums, row, samples, count, 1, 1, weights, n_rows);
   else if (bytes == 1 && step == 2)
-    add_bytes (sums, row, count, 2, weight);
+    sum_rows (sums, row, samples, count, 2, 1, weights, n_rows);
   else if (bytes == 1 && step == 4)
-    add_bytes (sums, row, count, 4, weight);
+    sum_rows (sums, row, samples, count, 4, 1, weights, n_rows);
   else if (bytes == 1)
-    add_bytes (sums, row, count, step, weight);
+    sum_rows (sums, row, samples, count, step, 1, weights, n_rows);
   else
-    for (int x = 0; x < count; x++)
-      sums[x] += weight * load_word (row + x * step);
+    sum_rows (sums, row, samples, count, step, 2, weights, n_rows);
 }
 
 static inline Quad
 weigh (const Axis *axis, int stride, const float *sums, int x)
 {
-  const Quad *inputs = (const Quad *) (sums + (axis->first[x] - axis->first[0]));
+  const Quad *inputs = (const Quad *) (sums + axis->first[x]);
   const Quad *weights = (const Quad *) (axis->weights + x * stride);
   Quad sum = inputs[0] * weights[0];
 
@@ -351,13 +385,26 @@ weigh (const Axis *axis, int stride, const float *sums, int x)
   return sum;
 }
 
+static inline Quad
+add_pairs (Quad a, Quad b)
+{
+  return (Quad){ a[0], a[2], b[0], b[2] } + (Quad){ a[1], a[3], b[1], b[3] };
+}
+
 static inline void
 filter_row (const Axis *axis, int stride, const float *sums, float *restrict row, int count)
 {
-  for (int x = 0; x < count; x++) {
+  int x = 0;
+
+  /* Four at a time share the shuffles that add up a Quad. */
+  for (; x + 4 <= count; x += 4)
+    *(Quad *) (row + x) =
+        add_pairs (add_pairs (weigh (axis, stride, sums, x), weigh (axis, stride, sums, x + 1)),
+            add_pairs (weigh (axis, stride, sums, x + 2), weigh (axis, stride, sums, x + 3)));
+  for (; x < count; x++) {
     const Quad sum = weigh (axis, stride, sums, x);
 
-    row[x] = (sum[0] + sum[2]) + (sum[1] + sum[3]);
+    row[x] = (sum[0] + sum[1]) + (sum[2] + sum[3]);
   }
 }
 
@@ -367,7 +414,7 @@ typedef struct {
   int sample_bytes;
   Axis across, down;
   int count; /* outputs in a row */
-  int n_columns; /* the inputs that they need */
+  int left, n_columns; /* the inputs that they need, from which `across` counts */
   float *sums; /* for each of those, and the rest of the last Quad */
 } Reader;
 
@@ -385,8 +432,10 @@ make_reader (const SepPicture *picture, int component, const SepView *view, SepR
     .count = part.width,
   };
 
-  reader.n_columns =
-      reader.across.first[part.width - 1] + reader.across.n_taps - reader.across.first[0];
+  reader.left = reader.across.first[0];
+  for (int x = 0; x < part.width; x++)
+    reader.across.first[x] -= reader.left;
+  reader.n_columns = reader.across.first[part.width - 1] + reader.across.n_taps;
   reader.sums = g_new0 (float, reader.n_columns + 3);
   return reader;
 }
@@ -409,12 +458,9 @@ read_row (const Reader *reader, int y, float *row)
   const Axis *across = &reader->across;
   float *sums = across->is_copy ? row : reader->sums;
 
-  memset (sums, 0, sizeof (float) * reader->n_columns);
-  for (int t = 0; t < down->n_taps; t++)
-    add_row (sums,
-        samples->data + (down->first[y] + t) * samples->stride + across->first[0] * samples->step,
-        reader->n_columns, samples->step, reader->sample_bytes,
-        down->weights[y * down->stride + t]);
+  filter_down (sums,
+      samples->data + down->first[y] * samples->stride + reader->left * samples->step, samples,
+      reader->n_columns, reader->sample_bytes, &down->weights[y * down->stride], down->n_taps);
 
   if (across->is_copy)
     return;

@@ -103,7 +103,7 @@ sep_segmenter_new (const SepModel *model, const SepPicture *picture)
   segmenter->mask = g_new0 (float, area);
   segmenter->steady_whole = g_new0 (float, area);
   segmenter->steady_final = g_new0 (float, area);
-  segmenter->scratch = g_malloc0_n (area, sizeof (float) * SEP_GUIDED_SCRATCH_PLANES);
+  segmenter->scratch = sep_guided_new_scratch ((SepPlaneSize){ view.width, view.height });
   return segmenter;
 }
 
