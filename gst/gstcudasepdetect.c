@@ -287,8 +287,13 @@ sink_event (GstCudaSepInference *base, GstEvent *event)
 {
   GstCudaSepDetect *self = GST_CUDA_SEP_DETECT (base);
 
-  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_START)
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_START) {
+    /* Downstream first, or an EOS behind the dropped frames could reach it. */
+    const gboolean pushed = gst_pad_push_event (base->src_pad, event);
+
     cancel (self);
+    return pushed;
+  }
   if (!GST_EVENT_IS_SERIALIZED (event))
     return gst_pad_push_event (base->src_pad, event);
 

@@ -169,6 +169,25 @@ GST_START_TEST (test_a_flush_drops_the_held_frames_and_keeps_sticky_events)
 }
 GST_END_TEST
 
+/* Were it an EOS, it would end the playback that the seek has just moved. */
+GST_START_TEST (test_an_event_behind_dropped_frames_does_not_overtake_the_flush)
+{
+  g_autoptr (GString) order = g_string_new (NULL);
+  g_autoptr (GstHarness) harness = detector_new ("interval=20", STAGE_CAPS);
+
+  gst_pad_add_probe (
+      harness->sinkpad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, note_order, order, NULL);
+  for (guint i = 0; i < test_repeats (20); i++) {
+    push_faces (harness, 0, 2);
+    gst_harness_push_event (harness,
+        gst_event_new_custom (GST_EVENT_CUSTOM_DOWNSTREAM, gst_structure_new_empty ("held")));
+    g_usleep (10000);
+    flush (harness);
+  }
+  fail_if (strstr (order->str, "custom-downstream "), "%s", order->str);
+}
+GST_END_TEST
+
 GST_START_TEST (test_it_vouches_only_for_what_an_earlier_detector_did)
 {
   const GstVideoInfo info = parse_info (STAGE_CAPS);
@@ -323,6 +342,7 @@ add_streaming_tests (TCase *tests)
   tcase_add_test (tests, test_the_end_of_one_segment_does_not_end_the_next);
   tcase_add_test (tests, test_events_keep_their_place_and_each_stream_is_announced);
   tcase_add_test (tests, test_a_flush_drops_the_held_frames_and_keeps_sticky_events);
+  tcase_add_test (tests, test_an_event_behind_dropped_frames_does_not_overtake_the_flush);
   tcase_add_test (tests, test_it_vouches_only_for_what_an_earlier_detector_did);
   tcase_add_test (tests, test_a_small_pool_is_asked_for_more_and_never_runs_dry);
   tcase_add_loop_test (tests, test_an_empty_buffer_is_dropped_and_a_short_one_is_an_error, 0, 2);
