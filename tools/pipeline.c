@@ -281,6 +281,8 @@ pipeline_finish (Pipeline *pipeline, GError **error)
   if (pipeline->n_delivered != pipeline->n_pushed)
     return fail (error, "only %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT " frames came through",
         pipeline->n_delivered, pipeline->n_pushed);
+  if (task->timeline && !timeline_finish (task->timeline, error))
+    return FALSE;
 
   g_object_get (pipeline->filter, "stats", &stats, NULL);
   GST_INFO ("%" GST_PTR_FORMAT, stats);

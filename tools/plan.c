@@ -169,7 +169,8 @@ name_result (const Item *item, const char *name, const char *suffix)
 static gboolean
 names_folder (const char *path)
 {
-  return g_str_has_suffix (path, G_DIR_SEPARATOR_S) || g_file_test (path, G_FILE_TEST_IS_DIR);
+  return path &&
+      (g_str_has_suffix (path, G_DIR_SEPARATOR_S) || g_file_test (path, G_FILE_TEST_IS_DIR));
 }
 
 /* An option names the file itself for a single input, and otherwise a folder. */
@@ -195,7 +196,8 @@ name_files (Item *item, const char *name, const Options *options, gboolean singl
   item->outputs[OUTPUT_BOXES] = place (options->save_boxes, single, name, ".csv");
   item->outputs[OUTPUT_REVIEW] = place (options->review, single, name, ".review.jpg");
   item->boxes = place (options->boxes, single, name, ".csv");
-  item->makes_folders = !single || (options->output && names_folder (options->output));
+  item->makes_folders = !single || names_folder (options->output) ||
+      names_folder (options->save_boxes) || names_folder (options->review);
 }
 
 static gboolean

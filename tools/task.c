@@ -83,7 +83,7 @@ print_summary (const Task *task, double seconds)
   const Options *options = task->options;
 
   if (task->record && (options->model || options->detector || options->boxes))
-    record_print_summary (task->record);
+    record_print_summary (task->record, !options->boxes);
 }
 
 gboolean

@@ -37,6 +37,7 @@ class Boxes(Case):
         quoted = "".join('"' + '","'.join(line.split(",")) + '"\n' for line in PLAIN.splitlines())
         for name, data in {
             "plain": PLAIN.encode(),
+            "sorted with its header": (PLAIN.removeprefix(HEADER) + HEADER).encode(),
             "Excel, UTF-8": PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
             "Excel, German": semicolons.replace(".", ",").encode("cp1252"),
             "Excel, Unicode text": PLAIN.replace(",", "\t").encode("utf-16"),
@@ -74,11 +75,14 @@ class Boxes(Case):
             '0,1,8,4,"1,024",10': "decimals or thousands",
             "0,1,0.1,0.1,0.5,0.5": "percentages",
             "0,1,100,4,16,10": "outside the upright picture of 96x64",
+            "1.5,,8,4,16,10": "starts at 0:01.500, but the clip ends at 0:01.000",
             "01:30:00,,8,4,16,10": "starts at 1:30:00.000, but the clip ends at 0:01.000",
         }.items():
             with self.subTest(row):
                 Path("boxes.csv").write_text(f"{HEADER}0,1,1,1,8,8\n\n{row}\n")
                 self.refuse(f"{SOLID} --boxes boxes.csv", f"boxes.csv, line 4: .*{reason}")
+        self.ffmpeg("-i a.mp4 -c copy a.ts")  # which does not state its duration
+        self.refuse("redact a.ts --boxes boxes.csv", "line 4: .*the clip ends at")
         Path("boxes.csv").write_text("0,1,1,1,8,8\n")
         self.refuse(f"{SOLID} --boxes boxes.csv", "has no header")
         self.refuse(f"{SOLID} --boxes a.mp4", "is not text")
@@ -94,7 +98,7 @@ class Boxes(Case):
             Path("saved.csv").read_text(),
             HEADER + '0.1000,0.5000,18,18,14,14,1,"\'=1,2"\n0.0000,0.9000,80,0,16,8,,region\n',
         )
-        self.assertIn("A face was lost at 0:00.600", summary)
+        self.assertIn("Frames with a box of the file: 5", summary)
         hidden = self.dark("b.mp4")
         self.succeed(f"{SOLID} --boxes saved.csv")
         np.testing.assert_array_equal(self.dark("b.mp4"), hidden)
@@ -109,6 +113,8 @@ class Boxes(Case):
 
     def test_the_contact_sheet_shows_where_to_look(self) -> None:
         Path("boxes.csv").write_text(HEADER + "0.3,0.5,24,16,24,16,1,face\n")
+        self.succeed(f"{SOLID} --boxes boxes.csv --review new/")
+        self.assertTrue(Path("new/a.mp4.review.jpg").exists())
         self.succeed(f"{SOLID} --boxes boxes.csv --review sheet.png")
         width, height = map(int, self.streams("sheet.png", "width,height")[0].split())
         sheet = self.pixels("sheet.png").reshape(height, width, 3)

@@ -46,6 +46,12 @@ class Faces(Case):
         self.succeed(f"{SOLID} a.mp4 --boxes boxes.csv -o again.mp4")
         self.assert_alike(self.pixels("again.mp4"), self.pixels("a-redacted.mp4"), 0)
 
+    def test_the_summary_names_where_a_face_was_lost(self) -> None:
+        self.require_model("redact")
+        blank = "drawbox=color=gray:t=fill:enable='gte(n,4)'"
+        self.ffmpeg(f'{FILM} -vf "{CROP},{blank}" -frames:v 20 {H264} a.mp4')
+        self.assertRegex(self.succeed("redact a.mp4"), r"A face was lost at 0:0[01]\.\d00\n")
+
     def test_files_of_a_folder_do_not_affect_each_other(self) -> None:
         self.require_model("redact")
         self.ffmpeg("-f lavfi -i color=gray:s=100x80 -frames:v 1 b.png")

@@ -228,8 +228,13 @@ record_finish (Record *record, Output *review, GError **error)
 }
 
 void
-record_print_summary (const Record *record)
+record_print_summary (const Record *record, gboolean has_detector)
 {
+  if (!has_detector) {
+    console_say (
+        "  Frames with a box of the file: %" G_GUINT64_FORMAT, record->n_frames_with_boxes);
+    return;
+  }
   if (record->most_boxes == 0)
     console_say ("  No face was found");
   else if (record->n_frames == 1)

@@ -14,5 +14,5 @@ Record *record_new (FILE *boxes_file, gboolean makes_review);
 void record_add_frame (Record *record, const GstStructure *hidden, GstSample *result);
 /* Writes the last rows, and the contact sheet if there is one. */
 gboolean record_finish (Record *record, Output *review, GError **error);
-void record_print_summary (const Record *record);
+void record_print_summary (const Record *record, gboolean has_detector);
 void record_free (Record *record);

@@ -23,6 +23,7 @@ typedef struct {
   Csv csv;
   int columns[N_COLUMNS]; /* where each is in a row, or -1 */
   guint n_cells; /* of the header */
+  guint header_line;
   /* The decimal marks of those numbers that can be read in one way only. */
   gboolean has_point, has_comma;
 } Table;
@@ -46,7 +47,7 @@ read_header (Table *table, GStrv cells)
   return TRUE;
 }
 
-/* The header shows the separator. Lines above it, such as a title, are passed over. */
+/* The header shows the separator. The table is left at its first line. */
 static gboolean
 find_header (Table *table, const char *text)
 {
@@ -57,8 +58,11 @@ find_header (Table *table, const char *text)
 
       if (!cells)
         break;
-      if (read_header (table, cells))
+      if (read_header (table, cells)) {
+        table->header_line = table->csv.line;
+        table->csv = (Csv){ .rest = text, .separator = *separator };
         return TRUE;
+      }
     }
   }
   return FALSE;
@@ -70,6 +74,18 @@ get_cell (const Table *table, GStrv cells, int column)
   const int index = table->columns[column];
 
   return index >= 0 && index < (int) g_strv_length (cells) ? cells[index] : "";
+}
+
+/* A title may stand above the header, but so do the rows once the whole sheet has been sorted. */
+static gboolean
+is_row (const Table *table, GStrv cells, guint line)
+{
+  if (line <= table->header_line)
+    return g_ascii_isdigit (*get_cell (table, cells, WIDTH)) ||
+        g_ascii_isdigit (*get_cell (table, cells, HEIGHT));
+  while (*cells && !**cells)
+    cells++;
+  return *cells != NULL;
 }
 
 /* In 1,234 and 1.234 the mark may set off decimals or thousands. */
@@ -102,7 +118,7 @@ survey_marks (Table *table)
   Csv csv = table->csv;
 
   for (GStrv cells = NULL; (cells = csv_read_row (&csv)); g_strfreev (cells)) {
-    for (int column = START; column <= HEIGHT; column++) {
+    for (int column = START; column <= HEIGHT && is_row (table, cells, csv.line); column++) {
       const char *text = get_cell (table, cells, column);
       const char mark = is_ambiguous (text) ? '\0' : get_last_mark (text);
 
@@ -183,14 +199,6 @@ parse_row (const Table *table, GStrv cells, Row *row, GError **error)
   return row->start <= row->end || fail (error, "the row ends before it starts");
 }
 
-static gboolean
-is_blank (GStrv cells)
-{
-  while (*cells && !**cells)
-    cells++;
-  return !*cells;
-}
-
 GArray *
 rows_load (const char *path, GError **error)
 {
@@ -213,7 +221,7 @@ rows_load (const char *path, GError **error)
 
     if (!cells)
       return g_steal_pointer (&rows);
-    if (is_blank (cells))
+    if (!is_row (&table, cells, table.csv.line))
       continue;
     if (!parse_row (&table, cells, &row, error)) {
       g_prefix_error (error, "%s, line %u: ", path, table.csv.line);

@@ -20,6 +20,7 @@ struct Timeline {
   Span *spans; /* one for each row */
   guint n_begun;
   GPtrArray *current; /* the spans that have begun, and still show or lead to another */
+  GstClockTime end; /* of the frames so far */
 };
 
 static int
@@ -43,7 +44,8 @@ timeline_load (const char *path, GError **error)
   g_autoptr (GHashTable) last_of_id = g_hash_table_new (NULL, NULL);
 
   g_array_sort (rows, compare_starts);
-  *timeline = (Timeline){ g_strdup (path), rows, g_new0 (Span, rows->len), 0, g_ptr_array_new () };
+  *timeline =
+      (Timeline){ g_strdup (path), rows, g_new0 (Span, rows->len), .current = g_ptr_array_new () };
   for (guint i = 0; i < rows->len; i++) {
     Span *span = &timeline->spans[i];
 
@@ -60,6 +62,25 @@ timeline_load (const char *path, GError **error)
   return timeline;
 }
 
+/* A spreadsheet turns a typed 1:30 into an hour and a half. A moving box may aim a little past the
+ * end. */
+static gboolean
+check_starts (const Timeline *timeline, GstClockTime end, GstClockTime slack, GError **error)
+{
+  for (guint i = 0; i < timeline->rows->len; i++) {
+    const Span *span = &timeline->spans[i];
+
+    if (span->row->start >= end + (span->has_previous ? GST_SECOND : slack)) {
+      g_autofree char *start_text = format_time (span->row->start);
+      g_autofree char *end_text = format_time (end);
+
+      return fail (error, "%s, line %u: the row starts at %s, but the clip ends at %s",
+          timeline->path, span->row->line, start_text, end_text);
+    }
+  }
+  return TRUE;
+}
+
 gboolean
 timeline_start (Timeline *timeline, int width, int height, GstClockTime duration, GError **error)
 {
@@ -72,16 +93,16 @@ timeline_start (Timeline *timeline, int width, int height, GstClockTime duration
     if (!span->next && !span->has_previous && !rectangle_touches_picture (span->box, width, height))
       return fail (error, "%s, line %u: the box lies outside the upright picture of %dx%d",
           timeline->path, row->line, width, height);
-    /* A spreadsheet turns a typed 1:30 into an hour and a half. A container's duration is rough. */
-    if (GST_CLOCK_TIME_IS_VALID (duration) && row->start > duration + GST_SECOND) {
-      g_autofree char *start = format_time (row->start);
-      g_autofree char *end = format_time (duration);
-
-      return fail (error, "%s, line %u: the row starts at %s, but the clip ends at %s",
-          timeline->path, row->line, start, end);
-    }
   }
-  return TRUE;
+  /* A container's duration is rough. */
+  return !GST_CLOCK_TIME_IS_VALID (duration) ||
+      check_starts (timeline, duration, GST_SECOND, error);
+}
+
+gboolean
+timeline_finish (const Timeline *timeline, GError **error)
+{
+  return check_starts (timeline, timeline->end, 0, error);
 }
 
 /* Where the box is at `time`, on its way from one row to the next. */
@@ -126,6 +147,7 @@ timeline_attach_boxes (Timeline *timeline, GstBuffer *frame)
   GPtrArray *current = timeline->current;
   guint n_kept = 0;
 
+  timeline->end = gone;
   while (timeline->n_begun < timeline->rows->len &&
       timeline->spans[timeline->n_begun].row->start < gone)
     g_ptr_array_add (current, &timeline->spans[timeline->n_begun++]);

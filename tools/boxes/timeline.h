@@ -12,4 +12,6 @@ gboolean timeline_start (
     Timeline *timeline, int width, int height, GstClockTime duration, GError **error);
 /* Adds ROI metas to a writable frame. Frames must come in order. */
 void timeline_attach_boxes (Timeline *timeline, GstBuffer *frame);
+/* After the last frame. A row that has not begun is an error. */
+gboolean timeline_finish (const Timeline *timeline, GError **error);
 void timeline_free (Timeline *timeline);
