@@ -63,7 +63,15 @@ class Pictures(Case):
         self.assert_alike(self.pixels("b.gif"), self.pixels("a.gif"))
         self.refuse("blur a.gif -o b.png", "PNG cannot hold its 4 frames")
         self.ffmpeg(f"{PATTERN} -f apng a.png")
+        self.tool("exiftool", f"-Comment={'x' * 300} a.png")
         self.refuse("blur a.png", "animated PNG")
+        self.refuse("blur b.gif --mask a.gif", "the mask a.gif: it has 4 frames")
+
+    def test_tags_that_are_not_read_are_named(self) -> None:
+        self.ffmpeg(f"{STILL} -pix_fmt rgb24 a.tif -frames:v 1 a.gif")
+        self.tool("exiftool", f"{SECRETS} a.tif a.gif")
+        self.succeed("blur a.tif", "EXIF tags of the TIFF")
+        self.succeed("blur a.gif", "(?s)XMP of the GIF.*GIF comment")
 
     def test_a_photo_is_turned_once(self) -> None:
         self.ffmpeg(f"{STILL} -q:v 1 -pix_fmt yuvj444p a.jpg")

@@ -142,6 +142,8 @@ class Failures(Case):
             "a.avi": f"{PATTERN} -c:v ffv1",
             "a.ts": film,
             "a.flv": film,
+            "a.ogv": f"{PATTERN} -g 1 -q:v 8 -page_duration 1",
+            "a.gif": PATTERN,
             "a.jpg": STILL,
             "a.png": STILL,
             "a.webp": STILL,
@@ -152,6 +154,14 @@ class Failures(Case):
                 with self.subTest(name=name, fraction=fraction):
                     Path(name).write_bytes(whole[: int(len(whole) * fraction)])
                     self.refuse(f"blur {name}", "cut short")
+
+    def test_a_hole_in_a_file_is_named(self) -> None:
+        self.ffmpeg(f"{PATTERN} {H264} -g 1 -cluster_size_limit 1 a.mkv")
+        data = bytearray(Path("a.mkv").read_bytes())
+        third = len(data) // 3
+        data[third : 2 * third] = bytes(third)
+        Path("a.mkv").write_bytes(data)
+        self.succeed("blur a.mkv", "its frames are missing")
 
     def test_a_full_disk(self) -> None:
         def limit() -> None:

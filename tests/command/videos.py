@@ -215,7 +215,7 @@ class Tracks(Case):
             "! matroskamux ! filesink location=sound.mkv",
         )
         Path("cues.ass").write_text(
-            "[Script Info]\nTitle: Secret\nOriginal Script: Secret\nScriptType: v4.00+\n"
+            "[Script Info]\nTitle: Secret\nAuthor: Secret\nScriptType: v4.00+\n"
             "[Events]\n"
             "Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text\n"
             "Dialogue: 0,0:00:00.20,0:00:00.70,Default,,0,0,0,,Hello\n"
@@ -247,6 +247,17 @@ class Tracks(Case):
             self.assertIn(cover, Path(result).read_bytes())
         self.succeed("blur --region 0,0,8,8 a.mp4 -o c.mp4", "the cover picture is left out")
         self.assertEqual(self.streams("c.mp4", "codec_name"), ["h264"])
+
+    def test_an_attached_picture_counts_as_a_cover(self) -> None:
+        self.ffmpeg(f"{PATTERN} -frames:v 1 cover.webp")
+        self.ffmpeg(f"{PATTERN} {H264} -attach cover.webp -metadata:s:t mimetype=image/webp a.mkv")
+        self.succeed("blur --region 0,0,8,8 a.mkv -o b.mkv", "may give away")
+        self.assertNotIn(Path("cover.webp").read_bytes(), Path("b.mkv").read_bytes())
+
+    def test_lost_xmp_is_named(self) -> None:
+        self.ffmpeg(f"{PATTERN} {H264} a.mp4")
+        self.tool("exiftool", "-XMP-dc:Creator=Secret a.mp4")
+        self.succeed("blur a.mp4", "XMP tags are left out")
 
     def test_redact_keeps_the_projection(self) -> None:
         self.ffmpeg(f"{PATTERN} {H264} a.mp4")

@@ -92,6 +92,28 @@ begins_with (GBytes *file, const char *text, size_t within)
 }
 
 static gboolean
+is_animated_png (GBytes *file)
+{
+  gsize size = 0;
+  const char *data = g_bytes_get_data (file, &size);
+  const char *pixels = memmem (data, size, "IDAT", 4);
+
+  return pixels && begins_with (file, "acTL", pixels - data);
+}
+
+/* libvips takes a GIF that is cut short for a shorter animation. */
+static gboolean
+has_gif_trailer (GBytes *file)
+{
+  gsize size = 0;
+  const char *data = g_bytes_get_data (file, &size);
+
+  while (size > 2 && data[size - 1] == '\0')
+    size--;
+  return memcmp (data + size - 2, "\0;", 2) == 0;
+}
+
+static gboolean
 fail_to_decode (GError **error)
 {
   fail_in_vips (error);
@@ -139,8 +161,10 @@ decode (Picture *picture, GError **error)
   g_autoptr (VipsImage) rgb = NULL;
 
   picture->is_animated = g_regex_match_simple ("Webp|Nsgif", loader, 0, 0);
-  if (g_regex_match_simple ("Png|Spng", loader, 0, 0) && begins_with (picture->file, "acTL", 256))
+  if (g_regex_match_simple ("Png|Spng", loader, 0, 0) && is_animated_png (picture->file))
     return fail (error, "animated PNG cannot be read; convert it to WebP or a video");
+  if (strstr (loader, "Nsgif") && !has_gif_trailer (picture->file))
+    return fail (error, "it is cut short");
 
   /* From memory, because libvips reads options out of a file's name. */
   g_autoptr (VipsImage) stored = vips_image_new_from_buffer (g_bytes_get_data (picture->file, NULL),
@@ -201,6 +225,10 @@ picture_load_sample (const char *path, GError **error)
 
   if (!load (&picture, path, error))
     return NULL;
+  if (picture.n_pages > 1) {
+    set_error (error, "it has %d frames; convert it to a video", picture.n_pages);
+    return NULL;
+  }
 
   g_autoptr (GstBuffer) buffer = wrap_page (&picture, 0);
   g_autoptr (GstCaps) caps = gst_video_info_to_caps (&picture.info);

@@ -11,5 +11,5 @@ gboolean picture_is_ending (const char *ending);
 gboolean picture_recognize (const char *path);
 
 gboolean picture_filter (Task *task, GError **error);
-/* The upright first page, as a frame. */
+/* The upright picture as a frame. An animation is an error. */
 GstSample *picture_load_sample (const char *path, GError **error);

@@ -21,6 +21,8 @@ static const struct {
       "the mark of a wide gamut or HDR", TRUE },
   { "^\\xff\\xd8.*\\xff\\xfe\\x00.(?!Lavc|CREATOR|Created with)[ -~]{4}", "the JPEG comment",
       FALSE },
+  { "^GIF8.*XMP DataXMP", "the XMP of the GIF", FALSE },
+  { "^GIF8.*\\x21\\xfe.([ -~]{8}|[ -~]{3,7}\\x00)", "the GIF comment", FALSE },
   { "MotionPhoto|MicroVideo", "the video of the motion photo", FALSE },
   { "\\xff\\xe2..MPF\\x00|GImage:|GDepth:|urn:mpeg:hevc:2015:auxid:2", "an embedded second picture",
       FALSE },
@@ -157,6 +159,32 @@ copy_fields (const Options *options, VipsImage *from, VipsImage *to)
   vips_autorot_remove_angle (to);
 }
 
+/* Whether a TIFF's first directory has a make, an artist, a copyright, EXIF or GPS. */
+static gboolean
+has_tiff_tags (GBytes *file)
+{
+  gsize size = 0;
+  const guint8 *data = g_bytes_get_data (file, &size);
+
+  if (!matches ("^(II\\*\\x00|MM\\x00\\*)....", data, MIN (size, 8)))
+    return FALSE;
+
+  const gboolean is_little = data[0] == 'I';
+  const gsize start = is_little ? GST_READ_UINT32_LE (data + 4) : GST_READ_UINT32_BE (data + 4);
+  guint n_entries = 0;
+
+  /* A count, and then entries of 12 bytes that begin with their tag. */
+  for (gsize at = start, i = 0; i <= n_entries && at + 2 <= size; at = start + 2 + 12 * i++) {
+    const guint word = is_little ? GST_READ_UINT16_LE (data + at) : GST_READ_UINT16_BE (data + at);
+
+    if (i == 0)
+      n_entries = word;
+    else if (word == 0x10F || word == 0x13B || word == 0x8298 || word == 0x8769 || word == 0x8825)
+      return TRUE;
+  }
+  return FALSE;
+}
+
 static void
 note_losses (Task *task, GBytes *file, VipsImage *image, const PictureFormat *format)
 {
@@ -167,6 +195,8 @@ note_losses (Task *task, GBytes *file, VipsImage *image, const PictureFormat *fo
         matches (unread_parts[i].pattern, g_bytes_get_data (file, NULL), size))
       task_note (task, "%s is left out", unread_parts[i].what);
   }
+  if (task->options->keeps_tags && has_tiff_tags (file))
+    task_note (task, "the EXIF tags of the TIFF are left out");
   if (!format->has_profile && vips_image_get_typeof (image, VIPS_META_ICC_NAME))
     task_note (task, "%s cannot hold the colour profile", format->name);
   if (!format->has_exif && vips_image_get_typeof (image, VIPS_META_EXIF_NAME))

@@ -23,10 +23,14 @@ take_log (void *source, int level, const char *format, va_list arguments)
   const AVFormatContext *demuxer = source;
 
   GST_INFO ("FFmpeg: %s", g_strchomp (line));
-  /* Matroska's demuxer tells this in no other way. */
-  if (source && *(const AVClass **) source == avformat_get_class () && demuxer->opaque &&
-      g_str_has_prefix (line, "File ended prematurely"))
-    ((Reader *) demuxer->opaque)->ended_prematurely = TRUE;
+  if (!source || *(const AVClass **) source != avformat_get_class () || !demuxer->opaque)
+    return;
+
+  Reader *reader = demuxer->opaque;
+
+  /* Matroska's demuxer tells these in no other way. */
+  reader->ended_prematurely |= g_str_has_prefix (line, "File ended prematurely");
+  reader->has_skipped |= level <= AV_LOG_ERROR;
 }
 
 void
@@ -87,6 +91,7 @@ reader_open (const char *path, GError **error)
   reader->format->flags |= AVFMT_FLAG_GENPTS;
   av_dict_set (&options, "format_whitelist", DEMUXERS, 0);
   av_dict_set (&options, "protocol_whitelist", "file", 0);
+  av_dict_set (&options, "export_xmp", "1", 0);
 
   const int opened = avformat_open_input (&reader->format, url, NULL, &options);
 
@@ -94,6 +99,7 @@ reader_open (const char *path, GError **error)
     set_error (error, "it is not a video or a picture that can be read, or it is cut short");
     return NULL;
   }
+  reader->has_skipped = FALSE; /* complaints about the header cost no frames */
   if (!check (opened, "read it", error) ||
       !check (avformat_find_stream_info (reader->format, NULL), "read it", error))
     return NULL;
@@ -147,6 +153,24 @@ shift_times (Reader *reader, AVPacket *packet)
         reader->end, av_rescale_q (time + packet->duration, stream->time_base, AV_TIME_BASE_Q));
 }
 
+/* Whether the last page of an Ogg file says that it is the last. */
+static gboolean
+has_last_ogg_page (AVIOContext *file)
+{
+  const int max_page_size = 65307;
+  const guint32 page_start = MKBETAG ('O', 'g', 'g', 'S');
+  const int is_last = 4;
+  guint32 word = 0;
+  unsigned flags = 0;
+
+  avio_seek (file, MAX (avio_size (file) - max_page_size, 0), SEEK_SET);
+  while (!avio_feof (file)) {
+    word = word << 8 | avio_r8 (file);
+    flags = word == page_start ? avio_rb16 (file) : flags;
+  }
+  return (flags & is_last) != 0;
+}
+
 static gboolean
 is_whole (const Reader *reader)
 {
@@ -157,6 +181,8 @@ is_whole (const Reader *reader)
   /* MP4's index has been checked, and its duration often counts what an edit list skips. */
   if (g_str_has_prefix (format->iformat->name, "mov"))
     return !reader->last_was_partial;
+  if (g_str_equal (format->iformat->name, "ogg"))
+    return has_last_ogg_page (format->pb);
   if (av_opt_get_int (format, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &packet_size) == 0 &&
       packet_size > 0)
     return size % packet_size == 0 || (size - reader->last_position) % packet_size == 0;

@@ -7,6 +7,7 @@
 typedef struct {
   AVFormatContext *format;
   gint64 origin; /* the file's own time at which players start, in AV_TIME_BASE */
+  gboolean has_skipped; /* over damage in mid-stream */
 
   /*< private >*/
   gint64 jumps; /* what the clock of a broadcast stream has skipped, in AV_TIME_BASE */

@@ -3,15 +3,17 @@
 
 #include "tools/video/display.h"
 
-/* Tags that describe the input's coding, and not its content. */
+/* Tags that describe the input's coding, and not its content. XMP may hold thumbnails. */
 #define STALE_PATTERN \
   "^(encoder|major_brand|minor_version|compatible_brands|vendor_id|rotate|alpha_mode|stereo_mode|" \
-  "software|duration|bps|number_of_\\w+|_statistics_\\w+)(-\\w+)?$"
+  "xmp|software|duration|bps|number_of_\\w+|_statistics_\\w+)(-\\w+)?$"
 #define TELEMETRY_PATTERN \
   "GPS|latitude|longt?itude|\\bHOME ?\\(|\\$G[PN](RMC|GGA)|\\d\\d\\.\\d{4,}|" \
   "\\d{2,4}[-./]\\d\\d?[-./]\\d{2,4}.{1,3}\\d:\\d\\d"
+/* The lines of an ASS header that a renderer does not need. */
 #define SCRIPT_CREDITS \
-  "(?m)^(;|Title:|Original |Script Updated|Update Details|\\w+ File:|Comment:).*\n"
+  "(?mi)^(?!(\\xef\\xbb\\xbf)?\\[|Format:|Style:|ScriptType:|PlayRes|LayoutRes|WrapStyle:|" \
+  "ScaledBorder|YCbCr Matrix:|Kerning:|Timer:).+\n?"
 /* Cameras write a cue for every second or frame, so the first few tell. */
 #define N_SAMPLED_CUES 8
 #define MAX_SAMPLED_PACKETS 5000
@@ -48,10 +50,12 @@ copy_chapters (const Task *task, const Reader *reader, AVFormatContext *to)
 }
 
 void
-video_copy_tags (const Task *task, const Reader *reader, Writer *writer)
+video_copy_tags (Task *task, const Reader *reader, Writer *writer)
 {
   if (task->options->keeps_tags)
     copy_fresh_tags (&writer->format->metadata, reader->format->metadata);
+  if (task->options->keeps_tags && av_dict_get (reader->format->metadata, "xmp", NULL, 0))
+    task_note (task, "the XMP tags are left out");
   copy_chapters (task, reader, writer->format);
 }
 

@@ -5,7 +5,7 @@
 #include "tools/video/reader.h"
 #include "tools/video/track.h"
 
-void video_copy_tags (const Task *task, const Reader *reader, Writer *writer);
+void video_copy_tags (Task *task, const Reader *reader, Writer *writer);
 void video_copy_track_tags (const Track *track);
 /* Reads the finished file back, and notes what it was given but does not hold. */
 gboolean video_note_missing_tags (Task *task, const Writer *writer, GError **error);

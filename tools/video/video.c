@@ -44,10 +44,11 @@ choose_for_data (const Options *options, const Container *container, const AVStr
 {
   const AVCodecParameters *parameters = stream->codecpar;
   const char *tag = av_fourcc2str (parameters->codec_tag);
+  const AVDictionaryEntry *type = av_dict_get (stream->metadata, "mimetype", NULL, 0);
 
   if (has_word ("text tx3g", tag) || (has_word ("tmcd", tag) && container->has_edit_lists))
     return OMIT;
-  if (!options->keeps_tags)
+  if (!options->keeps_tags || (options->hides && type && g_str_has_prefix (type->value, "image/")))
     return DROP_AS_PRIVATE;
   if (parameters->codec_type == AVMEDIA_TYPE_ATTACHMENT)
     return container->has_attachments ? COPY : DROP_AS_UNSUPPORTED;
@@ -180,6 +181,8 @@ pass_packets (Task *task, Reader *reader, const GPtrArray *tracks, GError **erro
       return FALSE;
     console_show_progress (reader_get_progress (reader));
   }
+  if (reader->has_skipped)
+    task_note (task, "a part of the file is damaged, and its frames are missing");
   for (guint i = 0; i < tracks->len && !*error; i++)
     write_to (tracks->pdata[i], NULL, error);
   return !*error;
