@@ -302,6 +302,8 @@ build (Run *run)
   g_assert_no_error (error);
   if (clock)
     gst_pipeline_use_clock (GST_PIPELINE (run->pipeline), clock);
+  /* Flushes in quick succession can leave any pipeline paused, with its sink prerolled. */
+  g_object_set (find (run, "sink"), "async", run->fault != FRAMES_FLUSHED, NULL);
   set_up_source (run, find (run, "source"));
   if (run->own_source)
     set_up_source (run, find (run, "second"));
