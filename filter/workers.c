@@ -69,7 +69,9 @@ sep_workers_new (guint count, GError **error)
                              : MIN (g_get_num_processors (), MAX_AUTOMATIC_THREADS);
   g_mutex_init (&workers->lock);
   g_cond_init (&workers->task_done);
-  workers->pool = g_thread_pool_new (help, NULL, (gint) workers->count - 1, TRUE, &refusal);
+  /* Two steps, since newer GLib frees a new pool under its running threads if one cannot start. */
+  workers->pool = g_thread_pool_new (help, NULL, 0, TRUE, NULL);
+  g_thread_pool_set_max_threads (workers->pool, (gint) workers->count - 1, &refusal);
   workers->count = 1 + g_thread_pool_get_num_threads (workers->pool);
   if (!refusal || count == 0)
     return workers;

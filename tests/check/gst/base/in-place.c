@@ -87,11 +87,11 @@ share (GstBuffer *frame, int way)
   GstBuffer *buffer = gst_buffer_new ();
 
   fail_unless (gst_memory_map (memory, &map, GST_MAP_READ));
-  gst_memory_unmap (memory, &map);
   gst_buffer_append_memory (buffer,
       way == SHARED_MEMORY ? gst_memory_share (memory, 0, -1)
                            : gst_memory_new_wrapped (GST_MEMORY_FLAG_READONLY, map.data, map.size,
                                  0, map.size, NULL, NULL));
+  gst_memory_unmap (memory, &map);
   return buffer;
 }
 
