@@ -64,6 +64,7 @@ typedef struct {
 
   /* Results, valid after wait. */
   const char *method; /* a static string */
+  guint variants; /* for tests: bit i says that sep_cuda_variants[i] had a part */
   gboolean staged; /* the input needed a CPU copy into pinned memory */
   SepNoise noise;
 } SepJob;

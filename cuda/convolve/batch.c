@@ -30,8 +30,8 @@ sep_batch_describe (const SepWork *work, const SepPatch *patch)
     .right = patch->right,
     .top = patch->top,
     .bottom = patch->bottom,
-    .plane = patch->plane,
-    .field = patch->field,
+    .plane = (gint16) patch->plane,
+    .field = (gint16) patch->field,
     .group = patch->group,
     .weights = patch->weights,
     .row_taps = { describe_taps (patch->row_taps[0]),
@@ -44,15 +44,13 @@ void
 sep_batch_write_taps (
     GByteArray *contents, SepArithmetic arithmetic, const SepTaps *taps, SepLaunchTaps *pass)
 {
-  /* The kernels load one tap ahead. */
-  gint32 *words = sep_table_extend (contents, (taps->count + 1) * sizeof *words, &pass->offset);
+  const gboolean fixed = arithmetic == SEP_ARITHMETIC_FIXED || arithmetic == SEP_ARITHMETIC_DEEP;
 
-  if (arithmetic != SEP_ARITHMETIC_FIXED) {
-    memcpy (words, taps->real, taps->count * sizeof (float));
-    return;
-  }
-  for (int k = 0; k < taps->count; k++)
-    words[k] = taps->fixed[k];
+  if (arithmetic == SEP_ARITHMETIC_DEEP)
+    sep_table_append (contents, &taps->deep, sizeof taps->deep);
+  /* The kernels load one tap ahead. */
+  memcpy (sep_table_extend (contents, (taps->count + 1) * sizeof (gint32), &pass->offset),
+      fixed ? (gconstpointer) taps->fixed : taps->real, taps->count * sizeof (gint32));
 }
 
 static void
@@ -161,9 +159,21 @@ sep_batch_prepare (SepRunner *runner, GByteArray *contents)
   };
 }
 
-/* Gives each patch its blocks, and returns how many there are. */
+/* The time that a row of a patch takes, as a fraction of the slowest patch's. */
+static void
+find_row_costs (const SepLaunch *launch, const SepPass *pass, double *costs)
+{
+  int most = 1;
+
+  for (int i = 0; pass->row_costs && i < launch->n_patches; i++)
+    most = MAX (most, pass->row_costs[i]);
+  for (int i = 0; i < launch->n_patches; i++)
+    costs[i] = pass->row_costs ? (double) pass->row_costs[i] / most : 1;
+}
+
+/* Gives each patch its blocks, where the slowest has so many rows in each. Returns how many. */
 static int
-assign_blocks (SepLaunch *launch)
+assign_blocks (SepLaunch *launch, const SepPass *pass, const double *costs, int rows)
 {
   int blocks = 0;
 
@@ -171,34 +181,37 @@ assign_blocks (SepLaunch *launch)
     SepLaunchPatch *patch = &launch->patches[i];
 
     patch->first_block = blocks;
-    blocks += patch->n_strips * sep_divide_up (patch->bottom - patch->top, launch->segment_rows);
+    patch->segment_rows =
+        sep_round_up ((int) (rows / costs[i]) + pass->lead_rows, pass->step_rows) - pass->lead_rows;
+    blocks += patch->n_strips * sep_divide_up (patch->bottom - patch->top, patch->segment_rows);
   }
   return blocks;
 }
 
 /* Makes segments as short as they can be in so many blocks, and returns how many there are. */
 static int
-fit_blocks (SepLaunch *launch, const SepPass *pass, int max_blocks)
+fit_blocks (SepLaunch *launch, const SepPass *pass, int max_blocks, int *rows)
 {
-  gint64 strip_rows = 0;
+  double costs[SEP_LAUNCH_MAX_PATCHES];
+  double strip_rows = 0;
   int tallest = 0;
 
+  find_row_costs (launch, pass, costs);
   for (int i = 0; i < launch->n_patches; i++) {
-    const int rows = launch->patches[i].bottom - launch->patches[i].top;
+    const int height = launch->patches[i].bottom - launch->patches[i].top;
 
-    strip_rows += (gint64) rows * launch->patches[i].n_strips;
-    tallest = MAX (tallest, rows);
+    strip_rows += costs[i] * height * launch->patches[i].n_strips;
+    tallest = MAX (tallest, height);
   }
   if (pass->max_rows > 0)
     tallest = MIN (tallest, pass->max_rows);
 
   const int even_rows = (int) CLAMP (strip_rows / max_blocks, 1, tallest);
 
-  launch->segment_rows =
-      sep_round_up (even_rows + pass->lead_rows, pass->step_rows) - pass->lead_rows;
-  while (assign_blocks (launch) > max_blocks && launch->segment_rows < tallest)
-    launch->segment_rows += pass->step_rows;
-  return assign_blocks (launch);
+  *rows = sep_round_up (even_rows + pass->lead_rows, pass->step_rows) - pass->lead_rows;
+  while (assign_blocks (launch, pass, costs, *rows) > max_blocks && *rows < tallest)
+    *rows += pass->step_rows;
+  return assign_blocks (launch, pass, costs, *rows);
 }
 
 /* Blocks come in whole waves that fill the GPU. More waves share the rows out more evenly, but
@@ -209,18 +222,19 @@ shape_launch (SepLaunch *launch, const SepPass *pass, int n_multiprocessors, int
   const int wave = n_multiprocessors * resident;
   int least = G_MAXINT;
   int best = 1;
+  int rows = 0;
 
   for (int waves = 1; waves <= MAX_WAVES; waves++) {
     const int blocks_each =
-        sep_divide_up (fit_blocks (launch, pass, waves * wave), n_multiprocessors);
-    const int load = blocks_each * (launch->segment_rows + pass->start_rows);
+        sep_divide_up (fit_blocks (launch, pass, waves * wave, &rows), n_multiprocessors);
+    const int load = blocks_each * (rows + pass->start_rows);
 
     if (load < least) {
       least = load;
       best = waves;
     }
   }
-  return fit_blocks (launch, pass, best * wave);
+  return fit_blocks (launch, pass, best * wave, &rows);
 }
 
 gboolean

@@ -14,6 +14,7 @@ typedef struct {
   int kernel; /* the variant's choice, which all patches of a launch share */
   int strip_samples;
   int shared_bytes; /* the dynamic shared memory that a block cannot do without */
+  gboolean in_area; /* it has boxes or a mask, or begins within a vector */
 } SepBatchPatch;
 
 /* The state of a direct variant, or its first member. */
@@ -49,13 +50,16 @@ typedef struct {
   int lead_rows;
   int max_rows; /* of a segment, or 0 for no limit */
   int start_rows; /* a block's start-up and halo take as long as so many rows */
+  /* Optional: the relative time that a row of each patch takes. Cheaper ones get longer segments.
+   */
+  const int *row_costs;
 } SepPass;
 
 static inline gboolean
 sep_arithmetic_is_direct (SepArithmetic arithmetic)
 {
   return arithmetic == SEP_ARITHMETIC_FIXED || arithmetic == SEP_ARITHMETIC_FLOAT ||
-      arithmetic == SEP_ARITHMETIC_GROUPED || arithmetic == SEP_ARITHMETIC_WEIGHTED;
+      arithmetic == SEP_ARITHMETIC_DEEP || arithmetic == SEP_ARITHMETIC_WEIGHTED;
 }
 
 /* The 32-bit words in one value of a direct arithmetic's intermediate. */

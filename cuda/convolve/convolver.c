@@ -10,17 +10,19 @@ extern const unsigned long long sep_cuda_upload_image[];
 /* Variants run in this order, so the copy comes before the patches that cover it. The direct ones
  * go from fastest to slowest: a patch takes the first that serves it, and the last in use names the
  * job's method. */
-static const SepVariant *const variants[] = {
+const SepVariant *const sep_cuda_variants[] = {
   &sep_variant_copy,
   &sep_variant_tensor_fused,
   &sep_variant_tensor_passes,
+  &sep_variant_tensor_deep,
   &sep_variant_streamed,
   &sep_variant_tiled,
   &sep_variant_texture,
   &sep_variant_multirate,
+  NULL,
 };
 
-#define N_VARIANTS G_N_ELEMENTS (variants)
+#define N_VARIANTS (G_N_ELEMENTS (sep_cuda_variants) - 1)
 
 typedef struct {
   SepLayout layout;
@@ -67,7 +69,7 @@ convolver_new (SepCudaContext *context, CUstream stream, guint n_slots, GError *
   convolver->contents = g_byte_array_sized_new (SEP_CUDA_ALIGNMENT);
   sep_bins_init (&convolver->bins);
   for (guint r = 0; r < N_VARIANTS; r++)
-    sep_runner_init (&convolver->runners[r], variants[r], &convolver->work);
+    sep_runner_init (&convolver->runners[r], sep_cuda_variants[r], &convolver->work);
 
   /* All images are built for the same GPUs. The smallest shows whether this is one of them, while
    * the element can still turn to the CPU. */
@@ -108,12 +110,12 @@ choose_runner (Convolver *convolver, const SepPatch *patch)
   SepRunner *first = NULL;
 
   for (guint r = 0; r < N_VARIANTS; r++) {
-    if (!variants[r]->serves || !variants[r]->serves (&convolver->work, patch))
+    if (!sep_cuda_variants[r]->serves || !sep_cuda_variants[r]->serves (&convolver->work, patch))
       continue;
-    if (variants[r]->method == SEP_METHOD_TENSOR && method != SEP_METHOD_TENSOR &&
+    if (sep_cuda_variants[r]->method == SEP_METHOD_TENSOR && method != SEP_METHOD_TENSOR &&
         !convolver->work.context->has_tensor_cores)
       continue;
-    if (method == SEP_METHOD_AUTO || method == variants[r]->method)
+    if (method == SEP_METHOD_AUTO || method == sep_cuda_variants[r]->method)
       return &convolver->runners[r];
     first = first ? first : &convolver->runners[r];
   }
@@ -210,16 +212,18 @@ convolver_prepare (gpointer state, SepJob *job, int *reach, GError **error)
   const CoverPlaces places = append_cover (convolver);
 
   *reach = 0;
+  job->variants = 0;
   for (guint r = 0; r < N_VARIANTS; r++) {
     if (!is_in_use (&convolver->runners[r]))
       continue;
 
     const SepVariantNeeds needs =
-        variants[r]->prepare (&convolver->runners[r], convolver->contents);
+        sep_cuda_variants[r]->prepare (&convolver->runners[r], convolver->contents);
 
     scratch_bytes = MAX (scratch_bytes, needs.scratch_bytes);
     *reach = MAX (*reach, needs.reach);
-    job->method = variants[r]->name;
+    job->method = sep_cuda_variants[r]->name;
+    job->variants |= (convolver->runners[r].patches->len > 0 || job->plan->copy[0]) << r;
   }
 
   work->table_sent = !sep_table_holds (table, convolver->contents);
@@ -243,7 +247,7 @@ convolver_run (gpointer state, const SepFrame *input, const SepFrame *output, in
   for (guint r = 0; r < N_VARIANTS; r++) {
     SepRunner *runner = &convolver->runners[r];
 
-    if (is_in_use (runner) && !variants[r]->run (runner, top, bottom, error))
+    if (is_in_use (runner) && !sep_cuda_variants[r]->run (runner, top, bottom, error))
       return FALSE;
   }
   return TRUE;

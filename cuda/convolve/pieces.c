@@ -124,8 +124,9 @@ extend_reduction (const Builder *builder, const SepPatch *patch)
   SepRange *rows = &g_array_index (builder->lists->reduce, SepReducePiece, patch->reduction).rows;
   const SepRange coarse = sep_coarse_range (
       sep_resampler_coarse (patch->down), (SepRange){ patch->top, patch->bottom });
-  const SepRange needed = sep_range_clamp (sep_reduced_range (patch->down, coarse),
-      sep_plan_get_reduction (builder->work->plan, patch)->rows);
+  const SepReduction *whole = sep_plan_get_reduction (builder->work->plan, patch);
+  const SepRange needed =
+      sep_reduced_sources (whole->row_border, whole->rows, sep_reduced_range (patch->down, coarse));
 
   *rows = sep_range_length (*rows) == 0
       ? needed
@@ -133,11 +134,11 @@ extend_reduction (const Builder *builder, const SepPatch *patch)
 }
 
 static SepSmoothAxis
-describe_axis (
-    const Builder *builder, const SepResampler *resampler, SepRange known, SepRange outputs)
+describe_axis (const Builder *builder, const SepResampler *resampler, SepRange known,
+    SepBorder border, SepRange outputs)
 {
   return (SepSmoothAxis){ known, outputs, resampler->stride, resampler->offset, resampler->count,
-    append_taps (builder, resampler).smooth };
+    border, append_taps (builder, resampler).smooth };
 }
 
 /* Smooths the patch's pictures for the rows of the expansion, and says where that finds them. They
@@ -148,6 +149,7 @@ add_smoothing (const Builder *builder, const SepPatch *patch, SepExpandPiece *ex
   const SepPlane *plane = get_plane (builder, patch);
   const SepReducePiece *reduction =
       &g_array_index (builder->lists->reduce, SepReducePiece, patch->reduction);
+  const SepReduction *whole = sep_plan_get_reduction (builder->work->plan, patch);
   const SepRange all_rows =
       sep_coarse_range (expand->coarse_y, (SepRange){ patch->top, patch->bottom });
   const SepRange rows =
@@ -178,8 +180,9 @@ add_smoothing (const Builder *builder, const SepPatch *patch, SepExpandPiece *ex
     piece.from.offset += i * piece.from.size;
     piece.to.offset += i * piece.to.size + (rows.first - all_rows.first) * piece.to.pitch;
     piece.x = describe_axis (builder, patch->across[c % 2],
-        sep_channel_columns (plane, c, reduction->columns), coarse_columns[c % 2]);
-    piece.y = describe_axis (builder, patch->down, reduction->rows, rows);
+        sep_channel_columns (plane, c, reduction->columns), whole->column_border,
+        coarse_columns[c % 2]);
+    piece.y = describe_axis (builder, patch->down, reduction->rows, whole->row_border, rows);
     if (sep_is_own_channel (plane, c))
       g_array_append_val (builder->lists->smooth, piece);
   }

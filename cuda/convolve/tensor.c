@@ -3,10 +3,10 @@
 
 #include "cuda/convolve/table.h"
 
-static int
-count_chunks (const SepLaunchTaps *taps)
+int
+sep_tensor_count_k_steps (const SepLaunchTaps *taps)
 {
-  return sep_divide_up (2 * sep_launch_taps_radius (taps) + SEP_TENSOR_TILE, SEP_TENSOR_CHUNK);
+  return sep_divide_up (2 * sep_launch_taps_radius (taps) + SEP_TENSOR_TILE, SEP_TENSOR_K);
 }
 
 SepBatchPatch
@@ -19,13 +19,15 @@ sep_tensor_describe (const SepWork *work, const SepPatch *patch)
     .strip_samples = SEP_TENSOR_WARPS * SEP_TENSOR_TILE * sep_tensor_warp_tiles (n_channels),
   };
   SepLaunchTaps *rows = described.patch.row_taps;
-  const int row_chunks = MAX (count_chunks (&rows[0]), count_chunks (&rows[1]));
+  const int row_k_steps =
+      MAX (sep_tensor_count_k_steps (&rows[0]), sep_tensor_count_k_steps (&rows[1]));
 
   for (int c = 0; c < 2; c++) {
-    rows[c].chunks = (gint16) row_chunks;
+    rows[c].k_steps = (gint16) row_k_steps;
     rows[c].scale = 1U << (16 + SEP_ROW_FRACTION_BITS - rows[c].bits);
   }
-  described.patch.column_taps.chunks = (gint16) count_chunks (&described.patch.column_taps);
+  described.patch.column_taps.k_steps =
+      (gint16) sep_tensor_count_k_steps (&described.patch.column_taps);
   return described;
 }
 
@@ -33,8 +35,8 @@ void
 sep_tensor_write_taps (GByteArray *contents, G_GNUC_UNUSED SepArithmetic arithmetic,
     const SepTaps *taps, SepLaunchTaps *pass)
 {
-  const int count = SEP_TENSOR_CHUNK * pass->chunks + SEP_TENSOR_TILE;
-  const int first = SEP_TENSOR_TILE + sep_tensor_reach (pass->chunks) - taps->before;
+  const int count = SEP_TENSOR_K * pass->k_steps + SEP_TENSOR_TILE;
+  const int first = SEP_TENSOR_TILE + sep_tensor_radius (pass->k_steps) - taps->before;
   SepTapQuad *quads = sep_table_extend (contents, count * sizeof *quads, &pass->offset);
 
   for (int k = 0; k < taps->count; k++) {

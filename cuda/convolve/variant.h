@@ -80,7 +80,11 @@ struct SepVariant {
 };
 
 extern const SepVariant sep_variant_copy, sep_variant_tensor_fused, sep_variant_tensor_passes,
-    sep_variant_streamed, sep_variant_tiled, sep_variant_texture, sep_variant_multirate;
+    sep_variant_tensor_deep, sep_variant_streamed, sep_variant_tiled, sep_variant_texture,
+    sep_variant_multirate;
+
+/* All of them, in the order in which they run. Ends with NULL. */
+extern const SepVariant *const sep_cuda_variants[];
 
 /* Sets what all patches of a launch have in common. */
 void sep_work_describe (const SepWork *work, SepLaunch *launch);

@@ -15,8 +15,9 @@ wait_for_last_kernel ()
 #endif
 }
 
+/* Lets the next kernel of the stream start, once every block of this one has called it or ended. */
 static __device__ __forceinline__ void
-let_next_kernel_start ()
+allow_dependent_launch ()
 {
 #if __CUDA_ARCH__ >= 10 * SEP_DEPENDENT_LAUNCH_ARCH
   asm volatile("griddepcontrol.launch_dependents;");

@@ -12,14 +12,13 @@
 typedef enum {
   /* 8-bit samples, 16-bit taps, 32-bit sums: sep_fixed_row (), then sep_fixed_level (). */
   SEP_ARITHMETIC_FIXED,
-  /* Each pass starts at 0 and does sum = fmaf (tap, value, sum) from the first tap to the last.
-   * Each step rounds, by up to 1/512 of a 16-bit level while the sum is within full scale. */
+  /* Deeper samples in fixed point; see deep.h. */
+  SEP_ARITHMETIC_DEEP,
+  /* For taps that neither can hold. Each pass starts at 0 and does sum = fmaf (tap, value, sum)
+   * from the first tap to the last. At 16 bits the roundings could add up to levels, so there each
+   * SEP_GROUP_TAPS taps are summed by themselves, and then those sums in order. */
   SEP_ARITHMETIC_FLOAT,
-  /* For long filters at 16 bits, where those roundings could add up to levels: the float arithmetic
-   * on each SEP_GROUP_TAPS taps by themselves, and then those sums added in order. */
-  SEP_ARITHMETIC_GROUPED,
-  /* The float arithmetic twice, on weight * level and on weight, then sep_unweight (); see
-   * SepWeights. */
+  /* Float sums without groups, of weight * level and of weight, then sep_unweight (). */
   SEP_ARITHMETIC_WEIGHTED,
   /* Reduce, smooth and expand, with or without weights; see multirate.h. */
   SEP_ARITHMETIC_MULTIRATE,

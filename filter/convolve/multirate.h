@@ -8,8 +8,8 @@
  * 1. Reduce the columns. Reduced sample i sums the inputs (i - 3) * fine to (i + 1) * fine - 1, in
  *    that order and from 0. Input (i - 3 + k) * fine + p weighs reduce[p][k].
  * 2. Reduce the rows likewise, but with a chain for each k, and then (k0 + k1) + (k2 + k3).
- * 3. Smooth the columns, and 4. the rows, as SEP_ARITHMETIC_GROUPED does. Tap t of coarse sample j
- *    lies on reduced sample j * stride + offset + t.
+ * 3. Smooth the columns, and 4. the rows, in groups as SEP_ARITHMETIC_FLOAT does. Tap t of coarse
+ *    sample j lies on reduced sample j * stride + offset + t.
  * 5. Expand the rows. Output j * fine * stride + p sums coarse samples j to j + 3, in that order
  *    and from 0. Coarse sample j + k weighs expand[p][k].
  * 6. Expand the columns likewise. Without weights the chain starts from SEP_HALF, which is then
@@ -71,6 +71,13 @@ sep_reduced_range (const SepResampler *resampler, SepRange coarse)
   return range;
 }
 
+/* The member of `known` that stands in for reduced sample i. The border is never black. */
+SEP_INLINE int
+sep_reduced_index (SepBorder border, SepRange known, int i)
+{
+  return known.first + sep_border_index (border, i - known.first, sep_range_length (known));
+}
+
 /* The part of `range` within `bounds`, or else the nearest member of `bounds`. */
 SEP_INLINE SepRange
 sep_range_clamp (SepRange range, SepRange bounds)
@@ -79,4 +86,20 @@ sep_range_clamp (SepRange range, SepRange bounds)
     sep_clamp (range.end, bounds.first + 1, bounds.end) };
 
   return clamped;
+}
+
+/* The part of `known` that holds the stand-ins of `range`. Within it they keep their border. */
+SEP_INLINE SepRange
+sep_reduced_sources (SepBorder border, SepRange known, SepRange range)
+{
+  const int mirrored_first = 2 * known.end - 1 - range.end;
+  const int mirrored_end = 2 * known.first + 1 - range.first;
+
+  if (border == SEP_BORDER_WRAP && (range.first < known.first || range.end > known.end))
+    return known;
+  if (border == SEP_BORDER_REFLECT_101) {
+    range.first = mirrored_first < range.first ? mirrored_first : range.first;
+    range.end = mirrored_end > range.end ? mirrored_end : range.end;
+  }
+  return sep_range_clamp (range, known);
 }

@@ -75,6 +75,25 @@ sep_patch_reduced_columns (const SepPatch *patch, const SepPlane *plane, int lef
   return columns;
 }
 
+/* If the picture is whole reduced samples long, they repeat or mirror as it does. A wide blur then
+ * need not reduce its halo, which can be larger than the frame. Returns their border. */
+static SepBorder
+fold_reduced_range (SepBorder border, SepRange *reduced, const SepResampler *axis, int size)
+{
+  if (axis->fine < SEP_MAX_FINE || axis->stride == 1 || size % axis->fine != 0)
+    return SEP_BORDER_CLAMP;
+  if (border == SEP_BORDER_WRAP) {
+    *reduced = (SepRange){ 0, size / axis->fine };
+    return SEP_BORDER_WRAP;
+  }
+  if (border == SEP_BORDER_REFLECT) {
+    /* These two ends are centred on the picture's edges, so each is its own mirror image. */
+    *reduced = (SepRange){ 1, size / axis->fine + 2 };
+    return SEP_BORDER_REFLECT_101;
+  }
+  return SEP_BORDER_CLAMP;
+}
+
 static SepReduction
 make_reduction (const SepBuilder *builder, const SepPatch *patch)
 {
@@ -83,15 +102,24 @@ make_reduction (const SepBuilder *builder, const SepPatch *patch)
   const SepRange rows = sep_coarse_range (
       sep_resampler_coarse (patch->down), (SepRange){ patch->top, patch->bottom });
   const SepRange columns = sep_patch_reduced_columns (patch, plane, patch->left, patch->right);
-
-  return (SepReduction){
+  const int width = plane->row_samples / plane->n_channels;
+  const int height = sep_field_height (plane->height, plan->n_fields, patch->field);
+  SepReduction reduction = {
     .patch = (int) plan->patches->len,
-    .columns = trim_reduced_range (builder, columns,
-        patch->across[plane->channels[0].step < plane->n_channels],
-        plane->row_samples / plane->n_channels),
-    .rows = trim_reduced_range (builder, sep_reduced_range (patch->down, rows), patch->down,
-        sep_field_height (plane->height, plan->n_fields, patch->field)),
+    .columns = trim_reduced_range (
+        builder, columns, patch->across[plane->channels[0].step < plane->n_channels], width),
+    .rows =
+        trim_reduced_range (builder, sep_reduced_range (patch->down, rows), patch->down, height),
   };
+
+  /* Only a whole plane has a reduction to itself. */
+  if (plan->combine[patch->plane].divided || builder->settings->fill == SEP_FILL_CELLS)
+    return reduction;
+  reduction.row_border = fold_reduced_range (plan->border, &reduction.rows, patch->down, height);
+  if (plane->channels[0].step == plane->channels[1 % plane->n_channels].step)
+    reduction.column_border =
+        fold_reduced_range (plan->border, &reduction.columns, patch->across[0], width);
+  return reduction;
 }
 
 static gint64
@@ -111,8 +139,9 @@ share_reduction (const SepBuilder *builder, const SepPatch *patch)
   for (guint i = 0; i < plan->reductions->len; i++) {
     SepReduction *shared = &g_array_index (plan->reductions, SepReduction, i);
     const SepPatch *other = &g_array_index (plan->patches, SepPatch, shared->patch);
-    const SepReduction joined = { shared->patch, join_ranges (shared->columns, own.columns),
-      join_ranges (shared->rows, own.rows) };
+    const SepReduction joined = { .patch = shared->patch,
+      .columns = join_ranges (shared->columns, own.columns),
+      .rows = join_ranges (shared->rows, own.rows) };
 
     /* Growing a little too much now lets later patches join for nothing. */
     if (other->plane == patch->plane && other->field == patch->field &&

@@ -88,11 +88,11 @@ typedef struct {
 } SepPatch;
 
 /* The first two passes of the multi-rate arithmetic, for all the patches that can share them. Each
- * row of the result has n_channels reduced samples for each of `columns`. Beyond these ranges the
- * edge repeats. */
+ * row of the result has n_channels reduced samples for each of `columns`. */
 typedef struct {
   int patch; /* one of those patches, for the plane, the field, the weights and the taps */
   SepRange columns, rows;
+  SepBorder column_border, row_border; /* what lies beyond them; see sep_reduced_index () */
 } SepReduction;
 
 /* A backend copies the planes marked `copy` and runs the reductions, then the patches in any order.

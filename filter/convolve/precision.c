@@ -139,19 +139,47 @@ has_wide_boxes (const SepBuilder *builder, double box_sigma)
       sep_gaussian_radius (get_sigma (&builder->settings->x, box_sigma)) > MAX_FIXED_RADIUS;
 }
 
+/* Whether direct filtering is faster than decimation by `fine`. The deep arithmetic is slow among
+ * boxes and under masks, and at 12 bits it costs the CPU more than even decimation by 2. */
+static gboolean
+is_faster_direct (const SepBuilder *builder, const SepPatch *patch, int radius, int fine)
+{
+  const int depth = patch->weights ? 0 : builder->layout->depth;
+  /* Subsampled planes follow the first, with which they then share their launches. */
+  const int shift = fine < 4 ? 0 : builder->layout->planes[patch->plane].y_shift;
+
+  if (depth == 8)
+    return radius <= MAX_FIXED_RADIUS;
+  if (depth == 16 && fine < 4)
+    return radius <= SEP_DEEP_MAX_RADIUS;
+  if (depth == 10 && builder->plan->combine[patch->plane].area == SEP_AREA_WHOLE)
+    return radius << shift <= SEP_DEEP_MAX_TWO_BYTE_RADIUS;
+  return radius <= MAX_FLOAT_RADIUS;
+}
+
+/* At 16 bits the edge of a Gaussian that is cut off shows through any decimation. So there the
+ * promise for wide ones is against either that or the uncut one. */
+static const SepResampler *
+find_resampler (const SepBuilder *builder, Axis axis, double box_sigma, double allowance,
+    const SepResampler *twin)
+{
+  const SepGaussian wanted = { axis.sigma,
+    builder->layout->depth == 16 && has_loose_promise (axis.settings, box_sigma), allowance };
+
+  return sep_resamplers_get_gaussian (builder->plan->resamplers, &wanted, twin);
+}
+
 /* Returns FALSE where a direct arithmetic is needed, or faster. */
 static gboolean
 choose_multirate (const SepBuilder *builder, SepPatch *patch, double box_sigma)
 {
-  SepResamplers *resamplers = builder->plan->resamplers;
   const SepPlane *plane = &builder->layout->planes[patch->plane];
   const int coarser = coarser_parity (plane);
   const Axis first = row_axis (builder, patch, coarser, box_sigma);
   const Axis second = row_axis (builder, patch, (1 - coarser) % plane->n_channels, box_sigma);
   const Axis down = column_axis (builder, patch, box_sigma);
+  const int radius = sep_gaussian_radius (MAX (second.sigma, down.sigma));
   const gboolean wide_boxes = has_wide_boxes (builder, box_sigma);
-  const gboolean can_be_fixed =
-      builder->layout->sample_bytes == 1 && !patch->weights && !wide_boxes;
   /* A mask's promise is a whole level at any sigma. */
   const double levels = patch->weights == SEP_WEIGHTS_COVER && builder->settings->sharpen == 0
       ? LOOSE_ERROR
@@ -162,20 +190,24 @@ choose_multirate (const SepBuilder *builder, SepPatch *patch, double box_sigma)
   const double allowance = levels * least_weight / 2 / (1 << builder->layout->depth);
 
   if (!is_whole_gaussian (second) || !is_whole_gaussian (down) ||
-      sep_gaussian_radius (MAX (second.sigma, down.sigma)) <=
-          (can_be_fixed ? MAX_FIXED_RADIUS : MAX_FLOAT_RADIUS))
+      (wide_boxes ? radius <= MAX_FLOAT_RADIUS
+                  : is_faster_direct (builder, patch, radius, SEP_MAX_FINE)))
     return FALSE;
 
-  const SepResampler *leader =
-      sep_resamplers_get_gaussian (resamplers, first.sigma, allowance, NULL);
+  const SepResampler *leader = find_resampler (builder, first, box_sigma, allowance, NULL);
 
-  patch->down = sep_resamplers_get_gaussian (resamplers, down.sigma, allowance, NULL);
-  if (!leader || !patch->down || (leader->fine * patch->down->fine == 1 && !wide_boxes))
+  patch->down = find_resampler (builder, down, box_sigma, allowance, NULL);
+  if (!leader || !patch->down)
+    return FALSE;
+
+  const int fine = MAX (leader->fine, patch->down->fine);
+
+  if (!wide_boxes && (fine == 1 || is_faster_direct (builder, patch, radius, fine)))
     return FALSE;
   patch->across[coarser] = leader;
   patch->across[1 - coarser] = second.sigma == first.sigma
       ? leader
-      : sep_resamplers_get_gaussian (resamplers, second.sigma, allowance, leader);
+      : find_resampler (builder, second, box_sigma, allowance, leader);
   return patch->across[1 - coarser] != NULL;
 }
 
@@ -226,6 +258,29 @@ make_taps (const SepBuilder *builder, Axis axis)
   return taps;
 }
 
+/* The promise for own taps grows with their gain. */
+static double
+promised_gain (const SepAxisSettings *axis, const SepTaps *taps)
+{
+  double gain = 0;
+
+  for (int k = 0; axis->kernel_size > 0 && k < taps->count; k++)
+    gain += fabs (taps->exact[k]);
+  return MAX (gain, 1);
+}
+
+/* With as few bytes as keep the promise. The channels of a deep plane all have the same taps. */
+static gboolean
+quantize_deep (const SepBuilder *builder, SepTaps *rows, SepTaps *columns, double box_sigma)
+{
+  const SepConvSettings *settings = builder->settings;
+  const double allowed = allowed_error (settings, box_sigma) * promised_gain (&settings->x, rows) *
+      promised_gain (&settings->y, columns);
+
+  return sep_taps_quantize_deep (rows, columns, builder->layout->depth, 2) <= allowed ||
+      sep_taps_quantize_deep (rows, columns, builder->layout->depth, 3) <= allowed;
+}
+
 static gboolean
 choose_direct (const SepBuilder *builder, SepPatch *patch, double box_sigma)
 {
@@ -235,7 +290,7 @@ choose_direct (const SepBuilder *builder, SepPatch *patch, double box_sigma)
   SepTaps *columns = make_taps (builder, column_axis (builder, patch, box_sigma));
   gboolean changes = combine->offset != 0 || !sep_taps_is_identity (columns);
   SepRowRange range = { 0 };
-  int most_taps = columns->count;
+  SepTaps *rows = NULL;
 
   for (int c = 0; c < plane->n_channels; c++) {
     int twin = 0;
@@ -243,11 +298,9 @@ choose_direct (const SepBuilder *builder, SepPatch *patch, double box_sigma)
     while (plane->channels[twin].step != plane->channels[c].step)
       twin++;
     if (twin == c) {
-      SepTaps *rows = make_taps (builder, row_axis (builder, patch, c, box_sigma));
-
+      rows = make_taps (builder, row_axis (builder, patch, c, box_sigma));
       sep_taps_quantize_rows (rows, &range);
       patch->row_taps[c] = rows;
-      most_taps = MAX (most_taps, rows->count);
     } else {
       patch->row_taps[c] = patch->row_taps[twin];
     }
@@ -260,8 +313,8 @@ choose_direct (const SepBuilder *builder, SepPatch *patch, double box_sigma)
   else if (builder->layout->sample_bytes == 1 &&
       sep_taps_quantize_columns (columns, &range) <= allowed_error (settings, box_sigma))
     patch->arithmetic = SEP_ARITHMETIC_FIXED;
-  else if (builder->layout->depth == 16 && most_taps > SEP_GROUP_TAPS)
-    patch->arithmetic = SEP_ARITHMETIC_GROUPED;
+  else if (builder->layout->sample_bytes == 2 && quantize_deep (builder, rows, columns, box_sigma))
+    patch->arithmetic = SEP_ARITHMETIC_DEEP;
   else
     patch->arithmetic = SEP_ARITHMETIC_FLOAT;
   return changes;

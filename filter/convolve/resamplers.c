@@ -31,9 +31,16 @@ static const Recipe recipes[] = {
   { 9.45, 0.8756, 0.41, 1, 1 },
 };
 
+/* Without a slope, the kernel is a discrete B-spline. Its aliases fall with the fourth or fifth
+ * power of sigma, so it is the better one where little error is allowed. */
+static const Recipe spline = { .shortening = 0.5, .variance_gain = 1, .excess_gain = 1 };
+
+/* In sigmas. Beyond the first lies a thirtieth of a 16-bit level, and nothing beyond the second. */
+#define UNCUT_EDGE 5.0
+#define UNCUT_RADIUS 7
+
 typedef struct {
-  double size; /* sigma, or a cell's side */
-  double allowance; /* 0 for cells */
+  SepGaussian wanted; /* for pixelation: the cell's side as sigma, and no allowance */
   const SepResampler *twin;
   SepResampler *resampler; /* NULL where there is none */
 } Entry;
@@ -95,12 +102,24 @@ sep_resamplers_trim (SepResamplers *resamplers)
     g_array_set_size (resamplers->entries, 0);
 }
 
+/* Four boxes of `factor` samples and one of four, convolved, are SEP_SUPPORT * factor wide. */
+static void
+make_spline (int factor, double *weights)
+{
+  weights[0] = 1;
+  for (int box = 0; box <= SEP_SUPPORT; box++)
+    for (int i = SEP_SUPPORT * factor - 1; i > 0; i--)
+      for (int back = 1; back <= i && back < (box < SEP_SUPPORT ? factor : SEP_SUPPORT); back++)
+        weights[i] += weights[i - back];
+}
+
 /* Writes the resampling kernel as polyphase taps[p][k], with k reversed if `from_end`. The four
  * taps of each phase sum to `total`, so that a flat picture stays flat. */
 static Cumulants
 make_kernel (
     const Recipe *recipe, float (*taps)[SEP_SUPPORT], int factor, double total, gboolean from_end)
 {
+  double splined[SEP_SUPPORT * SEP_MAX_FINE * MAX_STRIDE] = { 0 };
   double second = 0;
   double fourth = 0;
 
@@ -108,6 +127,8 @@ make_kernel (
     taps[0][from_end ? 2 : 1] = 1;
     return (Cumulants){ 0 };
   }
+  if (recipe == &spline)
+    make_spline (factor, splined);
   for (int p = 0; p < factor; p++) {
     double places[SEP_SUPPORT];
     double weights[SEP_SUPPORT];
@@ -116,7 +137,9 @@ make_kernel (
     for (int k = 0; k < SEP_SUPPORT; k++) {
       const double x = (places[k] = (k - 2) * factor + p + 0.5) / (2 * factor);
 
-      sum += weights[k] = exp (recipe->slope * (sqrt (1 - recipe->width * x * x) - 1));
+      sum += weights[k] = recipe == &spline
+          ? splined[k * factor + p]
+          : exp (recipe->slope * (sqrt (1 - recipe->width * x * x) - 1));
     }
     for (int k = 0; k < SEP_SUPPORT; k++) {
       const double square = places[k] * places[k];
@@ -132,9 +155,11 @@ make_kernel (
 /* The smoothing taps have the variance that the two resampling kernels leave, cancel their fourth
  * cumulant, and end where the Gaussian is cut off. */
 static SepResampler *
-design_gaussian (const Recipe *recipe, double sigma, int fine, int stride)
+design_gaussian (const Recipe *recipe, const SepGaussian *wanted, int fine, int stride)
 {
-  const int max_radius = sep_gaussian_radius (sigma) / fine + 2;
+  const double sigma = wanted->sigma;
+  const double cut = wanted->uncut ? UNCUT_EDGE * sigma : sep_gaussian_radius (sigma) + 0.5;
+  const int max_radius = (int) cut / fine + 2;
   SepResampler *resampler = resampler_new (fine, stride, 2 * max_radius + 1, 0);
   const Cumulants down = make_kernel (recipe, resampler->reduce, fine, 1.0 / fine, FALSE);
   const Cumulants up = make_kernel (recipe, resampler->expand, fine * stride, 1, TRUE);
@@ -142,8 +167,7 @@ design_gaussian (const Recipe *recipe, double sigma, int fine, int stride)
   const double variance = MAX (sigma * sigma - spent, DBL_MIN) * recipe->variance_gain;
   const double excess =
       fine > 1 ? -recipe->excess_gain * (down.fourth + up.fourth) / (24 * variance * variance) : 0;
-  const double edge = (sep_gaussian_radius (sigma) + 0.5) / fine *
-      (1 - recipe->shortening * spent / (variance + spent));
+  const double edge = cut / fine * (1 - recipe->shortening * spent / (variance + spent));
   const int radius = (int) ceil (edge - 0.5);
   g_autofree double *taps = g_new (double, radius + 1);
   double total = 0;
@@ -188,7 +212,7 @@ find_rounding (const SepResampler *resampler)
 /* The worst error on any picture, as a fraction of full scale. It compares the weight that each
  * phase of the output gives to every input with the Gaussian's. */
 static double
-find_error (const SepResampler *resampler, const SepTaps *exact)
+find_error (const SepResampler *resampler, const double *exact, int radius)
 {
   const int fine = resampler->fine;
   const int coarse = sep_resampler_coarse (resampler);
@@ -211,13 +235,13 @@ find_error (const SepResampler *resampler, const SepTaps *exact)
     double surplus = 0;
 
     for (int i = 0; i < length; i++) {
-      const int tap = first + i - p + exact->before;
+      const int tap = first + i - p + radius;
       double weight = 0;
 
       for (int k = 0; k < SEP_SUPPORT; k++)
         weight += resampler->expand[p][k] * taken[margin + i - k * coarse];
       total += weight;
-      surplus += MAX (weight - (tap >= 0 && tap < exact->count ? exact->exact[tap] : 0), 0);
+      surplus += MAX (weight - (tap >= 0 && tap <= 2 * radius ? exact[tap] : 0), 0);
     }
     /* The Gaussian's weights make 1, which gives what is lacking. */
     worst = MAX (worst, surplus + MAX (1 - total, 0));
@@ -226,12 +250,18 @@ find_error (const SepResampler *resampler, const SepTaps *exact)
 }
 
 static SepResampler *
-choose_gaussian (double sigma, double allowance, const SepResampler *twin)
+choose_gaussian (const SepGaussian *wanted, const SepResampler *twin)
 {
+  const double sigma = wanted->sigma;
   const int largest = (int) CLAMP (sigma / MIN_SIGMA_PER_FACTOR, 1, SEP_MAX_FINE * MAX_STRIDE);
-  g_autofree SepTaps *exact = g_new (SepTaps, 1);
+  const int radius = wanted->uncut ? (int) (UNCUT_RADIUS * sigma) : sep_gaussian_radius (sigma);
+  g_autofree double *exact = g_new (double, 2 * radius + 1);
+  double total = 0;
 
-  sep_taps_init_gaussian (exact, sigma, 0);
+  for (int i = -radius; i <= radius; i++)
+    total += exact[radius + i] = i == 0 ? 1 : exp (-0.5 * (i / sigma) * (i / sigma));
+  for (int i = 0; i <= 2 * radius; i++)
+    exact[i] /= total;
   for (int coarse = largest; coarse >= 1; coarse--) {
     const int fine = twin ? twin->fine : MIN (coarse, SEP_MAX_FINE);
 
@@ -239,11 +269,14 @@ choose_gaussian (double sigma, double allowance, const SepResampler *twin)
     if (SEP_MAX_FINE % fine != 0 || coarse % fine != 0 || (fine == 1 && coarse > 1))
       continue;
     /* The largest decimation keeps to one recipe, so that boxes can share their reduction. */
-    for (guint i = 0; i < (fine < SEP_MAX_FINE ? G_N_ELEMENTS (recipes) : 1); i++) {
-      SepResampler *resampler = design_gaussian (&recipes[i], sigma, fine, coarse / fine);
+    const guint n_recipes = wanted->uncut ? 0 : fine < SEP_MAX_FINE ? G_N_ELEMENTS (recipes) : 1;
+
+    for (guint i = 0; i < n_recipes + (wanted->uncut || fine < SEP_MAX_FINE); i++) {
+      SepResampler *resampler =
+          design_gaussian (i < n_recipes ? &recipes[i] : &spline, wanted, fine, coarse / fine);
 
       if ((!twin || sep_resamplers_reduce_alike (resampler, twin)) &&
-          find_error (resampler, exact) <= allowance)
+          find_error (resampler, exact, radius) <= wanted->allowance)
         return resampler;
       resampler_free (resampler);
     }
@@ -270,34 +303,29 @@ design_cells (int side, const SepResampler *twin)
   return resampler;
 }
 
-static const SepResampler *
-look_up (SepResamplers *resamplers, Entry wanted)
+const SepResampler *
+sep_resamplers_get_gaussian (
+    SepResamplers *resamplers, const SepGaussian *wanted, const SepResampler *twin)
 {
+  Entry made = { .wanted = *wanted, .twin = twin };
+
   for (guint i = 0; i < resamplers->entries->len; i++) {
     const Entry *entry = &g_array_index (resamplers->entries, Entry, i);
 
-    if (entry->size == wanted.size && entry->allowance == wanted.allowance &&
-        entry->twin == wanted.twin)
+    if (entry->wanted.sigma == wanted->sigma && entry->wanted.uncut == wanted->uncut &&
+        entry->wanted.allowance == wanted->allowance && entry->twin == twin)
       return entry->resampler;
   }
-  wanted.resampler = wanted.allowance > 0
-      ? choose_gaussian (wanted.size, wanted.allowance, wanted.twin)
-      : design_cells ((int) wanted.size, wanted.twin);
-  g_array_append_val (resamplers->entries, wanted);
-  return wanted.resampler;
-}
-
-const SepResampler *
-sep_resamplers_get_gaussian (
-    SepResamplers *resamplers, double sigma, double allowance, const SepResampler *twin)
-{
-  return look_up (resamplers, (Entry){ .size = sigma, .allowance = allowance, .twin = twin });
+  made.resampler = wanted->allowance > 0 ? choose_gaussian (wanted, twin)
+                                         : design_cells ((int) wanted->sigma, twin);
+  g_array_append_val (resamplers->entries, made);
+  return made.resampler;
 }
 
 const SepResampler *
 sep_resamplers_get_cells (SepResamplers *resamplers, int side, const SepResampler *twin)
 {
-  return look_up (resamplers, (Entry){ .size = side, .twin = twin });
+  return sep_resamplers_get_gaussian (resamplers, &(SepGaussian){ .sigma = side }, twin);
 }
 
 gboolean

@@ -10,6 +10,12 @@ G_BEGIN_DECLS
 
 typedef struct SepResamplers SepResamplers;
 
+typedef struct {
+  double sigma;
+  gboolean uncut; /* else it ends at sep_gaussian_radius () */
+  double allowance; /* the error that is allowed, as a fraction of full scale */
+} SepGaussian;
+
 SepResamplers *sep_resamplers_new (void);
 void sep_resamplers_free (SepResamplers *resamplers);
 
@@ -17,10 +23,10 @@ void sep_resamplers_free (SepResamplers *resamplers);
 void sep_resamplers_trim (SepResamplers *resamplers);
 
 /* The one with the largest decimation whose result, on any picture and with all roundings, lies
- * within `allowance` of full scale of the Gaussian's. It reduces as `twin` does, unless that is
+ * within the allowance of the Gaussian's. It reduces as `twin` does, unless that is
  * NULL. NULL if there is none. */
 const SepResampler *sep_resamplers_get_gaussian (
-    SepResamplers *resamplers, double sigma, double allowance, const SepResampler *twin);
+    SepResamplers *resamplers, const SepGaussian *wanted, const SepResampler *twin);
 
 /* Gives each cell of `side` samples its mean. The side is a multiple of a `twin`'s. */
 const SepResampler *sep_resamplers_get_cells (

@@ -156,7 +156,7 @@ quantize (SepTaps *taps, double low, double high, Mass *weights, Mass *errors)
     *weights = *errors = (Mass){ 0 };
     for (int k = 0; k < taps->count; k++) {
       running += taps->exact[k];
-      taps->fixed[k] = (gint16) (floor (running * scale + 0.5) - given);
+      taps->fixed[k] = (gint32) (floor (running * scale + 0.5) - given);
       given += taps->fixed[k];
       mass_add (weights, taps->fixed[k] / scale);
       mass_add (errors, taps->fixed[k] / scale - taps->exact[k]);

@@ -4,6 +4,8 @@
 
 #include <glib.h>
 
+#include "filter/convolve/deep.h"
+
 G_BEGIN_DECLS
 
 #define SEP_MAX_SIGMA 256
@@ -18,9 +20,10 @@ typedef struct {
   int before; /* 0 <= before < count */
   double exact[SEP_MAX_TAPS];
   float real[SEP_MAX_TAPS];
-  /* Set by sep_taps_quantize_rows () or sep_taps_quantize_columns (). */
+  /* Set by the functions that quantize. */
   int bits; /* fractional */
-  gint16 fixed[SEP_MAX_TAPS];
+  gint32 fixed[SEP_MAX_TAPS];
+  SepDeepPass deep;
 } SepTaps;
 
 /* What the fixed arithmetic's row pass can produce from any 8-bit picture, in levels. */
@@ -53,5 +56,8 @@ void sep_taps_quantize_rows (SepTaps *taps, SepRowRange *range);
 /* Quantizes for the column pass. Returns the bound on both passes' error before the last rounding,
  * in levels; infinite if they overflow the fixed arithmetic. */
 double sep_taps_quantize_columns (SepTaps *taps, const SepRowRange *rows);
+
+/* Quantizes both passes for the deep arithmetic with 2 or 3 bytes, and returns the same bound. */
+double sep_taps_quantize_deep (SepTaps *rows, SepTaps *columns, int depth, int bytes);
 
 G_END_DECLS

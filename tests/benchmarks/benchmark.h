@@ -43,6 +43,8 @@ typedef struct {
   int feather;
   SepFill fill;
   SepShape shape;
+  int radius;
+  SepBorder border;
 } SepBenchCase;
 
 /* clang-format off */

@@ -19,23 +19,24 @@ typedef struct {
   double most_time; /* the target instead */
 } KernelCase;
 
-/* Both end with 0. NPP takes long, so it runs at the few. */
-static const double many_sigmas[] = { 0.5, 1, 1.5, 2, 3, 4, 5, 6, 6.5, 8, 10, 12, 14, 16, 20, 25,
-  32, 50, 64, 100, 128, 184, 256, 0 };
+/* Both end with 0. The many lie on both sides of each change of kernel, where the time jumps. NPP
+ * takes long, so it runs at the few. */
+static const double many_sigmas[] = { 0.5, 1, 1.5, 2, 2.2, 3, 4, 4.2, 5, 6, 6.5, 8, 10, 10.5, 12,
+  12.5, 14, 14.5, 16, 18, 20, 20.5, 22, 25, 28, 32, 36, 40, 44, 50, 64, 100, 128, 184, 256, 0 };
 static const double few_sigmas[] = { 0.5, 1.5, 5, 10, 20, 50, 100, 256, 0 };
 
 static const KernelCase cases[] = {
   { { SEP_BENCH_4K (I420), .sigma = 1.5 }, .copies = 1.6 },
   { { SEP_BENCH_4K (RGB), .sigma = 1.5 }, .copies = 1.6 },
   { { SEP_BENCH_4K (YUY2), .sigma = 1.5 }, .copies = 1.6 },
-  { { SEP_BENCH_4K (P010_10LE), .sigma = 1.5 }, .copies = 1.8 },
-  { .what = { SEP_BENCH_4K (P010_10LE), .sigma = 5 } },
-  { .what = { SEP_BENCH_4K (P010_10LE), .sigma = 10 } },
-  { { SEP_BENCH_4K (P010_10LE), .sigma = 16 }, .copies = 3 },
-  { { SEP_BENCH_4K (P010_10LE), .sigma = 20 }, .copies = 3 },
-  { { SEP_BENCH_4K (P010_10LE), .sigma = 50 }, .copies = 3 },
-  { { SEP_BENCH_4K (P010_10LE), .sigma = 256 }, .copies = 3 },
-  { .what = { SEP_BENCH_4K (P016_LE), .sigma = 20 } },
+  { .what = { SEP_BENCH_4K (I420_10LE), .sigma = 1.5 } },
+  { .what = { SEP_BENCH_4K (I420_10LE), .sigma = 10 } },
+  { .what = { SEP_BENCH_4K (RGBA64_LE), .sigma = 1.5 } },
+  { .what = { SEP_BENCH_4K (RGBA64_LE), .sigma = 10 } },
+  { .what = { SEP_BENCH_1080P (P010_10LE), .sigma = 1.5 } },
+  { .what = { SEP_BENCH_4K (P010_10LE), .sigma = 1.5, .sharpen = TRUE } },
+  { .what = { SEP_BENCH_4K (P010_10LE), .sigma = 1.5, .method = SEP_METHOD_TILED } },
+  { .what = { UNALIGNED (P010_10LE), .sigma = 1.5 } },
   { { UNALIGNED (GRAY8), .sigma = 1.5 }, .copies = 1.6 },
   { { UNALIGNED (NV12), .sigma = 1.5 }, .copies = 1.6 },
   { { UNALIGNED (I420), .sigma = 1.5 }, .copies = 1.6 },
@@ -53,6 +54,17 @@ static const KernelCase cases[] = {
   { .what = { SEP_BENCH_4K (RGBA), .sigma = 5, .method = SEP_METHOD_TILED } },
   { .what = { SEP_BENCH_4K (RGBA), .sigma = 5, .method = SEP_METHOD_TEXTURE } },
 
+  { .what = { SEP_BENCH_4K (RGBA), .sigma = 10, .radius = 30 } },
+  { .what = { SEP_BENCH_4K (RGBA), .sigma = 10, .radius = 30, .method = SEP_METHOD_TILED } },
+  { .what = { SEP_BENCH_4K (RGBA), .sigma = 256, .border = SEP_BORDER_REFLECT } },
+  { .what = { SEP_BENCH_4K (RGBA), .sigma = 256, .border = SEP_BORDER_REFLECT_101 } },
+  { .what = { SEP_BENCH_4K (RGBA), .sigma = 256, .border = SEP_BORDER_WRAP } },
+  { .what = { SEP_BENCH_4K (P010_10LE), .sigma = 10, .border = SEP_BORDER_WRAP } },
+
+  { .what = { SEP_BENCH_4K (A420), .sigma = 1.5, .alpha_weighted = TRUE } },
+  { .what = { SEP_BENCH_4K (NV12), .sigma = 3, .area = SEP_BENCH_BACKGROUND, .moving = TRUE } },
+  { .what = { SEP_BENCH_4K (RGBA64_LE), .sigma = 1.5, .alpha_weighted = TRUE } },
+  { .what = { SEP_BENCH_4K (P010_10LE), .sigma = 2, .area = SEP_BENCH_FACES, .n_boxes = 16 } },
   { { SEP_BENCH_4K (RGBA), .sigma = 1.5, .sharpen = TRUE }, .copies = 1.8 },
   { .what = { SEP_BENCH_4K (RGBA), .sigma = 20, .sharpen = TRUE } },
   { { SEP_BENCH_4K (RGBA), .sigma = 1.5, .alpha_weighted = TRUE }, .copies = 4 },
@@ -251,6 +263,9 @@ sep_bench_run_kernels (const SepBench *bench)
   sep_bench_gpu_fill (bench->gpu, NULL);
   run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (RGBA) }, many_sigmas, 2.5, 1.8);
   run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (NV12) }, many_sigmas, 2.6, 2.6);
+  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (P010_10LE) }, many_sigmas, 3, 3);
+  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (P012_LE) }, many_sigmas, 4, 4);
+  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (P016_LE) }, many_sigmas, 4, 4.5);
   run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (GRAY8) }, few_sigmas, 0, 0);
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
     run_case (bench, &cases[i]);

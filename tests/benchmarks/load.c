@@ -16,6 +16,7 @@ append_settings (GString *name, const SepBenchCase *what)
     [SEP_METHOD_TENSOR] = " tensor",
     [SEP_METHOD_TILED] = " tiled",
     [SEP_METHOD_TEXTURE] = " texture" };
+  static const char *const borders[] = { "clamp", "reflect", "reflect-101", "wrap", "black" };
   static const char *const fills[] = {
     [SEP_FILL_TAPS] = "", [SEP_FILL_CELLS] = " pixelate", [SEP_FILL_COLOUR] = " solid"
   };
@@ -24,6 +25,10 @@ append_settings (GString *name, const SepBenchCase *what)
     g_string_append_printf (name, " region-sigma=%g", what->region_sigma);
   else if (what->sigma > 0)
     g_string_append_printf (name, " sigma=%g", what->sigma);
+  if (what->radius > 0)
+    g_string_append_printf (name, " radius=%d", what->radius);
+  if (what->border != SEP_BORDER_CLAMP)
+    g_string_append_printf (name, " border=%s", borders[what->border]);
   if (what->feather > 0)
     g_string_append_printf (name, " feather=%d", what->feather);
   g_string_append_printf (name, "%s%s%s%s%s", methods[what->method], fills[what->fill],

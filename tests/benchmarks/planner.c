@@ -99,6 +99,8 @@ sep_bench_planner_next (SepBenchPlanner *planner)
   SepConvSettings settings = { .x.sigma = what->sigma,
     .y.sigma = what->sigma,
     .components = SEP_COMPONENT_ALL,
+    .radius = what->radius,
+    .border = what->border,
     .sharpen = what->sharpen ? 1 : 0,
     .alpha_weighted = what->alpha_weighted,
     .area = what->n_boxes > 0 ? SEP_AREA_INSIDE : SEP_AREA_WHOLE,

@@ -4,38 +4,39 @@
 
 #include <type_traits>
 
-#include "cuda/convolve/kernels/segment.cuh"
+#include "cuda/convolve/kernels/block_region.cuh"
 
 /* An arithmetic's read () takes a sample that the border rule has chosen; i or y is -1 for black.
  * Its `source` gives the word at (plane, sample, row of the plane). */
 template <typename Source>
 DEVICE int
-read_level (const Segment &segment, Source source, int channel, int i, int y)
+read_level (const BlockRegion &block, Source source, int channel, int i, int y)
 {
   if ((i | y) < 0)
-    return segment.plane.layout.channels[channel].black;
-  return source (segment.plane, i, segment.plane_row (y)) >> segment.plane.combine.shift;
+    return block.plane.layout.channels[channel].black;
+  return source (block.plane, i, block.plane_row (y)) >> block.plane.combine.shift;
 }
 
 template <typename Number>
 struct UnweightedArithmetic {
   using Value = Number;
+  using Sum = Number;
   using Tap = Number;
 
   template <typename Source>
-  static DEVICE Value read (const Segment &segment, Source source, int channel, int i, int y)
+  static DEVICE Value read (const BlockRegion &block, Source source, int channel, int i, int y)
   {
-    return read_level (segment, source, channel, i, y);
+    return read_level (block, source, channel, i, y);
   }
 
   /* Whether a row's own levels are all that convert () needs. */
-  static DEVICE bool converts (const Segment &)
+  static DEVICE bool converts (const BlockRegion &)
   {
     return true;
   }
 
   /* The value of levels[i], where `levels` is whole pixels. */
-  static DEVICE Value convert (const Segment &, const int *levels, int i)
+  static DEVICE Value convert (const BlockRegion &, const int *levels, int i)
   {
     return levels[i];
   }
@@ -46,14 +47,14 @@ struct FixedArithmetic : UnweightedArithmetic<int> {
   {
     return sum + tap * value;
   }
-  static DEVICE int finish_row (int sum, int bits)
+  static DEVICE int finish_row (const BlockRegion &, const SepLaunchTaps &pass, int sum)
   {
-    return sep_fixed_row (sum, bits);
+    return sep_fixed_row (sum, pass.bits);
   }
 
-  static DEVICE float finish_column (const Segment &segment, int sum, int, int)
+  static DEVICE float finish_column (const BlockRegion &block, int sum, int, int)
   {
-    return sep_fixed_level (sum, segment.patch.column_taps.bits);
+    return sep_fixed_level (sum, block.patch.column_taps.bits);
   }
 };
 
@@ -62,41 +63,100 @@ struct FloatArithmetic : UnweightedArithmetic<float> {
   {
     return fmaf (tap, value, sum);
   }
-  static DEVICE float finish_row (float sum, int)
+  static DEVICE float finish_row (const BlockRegion &, const SepLaunchTaps &, float sum)
   {
     return sum;
   }
-  static DEVICE float finish_column (const Segment &, float sum, int, int)
+  static DEVICE float finish_column (const BlockRegion &, float sum, int, int)
   {
     return sum;
   }
 };
 
-struct GroupedArithmetic : FloatArithmetic {
+/* An exact sum of up to 44 bits, from multipliers several times as fast as those of 64 bits. The
+ * estimate is good to 2^29, and gives the bits that `low` has lost. */
+struct WideSum {
+  uint32_t low;
+  float estimate;
+
+  /* Without its lowest bits, modulo 2^32. */
+  DEVICE uint32_t total (int dropped_bits) const
+  {
+    const int high = __float2int_rn ((estimate - (float) low) * 0x1p-32F);
+
+    return __funnelshift_r (low, high, dropped_bits);
+  }
+};
+
+struct DeepArithmetic : UnweightedArithmetic<int> {
+  using Sum = WideSum;
+
+  template <typename Source>
+  static DEVICE int read (const BlockRegion &block, Source source, int channel, int i, int y)
+  {
+    return sep_deep_sample (
+        read_level (block, source, channel, i, y), block.plane.combine.max_level);
+  }
+
+  static DEVICE int convert (const BlockRegion &block, const int *levels, int i)
+  {
+    return sep_deep_sample (levels[i], block.plane.combine.max_level);
+  }
+
+  static DEVICE Sum add (Sum sum, int tap, int value)
+  {
+    return { sum.low + (uint32_t) tap * value, fmaf ((float) tap, (float) value, sum.estimate) };
+  }
+
+  static DEVICE int finish_row (const BlockRegion &block, const SepLaunchTaps &taps, Sum sum)
+  {
+    const SepDeepPass pass = block.deep_pass (taps);
+
+    return sep_deep_intermediate (&pass, sum.total (pass.dropped_bits));
+  }
+
+  static DEVICE float finish_column (const BlockRegion &block, Sum sum, int, int)
+  {
+    const SepDeepPass pass = block.deep_pass (block.patch.column_taps);
+
+    return sep_deep_level (&pass, block.plane.combine.max_level, sum.total (pass.dropped_bits));
+  }
+};
+
+/* Adds sep_deep_column_product (), whose second term is too small for the estimate to miss. */
+template <int BYTES>
+struct DeepColumns : DeepArithmetic {
+  static DEVICE Sum add (Sum sum, int tap, int value)
+  {
+    if (BYTES == 3)
+      sum.low += sep_deep_tap_byte (tap, 2) * (value & 0xFF00);
+    return DeepArithmetic::add (sum, tap, value >> 16);
+  }
 };
 
 struct WeightedArithmetic {
   using Value = float2; /* weight * level, and weight */
+  using Sum = float2;
   using Tap = float;
 
   template <typename Source>
-  static DEVICE Value read (const Segment &segment, Source source, int channel, int i, int y)
+  static DEVICE Value read (const BlockRegion &block, Source source, int channel, int i, int y)
   {
-    const float weight = find_weight (segment, segment.patch.weights, source, channel, i, y);
+    const float weight = find_weight (block, block.patch.weights, source, channel, i, y);
 
-    return make_float2 (weight * read_level (segment, source, channel, i, y), weight);
+    return make_float2 (weight * read_level (block, source, channel, i, y), weight);
   }
 
-  static DEVICE bool converts (const Segment &segment)
+  static DEVICE bool converts (const BlockRegion &block)
   {
-    return segment.patch.weights == SEP_WEIGHTS_ALPHA &&
-        segment.patch.plane == segment.launch.alpha_plane;
+    return block.patch.weights == SEP_WEIGHTS_ALPHA &&
+        block.patch.plane == block.launch.alpha_plane;
   }
 
   /* A pixel has four channels, with alpha first or last. */
-  static DEVICE Value convert (const Segment &segment, const int *levels, int i)
+  static DEVICE Value convert (const BlockRegion &block, const int *levels, int i)
   {
-    const int alpha = segment.launch.alpha_channel;
+    const int alpha = block.launch.alpha_channel;
     const float weight = i % 4 == alpha ? 1 : alpha == 0 ? levels[i & ~3] : levels[i | 3];
 
     return make_float2 (weight * levels[i], weight);
@@ -107,24 +167,24 @@ struct WeightedArithmetic {
     return make_float2 (fmaf (tap, value.x, sum.x), fmaf (tap, value.y, sum.y));
   }
 
-  static DEVICE Value finish_row (Value sum, int)
+  static DEVICE Value finish_row (const BlockRegion &, const SepLaunchTaps &, Value sum)
   {
     return sum;
   }
 
-  static DEVICE float finish_column (const Segment &segment, Value sum, int i, int y)
+  static DEVICE float finish_column (const BlockRegion &block, Value sum, int i, int y)
   {
-    const SepPlane &layout = segment.plane.layout;
-    const SepCombine &combine = segment.plane.combine;
+    const SepPlane &layout = block.plane.layout;
+    const SepCombine &combine = block.plane.combine;
     const int channel = channel_of (layout, i);
     int fallback = 0;
 
-    if (!sep_is_weighted (segment.patch.weights, layout.channels[channel].component))
+    if (!sep_is_weighted (block.patch.weights, layout.channels[channel].component))
       return sum.x;
-    if (sum.y <= 0 && i < layout.row_samples && y >= segment.top && y < segment.bottom)
+    if (sum.y <= 0 && i < layout.row_samples && y >= block.top && y < block.bottom)
       fallback = combine.conceals
           ? combine.colour[channel]
-          : load_word (segment.launch, segment.input_row (y), i) >> combine.shift;
+          : load_word (block.launch, block.input_row (y), i) >> combine.shift;
     return sep_unweight (sum.x, sum.y, fallback);
   }
 };
@@ -134,7 +194,7 @@ struct WeightedArithmetic {
 template <typename Arithmetic, int RUN, typename Fetch>
 DEVICE void
 sum_taps (const typename Arithmetic::Tap *taps, int count, Fetch fetch,
-    typename Arithmetic::Value (&sums)[RUN])
+    typename Arithmetic::Sum (&sums)[RUN])
 {
   typename Arithmetic::Value window[RUN];
   auto next_tap = taps[0];
@@ -164,18 +224,20 @@ sum_taps (const typename Arithmetic::Tap *taps, int count, Fetch fetch,
 
 template <typename Arithmetic, int RUN, typename Fetch>
 DEVICE void
-convolve (const typename Arithmetic::Tap *taps, int count, Fetch fetch,
-    typename Arithmetic::Value (&sums)[RUN])
+convolve (const BlockRegion &block, const typename Arithmetic::Tap *taps, int count, Fetch fetch,
+    typename Arithmetic::Sum (&sums)[RUN])
 {
-  if constexpr (std::is_same_v<Arithmetic, GroupedArithmetic>) {
+  if constexpr (std::is_same_v<Arithmetic, FloatArithmetic>) {
+    const int group_taps = block.plane.combine.max_level == UINT16_MAX ? SEP_GROUP_TAPS : count;
+
     for (float &sum : sums)
       sum = 0;
-    for (int first = 0; first < count; first += SEP_GROUP_TAPS) {
+    for (int first = 0; first < count; first += group_taps) {
       float group[RUN];
 
       sum_taps<Arithmetic> (
-          taps + first, min (count - first, SEP_GROUP_TAPS),
-          [&] (int k) { return fetch (first + k); }, group);
+          taps + first, min (count - first, group_taps), [&] (int k) { return fetch (first + k); },
+          group);
 #pragma unroll
       for (int r = 0; r < RUN; r++)
         sums[r] += group[r];
@@ -201,36 +263,42 @@ struct RowRun {
 
 template <typename Word, int RUN>
 DEVICE void
-write_column (const Segment &segment, int i, int right, int y, const float (&levels)[RUN])
+write_column (const BlockRegion &block, int i, int right, int y, const float (&levels)[RUN])
 {
   constexpr int COMBINED_ROWS = 8; /* at a time, since each takes three registers */
-  const SepCombine &combine = segment.plane.combine;
+  const SepCombine &combine = block.plane.combine;
 
   if (combine.plain) {
-    store_column<Word, RUN> (segment, i, y, rows_to_write<RUN> (segment, i, right, y),
+    store_column<Word, RUN> (block, i, y, rows_to_write<RUN> (block, i, right, y),
         [&] (int r) { return sep_round (levels[r], combine.max_level) << combine.shift; });
     return;
   }
 #pragma unroll
   for (int first = 0; first < RUN; first += COMBINED_ROWS)
-    combine_column<Word, COMBINED_ROWS> (segment, i, right, y + first, levels + first);
+    combine_column<Word, COMBINED_ROWS> (block, i, right, y + first, levels + first);
 }
 
 /* Runs the column pass for RUN rows of column i, and writes them. */
 template <typename Arithmetic, int RUN, typename Fetch>
 DEVICE void
-finish_columns (const Segment &segment, const typename Arithmetic::Tap *taps, int i, int right,
+finish_columns (const BlockRegion &block, const typename Arithmetic::Tap *taps, int i, int right,
     int y, Fetch fetch)
 {
-  typename Arithmetic::Value sums[RUN];
+  typename Arithmetic::Sum sums[RUN];
   float levels[RUN];
+  const int count = block.patch.column_taps.count;
 
-  convolve<Arithmetic> (taps, segment.patch.column_taps.count, fetch, sums);
+  if constexpr (!std::is_same_v<Arithmetic, DeepArithmetic>)
+    convolve<Arithmetic> (block, taps, count, fetch, sums);
+  else if (block.deep_pass (block.patch.column_taps).bytes == 2)
+    sum_taps<DeepColumns<2>> (taps, count, fetch, sums);
+  else
+    sum_taps<DeepColumns<3>> (taps, count, fetch, sums);
 #pragma unroll
   for (int r = 0; r < RUN; r++)
-    levels[r] = Arithmetic::finish_column (segment, sums[r], i, y + r);
-  if (segment.launch.sample_bytes == 1)
-    write_column<uint8_t> (segment, i, right, y, levels);
+    levels[r] = Arithmetic::finish_column (block, sums[r], i, y + r);
+  if (block.launch.sample_bytes == 1)
+    write_column<uint8_t> (block, i, right, y, levels);
   else
-    write_column<uint16_t> (segment, i, right, y, levels);
+    write_column<uint16_t> (block, i, right, y, levels);
 }

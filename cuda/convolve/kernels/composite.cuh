@@ -310,7 +310,7 @@ template <typename Word, typename Find, typename Paint>
 DEVICE void
 paint_claims (const Tile &tile, Canvas<Word> &canvas, Find find, Paint paint)
 {
-  let_next_kernel_start ();
+  allow_dependent_launch ();
   for (Claim claim; find (claim);) {
     const SepLayer &layer = get_layer (tile, claim.group);
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What the host and the convolution kernels agree on: a launch's argument and its geometry.
  *
- * A launch cuts each patch into vertical strips and each strip into segments, one for each block.
+ * A launch cuts each patch into vertical strips and each strip into segments, one for each thread
+ * block.
  */
 #pragma once
 
@@ -9,6 +10,7 @@
 
 #include "cuda/convolve/kernels/multirate.h"
 #include "filter/convolve/cover.h"
+#include "filter/convolve/deep.h"
 
 #define SEP_LAUNCH_MAX_PATCHES 32
 
@@ -18,14 +20,12 @@
 #define SEP_TENSOR_TILE 16
 #define SEP_TENSOR_WARPS 4
 #define SEP_TENSOR_THREADS (SEP_TENSOR_WARPS * SEP_WARP_SIZE)
-#define SEP_TENSOR_CHUNK 32 /* taps in one matrix product */
+#define SEP_TENSOR_K 32 /* the samples that one matrix product sums: a K step */
 #define SEP_TENSOR_TILE_WORDS 128 /* of the intermediate */
-#define SEP_TENSOR_MAX_FUSED_CHUNKS 2
+#define SEP_TENSOR_MAX_FUSED_K_STEPS 2
 
 #define SEP_TILED_THREADS 256
 #define SEP_TILED_ROWS 32
-#define SEP_TILED_SAMPLES 128
-#define SEP_TILED_RUN 16 /* outputs of one thread */
 #define SEP_TILED_VECTOR 8 /* samples in one load */
 
 #define SEP_COPY_THREADS 128
@@ -35,13 +35,14 @@
 #define SEP_TEXTURE_THREADS 256
 #define SEP_TEXTURE_RUN 8
 
-/* One pass's taps in the launch's table: `count` ints or floats, or SepTapQuads for `tensor`. */
+/* One pass's taps in the launch's table: `count` ints or floats, or what a tensor kernel takes.
+ * In the deep arithmetic a SepDeepPass precedes them. */
 typedef struct {
   uint32_t offset;
   int16_t count;
   int16_t before;
   int16_t bits;
-  int16_t chunks; /* tensor only */
+  int16_t k_steps; /* tensor only */
   uint32_t scale; /* tensor only: takes a row's sum to the upper half of a word */
 } SepLaunchTaps;
 
@@ -62,10 +63,11 @@ typedef struct {
 
 typedef struct {
   int first_block;
-  int n_strips;
+  int n_strips, segment_rows;
   int origin; /* the first strip's first sample: `left`, rounded down to an aligned pixel */
   int left, right, top, bottom;
-  int plane, field, group;
+  int16_t plane, field;
+  int group;
   unsigned weights;
   /* Where two-pass kernels keep the intermediate, and how much each strip has, in 32-bit words. */
   uint32_t scratch_offset, scratch_pitch;
@@ -79,7 +81,6 @@ typedef struct {
   uint32_t *scratch;
   uint64_t scratch_texture;
   int n_patches; /* or pieces */
-  int segment_rows;
   int n_fields;
   int sample_bytes;
   int alpha_plane, alpha_channel;
@@ -109,11 +110,20 @@ sep_strip_samples (int limit, int run, int n_channels)
   return limit - limit % (run * n_channels);
 }
 
-/* How far to each side of a tile its chunks of taps reach. */
+/* The row or column that four lanes serve in each half of a tile. A lane later receives results
+ * 2 m and 2 m + 1 from both halves, and this order makes those four neighbours. */
 SEP_CONSTEXPR int
-sep_tensor_reach (int chunks)
+sep_interleave_halves (int half, int quad)
 {
-  return (SEP_TENSOR_CHUNK * chunks - SEP_TENSOR_TILE) / 2;
+  return 4 * (quad / 2) + 2 * half + quad % 2;
+}
+
+/* The largest radius that so many K steps serve: their samples are a tile and a halo on each side.
+ */
+SEP_CONSTEXPR int
+sep_tensor_radius (int k_steps)
+{
+  return (SEP_TENSOR_K * k_steps - SEP_TENSOR_TILE) / 2;
 }
 
 SEP_CONSTEXPR int
@@ -123,9 +133,9 @@ sep_tensor_warp_tiles (int n_channels)
 }
 
 SEP_CONSTEXPR int
-sep_tensor_halo (int n_channels, int chunks)
+sep_tensor_halo (int n_channels, int k_steps)
 {
-  return sep_round_up (sep_tensor_reach (chunks) * n_channels, 16);
+  return sep_round_up (sep_tensor_radius (k_steps) * n_channels, 16);
 }
 
 /* Pads a row in shared memory so that the rows which a warp accesses at once miss each other's
@@ -140,20 +150,35 @@ sep_tensor_pitch (int n_channels, int bytes)
 
 /* The bytes of a row that a block reads: its strip, and the halo on both sides. */
 SEP_CONSTEXPR int
-sep_tensor_window (int n_channels, int chunks)
+sep_tensor_window (int n_channels, int k_steps)
 {
   return SEP_TENSOR_WARPS * SEP_TENSOR_TILE * sep_tensor_warp_tiles (n_channels) +
-      2 * sep_tensor_halo (n_channels, chunks);
+      2 * sep_tensor_halo (n_channels, k_steps);
 }
 
 /* A block's shared memory holds so many pipeline stages of 16 rows, after a list that says where
  * each byte of the halo comes from if it lies beyond the picture. */
 SEP_CONSTEXPR int
-sep_tensor_shared_bytes (int n_channels, int chunks, int stages)
+sep_tensor_shared_bytes (int n_channels, int k_steps, int stages)
 {
-  return (2 * sep_tensor_halo (n_channels, chunks) + 4) * (int) sizeof (int) +
+  return (2 * sep_tensor_halo (n_channels, k_steps) + 8) * (int) sizeof (uint16_t) +
       stages * SEP_TENSOR_TILE *
-      sep_tensor_pitch (n_channels, sep_tensor_window (n_channels, chunks));
+      sep_tensor_pitch (n_channels, sep_tensor_window (n_channels, k_steps));
+}
+
+/* The outputs of one thread of a tiled kernel. Weights double a value's size, so their tile is half
+ * as wide, which lets it fit the 64 KiB of Turing. */
+SEP_CONSTEXPR int
+sep_tiled_run (int weighted)
+{
+  return weighted ? 8 : 16;
+}
+
+/* Each warp of the row pass takes one run. */
+SEP_CONSTEXPR int
+sep_tiled_samples (int weighted)
+{
+  return SEP_TILED_THREADS / SEP_WARP_SIZE * sep_tiled_run (weighted);
 }
 
 /* The samples that the row pass reads to the left or right of a strip, in whole vectors. */
@@ -174,11 +199,7 @@ sep_tiled_halo (const SepPlane *plane, const SepLaunchTaps *row_taps, int rightw
 /* The values from one row of the input in shared memory to the next. Each lane of a warp reads
  * another row, and an odd pitch puts those reads in different banks. */
 SEP_INLINE int
-sep_tiled_input_pitch (const SepPlane *plane, const SepLaunchTaps *row_taps)
+sep_tiled_input_pitch (const SepPlane *plane, const SepLaunchTaps *row_taps, int samples)
 {
-  return (sep_tiled_halo (plane, row_taps, 0) + SEP_TILED_SAMPLES +
-             sep_tiled_halo (plane, row_taps, 1)) |
-      1;
+  return (sep_tiled_halo (plane, row_taps, 0) + samples + sep_tiled_halo (plane, row_taps, 1)) | 1;
 }
-
-#define SEP_TILED_MIDDLE_PITCH (SEP_TILED_SAMPLES + 1)

@@ -66,6 +66,7 @@ typedef struct {
   SepRange known; /* the reduced samples that the pictures hold */
   SepRange outputs; /* the coarse samples to be made */
   int16_t stride, offset, count;
+  int16_t border; /* of `known`: a SepBorder, which is clamp where the stride is 1 */
   uint32_t taps; /* in the table, with zeros up to whole groups */
 } SepSmoothAxis;
 

@@ -32,7 +32,7 @@ wait_for_input (const SepLaunch &launch)
 {
   if (launch.pieces.follows_pass)
     wait_for_last_kernel ();
-  let_next_kernel_start ();
+  allow_dependent_launch ();
 }
 
 /* What follows waits for the last launch alone, which must therefore outlast those before it. */

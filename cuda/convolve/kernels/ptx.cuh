@@ -52,6 +52,39 @@ pack_saturated (int a, int b, int c, int d)
   return all;
 }
 
+/* Two values clamped to 16 bits, `a` the lower. */
+__device__ __forceinline__ uint32_t
+pack_saturated (int a, int b)
+{
+  uint32_t both;
+
+  asm("cvt.pack.sat.u16.s32 %0, %1, %2;" : "=r"(both) : "r"(b), "r"(a));
+  return both;
+}
+
+/* Four matrices of 8 rows of 16 bytes from shared memory. Each lane names one row, and gets its
+ * part of each matrix as mma () takes it. */
+__device__ __forceinline__ uint4
+load_matrices (const void *row)
+{
+  uint4 parts;
+
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+               : "=r"(parts.x), "=r"(parts.y), "=r"(parts.z), "=r"(parts.w)
+               : "r"((uint32_t) __cvta_generic_to_shared (row))
+               : "memory");
+  return parts;
+}
+
+/* Keeps the compiler from working out before a loop what follows from this value. That would hold
+ * registers throughout, for a branch that is seldom taken. */
+__device__ __forceinline__ int
+unhoisted (int value)
+{
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 __device__ __forceinline__ void
 prefetch (const void *address)
 {

@@ -185,14 +185,41 @@ slide (const Tile &tile, Shared &shared)
           ((const float4 *) shared.rows[r])[lane_index ()];
 }
 
+/* sep_border_index () for consecutive positions, with one division for them all. Without FOLDS the
+ * border is clamp. */
+template <bool FOLDS>
+class BorderWalk
+{
+  static constexpr int NEVER = 1 << 30;
+
+  const int last, mirror, period;
+  int position;
+
+public:
+  DEVICE BorderWalk (int border, int size, int start)
+      : last (size - 1), mirror (border == SEP_BORDER_REFLECT_101 ? 2 * last : NEVER),
+        period (border == SEP_BORDER_WRAP ? size : mirror),
+        position (FOLDS && period != NEVER ? (start % period + period) % period : start)
+  {
+  }
+
+  DEVICE int next ()
+  {
+    const int index = FOLDS ? min (position, mirror - position) : position;
+
+    position = FOLDS && position + 1 == period ? 0 : position + 1;
+    return max (min (index, last), 0);
+  }
+};
+
 /* Smooths four neighbouring columns down to the tile's row. A batch's loads travel together. */
+template <bool FOLDS>
 DEVICE float4
 step_down (const Tile &tile, const float *columns)
 {
   constexpr int BATCH = SEP_GROUP_TAPS / 2;
   const SepSmoothAxis &axis = tile.piece.y;
-  const int top = first_input (axis, tile.top);
-  const int last_row = sep_range_length (axis.known) - 1;
+  BorderWalk<FOLDS> rows (axis.border, sep_range_length (axis.known), first_input (axis, tile.top));
   const int pitch = tile.piece.from.pitch;
   const int count = axis.count;
   const float4 *taps = (const float4 *) tile.taps (axis);
@@ -204,8 +231,7 @@ step_down (const Tile &tile, const float *columns)
 
 #pragma unroll
     for (int t = 0; t < BATCH; t++)
-      values[t] =
-          *(const float4 *) at_row (columns, max (min (top + first + t, last_row), 0), pitch);
+      values[t] = *(const float4 *) at_row (columns, rows.next (), pitch);
 #pragma unroll
     for (int t = 0; t < BATCH; t++) {
       const float4 four = __ldg (taps + first / 4 + t / 4);
@@ -222,14 +248,16 @@ step_down (const Tile &tile, const float *columns)
   return total;
 }
 
+template <bool FOLDS>
 DEVICE void
 step (const Tile &tile, Shared &shared)
 {
   const SepSmoothAxis &axis = tile.piece.x;
   const int last = sep_range_length (axis.known) - 1;
-  const int first = sep_clamp (first_input (axis, tile.left), 0, last) & -4;
-  const int end =
-      sep_clamp (first_input (axis, tile.left + tile.width - 1) + axis.count - 1, 0, last) + 1;
+  const bool clamps = !FOLDS || axis.border == SEP_BORDER_CLAMP; /* else it takes the whole row */
+  const int first = clamps ? sep_clamp (first_input (axis, tile.left), 0, last) & -4 : 0;
+  const int reach = first_input (axis, tile.left + tile.width - 1) + axis.count - 1;
+  const int end = (clamps ? sep_clamp (reach, 0, last) : last) + 1;
   const int n_groups = sep_divide_up (axis.count, SEP_GROUP_TAPS);
   const Divisor row_length (tile.width);
 
@@ -240,7 +268,7 @@ step (const Tile &tile, Shared &shared)
   wait_for_input (tile.launch);
 #pragma unroll 1
   for (int i = 4 * threadIdx.x; first + i < end; i += 4 * THREADS) {
-    const float4 sums = step_down (tile, tile.from + first + i);
+    const float4 sums = step_down<FOLDS> (tile, tile.from + first + i);
     float *row = shared.row + skew (i);
 
     row[0] = sums.x;
@@ -258,14 +286,14 @@ step (const Tile &tile, Shared &shared)
         first_input (axis, tile.left + item - group * tile.width) + group * SEP_GROUP_TAPS - first;
     const float *taps = tile.taps (axis) + group * SEP_GROUP_TAPS;
     const int count = min (axis.count - group * SEP_GROUP_TAPS, SEP_GROUP_TAPS);
+    BorderWalk<FOLDS> columns (axis.border, end - first, start);
     float sum = 0;
 
 #pragma unroll 1
     for (int batch = 0; batch < count; batch += 8)
 #pragma unroll
       for (int t = batch; t < batch + 8; t++)
-        sum = fmaf (
-            __ldg (taps + t), shared.row[skew (max (min (start + t, end - 1 - first), 0))], sum);
+        sum = fmaf (__ldg (taps + t), shared.row[skew (columns.next ())], sum);
     shared.groups[item] = sum;
   }
   __syncthreads ();
@@ -288,8 +316,10 @@ run (const SepLaunch &launch)
 
   if (sep_smooth_slides (&tile.piece))
     slide (tile, shared);
+  else if (tile.piece.x.border == SEP_BORDER_CLAMP && tile.piece.y.border == SEP_BORDER_CLAMP)
+    step<false> (tile, shared);
   else
-    step (tile, shared);
+    step<true> (tile, shared);
   outlast_last_kernel ();
 }
 

@@ -6,7 +6,7 @@
 
 /* On one multiprocessor. More would each have fewer rows for the same halo, and be slower. */
 #define SEP_STREAMED_BLOCKS 12
-#define SEP_STREAMED_ROWS 8 /* in one slab */
+#define SEP_STREAMED_ROWS 8 /* in one step */
 #define SEP_STREAMED_COLUMNS 4 /* of one lane in the column pass */
 #define SEP_STREAMED_SAMPLES (SEP_STREAMED_COLUMNS * SEP_WARP_SIZE)
 

@@ -1,122 +1,109 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Brings a warp's strip to shared memory, a slab of rows at a time, borders included. */
+/* Brings a warp's strip to shared memory, eight rows at a time, borders included. */
 #pragma once
 
 #include <cuda_pipeline.h>
 
-#include "cuda/convolve/kernels/segment.cuh"
+#include "cuda/convolve/kernels/block_region.cuh"
 #include "cuda/convolve/kernels/streamed.h"
 
 constexpr int ROWS = SEP_STREAMED_ROWS;
 constexpr int VECTOR = sizeof (uint4);
 
-/* Serves planes of one, two or four channels that all have the same step. A row of a slab holds
- * the window, which is the strip and its halo. Rows lie an odd number of vectors apart, so that
- * lanes which read one column of them all miss each other's banks. */
-template <typename Word, int RADIUS>
+/* A row of a pipeline stage holds the window, which is the strip and its halo. Rows lie an odd
+ * number of vectors apart, so that lanes which read one column of them all miss each other's banks.
+ */
+template <int RADIUS>
 class StripReader
 {
   static constexpr int STAGES = 2;
   static constexpr int ROW_LANES = SEP_WARP_SIZE / ROWS;
-  static constexpr int VECTOR_WORDS = VECTOR / sizeof (Word);
   /* Halos are whole sectors of the cache, so that no two copies fetch the same one. */
-  static constexpr int BIN_WORDS = 32 / sizeof (Word);
-  static constexpr int MAX_WINDOW =
-      SEP_STREAMED_SAMPLES + 2 * sep_round_up (RADIUS * SEP_MAX_CHANNELS, BIN_WORDS);
-  static constexpr int PITCH = MAX_WINDOW + VECTOR_WORDS;
+  static constexpr int SECTOR = 32;
+  static constexpr int STEP = SEP_MAX_CHANNELS;
+  static constexpr int HALO = sep_round_up (RADIUS * STEP, SECTOR);
+  static constexpr int WINDOW = SEP_STREAMED_SAMPLES + 2 * HALO;
+  static constexpr int PITCH = WINDOW + VECTOR;
 
-  const Segment &segment;
-  const int step, halo;
+  const BlockRegion &block;
   const int left; /* the window's first sample */
   const int end; /* the first row that is not needed */
   const uint8_t *const first_words; /* that the lane copies, in the picture's first row */
-  Word *const slabs;
-  int top; /* of the slab at hand */
+  uint8_t *const stages;
+  int top; /* of the stage at hand */
   int stage = 0;
 
-  DEVICE int window () const
+  DEVICE void prefetch_rows (int into, int first_row) const
   {
-    return SEP_STREAMED_SAMPLES + 2 * halo;
-  }
-
-  DEVICE Word black (int i) const
-  {
-    return segment.plane.layout.channels[i & (step - 1)].black << segment.plane.combine.shift;
-  }
-
-  DEVICE void request (int into, int first_row) const
-  {
-    const int first = lane_index () % ROW_LANES * VECTOR_WORDS;
+    const int first = lane_index () % ROW_LANES * VECTOR;
     const int row = first_row + lane_index () / ROW_LANES;
-    const int source = segment.source_row (row);
-    Word *to = slabs + (into * ROWS + lane_index () / ROW_LANES) * PITCH;
+    const int source = block.source_row (row);
+    uint8_t *to = stages + (into * ROWS + lane_index () / ROW_LANES) * PITCH;
 
     if (source < 0) {
 #pragma unroll 1
-      for (int i = lane_index () % ROW_LANES; i < window (); i += ROW_LANES)
-        to[i] = black (i);
+      for (int i = lane_index () % ROW_LANES; i < WINDOW; i += ROW_LANES)
+        to[i] = block.plane.layout.channels[i & (STEP - 1)].black;
     } else if (row < end) {
-      const Word *from = (const Word *) (first_words +
-          (uint64_t) (unsigned) source * (unsigned) segment.input_step);
-      const unsigned limit = min (left + window (), segment.plane.layout.row_samples);
+      const uint8_t *from = (const uint8_t *) (first_words +
+          (uint64_t) (unsigned) source * (unsigned) block.input_step);
+      const unsigned limit = min (left + WINDOW, block.plane.layout.row_samples);
 
 #pragma unroll
-      for (int i = 0; i < MAX_WINDOW; i += ROW_LANES * VECTOR_WORDS)
+      for (int i = 0; i < WINDOW; i += ROW_LANES * VECTOR)
         if ((unsigned) (left + first + i) < limit)
           __pipeline_memcpy_async (to + first + i, from + i, VECTOR);
     }
     __pipeline_commit ();
   }
 
-  /* Sets sample i, which lies beyond the picture, in every row: from the slab where it can. */
+  /* Sets sample i, which lies beyond the picture, in every row: from the stage where it can. */
   DEVICE void fill_column (int i) const
   {
-    const int pixel = i >> step / 2;
+    const int pixel = i >> 2;
     const int x =
-        sep_border_index (segment.launch.border, pixel, segment.plane.layout.channels[0].width);
-    const int source = i + (x - pixel) * step;
-    Word *rows = slabs + stage * ROWS * PITCH - left;
-    Word words[ROWS];
+        sep_border_index (block.launch.border, pixel, block.plane.layout.channels[0].width);
+    const int source = i + (x - pixel) * STEP;
+    uint8_t *rows = stages + stage * ROWS * PITCH - left;
+    uint8_t words[ROWS];
 
-    if (x >= 0 && (unsigned) (source - left) >= window ()) {
+    if (x >= 0 && (unsigned) (source - left) >= WINDOW) {
 #pragma unroll 1
       for (int r = 0; r < ROWS; r++)
         rows[r * PITCH + i] =
-            ((const Word *) segment.input_row (segment.source_row (top + r)))[source];
+            ((const uint8_t *) block.input_row (block.source_row (top + r)))[source];
       return;
     }
 #pragma unroll
     for (int r = 0; r < ROWS; r++)
-      words[r] = x < 0 ? black (i) : rows[r * PITCH + source];
+      words[r] =
+          x < 0 ? block.plane.layout.channels[i & (STEP - 1)].black : rows[r * PITCH + source];
 #pragma unroll
     for (int r = 0; r < ROWS; r++)
       rows[r * PITCH + i] = words[r];
   }
 
 public:
-  using Room = uint4[STAGES * ROWS * PITCH / VECTOR_WORDS];
+  using Stages = uint4[STAGES * ROWS * PITCH / VECTOR];
 
-  /* Starts on the rows that the segment's outputs depend on. */
-  DEVICE StripReader (const Segment &work, Room &room, int strip_left)
-      : segment (work), step (work.plane.layout.n_channels),
-        halo (sep_round_up (RADIUS * step, BIN_WORDS)), left (strip_left - halo),
-        end (work.bottom + RADIUS),
-        first_words (
-            work.input + (left + lane_index () % ROW_LANES * VECTOR_WORDS) * (int) sizeof (Word)),
-        slabs ((Word *) room), top (work.top - RADIUS)
+  /* Starts on the rows that the block's outputs depend on. */
+  DEVICE StripReader (const BlockRegion &work, Stages &memory, int strip_left)
+      : block (work), left (strip_left - HALO), end (work.bottom + RADIUS),
+        first_words (work.input + (left + lane_index () % ROW_LANES * VECTOR)),
+        stages ((uint8_t *) memory), top (work.top - RADIUS)
   {
 #pragma unroll 1
     for (int i = 0; i < STAGES; i++)
-      request (i, top + i * ROWS);
+      prefetch_rows (i, top + i * ROWS);
   }
 
-  /* Waits for the next slab, and gives the strip's first sample in one of its rows. */
-  DEVICE const Word *acquire (int row) const
+  /* Waits for the next stage, and gives the strip's first sample in one of its rows. */
+  DEVICE const uint8_t *acquire (int row) const
   {
-    const int row_samples = segment.plane.layout.row_samples;
-    const int n_before = max (RADIUS * step - (left + halo), 0);
+    const int row_samples = block.plane.layout.row_samples;
+    const int n_before = max (RADIUS * STEP - (left + HALO), 0);
     const int n_after = sep_clamp (
-        left + halo + SEP_STREAMED_SAMPLES + RADIUS * step - row_samples, 0, RADIUS * step);
+        left + HALO + SEP_STREAMED_SAMPLES + RADIUS * STEP - row_samples, 0, RADIUS * STEP);
 
     __pipeline_wait_prior (STAGES - 1);
     __syncwarp ();
@@ -126,13 +113,13 @@ public:
         fill_column (index < 0 ? index : row_samples + index);
       __syncwarp ();
     }
-    return slabs + (stage * ROWS + row) * PITCH + halo;
+    return stages + (stage * ROWS + row) * PITCH + HALO;
   }
 
-  /* Starts another slab on its way into that room, which no lane reads any more. */
+  /* Starts loading more rows into that stage, which no lane reads any more. */
   DEVICE void release ()
   {
-    request (stage, top + STAGES * ROWS);
+    prefetch_rows (stage, top + STAGES * ROWS);
     stage = stage == STAGES - 1 ? 0 : stage + 1;
     top += ROWS;
   }

@@ -19,16 +19,18 @@ class RowReader
   static constexpr int WARP_ROWS = TILE / SEP_TENSOR_WARPS;
   static constexpr int ROW_THREADS = SEP_WARP_SIZE / WARP_ROWS;
   static constexpr int ROW_STEP = ROW_THREADS * VECTOR;
+  static constexpr int BLACK = (uint16_t) -1; /* no pixel begins that far into a row */
   /* The border is filled by the pixel where that is one access, and else by the byte. */
   static constexpr int UNIT = P::TAP_SETS == 1 && P::CHANNELS != 3 ? P::CHANNELS : 1;
   using Unit =
       std::conditional_t<UNIT == 4, uint32_t, std::conditional_t<UNIT == 2, uint16_t, uint8_t>>;
 
-  const Segment &segment;
+  const BlockRegion &block;
   const int halo, window, pitch;
   const int left; /* the window's first byte in a row of the plane */
-  /* For each unit of the window beyond the picture, the byte where its stand-in begins, or -1. */
-  int *const sources;
+  /* For each unit of the window beyond the picture, the byte where its stand-in begins, or BLACK.
+   */
+  uint16_t *const sources;
   uint8_t *const stages;
   int n_beyond;
 
@@ -37,16 +39,16 @@ class RowReader
   uint8_t *to;
   int length;
   int row;
-  int unrequested; /* steps of 16 rows */
+  int steps_left; /* of 16 rows, yet to be prefetched */
 
   const uint8_t *lane_pixels; /* in the stage last returned */
   int stage = STAGES - 1;
 
   /* Only packed 4:2:2 can end on a spare sample. Looking for one in the other formats too slows the
-   * wide kernel by 9%. */
+   * kernel for radius 24 by 9%. */
   DEVICE int right_border () const
   {
-    const SepPlane &layout = segment.plane.layout;
+    const SepPlane &layout = block.plane.layout;
 
     return P::TAP_SETS == 2 ? sep_plane_real_samples (&layout) : layout.row_samples;
   }
@@ -66,7 +68,7 @@ class RowReader
   /* Which of its 16 rows a stage holds at this index. */
   static DEVICE int row_at (unsigned index)
   {
-    return interleave_halves (index / 8, index % 8);
+    return sep_interleave_halves (index / 8, index % 8);
   }
 
   DEVICE Unit black (int i) const
@@ -74,7 +76,7 @@ class RowReader
     Unit unit = 0;
 
     for (int k = 0; k < UNIT; k++)
-      unit |= segment.plane.layout.channels[UNIT == 1 ? channel_at (i) : k].black << 8 * k;
+      unit |= block.plane.layout.channels[UNIT == 1 ? channel_at (i) : k].black << 8 * k;
     return unit;
   }
 
@@ -94,9 +96,9 @@ class RowReader
     for (int index = threadIdx.x; index < n_beyond; index += SEP_TENSOR_THREADS) {
       const int c = channel_at (beyond (index));
       const SepChannel channel = { .step = P::step (c),
-        .width = segment.plane.layout.channels[c].width };
+        .width = block.plane.layout.channels[c].width };
 
-      sources[index] = sep_border_sample (segment.launch.border, &channel, beyond (index));
+      sources[index] = sep_border_sample (block.launch.border, &channel, beyond (index));
     }
   }
 
@@ -114,7 +116,7 @@ class RowReader
         return *(Unit *) (rows + r * pitch + byte);
       };
 
-      if (source < 0) {
+      if (source == BLACK) {
         for (int r = 0; r < WARP_ROWS; r++)
           unit_at (r, i) = black (i);
       } else if ((unsigned) (source - left) >= window) {
@@ -122,9 +124,9 @@ class RowReader
 
 #pragma unroll 1
         for (int r = 0; r < WARP_ROWS; r++)
-          unit_at (r, i) = *(
-              const Unit *) (segment.input_row (segment.source_row (top + row_at (first_row + r))) +
-              source);
+          unit_at (r, i) =
+              *(const Unit *) (block.input_row (block.source_row (top + row_at (first_row + r))) +
+                  source);
       } else if (source != i) {
         Unit units[WARP_ROWS];
 
@@ -138,14 +140,14 @@ class RowReader
 
 public:
   /* Starts on so many steps of 16 rows from row `top` down. Takes sep_tensor_shared_bytes (). */
-  DEVICE RowReader (const Segment &work, void *shared, int chunks, int top, int n_steps)
-      : segment (work), halo (sep_tensor_halo (P::CHANNELS, chunks)),
-        window (sep_tensor_window (P::CHANNELS, chunks)),
+  DEVICE RowReader (const BlockRegion &work, void *shared, int k_steps, int top, int n_steps)
+      : block (work), halo (sep_tensor_halo (P::CHANNELS, k_steps)),
+        window (sep_tensor_window (P::CHANNELS, k_steps)),
         pitch (sep_tensor_pitch (P::CHANNELS, window)),
         left (work.patch.origin + work.strip * SEP_TENSOR_WARPS * P::WARP_BYTES - halo),
-        sources ((int *) shared),
-        stages ((uint8_t *) shared + sep_tensor_shared_bytes (P::CHANNELS, chunks, 0)),
-        row (top + row_at (threadIdx.x / ROW_THREADS)), unrequested (n_steps)
+        sources ((uint16_t *) shared),
+        stages ((uint8_t *) shared + sep_tensor_shared_bytes (P::CHANNELS, k_steps, 0)),
+        row (top + row_at (threadIdx.x / ROW_THREADS)), steps_left (n_steps)
   {
     const int row_bytes = work.plane.layout.row_samples;
     const int first = max (-left, 0) + threadIdx.x % ROW_THREADS * VECTOR;
@@ -156,7 +158,7 @@ public:
 #pragma unroll 1
     for (int i = 0; i < STAGES - 1; i++) {
       to += TILE * pitch;
-      request ();
+      prefetch_rows ();
     }
 
     lane_pixels = stages + (stage * TILE + quad_index ()) * pitch + (warp_left () - left) +
@@ -175,20 +177,20 @@ public:
     return left + halo + warp_index () * P::WARP_BYTES;
   }
 
-  /* Starts loading 16 more rows, into the stage that next () has released. */
-  DEVICE void request ()
+  /* Starts the asynchronous copy of 16 more rows, into the stage that next () has released. */
+  DEVICE void prefetch_rows ()
   {
-    int source = row, bytes = unrequested > 0 ? length : 0;
+    int source = row, bytes = steps_left > 0 ? length : 0;
 
-    if ((unsigned) row >= segment.field_height && unrequested > 0) {
-      source = segment.source_row (row);
+    if ((unsigned) row >= block.field_height && steps_left > 0) {
+      source = block.source_row (row);
       if (source < 0) {
         fill_black_row ();
         bytes = 0;
       }
     }
 
-    const uint8_t *vectors = from + (uint64_t) (unsigned) source * (unsigned) segment.input_step;
+    const uint8_t *vectors = from + (uint64_t) (unsigned) source * (unsigned) block.input_step;
 
 #pragma unroll 4
     for (int i = 0; i < window; i += ROW_STEP)
@@ -196,11 +198,12 @@ public:
         __pipeline_memcpy_async (to + i, vectors + i, VECTOR);
     __pipeline_commit ();
     row += TILE;
-    unrequested--;
+    steps_left--;
   }
 
   /* Waits for the next stage and releases the one before it. Gives the lane's four pixels of the
-   * warp's first tile, in its row of each half. The whole block calls it, and then request (). */
+   * warp's first tile, in its row of each half. The whole block calls it, and then prefetch_rows
+   * (). */
   DEVICE void next (const uint8_t *(&pixels)[2])
   {
     to += (stage == 0 ? 1 - STAGES : 1) * TILE * pitch;

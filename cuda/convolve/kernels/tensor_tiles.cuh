@@ -1,16 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The fixed arithmetic as matrix products on the tensor cores.
  *
- * One pass over a tile of 16 x 16 samples is a banded matrix of taps times the samples around the
- * tile, in chunks of 32. Taps and the intermediate are split into bytes, which keeps it exact.
+ * One pass over a tile of 16 x 16 samples is a banded (Toeplitz) matrix of taps times the samples
+ * of the tile and its halo. mma.m16n8k32 takes 32 of those samples at a time, which is one K step,
+ * and gives 16 x 8 accumulators. So a tile has two halves, and `half` is 0 or 1. Taps and the
+ * intermediate are split into high and low bytes, which keeps the products exact.
  *
  * Lane l of a warp is member l % 4 of quad l / 4. Rows and columns are numbered so that every
- * register holds four neighbours, and the row pass's sums already lie where the column pass needs
- * its operands: nothing moves between lanes. */
+ * register holds four neighbours, and the row pass's accumulators already lie where the column pass
+ * needs its operands: nothing moves between lanes. */
 #pragma once
 
 #include "cuda/convolve/kernels/ptx.cuh"
-#include "cuda/convolve/kernels/segment.cuh"
+#include "cuda/convolve/kernels/block_region.cuh"
 
 constexpr int TILE = SEP_TENSOR_TILE;
 
@@ -26,15 +28,8 @@ quad_member ()
   return lane_index () % 4;
 }
 
-/* The row or column that a quad serves in each half of a tile. A lane later receives the results of
- * quads 2 m and 2 m + 1 from both halves, and this order makes those four neighbours. */
-DEVICE int
-interleave_halves (int half, int quad)
-{
-  return 4 * (quad / 2) + 2 * half + quad % 2;
-}
-
-/* How a warp's bytes of a row split into tiles, given the steps of the even and odd channels. */
+/* How a warp's bytes of a row split into tiles of one channel each. A step is the bytes from one
+ * sample of a channel to its next. Only in packed 4:2:2 do even and odd channels differ in it. */
 template <int EVEN_STEP, int ODD_STEP>
 struct Packing {
   static constexpr int CHANNELS = EVEN_STEP > ODD_STEP ? EVEN_STEP : ODD_STEP;
@@ -80,8 +75,9 @@ with_packing (const SepPlane &layout, Body body)
     body (Packing<4, 4> ());
 }
 
-/* A lane's part of one chunk of the banded matrix. */
-struct TapChunk {
+/* A lane's fragment of the banded matrix for one K step: the taps' high bytes, and their low ones.
+ */
+struct TapFragment {
   uint4 high, low;
 };
 
@@ -92,23 +88,23 @@ class TapReader
   const SepTapQuad *quads;
 
 public:
-  DEVICE TapReader (const Segment &segment, const SepLaunchTaps &pass, int first)
-      : quads (segment.taps<SepTapQuad> (pass) + (TILE + 4 * quad_member () - first))
+  DEVICE TapReader (const BlockRegion &block, const SepLaunchTaps &pass, int first)
+      : quads (block.taps<SepTapQuad> (pass) + (TILE + 4 * quad_member () - first))
   {
   }
 
   /* Word by word, so that each lands in the register where the product needs it. */
-  DEVICE TapChunk next ()
+  DEVICE TapFragment next ()
   {
     const SepTapQuad *parts[] = { quads, quads - APART, quads + TILE, quads + TILE - APART };
-    TapChunk chunk;
+    TapFragment k_step;
 
-    chunk.high = make_uint4 (__ldg (&parts[0]->high), __ldg (&parts[1]->high),
+    k_step.high = make_uint4 (__ldg (&parts[0]->high), __ldg (&parts[1]->high),
         __ldg (&parts[2]->high), __ldg (&parts[3]->high));
-    chunk.low = make_uint4 (__ldg (&parts[0]->low), __ldg (&parts[1]->low), __ldg (&parts[2]->low),
+    k_step.low = make_uint4 (__ldg (&parts[0]->low), __ldg (&parts[1]->low), __ldg (&parts[2]->low),
         __ldg (&parts[3]->low));
-    quads += SEP_TENSOR_CHUNK;
-    return chunk;
+    quads += SEP_TENSOR_K;
+    return k_step;
   }
 };
 
@@ -118,13 +114,13 @@ class RowTapReader
   TapReader<2> even, odd;
 
 public:
-  DEVICE explicit RowTapReader (const Segment &segment)
-      : even (segment, segment.patch.row_taps[0], interleave_halves (0, quad_index ())),
-        odd (segment, segment.patch.row_taps[1], interleave_halves (0, quad_index ()))
+  DEVICE explicit RowTapReader (const BlockRegion &block)
+      : even (block, block.patch.row_taps[0], sep_interleave_halves (0, quad_index ())),
+        odd (block, block.patch.row_taps[1], sep_interleave_halves (0, quad_index ()))
   {
   }
 
-  DEVICE void next (TapChunk (&taps)[P::TAP_SETS])
+  DEVICE void next (TapFragment (&taps)[P::TAP_SETS])
   {
     taps[0] = even.next ();
     if constexpr (P::TAP_SETS == 2)
@@ -133,9 +129,9 @@ public:
 };
 
 DEVICE TapReader<TILE / 2>
-read_column_taps (const Segment &segment)
+read_column_taps (const BlockRegion &block)
 {
-  return { segment, segment.patch.column_taps, quad_index () };
+  return { block, block.patch.column_taps, quad_index () };
 }
 
 /* One channel of four pixels. The compiler shares loads and shuffles between the channels. */
@@ -165,24 +161,24 @@ gather (const uint8_t *pixels, int step, int phase)
       phase % 2 == 0 ? 0x5410 : 0x7632);
 }
 
-/* One step of Horner's rule. Partial sums may wrap; the whole sum fits. */
+/* One step of Horner's rule in base 256. Partial sums may wrap; the whole sum fits. */
 DEVICE int
-carry (int higher, int lower)
+horner_step (int higher, int lower)
 {
   return (uint32_t) higher * 256 + lower;
 }
 
-/* The row pass over half a tile's rows, by the taps' high and low bytes. */
+/* The row pass's accumulators for half a tile, for the taps' high bytes and their low bytes. */
 struct RowSums {
   int high[4];
   int low[4];
 };
 
-/* `row` is as a RowReader gives it, and the chunk begins at `first_pixel` of each tile. */
+/* `row` is as a RowReader gives it, and the K step begins at `first_pixel` of each tile. */
 template <typename P>
 DEVICE void
-add_row_chunk (RowSums (&sums)[P::TILES], const TapChunk (&taps)[P::TAP_SETS], const uint8_t *row,
-    int first_pixel)
+add_row_k_step (RowSums (&sums)[P::TILES], const TapFragment (&taps)[P::TAP_SETS],
+    const uint8_t *row, int first_pixel)
 {
 #pragma unroll
   for (int tile = 0; tile < P::TILES; tile++) {
@@ -208,15 +204,15 @@ round_row_pair (const RowSums &sums, int column_half, uint32_t scale)
   for (int r = 0; r < 2; r++) {
     const int i = 2 * column_half + r;
 
-    lifted[r] = carry (sums.high[i], sums.low[i]) * scale + 0x8000;
+    lifted[r] = horner_step (sums.high[i], sums.low[i]) * scale + 0x8000;
   }
   return __byte_perm (lifted[0], lifted[1], 0x7362);
 }
 
-/* A lane's part of a tile of the intermediate: the high and low bytes of four rows, for its column
- * in the first half (x, y) and in the second (z, w). */
+/* Rounds the row pass's accumulators to 16 bits, as the column pass's operands: the high and low
+ * bytes of four rows, for the lane's column in the first half (x, y) and in the second (z, w). */
 DEVICE uint4
-finish_rows (const RowSums &upper, const RowSums &lower, uint32_t scale)
+round_to_intermediate (const RowSums &upper, const RowSums &lower, uint32_t scale)
 {
   const uint32_t first[] = { round_row_pair (upper, 0, scale), round_row_pair (lower, 0, scale) };
   const uint32_t second[] = { round_row_pair (upper, 1, scale), round_row_pair (lower, 1, scale) };
@@ -226,18 +222,18 @@ finish_rows (const RowSums &upper, const RowSums &lower, uint32_t scale)
       __byte_perm (second[0], second[1], 0x5410));
 }
 
-/* Adds to half a tile's column sums the products of a chunk's bytes that weigh 256^POWER. */
-template <int POWER>
+/* Adds to half a tile's accumulators one K step's products of bytes that weigh 256^BYTE_PLACE. */
+template <int BYTE_PLACE>
 DEVICE void
 add_column_products (
-    int (&sums)[4], const TapChunk &taps, const uint4 &upper, const uint4 &lower, int half)
+    int (&sums)[4], const TapFragment &taps, const uint4 &upper, const uint4 &lower, int half)
 {
   const uint32_t high[] = { half ? upper.z : upper.x, half ? lower.z : lower.x };
   const uint32_t low[] = { half ? upper.w : upper.y, half ? lower.w : lower.y };
 
-  if constexpr (POWER == 2) {
+  if constexpr (BYTE_PLACE == 2) {
     mma<int8_t, int8_t> (sums, taps.high, high[0], high[1]);
-  } else if constexpr (POWER == 1) {
+  } else if constexpr (BYTE_PLACE == 1) {
     mma<int8_t, uint8_t> (sums, taps.high, low[0], low[1]);
     mma<uint8_t, int8_t> (sums, taps.low, high[0], high[1]);
   } else {
@@ -245,7 +241,7 @@ add_column_products (
   }
 }
 
-/* A lane's column sums in a tile, as the products leave them. */
+/* A lane's accumulators for one tile of the column pass. */
 struct TileSums {
   int halves[2][4];
 

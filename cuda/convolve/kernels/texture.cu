@@ -8,18 +8,18 @@
 constexpr int RUN = SEP_TEXTURE_RUN;
 
 DEVICE int
-strip_width (const Segment &segment)
+strip_width (const BlockRegion &block)
 {
-  return sep_strip_samples (SEP_TEXTURE_THREADS, RUN, segment.plane.layout.n_channels);
+  return sep_strip_samples (SEP_TEXTURE_THREADS, RUN, block.plane.layout.n_channels);
 }
 
 /* The index of the first word of the strip's row, counted from the patch's top. */
 template <typename Value>
 DEVICE uint32_t
-scratch_row (const Segment &segment, int y)
+scratch_row (const BlockRegion &block, int y)
 {
-  return segment.patch.scratch_offset + segment.strip * segment.patch.scratch_pitch +
-      (y - segment.patch.top) * SEP_TEXTURE_THREADS * (sizeof (Value) / sizeof (uint32_t));
+  return block.patch.scratch_offset + block.strip * block.patch.scratch_pitch +
+      (y - block.patch.top) * SEP_TEXTURE_THREADS * (sizeof (Value) / sizeof (uint32_t));
 }
 
 /* Each warp takes a row, and each of its lanes a run. */
@@ -28,12 +28,12 @@ DEVICE void
 filter_rows (const SepLaunch &launch)
 {
   using Value = typename Arithmetic::Value;
-  const Segment segment (launch);
-  const SepPlane &layout = segment.plane.layout;
+  const BlockRegion block (launch);
+  const SepPlane &layout = block.plane.layout;
   const RowRun<RUN> run (layout, lane_index ());
   const SepChannel &channel = layout.channels[run.channel];
-  const SepLaunchTaps &pass = segment.patch.row_taps[run.channel % 2];
-  const int first = segment.patch.origin + segment.strip * strip_width (segment) + run.first;
+  const SepLaunchTaps &pass = block.patch.row_taps[run.channel % 2];
+  const int first = block.patch.origin + block.strip * strip_width (block) + run.first;
   const int first_x = first / run.step - pass.before;
   const int phase = first % run.step;
   const auto texture = [&] (const SepLaunchPlane &plane, int i, int row) -> int {
@@ -41,30 +41,30 @@ filter_rows (const SepLaunch &launch)
                                     : tex2D<uint16_t> (plane.texture, i, row);
   };
 
-  if (run.first >= strip_width (segment) || first >= segment.patch.right)
+  if (run.first >= strip_width (block) || first >= block.patch.right)
     return;
-  for (int y = segment.top + warp_index (); y < segment.bottom; y += RUN) {
-    const int row = segment.source_row (y);
-    Value *middle = (Value *) (launch.scratch + scratch_row<Value> (segment, y)) + run.first;
-    Value sums[RUN];
+  for (int y = block.top + warp_index (); y < block.bottom; y += RUN) {
+    const int row = block.source_row (y);
+    Value *intermediate = (Value *) (launch.scratch + scratch_row<Value> (block, y)) + run.first;
+    typename Arithmetic::Sum sums[RUN];
 
     convolve<Arithmetic> (
-        segment.taps<typename Arithmetic::Tap> (pass), pass.count,
+        block, block.taps<typename Arithmetic::Tap> (pass), pass.count,
         [&] (int k) {
           const int x = sep_border_index (launch.border, first_x + k, channel.width);
 
-          return Arithmetic::read (segment, texture, run.channel, x * run.step + phase, row);
+          return Arithmetic::read (block, texture, run.channel, x * run.step + phase, row);
         },
         sums);
 #pragma unroll
     for (int r = 0; r < RUN; r++)
-      middle[r * run.step] = Arithmetic::finish_row (sums[r], pass.bits);
+      intermediate[r * run.step] = Arithmetic::finish_row (block, pass, sums[r]);
   }
 }
 
 template <typename Value>
 DEVICE Value
-fetch_middle (const SepLaunch &launch, uint32_t row, int column)
+fetch_intermediate (const SepLaunch &launch, uint32_t row, int column)
 {
   constexpr int WORDS = sizeof (Value) / sizeof (uint32_t);
   uint32_t words[WORDS];
@@ -82,16 +82,16 @@ DEVICE void
 filter_columns (const SepLaunch &launch)
 {
   using Value = typename Arithmetic::Value;
-  const Segment segment (launch);
-  const int left = segment.patch.origin + segment.strip * strip_width (segment);
+  const BlockRegion block (launch);
+  const int left = block.patch.origin + block.strip * strip_width (block);
 
-  if (left + warp_index () * SEP_WARP_SIZE >= segment.patch.right)
+  if (left + warp_index () * SEP_WARP_SIZE >= block.patch.right)
     return;
-  for (int y = segment.top; y < segment.bottom; y += RUN)
-    finish_columns<Arithmetic, RUN> (segment,
-        segment.taps<typename Arithmetic::Tap> (segment.patch.column_taps), left + threadIdx.x,
-        left + strip_width (segment), y, [&] (int k) {
-          return fetch_middle<Value> (launch, scratch_row<Value> (segment, y + k), threadIdx.x);
+  for (int y = block.top; y < block.bottom; y += RUN)
+    finish_columns<Arithmetic, RUN> (block,
+        block.taps<typename Arithmetic::Tap> (block.patch.column_taps), left + threadIdx.x,
+        left + strip_width (block), y, [&] (int k) {
+          return fetch_intermediate<Value> (launch, scratch_row<Value> (block, y + k), threadIdx.x);
         });
 }
 
@@ -111,9 +111,9 @@ __launch_bounds__ (SEP_TEXTURE_THREADS)
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_TEXTURE_THREADS)
-    sep_texture_rows_grouped (const __grid_constant__ SepLaunch launch)
+    sep_texture_rows_deep (const __grid_constant__ SepLaunch launch)
 {
-  filter_rows<GroupedArithmetic> (launch);
+  filter_rows<DeepArithmetic> (launch);
 }
 
 extern "C" __global__ void
@@ -139,9 +139,9 @@ __launch_bounds__ (SEP_TEXTURE_THREADS)
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_TEXTURE_THREADS)
-    sep_texture_columns_grouped (const __grid_constant__ SepLaunch launch)
+    sep_texture_columns_deep (const __grid_constant__ SepLaunch launch)
 {
-  filter_columns<GroupedArithmetic> (launch);
+  filter_columns<DeepArithmetic> (launch);
 }
 
 extern "C" __global__ void

@@ -9,7 +9,7 @@ __launch_bounds__ (SEP_UPLOAD_THREADS) sep_upload (const SepUpload upload)
 {
   const unsigned i = blockIdx.x * SEP_UPLOAD_THREADS + threadIdx.x;
 
-  let_next_kernel_start ();
+  allow_dependent_launch ();
   if (i < upload.n_vectors)
     ((uint4 *) upload.to)[i] = ((const uint4 *) upload.from)[i];
   /* What follows waits for this alone, and then overwrites the last job's scratch. */

@@ -18,8 +18,8 @@ prepare (SepRunner *runner, G_GNUC_UNUSED GByteArray *table)
       const SepBatchPatch copy = {
         .patch = { .right = (int) sep_layout_row_bytes (layout, p),
             .bottom = layout->planes[p].height,
-            .plane = p,
-            .field = field },
+            .plane = (gint16) p,
+            .field = (gint16) field },
         .strip_samples = SEP_COPY_BYTES,
       };
 

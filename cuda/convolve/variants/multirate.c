@@ -236,7 +236,9 @@ find_smooth_width (const SepSmoothPiece *piece)
   const SepSmoothAxis *x = &piece->x;
   const int at_once =
       4 * SEP_SMOOTH_THREADS; /* the reduced samples that a stepping block takes at once */
-  const int window = 2 * x->count < at_once ? at_once : SEP_SMOOTH_WINDOW;
+  /* A border that mirrors or wraps needs the whole row. */
+  const int window =
+      2 * x->count < at_once && x->border == SEP_BORDER_CLAMP ? at_once : SEP_SMOOTH_WINDOW;
   const int fitting = sep_range_length (x->known) <= window
       ? sep_range_length (x->outputs)
       : (window - 3 - x->count) / x->stride + 1;

@@ -4,14 +4,14 @@
 
 extern const unsigned long long sep_cuda_tensor_fused_image[];
 
-/* A narrow kernel takes one chunk of taps, and a wide one SEP_TENSOR_MAX_FUSED_CHUNKS. */
+/* By the largest radius that they serve, in one K step or two, and by their epilogue. */
 enum {
-  NARROW_PLAIN,
-  NARROW_ADJUSTED,
-  NARROW_COMBINED,
-  WIDE_PLAIN,
-  WIDE_ADJUSTED,
-  WIDE_COMBINED,
+  RADIUS_8_ROUND,
+  RADIUS_8_SHARPEN,
+  RADIUS_8_BLEND,
+  RADIUS_24_ROUND,
+  RADIUS_24_SHARPEN,
+  RADIUS_24_BLEND,
 };
 
 static SepBatchPatch
@@ -22,11 +22,11 @@ describe (const SepWork *work, const SepPatch *patch)
   SepLaunchTaps *rows = described.patch.row_taps;
   SepLaunchTaps *columns = &described.patch.column_taps;
 
-  rows[0].chunks = rows[1].chunks = columns->chunks = MAX (rows[0].chunks, columns->chunks);
-  described.kernel = combine->plain                         ? NARROW_PLAIN
-      : combine->area == SEP_AREA_WHOLE && !combine->chroma ? NARROW_ADJUSTED
-                                                            : NARROW_COMBINED;
-  described.kernel += columns->chunks == 1 ? NARROW_PLAIN : WIDE_PLAIN;
+  rows[0].k_steps = rows[1].k_steps = columns->k_steps = MAX (rows[0].k_steps, columns->k_steps);
+  described.kernel = combine->plain                         ? RADIUS_8_ROUND
+      : combine->area == SEP_AREA_WHOLE && !combine->chroma ? RADIUS_8_SHARPEN
+                                                            : RADIUS_8_BLEND;
+  described.kernel += columns->k_steps == 1 ? RADIUS_8_ROUND : RADIUS_24_ROUND;
   return described;
 }
 
@@ -34,7 +34,7 @@ static gboolean
 serves (const SepWork *work, const SepPatch *patch)
 {
   return patch->arithmetic == SEP_ARITHMETIC_FIXED &&
-      describe (work, patch).patch.column_taps.chunks <= SEP_TENSOR_MAX_FUSED_CHUNKS;
+      describe (work, patch).patch.column_taps.k_steps <= SEP_TENSOR_MAX_FUSED_K_STEPS;
 }
 
 static gboolean
@@ -43,7 +43,7 @@ launch (SepRunner *runner, SepBatch *batch, GError **error)
   const SepPass pass = {
     .kernel = batch->kernel,
     .step_rows = SEP_TENSOR_TILE,
-    .start_rows = batch->kernel < WIDE_PLAIN ? 12 : 28,
+    .start_rows = batch->kernel < RADIUS_24_ROUND ? 12 : 28,
   };
 
   return sep_batch_run_pass (runner, &batch->launch, &pass, error);
@@ -60,12 +60,12 @@ const SepVariant sep_variant_tensor_fused = {
   .method = SEP_METHOD_TENSOR,
   .image = sep_cuda_tensor_fused_image,
   .kernels = {
-    [NARROW_PLAIN] = { "sep_tensor_narrow_plain", SEP_TENSOR_THREADS },
-    [NARROW_ADJUSTED] = { "sep_tensor_narrow_adjusted", SEP_TENSOR_THREADS },
-    [NARROW_COMBINED] = { "sep_tensor_narrow_combined", SEP_TENSOR_THREADS },
-    [WIDE_PLAIN] = { "sep_tensor_wide_plain", SEP_TENSOR_THREADS },
-    [WIDE_ADJUSTED] = { "sep_tensor_wide_adjusted", SEP_TENSOR_THREADS },
-    [WIDE_COMBINED] = { "sep_tensor_wide_combined", SEP_TENSOR_THREADS },
+    [RADIUS_8_ROUND] = { "sep_tensor_radius_8_round", SEP_TENSOR_THREADS },
+    [RADIUS_8_SHARPEN] = { "sep_tensor_radius_8_sharpen", SEP_TENSOR_THREADS },
+    [RADIUS_8_BLEND] = { "sep_tensor_radius_8_blend", SEP_TENSOR_THREADS },
+    [RADIUS_24_ROUND] = { "sep_tensor_radius_24_round", SEP_TENSOR_THREADS },
+    [RADIUS_24_SHARPEN] = { "sep_tensor_radius_24_sharpen", SEP_TENSOR_THREADS },
+    [RADIUS_24_BLEND] = { "sep_tensor_radius_24_blend", SEP_TENSOR_THREADS },
   },
   .state_size = sizeof (SepBatch),
   .rules = &rules,

@@ -9,8 +9,8 @@ extern const unsigned long long sep_cuda_tensor_passes_image[];
 
 /* A patch names its column pass's kernel. */
 enum {
-  COLUMNS_PLAIN,
-  COLUMNS_COMBINED,
+  COLUMNS_ROUND,
+  COLUMNS_BLEND,
   ROWS,
 };
 
@@ -20,7 +20,7 @@ describe (const SepWork *work, const SepPatch *patch)
   SepBatchPatch described = sep_tensor_describe (work, patch);
 
   described.shared_bytes = sep_tensor_shared_bytes (
-      work->layout->planes[patch->plane].n_channels, described.patch.row_taps[0].chunks, 1);
+      work->layout->planes[patch->plane].n_channels, described.patch.row_taps[0].k_steps, 1);
   return described;
 }
 
@@ -35,7 +35,7 @@ serves (const SepWork *work, const SepPatch *patch)
 static SepLaunchPatch
 with_halo (SepLaunchPatch patch)
 {
-  const int reach = sep_tensor_reach (patch.column_taps.chunks);
+  const int reach = sep_tensor_radius (patch.column_taps.k_steps);
 
   patch.bottom = patch.top + sep_round_up (patch.bottom - patch.top, SEP_TENSOR_TILE) + reach;
   patch.top -= reach;
@@ -113,8 +113,8 @@ const SepVariant sep_variant_tensor_passes = {
   .method = SEP_METHOD_TENSOR,
   .image = sep_cuda_tensor_passes_image,
   .kernels = {
-    [COLUMNS_PLAIN] = { "sep_tensor_columns_plain", SEP_TENSOR_THREADS },
-    [COLUMNS_COMBINED] = { "sep_tensor_columns_combined", SEP_TENSOR_THREADS },
+    [COLUMNS_ROUND] = { "sep_tensor_columns_round", SEP_TENSOR_THREADS },
+    [COLUMNS_BLEND] = { "sep_tensor_columns_blend", SEP_TENSOR_THREADS },
     [ROWS] = { "sep_tensor_rows", SEP_TENSOR_THREADS },
   },
   .state_size = sizeof (SepBatch),

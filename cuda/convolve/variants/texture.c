@@ -185,11 +185,11 @@ const SepVariant sep_variant_texture = {
   .kernels = {
     [ROWS (SEP_ARITHMETIC_FIXED)] = { "sep_texture_rows_fixed", SEP_TEXTURE_THREADS },
     [ROWS (SEP_ARITHMETIC_FLOAT)] = { "sep_texture_rows_float", SEP_TEXTURE_THREADS },
-    [ROWS (SEP_ARITHMETIC_GROUPED)] = { "sep_texture_rows_grouped", SEP_TEXTURE_THREADS },
+    [ROWS (SEP_ARITHMETIC_DEEP)] = { "sep_texture_rows_deep", SEP_TEXTURE_THREADS },
     [ROWS (SEP_ARITHMETIC_WEIGHTED)] = { "sep_texture_rows_weighted", SEP_TEXTURE_THREADS },
     [COLUMNS (SEP_ARITHMETIC_FIXED)] = { "sep_texture_columns_fixed", SEP_TEXTURE_THREADS },
     [COLUMNS (SEP_ARITHMETIC_FLOAT)] = { "sep_texture_columns_float", SEP_TEXTURE_THREADS },
-    [COLUMNS (SEP_ARITHMETIC_GROUPED)] = { "sep_texture_columns_grouped", SEP_TEXTURE_THREADS },
+    [COLUMNS (SEP_ARITHMETIC_DEEP)] = { "sep_texture_columns_deep", SEP_TEXTURE_THREADS },
     [COLUMNS (SEP_ARITHMETIC_WEIGHTED)] = { "sep_texture_columns_weighted", SEP_TEXTURE_THREADS },
   },
   .state_size = sizeof (State),

@@ -9,14 +9,16 @@ describe (const SepWork *work, const SepPatch *patch)
 {
   const SepPlane *plane = &work->layout->planes[patch->plane];
   const SepLaunchPatch place = sep_batch_describe (work, patch);
-  const int values = SEP_TILED_ROWS * sep_tiled_input_pitch (plane, place.row_taps) +
-      (SEP_TILED_ROWS + place.column_taps.count - 1) * SEP_TILED_MIDDLE_PITCH;
+  const gboolean weighted = patch->arithmetic == SEP_ARITHMETIC_WEIGHTED;
+  const int samples = sep_tiled_samples (weighted);
+  const int values = SEP_TILED_ROWS * sep_tiled_input_pitch (plane, place.row_taps, samples) +
+      (SEP_TILED_ROWS + place.column_taps.count - 1) * (samples + 1);
   const int taps = place.column_taps.count + place.row_taps[0].count + place.row_taps[1].count + 1;
 
   return (SepBatchPatch){
     .patch = place,
     .kernel = patch->arithmetic,
-    .strip_samples = sep_strip_samples (SEP_TILED_SAMPLES, SEP_TILED_RUN, plane->n_channels),
+    .strip_samples = sep_strip_samples (samples, sep_tiled_run (weighted), plane->n_channels),
     .shared_bytes =
         (values * sep_arithmetic_words (patch->arithmetic) + taps) * (int) sizeof (guint32),
   };
@@ -57,7 +59,7 @@ const SepVariant sep_variant_tiled = {
   .kernels = {
     [SEP_ARITHMETIC_FIXED] = { "sep_tiled_fixed", SEP_TILED_THREADS },
     [SEP_ARITHMETIC_FLOAT] = { "sep_tiled_float", SEP_TILED_THREADS },
-    [SEP_ARITHMETIC_GROUPED] = { "sep_tiled_grouped", SEP_TILED_THREADS },
+    [SEP_ARITHMETIC_DEEP] = { "sep_tiled_deep", SEP_TILED_THREADS },
     [SEP_ARITHMETIC_WEIGHTED] = { "sep_tiled_weighted", SEP_TILED_THREADS },
   },
   .state_size = sizeof (SepBatch),

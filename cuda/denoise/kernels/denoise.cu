@@ -37,7 +37,7 @@ KERNEL (sep_denoise_measure, SEP_GROUP_THREADS)
   const Place place = find_place (launch);
 
   wait_for_last_kernel ();
-  let_next_kernel_start ();
+  allow_dependent_launch ();
   if (place.row == 0)
     follow_track (launch.picture, place);
   else
@@ -47,7 +47,7 @@ KERNEL (sep_denoise_measure, SEP_GROUP_THREADS)
 /* This pass and the one before leave most of the GPU idle, so the move pass runs beside them. */
 KERNEL (sep_denoise_estimate, SEP_MAX_STATS)
 {
-  let_next_kernel_start ();
+  allow_dependent_launch ();
   wait_for_last_kernel ();
   estimate (launch.picture, launch.picture.channels[blockIdx.x]);
 }

@@ -1,8 +1,8 @@
 filter_sources += files('convolver.c', 'painter.c')
 
 row_tables = {'c': {
-  'sources': files('coverage.c', 'multirate.c', 'nearest.c', 'rows.c', 'search.c', 'source.c',
-    'sweep.c', 'writer.c'),
+  'sources': files('couples.c', 'coverage.c', 'multirate.c', 'nearest.c', 'rows.c',
+    'search.c', 'source.c', 'sweep.c', 'writer.c'),
   'args': [],
 }}
 if host_machine.cpu_family() == 'x86_64'

@@ -132,6 +132,7 @@ smooth_columns (const SepTile *tile, const SepReduced *reduced, const float *sam
 {
   const SepResampler *down = tile->patch->down;
   const SepRange known = reduced->reduction->rows;
+  const SepBorder border = reduced->reduction->row_border;
 
   for (int first = 0; first < down->count; first += SEP_GROUP_TAPS) {
     const int count = MIN (down->count - first, SEP_GROUP_TAPS);
@@ -140,7 +141,7 @@ smooth_columns (const SepTile *tile, const SepReduced *reduced, const float *sam
 
     for (int t = 0; t < count; t++)
       rows[t] =
-          samples + (CLAMP (top + t, known.first, known.end - 1) - known.first) * reduced->pitch;
+          samples + (sep_reduced_index (border, known, top + t) - known.first) * reduced->pitch;
     tile->functions->sum_rows (
         down->smooth + first, rows, count, 0, first > 0 ? out : NULL, out, n);
   }
@@ -176,9 +177,9 @@ expand_bundle (
   const SepPlane *plane = sep_tile_get_plane (tile);
   const int right = tile->left + tile->width;
   const SepRange own = { tile->left / plane->n_channels, right / plane->n_channels };
-  const SepRange columns =
-      sep_range_clamp (sep_patch_reduced_columns (tile->patch, plane, tile->left, right),
-          reduced->reduction->columns);
+  const SepBorder border = reduced->reduction->column_border;
+  const SepRange columns = sep_reduced_sources (border, reduced->reduction->columns,
+      sep_patch_reduced_columns (tile->patch, plane, tile->left, right));
   float *ring[SEP_BUNDLE];
 
   smooth_bundle (work, tile, reduced, signal, columns, rows);
@@ -190,7 +191,7 @@ expand_bundle (
     if (!sep_is_own_channel (plane, c))
       continue;
     tile->functions->smooth_rows (resampler, get_channel (work->fine, plane, c, columns.first),
-        sep_channel_columns (plane, c, columns), coarse, part);
+        sep_channel_columns (plane, c, columns), border, coarse, part);
     tile->functions->expand_rows (resampler, coarse, get_channel (work->wide, plane, c, own.first),
         sep_channel_columns (plane, c, own));
   }

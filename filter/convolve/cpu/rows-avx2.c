@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <immintrin.h>
 
-#include "filter/convolve/cpu/rows-pointwise.h"
+#include "filter/convolve/cpu/rows-deep.h"
 
 typedef __m256 Floats;
 typedef __m256i Ints;

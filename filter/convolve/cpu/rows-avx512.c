@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <immintrin.h>
 
-#include "filter/convolve/cpu/rows-pointwise.h"
+#include "filter/convolve/cpu/rows-deep.h"
 
 typedef __m512 Floats;
 typedef __m512i Ints;
@@ -12,7 +12,15 @@ ints_load (const void *from)
   return _mm512_loadu_si512 (from);
 }
 
-#define ints_load_once ints_load
+/* Compilers would repeat the load for each use, which is slow across two cache lines. */
+static inline Ints
+ints_load_once (const void *from)
+{
+  Ints values = ints_load (from);
+
+  __asm__("" : "+v"(values));
+  return values;
+}
 
 static inline void
 ints_store (void *to, Ints values)

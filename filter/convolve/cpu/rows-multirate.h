@@ -174,10 +174,10 @@ reduce_rows (const SepResampler *resampler, SepBundle in, SepBundle out, SepRang
   }
 }
 
-/* `count` coarse samples from j on. Only a single one clamps what it reads. */
+/* `count` coarse samples from j on. Only a single one may read beyond `known`. */
 static inline __attribute__ ((always_inline)) void
-smooth_run (
-    const SepResampler *resampler, SepBundle in, SepRange known, SepBundle out, int j, int count)
+smooth_run (const SepResampler *resampler, SepBundle in, SepRange known, SepBorder border,
+    SepBundle out, int j, int count)
 {
   const int start = j * resampler->stride + resampler->offset;
   const ptrdiff_t apart = (ptrdiff_t) resampler->stride * in.step * SEP_BUNDLE;
@@ -190,7 +190,7 @@ smooth_run (
       sums[c] = sep_lanes_splat (0);
     for (int t = first; t < end; t++) {
       const float *values =
-          lanes_at (in, count > 1 ? start + t : sep_clamp (start + t, known.first, known.end - 1));
+          lanes_at (in, count > 1 ? start + t : sep_reduced_index (border, known, start + t));
 
       for (int c = 0; c < count; c++)
         sums[c] = add_product (sums[c], resampler->smooth[t], values + c * apart);
@@ -205,8 +205,8 @@ smooth_run (
 }
 
 static void
-smooth_rows (
-    const SepResampler *resampler, SepBundle in, SepRange known, SepBundle out, SepRange range)
+smooth_rows (const SepResampler *resampler, SepBundle in, SepRange known, SepBorder border,
+    SepBundle out, SepRange range)
 {
   for (int j = range.first; j < range.end;) {
     /* The last run overlaps the one before it. */
@@ -216,10 +216,10 @@ smooth_rows (
 
     if (first >= range.first && several.end <= range.end && read.first >= known.first &&
         read.end <= known.end) {
-      smooth_run (resampler, in, known, out, first, SMOOTH_RUN);
+      smooth_run (resampler, in, known, border, out, first, SMOOTH_RUN);
       j = several.end;
     } else {
-      smooth_run (resampler, in, known, out, j++, 1);
+      smooth_run (resampler, in, known, border, out, j++, 1);
     }
   }
 }

@@ -2,7 +2,7 @@
 /* The passes for 64-bit Arm. A fixed pair is two rows of whole blocks, one after the other. */
 #include <arm_neon.h>
 
-#include "filter/convolve/cpu/rows-pointwise.h"
+#include "filter/convolve/cpu/rows-deep.h"
 
 typedef float32x4_t Floats;
 
@@ -145,6 +145,12 @@ fixed_levels (
       }
     }
   }
+}
+
+static void
+sum_couples (const SepCoupleSum *sum, void *const *const lists[2], uint32_t *const out[2], int n)
+{
+  sum_couples_in_c (sum, lists, out, n);
 }
 
 const SepRowFunctions sep_rows_neon = SEP_ROW_FUNCTIONS ("neon");

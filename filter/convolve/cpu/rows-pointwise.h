@@ -249,4 +249,6 @@ cover_flat (const SepCombine *combine, int distance, const float *restrict mask,
     .mask_down = mask_down, .reduce_columns = reduce_columns, .sum_rows = sum_rows, \
     .expand_bytes = expand_bytes, .bundle = bundle, .unbundle = unbundle, \
     .reduce_rows = reduce_rows, .smooth_rows = smooth_rows, .expand_rows = expand_rows, \
+    .couple_pixels = couple_pixels, .sum_couples = sum_couples, .couple_rows = couple_rows, \
+    .deep_levels = deep_levels, .deep_words = deep_words, \
   }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The passes in plain C, against which the others are tested. A pair is two rows, one after the
  * other. Sums are kept for a block at a time, which compilers can vectorize. */
-#include "filter/convolve/cpu/rows-pointwise.h"
+#include "filter/convolve/cpu/rows-deep.h"
 
 static int
 block_length (int start, int n)
@@ -100,6 +100,12 @@ float_columns (const SepColumnTaps *taps, void *const *pairs, float *const out[2
         sums[i] = fmaf (tap, in[i], sums[i]);
     }
   }
+}
+
+static void
+sum_couples (const SepCoupleSum *sum, void *const *const lists[2], uint32_t *const out[2], int n)
+{
+  sum_couples_in_c (sum, lists, out, n);
 }
 
 const SepRowFunctions sep_rows_c = SEP_ROW_FUNCTIONS ("c");

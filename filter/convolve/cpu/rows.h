@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "filter/convolve/bounds.h"
+#include "filter/convolve/cpu/couples.h"
 #include "filter/convolve/multirate.h"
 #include "filter/cpu/instructions.h"
 
@@ -83,6 +84,22 @@ typedef struct {
   /* A pair's lower row begins sep_whole_blocks (n) floats after its upper row. */
   void (*float_columns) (const SepColumnTaps *taps, void *const *pairs, float *const out[2], int n);
 
+  /* Makes couples of n samples, rounded up to two pixels: each even pixel with the next. */
+  void (*couple_pixels) (
+      const SepCombine *combine, const uint8_t *words, int step, void *couples, int n);
+  /* Gives the totals of both outputs, for whole blocks of couples. */
+  void (*sum_couples) (
+      const SepCoupleSum *sum, void *const *const lists[2], uint32_t *const out[2], int n);
+  /* Makes couples of the intermediate from two rows' totals. `low` has its third bytes, if any. */
+  void (*couple_rows) (const SepDeepPass *pass, const uint32_t *upper, const uint32_t *lower,
+      uint32_t *high, uint32_t *low, int n);
+  /* sep_deep_level (), of `half` totals of even pixels and then as many of odd ones. */
+  void (*deep_levels) (const SepDeepPass *pass, int max_level, const uint32_t *totals, int step,
+      float *levels, int half);
+  /* The same for a plain blur, rounded. */
+  void (*deep_words) (const SepDeepPass *pass, const SepCombine *combine, const uint32_t *totals,
+      int step, uint8_t *words, int half);
+
   /* Adds `fine` lines to the sums that they belong to. The first of those starts from 0. */
   void (*reduce_columns) (const SepResampler *resampler, const float *const *lines,
       float *const sums[SEP_SUPPORT], int n);
@@ -94,10 +111,10 @@ typedef struct {
   void (*expand_bytes) (const float *taps, float *const rows[SEP_SUPPORT], const SepByteRows *out);
   void (*bundle) (float *const rows[SEP_BUNDLE], float *bundle, int n);
   void (*unbundle) (const float *bundle, float *const rows[SEP_BUNDLE], int n);
-  /* These give the samples in `range`. Smoothing clamps what it reads to `known`. */
+  /* These give the samples in `range`. Smoothing reads by sep_reduced_index (). */
   void (*reduce_rows) (const SepResampler *resampler, SepBundle in, SepBundle out, SepRange range);
-  void (*smooth_rows) (
-      const SepResampler *resampler, SepBundle in, SepRange known, SepBundle out, SepRange range);
+  void (*smooth_rows) (const SepResampler *resampler, SepBundle in, SepRange known,
+      SepBorder border, SepBundle out, SepRange range);
   void (*expand_rows) (const SepResampler *resampler, SepBundle in, SepBundle out, SepRange range);
 
   /* The rest work sample by sample, on exactly n. Words are 16 bits where max_level exceeds 255. */

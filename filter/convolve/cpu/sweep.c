@@ -22,6 +22,8 @@ struct SepSweep {
   SepColumnTaps column_taps;
   gint16 column_fixed[2 * MAX_PAIRS + 1];
   float column_real[2 * MAX_PAIRS + 1];
+  SepCoupleSum deep_rows, deep_columns;
+  void *deep_couples[SEP_MAX_COUPLES]; /* the row pass's list, within `couples` */
 
   /* Each ring is listed twice over, so that its pairs are in order from any start. */
   void *pairs[SEP_N_SIGNALS][2 * MAX_PAIRS];
@@ -32,6 +34,7 @@ struct SepSweep {
   SEP_ALIGNED float lines[SEP_N_SIGNALS][SEP_MAX_LINE];
   SEP_ALIGNED float results[SEP_N_SIGNALS][2][SEP_MAX_TILE_WIDTH];
   SEP_ALIGNED float group_sums[2][SEP_MAX_TILE_WIDTH];
+  SEP_ALIGNED guint32 totals[2][SEP_MAX_TILE_WIDTH];
   SEP_ALIGNED guint8 rounded[2][SEP_MAX_TILE_WIDTH];
   SEP_ALIGNED guint8
       ring[(sizeof (float[2][SEP_TILE_UNIT]) + SEP_CACHE_LINE) * MAX_PAIRS * SEP_N_SIGNALS];
@@ -53,16 +56,45 @@ count_pairs (const SepPatch *patch)
 static int
 count_pair_bytes (const SepPatch *patch)
 {
-  return patch->arithmetic == SEP_ARITHMETIC_FIXED ? sizeof (gint16[2]) : sizeof (float[2]);
+  return patch->arithmetic == SEP_ARITHMETIC_FIXED || patch->arithmetic == SEP_ARITHMETIC_DEEP
+      ? sizeof (gint16[2])
+      : sizeof (float[2]);
+}
+
+/* A second ring holds the weights, or the deep intermediate's third bytes. */
+static int
+count_rings (const SepTile *tile)
+{
+  return tile->patch->arithmetic == SEP_ARITHMETIC_DEEP
+      ? tile->patch->column_taps->deep.bytes - 1
+      : sep_patch_count_signals (tile->patch, tile->layout);
+}
+
+/* The deep arithmetic keeps a row's even pixels apart from its odd ones, each in so many places. */
+static int
+count_half_row (const SepTile *tile)
+{
+  const int step = sep_tile_get_plane (tile)->n_channels;
+
+  return sep_whole_blocks (sep_divide_up (tile->width, 2 * step) * step);
+}
+
+int
+sep_sweep_get_unit (const SepPatch *patch)
+{
+  return patch->arithmetic == SEP_ARITHMETIC_DEEP ? 2 * SEP_TILE_UNIT : SEP_TILE_UNIT;
 }
 
 int
 sep_sweep_get_max_width (const SepPatch *patch)
 {
-  const int width = RING_TARGET_BYTES /
-      ((patch->weights ? SEP_N_SIGNALS : 1) * count_pairs (patch) * count_pair_bytes (patch));
+  const int rings = patch->arithmetic == SEP_ARITHMETIC_DEEP ? patch->column_taps->deep.bytes - 1
+      : patch->weights                                       ? SEP_N_SIGNALS
+                                                             : 1;
+  const int width = RING_TARGET_BYTES / (rings * count_pairs (patch) * count_pair_bytes (patch));
+  const int unit = sep_sweep_get_unit (patch);
 
-  return CLAMP (width / SEP_TILE_UNIT * SEP_TILE_UNIT, SEP_TILE_UNIT, SEP_MAX_TILE_WIDTH);
+  return CLAMP (width / unit * unit, unit, SEP_MAX_TILE_WIDTH);
 }
 
 /* Lays the taps of even and odd samples over one step, and starts the source on their reach. */
@@ -100,7 +132,7 @@ prepare_rows (SepSweep *sweep)
       const int place = before + (k - taps->before) * spacing;
 
       if (patch->arithmetic == SEP_ARITHMETIC_FIXED)
-        sep_row_taps_set_fixed (rows, place, parity, taps->fixed[k]);
+        sep_row_taps_set_fixed (rows, place, parity, (gint16) taps->fixed[k]);
       else
         rows->real[place][parity] = taps->real[k];
     }
@@ -126,14 +158,22 @@ prepare_columns (SepSweep *sweep)
   if (patch->arithmetic == SEP_ARITHMETIC_FIXED)
     columns->bits = taps->bits;
 
-  sweep->pair_bytes = (gsize) sep_whole_blocks (sweep->tile->width) * count_pair_bytes (patch);
-  for (int signal = 0; signal < sep_patch_count_signals (patch, sweep->tile->layout); signal++) {
+  sweep->pair_bytes = (gsize) count_pair_bytes (patch) *
+      (patch->arithmetic == SEP_ARITHMETIC_DEEP ? 2 * count_half_row (sweep->tile)
+                                                : sep_whole_blocks (sweep->tile->width));
+  for (int signal = 0; signal < count_rings (sweep->tile); signal++) {
     for (int j = 0; j < columns->n_pairs; j++) {
       sweep->pairs[signal][j] = sweep->pairs[signal][j + columns->n_pairs] = next;
       /* An odd number of cache lines, so that a column does not crowd into a few cache sets. */
       next += sweep->pair_bytes + SEP_CACHE_LINE;
     }
   }
+}
+
+static gboolean
+sums_in_groups (const SepTile *tile)
+{
+  return tile->patch->arithmetic == SEP_ARITHMETIC_FLOAT && tile->layout->depth == 16;
 }
 
 static void
@@ -191,11 +231,43 @@ filter_float_row (SepSweep *sweep, int row, int slot, int offset)
   for (int signal = 0; signal < sep_patch_count_signals (tile->patch, tile->layout); signal++) {
     float *out = (float *) sweep->pairs[signal][slot] + offset;
 
-    if (tile->patch->arithmetic == SEP_ARITHMETIC_GROUPED)
+    if (sums_in_groups (tile))
       sum_row_groups (sweep, sweep->lines[signal], out);
     else
       tile->functions->float_row (&sweep->row_taps, sweep->lines[signal], out, tile->width);
   }
+}
+
+static void
+prepare_deep (SepSweep *sweep)
+{
+  const SepTile *tile = sweep->tile;
+  const SepTaps *rows = tile->patch->row_taps[0];
+  const SepTaps *columns = tile->patch->column_taps;
+
+  sep_couple_sum_init_rows (
+      &sweep->deep_rows, &rows->deep, rows->fixed, rows->count, tile->layout->depth);
+  sep_couple_sum_init_columns (
+      &sweep->deep_columns, &columns->deep, columns->fixed, columns->count);
+  for (ptrdiff_t j = 0; j <= rows->count / 2; j++)
+    sweep->deep_couples[j] = (guint32 *) sweep->couples + j * sweep->row_taps.step;
+}
+
+static void
+filter_deep_rows (SepSweep *sweep, const int rows[2], int slot)
+{
+  const SepTile *tile = sweep->tile;
+  const int half = count_half_row (tile);
+
+  for (int r = 0; r < 2; r++) {
+    tile->functions->couple_pixels (sep_tile_get_combine (tile),
+        sep_source_read (sweep->source, rows[r], 0), sweep->row_taps.step, sweep->couples,
+        sweep->source->length);
+    tile->functions->sum_couples (&sweep->deep_rows, (void *const *[2]){ sweep->deep_couples },
+        (guint32 *[]){ sweep->totals[r], sweep->totals[r] + half }, half);
+  }
+  tile->functions->couple_rows (&tile->patch->row_taps[0]->deep, sweep->totals[0], sweep->totals[1],
+      sweep->pairs[0][slot], sweep->pairs[1][slot], 2 * half);
 }
 
 /* Runs the row pass on rows y and y + 1, into a slot of the ring. */
@@ -209,7 +281,7 @@ fill_slot (SepSweep *sweep, int y, int slot)
 
   /* Beyond a clamped or black border, each pair is like the one before. */
   if (memcmp (rows, sweep->newest_rows, sizeof rows) == 0) {
-    for (int signal = 0; signal < sep_patch_count_signals (tile->patch, tile->layout); signal++)
+    for (int signal = 0; signal < count_rings (tile); signal++)
       memmove (
           sweep->pairs[signal][slot], sweep->pairs[signal][slot + n_pairs - 1], sweep->pair_bytes);
   } else if (tile->patch->arithmetic == SEP_ARITHMETIC_FIXED) {
@@ -225,6 +297,10 @@ fill_slot (SepSweep *sweep, int y, int slot)
 
     tile->functions->fixed_rows (
         &sweep->row_taps, &in, sweep->couples, sweep->pairs[SEP_LEVELS][slot], tile->width);
+  } else if (tile->patch->arithmetic == SEP_ARITHMETIC_DEEP) {
+    for (int r = 0; r < 2; r++)
+      sep_source_prefetch (sweep->source, sep_source_find_row (sweep->source, y + 2 + r));
+    filter_deep_rows (sweep, rows, slot);
   } else {
     filter_float_row (sweep, rows[0], slot, 0);
     filter_float_row (sweep, rows[1], slot, sep_whole_blocks (tile->width));
@@ -285,7 +361,7 @@ write_floats (SepSweep *sweep, int y, int oldest)
     float *const out[2] = { sweep->results[signal][0], sweep->results[signal][1] };
     void *const *pairs = sweep->pairs[signal] + oldest;
 
-    if (tile->patch->arithmetic == SEP_ARITHMETIC_GROUPED)
+    if (sums_in_groups (tile))
       sum_column_groups (sweep, pairs, out);
     else
       tile->functions->float_columns (&sweep->column_taps, pairs, out, tile->width);
@@ -294,6 +370,34 @@ write_floats (SepSweep *sweep, int y, int oldest)
     sep_writer_move_to (sweep->writer, y + r);
     sep_writer_write (
         sweep->writer, y + r, sweep->results[SEP_LEVELS][r], sweep->results[SEP_WEIGHTS][r]);
+  }
+}
+
+static void
+write_deep (SepSweep *sweep, int y, int oldest)
+{
+  const SepTile *tile = sweep->tile;
+  const int half = count_half_row (tile);
+  const SepDeepPass *pass = &tile->patch->column_taps->deep;
+  const SepCombine *combine = sep_tile_get_combine (tile);
+  const int step = sweep->row_taps.step;
+  float *levels = sweep->results[SEP_LEVELS][0];
+
+  tile->functions->sum_couples (&sweep->deep_columns,
+      (void *const *[]){ sweep->pairs[0] + oldest, sweep->pairs[1] + oldest },
+      (guint32 *[]){ sweep->totals[0], sweep->totals[1] }, 2 * half);
+  for (int r = 0; r < MIN (tile->bottom - y, 2); r++) {
+    guint8 *words = 2 * half == tile->width ? get_output (tile, y + r) : (guint8 *) levels;
+
+    if (combine->plain) {
+      tile->functions->deep_words (pass, combine, sweep->totals[r], step, words, half);
+      if (2 * half != tile->width)
+        memcpy (get_output (tile, y + r), words, tile->width * sizeof (guint16));
+      continue;
+    }
+    tile->functions->deep_levels (pass, combine->max_level, sweep->totals[r], step, levels, half);
+    sep_writer_move_to (sweep->writer, y + r);
+    sep_writer_write (sweep->writer, y + r, levels, NULL);
   }
 }
 
@@ -314,6 +418,8 @@ sep_sweep_run (SepSweep *sweep, SepSource *source, SepWriter *writer, const SepT
   sweep->newest_rows[0] = G_MININT;
   prepare_rows (sweep);
   prepare_columns (sweep);
+  if (tile->patch->arithmetic == SEP_ARITHMETIC_DEEP)
+    prepare_deep (sweep);
   sep_writer_start (writer, tile);
 
   for (; slot < n_pairs - 1; slot++, next_row += 2)
@@ -321,7 +427,9 @@ sep_sweep_run (SepSweep *sweep, SepSource *source, SepWriter *writer, const SepT
   for (int y = tile->top; y < tile->bottom; y += 2, next_row += 2) {
     fill_slot (sweep, next_row, slot);
     slot = slot + 1 < n_pairs ? slot + 1 : 0;
-    if (tile->patch->arithmetic != SEP_ARITHMETIC_FIXED)
+    if (tile->patch->arithmetic == SEP_ARITHMETIC_DEEP)
+      write_deep (sweep, y, slot);
+    else if (tile->patch->arithmetic != SEP_ARITHMETIC_FIXED)
       write_floats (sweep, y, slot);
     else if (plain)
       write_rounded (sweep, y, slot);

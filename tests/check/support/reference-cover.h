@@ -17,6 +17,7 @@ typedef struct {
   int pixels_per_row;
   double black;
   gboolean is_chroma; /* signed around `black` */
+  gboolean uncut; /* Gaussians above sigma 20 do not end at 4 sigma */
   int colour;
   int cell_unit; /* the pixels that are whole samples of every component and field */
 } Component;

@@ -21,8 +21,11 @@
 #define EXACT_WEIGHTS_RADIUS 12
 #define LEAST_WEIGHT 0.25
 
+/* Beyond this lies a ten-thousandth of a 16-bit level. */
+#define UNCUT_SIGMAS 6
+
 typedef struct {
-  double weights[SEP_MAX_TAPS];
+  double weights[2 * UNCUT_SIGMAS * SEP_MAX_SIGMA + 1];
   int count;
   double gain;
 } Kernel;
@@ -70,6 +73,12 @@ set_own_taps (Kernel *kernel, const SepAxisSettings *axis, gboolean normalize)
     kernel->weights[k] = normalize ? axis->kernel[k] / sum : axis->kernel[k];
 }
 
+static int
+uncut_radius (const Component *component, double sigma, int spacing)
+{
+  return component->uncut && sigma > 20 ? (int) (UNCUT_SIGMAS * sigma / spacing) : 0;
+}
+
 /* A box's sigma replaces a smaller one, and a set radius is at least that sigma's own. */
 static void
 set_kernel (Kernel *kernel, const Component *component, gboolean vertical, double box_sigma)
@@ -82,13 +91,13 @@ set_kernel (Kernel *kernel, const Component *component, gboolean vertical, doubl
   if (axis->kernel_size > 0)
     set_own_taps (kernel, axis, settings->normalize);
   else if (box_sigma > 0 && box_sigma >= axis->sigma)
-    set_gaussian (kernel, box_sigma / spacing, 0);
+    set_gaussian (kernel, box_sigma / spacing, uncut_radius (component, box_sigma, spacing));
   else if (settings->radius > 0)
     set_gaussian (kernel, axis->sigma / spacing,
         (int) MAX (
             ceil ((double) settings->radius / factor), floor (4 * box_sigma / spacing + 0.5)));
   else
-    set_gaussian (kernel, axis->sigma / spacing, 0);
+    set_gaussian (kernel, axis->sigma / spacing, uncut_radius (component, axis->sigma, spacing));
 
   kernel->gain = 0;
   for (int k = 0; k < kernel->count; k++)
@@ -438,9 +447,12 @@ find_cover (const Component *component, const GstVideoInfo *info)
   return cover;
 }
 
+/* Marks the samples that pass, and returns the first fault among those that are still unmarked. */
 static char *
-check_component (const Component *component, const GstVideoInfo *info, gboolean selected)
+check_samples (
+    const Component *component, const GstVideoInfo *info, gboolean selected, guint8 *passed)
 {
+  char *fault = NULL;
   const SepSamples *input = &component->input;
   g_autofree Range *filtered = filter_component (component, 0);
   g_autofree Demand *demands = sep_reference_find_demands (component, info, filter_component);
@@ -452,12 +464,30 @@ check_component (const Component *component, const GstVideoInfo *info, gboolean 
       const Range allowed = selected ? allowed_levels (component, level, filtered[i], &demands[i])
                                      : around (level, 0);
 
-      if (!(actual >= allowed.low && actual <= allowed.high))
-        return g_strdup_printf ("component %u at %d,%d went from %d to %d, outside [%.4f, %.4f]",
+      passed[i] |= actual >= allowed.low && actual <= allowed.high;
+      if (!passed[i] && !fault)
+        fault = g_strdup_printf ("component %u at %d,%d went from %d to %d, outside [%.4f, %.4f]",
             component->index, x, y, level, actual, allowed.low, allowed.high);
     }
   }
-  return NULL;
+  return fault;
+}
+
+/* At 16 bits a wide Gaussian may be the uncut one instead. */
+static char *
+check_component (Component *component, const GstVideoInfo *info, gboolean selected)
+{
+  g_autofree guint8 *passed = g_malloc0_n (component->input.width, component->input.height);
+  char *fault = check_samples (component, info, selected, passed);
+
+  if (!fault || component->input.max_level != G_MAXUINT16)
+    return fault;
+  g_free (fault);
+  /* Only boxes can have some of each. */
+  if (component->settings->area != SEP_AREA_INSIDE)
+    memset (passed, 0, (gsize) component->input.width * component->input.height);
+  component->uncut = TRUE;
+  return check_samples (component, info, selected, passed);
 }
 
 static double

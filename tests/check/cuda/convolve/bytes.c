@@ -181,6 +181,17 @@ GST_START_TEST (test_multirate)
     (i % 4 < 2 ? &cases[2]->settings.x : &cases[2]->settings.y)->sigma = i % 5;
     sep_comparison_run (cases);
   }
+  /* Sizes at which the reduced samples mirror and wrap. */
+  for (int i = 0; i < (quick ? 2 : 20); i++) {
+    const GstVideoFormat format = sep_case_pick_format (dice);
+    const int length = 16 * g_rand_int_range (dice, 1, quick ? 8 : 400);
+
+    set_blurs (format, i % 2 ? length : 32, i % 2 ? 32 : length, sep_case_pick_scan (dice),
+        g_rand_double_range (dice, 25, SEP_MAX_SIGMA));
+    cases[0]->settings.border = SEP_BORDER_REFLECT;
+    cases[1]->settings.border = SEP_BORDER_WRAP;
+    sep_comparison_run (cases);
+  }
   /* The longest taps, at the largest decimation and at the smallest. */
   for (int deep = 0; deep < 2; deep++) {
     set_blurs (deep ? GST_VIDEO_FORMAT_GRAY16_LE : GST_VIDEO_FORMAT_UYVY, 37, 9,
@@ -290,6 +301,7 @@ GST_START_TEST (test_large_frames)
     { GST_VIDEO_FORMAT_RGBA, 3840, 2160, SEP_SCAN_PROGRESSIVE, 1.5 },
     { GST_VIDEO_FORMAT_NV12, 3840, 2160, SEP_SCAN_INTERLEAVED, 20 },
     { GST_VIDEO_FORMAT_RGBA, 3840, 2160, SEP_SCAN_PROGRESSIVE, 256 },
+    { GST_VIDEO_FORMAT_NV12, 3838, 2158, SEP_SCAN_PROGRESSIVE, 14 },
     { GST_VIDEO_FORMAT_I420, 3838, 2158, SEP_SCAN_PROGRESSIVE, 5 },
     { GST_VIDEO_FORMAT_GRAY8, 3839, 2159, SEP_SCAN_PROGRESSIVE, 150 },
     { GST_VIDEO_FORMAT_A420, 2561, 1443, SEP_SCAN_INTERLEAVED, 3 },

@@ -15,6 +15,7 @@
 
 /* The taps that each method must serve within SEP_TURING_SHARED_BYTES. */
 #define SURE_TENSOR_TAPS 257
+#define SURE_DEEP_TAPS 81
 #define SURE_TILED_TAPS 17
 
 #define CUDA(name, ...) ck_assert (SEP_CUDA_CALL (NULL, name, __VA_ARGS__))
@@ -218,7 +219,8 @@ surely_serves (SepMethod method, const SepPatch *patch)
   for (int c = 0; c < SEP_MAX_CHANNELS && patch->row_taps[c]; c++)
     taps = MAX (taps, patch->row_taps[c]->count);
   if (method == SEP_METHOD_TENSOR)
-    return patch->arithmetic == SEP_ARITHMETIC_FIXED && taps <= SURE_TENSOR_TAPS;
+    return (patch->arithmetic == SEP_ARITHMETIC_FIXED && taps <= SURE_TENSOR_TAPS) ||
+        (patch->arithmetic == SEP_ARITHMETIC_DEEP && taps <= SURE_DEEP_TAPS);
   if (method == SEP_METHOD_TILED)
     return patch->arithmetic != SEP_ARITHMETIC_WEIGHTED && taps <= SURE_TILED_TAPS;
   return TRUE;

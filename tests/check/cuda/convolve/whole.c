@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The kernels for whole frames at small radii give the CPU's bytes. Each is unrolled for a radius
+/* The kernels for whole frames give the CPU's bytes. Each is unrolled for a radius
  * or a packing, so these cases visit them all in turn, where random settings would miss some. */
 #include <gst/check/gstcheck.h>
 
-#include "cuda/context.h"
+#include "cuda/convolve/variant.h"
 #include "tests/check/support/cases.h"
 #include "tests/check/support/gpu.h"
+#include "tests/check/support/reference.h"
 
 static SepCudaContext *context;
 static SepBackend *cpu, *gpu;
@@ -60,12 +61,28 @@ assert_same_bytes (const SepCase *test)
   g_autoptr (SepPicture) output = sep_picture_new (test, SEP_PLACEMENT_ALIGNED, 0xA5);
   g_autofree char *description = sep_case_describe (test);
 
+  /* Words may have stray bits below or above their levels. */
+  for (gsize i = 0; test->seed % 4 == 0 && i < input->sizes[0]; i += 7)
+    input->blocks[0][i] = i;
   sep_case_run (test, cpu, input, expected);
   sep_case_run (test, gpu, input, output);
 
   g_autofree char *fault = sep_picture_compare (&test->layout, expected, output);
 
   fail_unless (fault == NULL, "%s: %s", description, fault);
+}
+
+/* The backend must be configured for the case. */
+static guint
+find_variants (const SepCase *test)
+{
+  g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_ALIGNED);
+  g_autoptr (SepPicture) output = sep_picture_new (test, SEP_PLACEMENT_ALIGNED, 0);
+  g_autoptr (SepPlan) plan = sep_case_make_plan (test);
+  SepJob job = { .input = input->frame, .output = output->frame, .plan = plan };
+
+  ck_assert (gpu->submit (gpu, &job, NULL) && gpu->wait (gpu, &job, NULL));
+  return job.variants;
 }
 
 static int
@@ -75,15 +92,13 @@ count_rounds (void)
 }
 
 static void
-check_small_radii (GstVideoFormat format, gboolean alpha_weighted)
+check_small_radii (GstVideoFormat format)
 {
   for (int radius = 1; radius <= 13; radius++) {
     for (int round = 0; round < count_rounds (); round++) {
       g_autofree SepCase *test = draw_case (format, radius);
 
-      /* Left to itself, the backend keeps these kernels for larger frames. */
-      test->settings.method = SEP_METHOD_TILED;
-      test->settings.alpha_weighted = alpha_weighted;
+      test->settings.alpha_weighted = TRUE;
       assert_same_bytes (test);
     }
   }
@@ -91,18 +106,35 @@ check_small_radii (GstVideoFormat format, gboolean alpha_weighted)
 
 GST_START_TEST (test_deep_samples)
 {
-  check_small_radii (GST_VIDEO_FORMAT_P010_10LE, FALSE);
-  check_small_radii (GST_VIDEO_FORMAT_P016_LE, FALSE);
-  check_small_radii (GST_VIDEO_FORMAT_I420_10LE, FALSE);
-  check_small_radii (GST_VIDEO_FORMAT_RGBA64_LE, FALSE);
+  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_P016_LE,
+    GST_VIDEO_FORMAT_I420_10LE, GST_VIDEO_FORMAT_I422_12LE, GST_VIDEO_FORMAT_RGBA64_LE };
+  /* On both sides of each number of K steps. */
+  static const int radii[] = { 8, 9, 24, 25, 40, 41, 56, 57, 88, 1, 16, 17, 48, 49, 80, 81 };
+
+  for (guint f = 0; f < G_N_ELEMENTS (formats); f++) {
+    for (guint i = 0; i < (sep_test_is_quick () ? 9 : 4 * G_N_ELEMENTS (radii)); i++) {
+      const int radius = radii[i % G_N_ELEMENTS (radii)];
+      g_autofree SepCase *test = draw_case (formats[f], radius);
+
+      test->settings.alpha_weighted = FALSE;
+      if (g_rand_boolean (dice)) {
+        const SepBorder border = test->settings.border;
+
+        test->settings = sep_reference_settings (radius / 4.0);
+        test->settings.radius = radius;
+        test->settings.border = border;
+      }
+      assert_same_bytes (test);
+    }
+  }
 }
 
 GST_END_TEST;
 
 GST_START_TEST (test_packed_alpha)
 {
-  check_small_radii (GST_VIDEO_FORMAT_RGBA, TRUE);
-  check_small_radii (GST_VIDEO_FORMAT_AYUV, TRUE);
+  check_small_radii (GST_VIDEO_FORMAT_RGBA);
+  check_small_radii (GST_VIDEO_FORMAT_AYUV);
 }
 
 GST_END_TEST;
@@ -133,6 +165,50 @@ GST_START_TEST (test_sharpen_offset_and_components)
 
 GST_END_TEST;
 
+/* All variants give the same bytes, so only this notices one that is never taken. */
+GST_START_TEST (test_every_variant_is_reached)
+{
+  static const struct {
+    const SepVariant *variant;
+    GstVideoFormat format;
+    SepConvSettings settings;
+  } cases[] = {
+    { &sep_variant_copy, GST_VIDEO_FORMAT_NV12, { .x.sigma = 2, .components = SEP_COMPONENT_U } },
+    { &sep_variant_tensor_fused, GST_VIDEO_FORMAT_NV12, { .x.sigma = 6 } },
+    { &sep_variant_tensor_passes, GST_VIDEO_FORMAT_RGBA, { .x.sigma = 10, .radius = 30 } },
+    { &sep_variant_tensor_deep, GST_VIDEO_FORMAT_P010_10LE, { .x.sigma = 10 } },
+    { &sep_variant_tensor_deep, GST_VIDEO_FORMAT_P016_LE, { .x.sigma = 20 } },
+    { &sep_variant_streamed, GST_VIDEO_FORMAT_RGBA, { .x.sigma = 3, .alpha_weighted = TRUE } },
+    { &sep_variant_tiled, GST_VIDEO_FORMAT_A420, { .x.sigma = 3, .alpha_weighted = TRUE } },
+    { &sep_variant_texture, GST_VIDEO_FORMAT_GRAY16_LE, { .x.sigma = 100, .radius = 400 } },
+    { &sep_variant_multirate, GST_VIDEO_FORMAT_RGB, { .x.sigma = 7 } },
+    { &sep_variant_multirate, GST_VIDEO_FORMAT_P016_LE, { .x.sigma = 256 } },
+  };
+  guint reached = 0;
+
+  /* The least that any card with tensor cores has. */
+  context->max_shared_bytes = 64 << 10;
+  context->has_tensor_cores = TRUE;
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autofree SepCase *test = sep_case_new (cases[i].format, 200, 50, SEP_SCAN_PROGRESSIVE);
+    guint index = 0;
+
+    test->settings = cases[i].settings;
+    test->settings.y = test->settings.x;
+    if (test->settings.components == 0)
+      test->settings.components = SEP_COMPONENT_ALL;
+    assert_same_bytes (test);
+    while (sep_cuda_variants[index] != cases[i].variant)
+      index++;
+    ck_assert_msg (find_variants (test) >> index & 1, "case %u took another variant", i);
+    reached |= 1U << index;
+  }
+  for (guint index = 0; sep_cuda_variants[index]; index++)
+    ck_assert_msg (reached >> index & 1, "no case reaches variant %u", index);
+}
+
+GST_END_TEST;
+
 int
 main (int argc, char **argv)
 {
@@ -145,6 +221,7 @@ main (int argc, char **argv)
   suite_add_tcase (suite, tests);
   tcase_set_timeout (tests, 0);
   tcase_add_checked_fixture (tests, set_up, tear_down);
+  tcase_add_test (tests, test_every_variant_is_reached);
   tcase_add_test (tests, test_deep_samples);
   tcase_add_test (tests, test_packed_alpha);
   tcase_add_test (tests, test_sharpen_offset_and_components);

@@ -209,11 +209,12 @@ GST_END_TEST;
 GST_START_TEST (test_a_box_equals_the_whole_frame_in_every_plane)
 {
   static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_P010_10LE };
+  static const double sigmas[] = { 3, 7, 11, 21 };
+  const double sigma = sigmas[__i__ / 2];
   const SepRegion box = { 0, 0, 200, 120 };
   g_autofree SepCase *test = sep_case_new (formats[__i__ % 2], 200, 120, SEP_SCAN_PROGRESSIVE);
   g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_TIGHT);
-  g_autoptr (SepPicture) whole =
-      (set_sigma (test, __i__ < 2 ? 7 : 11), check_picture (test, input));
+  g_autoptr (SepPicture) whole = (set_sigma (test, sigma), check_picture (test, input));
 
   test->settings.area = SEP_AREA_INSIDE;
   test->settings.regions = &box;
@@ -221,7 +222,16 @@ GST_START_TEST (test_a_box_equals_the_whole_frame_in_every_plane)
 
   g_autoptr (SepPicture) boxed = check_picture (test, input);
 
-  g_assert_cmpstr (sep_picture_compare (&test->layout, whole, boxed), ==, NULL);
+  /* At 10 bits, only whole frames stay direct above sigma 3. */
+  for (guint c = 0; c < GST_VIDEO_FRAME_N_COMPONENTS (&whole->video); c++) {
+    const SepSamples expected = sep_test_get_samples (&whole->video, c);
+    const SepSamples actual = sep_test_get_samples (&boxed->video, c);
+
+    for (int y = 0; y < actual.height; y++)
+      for (int x = 0; x < actual.width; x++)
+        ck_assert_int_le (abs (sep_samples_get (&actual, x, y) - sep_samples_get (&expected, x, y)),
+            test->layout.depth == 10 && sigma > 3 && sigma <= 20);
+  }
 }
 
 GST_END_TEST;
@@ -288,7 +298,7 @@ cover_suite (void)
   tcase_add_loop_test (tests, test_boxes_share_their_work, 0, 2);
   tcase_add_test (tests, test_a_pile_of_solid_boxes_is_filled_once);
   tcase_add_test (tests, test_a_box_equals_the_whole_frame);
-  tcase_add_loop_test (tests, test_a_box_equals_the_whole_frame_in_every_plane, 0, 4);
+  tcase_add_loop_test (tests, test_a_box_equals_the_whole_frame_in_every_plane, 0, 8);
   tcase_add_loop_test (tests, test_radius_never_weakens_a_box, 0, 5);
   tcase_add_loop_test (tests, test_the_masked_side_lends_no_colour, 0, 3);
   return suite;

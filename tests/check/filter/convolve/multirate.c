@@ -4,8 +4,15 @@
 #include "tests/check/filter/convolve/checker.h"
 
 /* On both sides of the changes of arithmetic and factor, and of the promise at 20. */
-static const double sigmas[] = { 6.13, 6.8, 7.1, 8.9, 12.4, 14.2, 16, 20, 20.1, 25.6, 51.3 };
+static const double sigmas[] = { 6.13, 6.8, 7.1, 8.9, 10.13, 12.4, 14.2, 16, 20, 20.1, 25.6, 51.3 };
 static const GstVideoFormat depths[] = { GST_VIDEO_FORMAT_GRAY8, GST_VIDEO_FORMAT_Y444_10LE };
+
+/* Ten bits stay direct up to sigma 10. */
+static GstVideoFormat
+pick_depth (int index)
+{
+  return depths[sigmas[index / 2] > 10 ? index % 2 : 0];
+}
 
 static const SepPatch *
 get_first_patch (const SepPlan *plan)
@@ -74,7 +81,7 @@ GST_START_TEST (test_taps_are_near_the_gaussian_at_every_sigma)
   const int full = (1 << test->layout.depth) - 1;
 
   for (int step = 0; step <= 120; step++) {
-    const double least = full == 255 ? 6.126 : 8;
+    const double least = full == 255 ? 6.126 : 10.126;
     const double sigma = least * pow (SEP_MAX_SIGMA / least, step / 120.0) * (1 - 1e-9);
     g_autoptr (SepPlan) plan = (set_sigma (test, sigma), sep_case_make_plan (test));
     const SepResampler *axis = get_first_patch (plan)->down;
@@ -87,7 +94,7 @@ GST_START_TEST (test_taps_are_near_the_gaussian_at_every_sigma)
         "%g at sigma %g", error, sigma);
     /* The smoothing's multiplications for each sample of the frame stay few. */
     ck_assert_int_le (axis->count, 16 * axis->fine * sep_resampler_coarse (axis));
-    ck_assert_int_ge (axis->fine, full == 255 || sigma >= 16 ? 4 : 2);
+    ck_assert_int_ge (axis->fine, 4);
   }
 }
 
@@ -98,7 +105,7 @@ GST_START_TEST (test_pictures_crafted_against_the_arithmetic)
 {
   const double sigma = sigmas[__i__ / 2];
   const int size = (int) (10 * sigma);
-  g_autofree SepCase *test = sep_case_new (depths[__i__ % 2], size, size, SEP_SCAN_PROGRESSIVE);
+  g_autofree SepCase *test = sep_case_new (pick_depth (__i__), size, size, SEP_SCAN_PROGRESSIVE);
   g_autoptr (SepPicture) input = sep_picture_new (test, SEP_PLACEMENT_TIGHT, 0);
   const SepSamples luma = sep_test_get_samples (&input->video, 0);
   int at = 0;
@@ -130,9 +137,31 @@ GST_START_TEST (test_pictures_crafted_against_the_arithmetic)
 
 GST_END_TEST;
 
+/* The halo of the second sigma folds many times over. */
+GST_START_TEST (test_reduced_samples_mirror_and_wrap)
+{
+  const SepBorder border = __i__ % 2 ? SEP_BORDER_WRAP : SEP_BORDER_REFLECT;
+  g_autofree SepCase *test =
+      sep_case_new (GST_VIDEO_FORMAT_NV12, __i__ < 2 ? 2576 : 96, 16, SEP_SCAN_PROGRESSIVE);
+
+  set_sigma (test, __i__ < 2 ? 60 : 200);
+  test->settings.border = border;
+  test->pattern = SEP_PATTERN_BLOCKS;
+
+  g_autoptr (SepPlan) plan = sep_case_make_plan (test);
+  g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_TIGHT);
+  const SepReduction *reduction = sep_plan_get_reduction (plan, get_first_patch (plan));
+
+  ck_assert_int_le (sep_range_length (reduction->columns), test->layout.width / SEP_MAX_FINE + 1);
+  ck_assert_int_le (sep_range_length (reduction->rows), test->layout.height / SEP_MAX_FINE + 1);
+  sep_picture_free (check_picture (test, input));
+}
+
+GST_END_TEST;
+
 GST_START_TEST (test_checkers_and_steps_under_every_border)
 {
-  g_autofree SepCase *test = sep_case_new (depths[__i__ % 2], 71, 45, SEP_SCAN_PROGRESSIVE);
+  g_autofree SepCase *test = sep_case_new (pick_depth (__i__), 71, 45, SEP_SCAN_PROGRESSIVE);
   g_autoptr (SepPicture) input = sep_picture_new (test, SEP_PLACEMENT_ODD, 0);
   const SepSamples luma = sep_test_get_samples (&input->video, 0);
 
@@ -282,6 +311,7 @@ multirate_suite (void)
       tests, test_checkers_and_steps_under_every_border, 0, 2 * G_N_ELEMENTS (sigmas));
   tcase_add_loop_test (
       tests, test_colour_stays_beyond_the_reach_of_any_alpha, 0, G_N_ELEMENTS (sigmas));
+  tcase_add_loop_test (tests, test_reduced_samples_mirror_and_wrap, 0, 4);
   tcase_add_test (tests, test_frames_smaller_than_the_decimation);
   tcase_add_loop_test (tests, test_wide_and_high_frames, 0, 8);
   tcase_add_test (tests, test_hard_boxes_are_painted);

@@ -134,14 +134,16 @@ GST_START_TEST (test_plans_take_the_fast_arithmetic)
     ck_assert_int_eq (
         find_arithmetic (GST_VIDEO_FORMAT_YUY2, tenths / 10.0, FALSE), SEP_ARITHMETIC_MULTIRATE);
   for (int sigma = 8; sigma <= SEP_MAX_SIGMA; sigma += 1 + sigma / 20) {
-    ck_assert_int_eq (
-        find_arithmetic (GST_VIDEO_FORMAT_P010_10LE, sigma, FALSE), SEP_ARITHMETIC_MULTIRATE);
+    ck_assert_int_eq (find_arithmetic (GST_VIDEO_FORMAT_P010_10LE, sigma, FALSE),
+        sigma <= 10 ? SEP_ARITHMETIC_DEEP : SEP_ARITHMETIC_MULTIRATE);
+    ck_assert_int_eq (find_arithmetic (GST_VIDEO_FORMAT_P016_LE, sigma, FALSE),
+        sigma <= 20 ? SEP_ARITHMETIC_DEEP : SEP_ARITHMETIC_MULTIRATE);
     ck_assert_int_eq (
         find_arithmetic (GST_VIDEO_FORMAT_RGBA, sigma, TRUE), SEP_ARITHMETIC_MULTIRATE);
   }
   ck_assert_int_eq (find_arithmetic (GST_VIDEO_FORMAT_RGBx, 2, TRUE), SEP_ARITHMETIC_FIXED);
   ck_assert_int_eq (find_arithmetic (GST_VIDEO_FORMAT_RGBA, 2, TRUE), SEP_ARITHMETIC_WEIGHTED);
-  ck_assert_int_eq (find_arithmetic (GST_VIDEO_FORMAT_P010_10LE, 2, FALSE), SEP_ARITHMETIC_FLOAT);
+  ck_assert_int_eq (find_arithmetic (GST_VIDEO_FORMAT_P010_10LE, 2, FALSE), SEP_ARITHMETIC_DEEP);
 }
 
 GST_END_TEST;

@@ -1,6 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Turns a warp's column sums, 16 rows of its tiles, into bytes of the frame. Each kind of output
- * gives a warp its own Staging buffer in shared memory, where the channels interleave again. */
+/* The epilogues: they turn a warp's accumulators, 16 rows of its tiles, into bytes of the frame.
+ *
+ * RoundEpilogue    a plain blur of the whole frame
+ * SharpenEpilogue  also reads the input: the unsharp mask, the offset, channels that are left alone
+ * BlendEpilogue    anything, above all boxes and masks, sample by sample
+ *
+ * Each gives a warp its own Staging buffer in shared memory, where the channels interleave again.
+ */
 #pragma once
 
 #include "cuda/convolve/kernels/tensor_input.cuh"
@@ -9,7 +15,7 @@ constexpr int MAX_WARP_BYTES = TILE * sep_tensor_warp_tiles (4);
 
 /* sep_combine () for bytes that are wholly covered and whose rule has no `chroma`, in few
  * instructions. */
-class Adjustment
+class Sharpener
 {
   const float gain, threshold, offset;
   const int shift;
@@ -17,11 +23,11 @@ class Adjustment
 public:
   /* Without `sharpen` the gain is -1, which gives back the filtered level. That is exact for any
    * level that does not saturate. */
-  DEVICE explicit Adjustment (const Segment &segment)
-      : gain (segment.plane.combine.sharpen > 0 ? segment.plane.combine.sharpen : -1),
-        threshold (segment.plane.combine.sharpen > 0 ? segment.plane.combine.threshold : 0),
-        offset (segment.plane.combine.offset),
-        shift (segment.patch.column_taps.bits + SEP_ROW_FRACTION_BITS - SEP_RESULT_FRACTION_BITS)
+  DEVICE explicit Sharpener (const BlockRegion &block)
+      : gain (block.plane.combine.sharpen > 0 ? block.plane.combine.sharpen : -1),
+        threshold (block.plane.combine.sharpen > 0 ? block.plane.combine.threshold : 0),
+        offset (block.plane.combine.offset),
+        shift (block.patch.column_taps.bits + SEP_ROW_FRACTION_BITS - SEP_RESULT_FRACTION_BITS)
   {
   }
 
@@ -35,10 +41,9 @@ public:
   }
 };
 
-/* For whole frames: stores whole vectors. It either just rounds, or ADJUSTS by the input for the
- * unsharp mask, the offset and channels that are left alone. */
-template <typename P, bool ADJUSTS>
-class VectorOutput
+/* Both epilogues for whole frames, which store whole vectors. */
+template <typename P, bool SHARPENS>
+class VectorEpilogue
 {
   static constexpr int PITCH = sep_tensor_pitch (P::CHANNELS % 2 ? 1 : 2, P::WARP_BYTES);
   /* With four channels of one step, a lane's four pixels are a vector already. */
@@ -54,9 +59,9 @@ class VectorOutput
   int count; /* of its bytes that lie in the patch */
   int rows_left;
 
-  /* Only where it adjusts. */
-  const Segment &segment;
-  const Adjustment adjustment;
+  /* Only where it sharpens. */
+  const BlockRegion &block;
+  const Sharpener sharpener;
   uint4 inputs[2] = {}; /* what the lane's next vectors replace */
   uint32_t filtered[P::CHANNELS == 3 ? 3 : 1] = {}; /* masks of its bytes, word after word */
 
@@ -69,7 +74,7 @@ class VectorOutput
       const int i = 4 * index + byte;
       const int sum = first[i % CHANNELS * SPACING].at (half, i / CHANNELS);
 
-      return ADJUSTS ? adjustment.apply (sum, byte_to_float (input, byte)) : sum >> bits;
+      return SHARPENS ? sharpener.apply (sum, byte_to_float (input, byte)) : sum >> bits;
     };
 
     return pack_saturated (level (0), level (1), level (2), level (3));
@@ -144,7 +149,7 @@ class VectorOutput
     const auto choose = [&] (int index, uint32_t word, uint32_t unfiltered) {
       const uint32_t mask = filtered[P::CHANNELS == 3 ? index % 3 : 0];
 
-      return ADJUSTS ? (word & mask) | (unfiltered & ~mask) : word;
+      return SHARPENS ? (word & mask) | (unfiltered & ~mask) : word;
     };
 
     return make_uint4 (choose (0, all.x, input.x), choose (1, all.y, input.y),
@@ -155,64 +160,47 @@ class VectorOutput
    * since no register is left for a pointer. */
   DEVICE void fetch_input ()
   {
-    const uint8_t *from =
-        segment.input_row (segment.bottom - rows_left) + (segment.patch.right - count);
+    const uint8_t *from = block.input_row (block.bottom - rows_left) + (block.patch.right - count);
 
     if (count > 0 && rows_left > 0)
       inputs[0] = __ldg ((const uint4 *) from);
     if (count > 0 && rows_left > 8)
-      inputs[1] = __ldg ((const uint4 *) (from + (ptrdiff_t) 8 * segment.input_step));
-  }
-
-  /* Stores the first `count` bytes, 15 at most. */
-  static DEVICE void store_part (uint8_t *to, const uint4 &bytes, int count)
-  {
-    const uint2 pair = count & 8 ? make_uint2 (bytes.z, bytes.w) : make_uint2 (bytes.x, bytes.y);
-    const uint32_t word = count & 4 ? pair.y : pair.x;
-
-    if (count & 8)
-      *(uint2 *) to = make_uint2 (bytes.x, bytes.y);
-    if (count & 4)
-      *(uint32_t *) (to + (count & 8)) = pair.x;
-    if (count & 2)
-      *(uint16_t *) (to + (count & 12)) = word;
-    if (count & 1)
-      to[count - 1] = word >> 8 * (count & 2);
+      inputs[1] = __ldg ((const uint4 *) (from + (ptrdiff_t) 8 * block.input_step));
   }
 
 public:
   using Staging = uint4[TILE * sep_tensor_pitch (2, MAX_WARP_BYTES) / VECTOR];
 
   /* For the warp's bytes from `left` on, from row `top` down. */
-  DEVICE VectorOutput (const Segment &work, void *staging, int left, int top)
+  DEVICE VectorEpilogue (const BlockRegion &work, void *staging, int left, int top)
       : rows ((uint8_t *) staging + quad_index () * PITCH),
         bits (work.patch.column_taps.bits + SEP_ROW_FRACTION_BITS), step (work.output_step),
-        segment (work), adjustment (work)
+        block (work), sharpener (work)
   {
     const int i = left + VECTOR * quad_member ();
 
-    to = segment.output_row (top + quad_index ()) + i;
-    count = quad_member () < P::TILES ? segment.patch.right - i : 0;
-    rows_left = segment.bottom - top - quad_index ();
-    if constexpr (ADJUSTS) {
+    to = block.output_row (top + quad_index ()) + i;
+    count = quad_member () < P::TILES ? block.patch.right - i : 0;
+    rows_left = block.bottom - top - quad_index ();
+    if constexpr (SHARPENS) {
       fetch_input ();
 #pragma unroll
       for (int byte = 0; byte < sizeof filtered; byte++)
-        if (segment.plane.combine.channels >> (VECTOR * quad_member () + byte) % P::CHANNELS & 1)
+        if (block.plane.combine.channels >> (VECTOR * quad_member () + byte) % P::CHANNELS & 1)
           filtered[byte / 4] |= 0xFFU << 8 * (byte % 4);
     }
   }
 
-  /* What the column sums start from. */
+  /* What the accumulators start from. */
   DEVICE int rounding () const
   {
-    return ADJUSTS ? 0 : 1 << (bits - 1);
+    return SHARPENS ? 0 : 1 << (bits - 1);
   }
 
   /* Writes 16 rows, and moves down by `advance` rows. */
   DEVICE void write (const TileSums (&sums)[P::TILES], unsigned advance)
   {
-    if constexpr (STAGED && ADJUSTS) {
+    if constexpr (STAGED && SHARPENS) {
       __syncwarp ();
       stage_input (0);
       stage_input (1);
@@ -238,21 +226,21 @@ public:
     }
     to += (uint64_t) advance * step;
     rows_left -= advance;
-    if constexpr (ADJUSTS)
+    if constexpr (SHARPENS)
       fetch_input ();
   }
 };
 
 template <typename P>
-using PlainOutput = VectorOutput<P, false>;
+using RoundEpilogue = VectorEpilogue<P, false>;
 template <typename P>
-using AdjustedOutput = VectorOutput<P, true>;
+using SharpenEpilogue = VectorEpilogue<P, true>;
 
-/* For everything else: hands the unrounded levels to combine_column (). */
+/* Hands the unrounded levels to combine_column (). */
 template <typename P>
-class CombinedOutput
+class BlendEpilogue
 {
-  const Segment &segment;
+  const BlockRegion &block;
   float (*const levels)[MAX_WARP_BYTES + 1];
   const int left;
   int y;
@@ -260,8 +248,8 @@ class CombinedOutput
 public:
   using Staging = float[TILE][MAX_WARP_BYTES + 1];
 
-  DEVICE CombinedOutput (const Segment &work, Staging &staging, int warp_left, int top)
-      : segment (work), levels (staging), left (warp_left), y (top)
+  DEVICE BlendEpilogue (const BlockRegion &work, Staging &staging, int warp_left, int top)
+      : block (work), levels (staging), left (warp_left), y (top)
   {
   }
 
@@ -278,7 +266,7 @@ public:
 #pragma unroll
       for (int i = 0; i < 8; i++)
         levels[quad_index () + 8 * (i / 4)][P::byte (tile, 4 * quad_member () + i % 4)] =
-            sep_fixed_level (sums[tile].at (i / 4, i % 4), segment.patch.column_taps.bits);
+            sep_fixed_level (sums[tile].at (i / 4, i % 4), block.patch.column_taps.bits);
     __syncwarp ();
 
 #pragma unroll 1
@@ -288,7 +276,7 @@ public:
 #pragma unroll
       for (int r = 0; r < TILE; r++)
         filtered[r] = levels[r][column];
-      combine_column<uint8_t, TILE> (segment, left + column, left + P::WARP_BYTES, y, filtered);
+      combine_column<uint8_t, TILE> (block, left + column, left + P::WARP_BYTES, y, filtered);
     }
     y += advance;
   }
