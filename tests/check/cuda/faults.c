@@ -179,6 +179,13 @@ count_calls (int counts[SEP_N_CALLS])
     counts[call] = sep_injector_count (call);
 }
 
+static int
+count_launches (void)
+{
+  return sep_injector_count (SEP_CALL_cuLaunchKernel) +
+      sep_injector_count (SEP_CALL_cuLaunchKernelEx);
+}
+
 GST_START_TEST (test_each_call_fails_in_turn)
 {
   int counts[SEP_N_CALLS], n_faults = 0;
@@ -187,7 +194,7 @@ GST_START_TEST (test_each_call_fails_in_turn)
   bench_init (&bench, __i__);
   assert_runs_well (&bench, N_FRAMES, "Without a fault");
   count_calls (counts);
-  ck_assert_int_ge (counts[SEP_CALL_cuLaunchKernel], N_FRAMES);
+  ck_assert_int_ge (count_launches (), N_FRAMES);
   for (int call = 0; call < SEP_N_CALLS; call++) {
     /* Polling makes any number of calls. */
     const gboolean ends_only = sep_test_is_quick () || call == SEP_CALL_cuEventQuery ||
@@ -206,8 +213,8 @@ GST_END_TEST
 GST_START_TEST (test_lasting_fault_is_reported_once)
 {
   static const SepCall calls[] = { SEP_CALL_cuMemAlloc, SEP_CALL_cuMemHostAlloc,
-    SEP_CALL_cuMemHostRegister, SEP_CALL_cuLaunchKernel, SEP_CALL_cuEventRecord,
-    SEP_CALL_cuEventSynchronize };
+    SEP_CALL_cuMemHostRegister, SEP_CALL_cuLaunchKernel, SEP_CALL_cuLaunchKernelEx,
+    SEP_CALL_cuEventRecord, SEP_CALL_cuEventSynchronize };
   Bench bench;
 
   bench_init (&bench, __i__);
@@ -255,11 +262,11 @@ GST_START_TEST (test_auto_takes_the_cpu_when_the_start_fails)
 
     assert_names_fault (outcome.messages, fault, sep_call_name (calls[i]));
     ck_assert_uint_eq (outcome.n_frames, N_FRAMES);
-    ck_assert_int_eq (sep_injector_count (SEP_CALL_cuLaunchKernel), 0);
+    ck_assert_int_eq (count_launches (), 0);
     g_ptr_array_unref (outcome.messages);
 
     assert_runs_well (&bench, 1, "After the fault");
-    ck_assert_int_gt (sep_injector_count (SEP_CALL_cuLaunchKernel), 0);
+    ck_assert_int_gt (count_launches (), 0);
   }
   bench_clear (&bench);
 }
