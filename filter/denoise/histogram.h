@@ -3,7 +3,7 @@
  *
  * Starting from a zeroed SepHistogram, the steps are:
  *   sep_histogram_survey                            for each block
- *   sep_histogram_floor                             once
+ *   sep_histogram_least_energy                             once
  *   sep_histogram_count, sep_histogram_count_track  for each block and track
  *   sep_histogram_limit                             for each row of the histogram
  *   sep_histogram_add, sep_histogram_add_track      for each block and track
@@ -34,13 +34,15 @@
 
 #ifdef __CUDA_ARCH__
 #define sep_histogram_increase(counter, amount) atomicAdd (counter, amount)
+#define sep_histogram_raise(most, value) atomicMax (most, value)
 #else
 #define sep_histogram_increase(counter, amount) (*(counter) += (amount))
+#define sep_histogram_raise(most, value) (*(most) = *(most) > (value) ? *(most) : (value))
 #endif
 
 typedef struct {
   int even[SEP_ENERGY_BUCKETS]; /* blocks of mostly noise whose neighbours have similar energy */
-  float floor; /* blocks with less energy are left out; 0 without an area of even noise */
+  float least_energy; /* blocks with less energy are left out; 0 without an area of even noise */
 
   int counts[SEP_TRACKS_ROW + 1][SEP_ENERGY_BUCKETS];
   int totals[SEP_TRACKS_ROW + 1];
@@ -70,9 +72,13 @@ typedef struct {
 SEP_INLINE SepSelection
 sep_selection (const SepDenoisePicture *picture)
 {
-  const SepSelection spatial = { 0.0625F, 1.4F, 1.25F, 0.8F }, temporal = { 0.2F, 1.55F, 3, 1 };
+  SepSelection selection;
 
-  return picture->has_last ? temporal : spatial;
+  selection.quantile = picture->has_last ? 0.2F : 0.0625F;
+  selection.headroom = picture->has_last ? 1.55F : 1.4F;
+  selection.spread = picture->has_last ? 3 : 1.25F;
+  selection.steepness = picture->has_last ? 1 : 0.8F;
+  return selection;
 }
 
 /* A float's exponent and first two mantissa bits are a logarithm that every machine agrees on. */
@@ -143,27 +149,27 @@ sep_histogram_survey (SepHistogram *hist, const SepDenoiseChannel *channel, int 
     sep_histogram_increase (&hist->even[sep_energy_bucket (stats->energy)], 1);
 }
 
-/* The noisiest even area of some size sets the floor. A smaller area keeps the last floor. */
+/* The noisiest even area of some size sets `least_energy`. A smaller one keeps its last value. */
 SEP_INLINE void
-sep_histogram_floor (SepHistogram *hist, const SepDenoisePicture *picture,
+sep_histogram_least_energy (SepHistogram *hist, const SepDenoisePicture *picture,
     const SepDenoiseChannel *channel, const SepNoiseModel *model)
 {
   const int least_area = 4 + channel->stats_columns * channel->stats_rows / 200;
   const int total = sep_buckets_total (hist->even);
 
   if (total >= least_area)
-    hist->floor = sep_bucket_edge (sep_buckets_find (hist->even, total - least_area + 1)) /
+    hist->least_energy = sep_bucket_edge (sep_buckets_find (hist->even, total - least_area + 1)) /
         SEP_CLEANER_FACTOR;
-  if (picture->has_last && total > 0 && hist->floor < model->floor &&
+  if (picture->has_last && total > 0 && hist->least_energy < model->least_energy &&
       sep_bucket_edge (sep_buckets_find (hist->even, total)) >
-          0.5F * SEP_CLEANER_FACTOR * model->floor)
-    hist->floor = model->floor;
+          0.5F * SEP_CLEANER_FACTOR * model->least_energy)
+    hist->least_energy = model->least_energy;
 }
 
 SEP_INLINE void
 sep_histogram_count (SepHistogram *hist, const SepBlockStats *stats)
 {
-  if (stats->energy < hist->floor)
+  if (stats->energy < hist->least_energy)
     return;
   sep_histogram_increase (&hist->counts[stats->bin][sep_energy_bucket (stats->energy)], 1);
   sep_histogram_increase (&hist->counts[SEP_ALL_BINS][sep_energy_bucket (stats->energy)], 1);
@@ -172,7 +178,7 @@ sep_histogram_count (SepHistogram *hist, const SepBlockStats *stats)
 SEP_INLINE void
 sep_histogram_count_track (SepHistogram *hist, const SepTrackEstimate *estimate)
 {
-  if (estimate->change < hist->floor)
+  if (estimate->change < hist->least_energy)
     return;
   sep_histogram_increase (
       &hist->counts[SEP_TRACKS_ROW][sep_energy_bucket (estimate->long_term)], 1);
@@ -214,9 +220,9 @@ sep_histogram_add (SepHistogram *hist, const SepDenoisePicture *picture, const S
       sep_histogram_increase (&hist->n_noisy, 1);
   }
 
-  if (stats->energy >= hist->floor && stats->energy <= hist->limits[bin])
+  if (stats->energy >= hist->least_energy && stats->energy <= hist->limits[bin])
     sep_histogram_increase (&hist->n_alike, 1);
-  if (stats->energy < hist->floor || stats->energy > limit)
+  if (stats->energy < hist->least_energy || stats->energy > limit)
     return;
 
   const float scale = SEP_SUM_UNIT / limit;
@@ -233,7 +239,7 @@ sep_histogram_add_track (SepHistogram *hist, const SepTrackEstimate *estimate)
 {
   const float limit = hist->limits[SEP_TRACKS_ROW], scale = SEP_SUM_UNIT / limit;
 
-  if (estimate->change < hist->floor)
+  if (estimate->change < hist->least_energy)
     return;
   if (estimate->texture < SEP_TEXTURELESS_FACTOR * limit)
     sep_histogram_increase (&hist->n_textureless, 1);

@@ -3,14 +3,14 @@
  *
  * The past predicts the input. The prediction error is noise, which changes its sign from frame to
  * frame, or a change of the scene, which does not. The running mean of the signed error is the
- * bias, and `lag` measures how far the bias exceeds what noise would cause.
+ * bias, and `bias_evidence` measures how far the bias exceeds what noise would cause.
  *
  * Each backend loops in its own way over:
- *   sep_merge_begin
- *   sep_merge_count   for each coefficient, row by row
- *   sep_merge_weigh
- *   sep_merge_apply   for each coefficient, row by row; gives the new mean
- *   sep_merge_end */
+ *   sep_kalman_begin
+ *   sep_kalman_count   for each coefficient, row by row
+ *   sep_kalman_weigh
+ *   sep_kalman_apply   for each coefficient, row by row; gives the new mean
+ *   sep_kalman_end */
 #pragma once
 
 #include "filter/denoise/block.h"
@@ -31,13 +31,13 @@ typedef struct {
   SepLanes energy; /* of the errors */
   SepLanes outlier; /* the factor on an error's fourth power in its process noise */
   SepLanes kept, kept_squared; /* sums of the past's weights, and of their squares */
-} SepMergeHalf;
+} SepKalmanHalf;
 
 typedef struct {
-  SepMergeHalf halves[SEP_HALVES];
+  SepKalmanHalf halves[SEP_HALVES];
   /* An error's variance in units of the noise's. The past's weight is its reciprocal. */
   SepLanes totals[SEP_DIAGONALS];
-} SepMerge;
+} SepKalman;
 
 SEP_INLINE float
 sep_per_coefficient (int half)
@@ -46,28 +46,28 @@ sep_per_coefficient (int half)
 }
 
 SEP_INLINE void
-sep_merge_begin (SepMerge *merge)
+sep_kalman_begin (SepKalman *kalman)
 {
   SEP_UNROLL
   for (int half = 0; half < SEP_HALVES; half++) {
-    SepMergeHalf *sums = &merge->halves[half];
+    SepKalmanHalf *sums = &kalman->halves[half];
 
     sums->energy = sums->kept = sums->kept_squared = sep_lanes_of (0.0F);
   }
 }
 
 SEP_INLINE void
-sep_merge_count (SepMerge *merge, ptrdiff_t u, ptrdiff_t v, SepLanes error)
+sep_kalman_count (SepKalman *kalman, ptrdiff_t u, ptrdiff_t v, SepLanes error)
 {
   if (sep_is_low (u, v))
-    merge->halves[SEP_LOW].energy = sep_mad (error, error, merge->halves[SEP_LOW].energy);
+    kalman->halves[SEP_LOW].energy = sep_mad (error, error, kalman->halves[SEP_LOW].energy);
   else
-    merge->halves[SEP_HIGH].energy = sep_mad (error, error, merge->halves[SEP_HIGH].energy);
+    kalman->halves[SEP_HIGH].energy = sep_mad (error, error, kalman->halves[SEP_HIGH].energy);
 }
 
 /* Updates the biases, and returns their mean square. */
 SEP_INLINE SepLanes
-sep_merge_bias (SepLanes bias[SEP_N_BIASES], const SepLanes errors[SEP_BLOCK_AREA], float is_new)
+sep_kalman_bias (SepLanes bias[SEP_N_BIASES], const SepLanes errors[SEP_BLOCK_AREA], float is_new)
 {
   SepLanes sum = sep_lanes_of (0.0F);
 
@@ -85,18 +85,18 @@ sep_merge_bias (SepLanes bias[SEP_N_BIASES], const SepLanes errors[SEP_BLOCK_ARE
 /* Noise is uneven, above all after JPEG. In a block at rest, what differs without a bias is noise.
  * `ratio` is the squared error over its expected value. */
 SEP_INLINE void
-sep_merge_learn (const SepBlockRule *rule, SepBlocks *blocks, SepLanes ratio, SepLanes lag)
+sep_kalman_learn (
+    const SepBlockRule *rule, SepBlocks *blocks, SepLanes ratio, SepLanes bias_evidence)
 {
   const SepLanes one = sep_lanes_of (1.0F);
   const SepLanes most =
-      1 + rule->most_local * blocks->at_rest * sep_excess (one, SEP_BIAS_VETO * lag);
+      1 + rule->max_local * blocks->at_rest * sep_excess (one, SEP_BIAS_VETO * bias_evidence);
   const SepLanes step = sep_lanes_min (ratio, sep_lanes_of (SEP_LOCAL_LIMIT));
 
   SEP_UNROLL
   for (int half = 0; half < SEP_HALVES; half++) {
     SepLanes *local = &blocks->state[SEP_STATE_LOCAL + half];
-    const SepLanes seen =
-        *local * step * (half == SEP_LOW ? SEP_LOCAL_MARGIN : SEP_LOCAL_HIGH_MARGIN);
+    const SepLanes seen = *local * step * (half == SEP_LOW ? 1 : SEP_LOCAL_HIGH_MARGIN);
 
     *local += (sep_lanes_max (sep_lanes_min (seen, most), one) - *local) *
         (SEP_LOCAL_RATE * rule->is_new);
@@ -105,7 +105,7 @@ sep_merge_learn (const SepBlockRule *rule, SepBlocks *blocks, SepLanes ratio, Se
 
 /* Decides from the errors how uncertain the past is. Updates the state, except its variances. */
 SEP_INLINE void
-sep_merge_weigh (SepMerge *merge, const SepBlockRule *rule, SepBlocks *blocks,
+sep_kalman_weigh (SepKalman *kalman, const SepBlockRule *rule, SepBlocks *blocks,
     const SepLanes errors[SEP_BLOCK_AREA])
 {
   SepLanes *bias = &blocks->state[SEP_STATE_BIAS], *drift = &blocks->state[SEP_STATE_DRIFT];
@@ -117,10 +117,10 @@ sep_merge_weigh (SepMerge *merge, const SepBlockRule *rule, SepBlocks *blocks,
 
     per_expected[half] =
         sep_reciprocal (rule->noise * blocks->state[SEP_STATE_LOCAL + half] * (1 + variance));
-    ratios[half] = merge->halves[half].energy * per_expected[half] * sep_per_coefficient (half);
+    ratios[half] = kalman->halves[half].energy * per_expected[half] * sep_per_coefficient (half);
     priors[half] = sep_lanes_max (variance * rule->is_new, sep_lanes_of (rule->least_prior));
     /* A coefficient that differs by ten deviations has changed, whatever the others say. */
-    merge->halves[half].outlier =
+    kalman->halves[half].outlier =
         SEP_FROM_OUTLIER * 1e-4F * per_expected[half] * per_expected[half];
   }
 
@@ -138,12 +138,12 @@ sep_merge_weigh (SepMerge *merge, const SepBlockRule *rule, SepBlocks *blocks,
   /* A repeated input says nothing new about the bias. */
   const SepLanes per_bias = per_expected[SEP_LOW] * rule->is_new;
   const SepLanes excess_bias =
-      sep_lanes_min (sep_excess (sep_merge_bias (bias, errors, rule->is_new) * per_bias,
+      sep_lanes_min (sep_excess (sep_kalman_bias (bias, errors, rule->is_new) * per_bias,
                          SEP_BIAS_THRESHOLD * noise_bias),
           sep_lanes_of (SEP_BIAS_LIMIT));
   /* Squared, so that a bias which noise may have caused costs little, and a clear one counts. */
-  const SepLanes lag = excess_bias * excess_bias;
-  const SepLanes dc_lag =
+  const SepLanes bias_evidence = excess_bias * excess_bias;
+  const SepLanes excess_dc_bias =
       sep_excess (bias[0] * bias[0] * per_bias, SEP_DC_BIAS_THRESHOLD * noise_bias);
   /* A moving block is predicted less well, and a repeated one should match, so both get less room.
    */
@@ -156,19 +156,19 @@ sep_merge_weigh (SepMerge *merge, const SepBlockRule *rule, SepBlocks *blocks,
     change = sep_lanes_max (ratios[SEP_LOW], ratios[SEP_HIGH]) - 1;
 
   const SepLanes common = 1 + SEP_FROM_DRIFT * sep_excess (change, most_drift);
-  const SepLanes low = common + priors[SEP_LOW] + SEP_FROM_BIAS * lag;
-  const SepLanes high = common + priors[SEP_HIGH] + SEP_FROM_BIAS_TO_HIGH * lag;
+  const SepLanes low = common + priors[SEP_LOW] + SEP_FROM_BIAS * bias_evidence;
+  const SepLanes high = common + priors[SEP_HIGH] + SEP_FROM_BIAS_TO_HIGH * bias_evidence;
   /* Interpolating the past along a vector blurs it, by the fourth power of the frequency i / 8. */
   const SepLanes moving = SEP_FROM_MOTION *
       sep_excess (ratios[SEP_HIGH], sep_lanes_of (SEP_MOTION_THRESHOLD)) * (1 - blocks->at_rest);
 
   SEP_UNROLL
   for (int i = 0; i < SEP_DIAGONALS; i++) {
-    merge->totals[i] = low;
+    kalman->totals[i] = low;
     if (!sep_is_low (i, 0))
-      merge->totals[i] = sep_add_scaled (high, moving, (float) (i * i * i * i) / 4096);
+      kalman->totals[i] = sep_add_scaled (high, moving, (float) (i * i * i * i) / 4096);
   }
-  merge->totals[0] += SEP_DC_PROCESS_NOISE * priors[SEP_LOW] + SEP_FROM_DC_BIAS * dc_lag;
+  kalman->totals[0] += SEP_DC_PROCESS_NOISE * priors[SEP_LOW] + SEP_FROM_DC_BIAS * excess_dc_bias;
 
   /* The update corrects part of each bias. The floor keeps the rest from becoming subnormal. */
   const SepLanes keep = sep_reciprocal (low);
@@ -176,11 +176,11 @@ sep_merge_weigh (SepMerge *merge, const SepBlockRule *rule, SepBlocks *blocks,
   SEP_UNROLL
   for (int i = 0; i < SEP_N_BIASES; i++)
     bias[i] = sep_mad (bias[i], keep, sep_lanes_of (1e-10F));
-  sep_merge_learn (rule, blocks, ratio, lag);
+  sep_kalman_learn (rule, blocks, ratio, bias_evidence);
 }
 
 SEP_INLINE SepLanes
-sep_merge_keep (SepMergeHalf *sums, SepLanes total, SepLanes error)
+sep_kalman_keep (SepKalmanHalf *sums, SepLanes total, SepLanes error)
 {
   /* The floor keeps what rounding leaves of an error out of the subnormal numbers. */
   const SepLanes energy = sep_mad (error, error, sep_lanes_of (1e-20F));
@@ -193,18 +193,18 @@ sep_merge_keep (SepMergeHalf *sums, SepLanes total, SepLanes error)
 
 /* Returns a coefficient of the new mean: the input's, and what its gain leaves of the past. */
 SEP_INLINE SepLanes
-sep_merge_apply (SepMerge *merge, ptrdiff_t u, ptrdiff_t v, SepLanes now, SepLanes error)
+sep_kalman_apply (SepKalman *kalman, ptrdiff_t u, ptrdiff_t v, SepLanes now, SepLanes error)
 {
   if (sep_is_low (u, v))
     return sep_mad (
-        sep_merge_keep (&merge->halves[SEP_LOW], merge->totals[u + v], error), error, now);
+        sep_kalman_keep (&kalman->halves[SEP_LOW], kalman->totals[u + v], error), error, now);
   return sep_mad (
-      sep_merge_keep (&merge->halves[SEP_HIGH], merge->totals[u + v], error), error, now);
+      sep_kalman_keep (&kalman->halves[SEP_HIGH], kalman->totals[u + v], error), error, now);
 }
 
 /* Sets the variances and the residuals of the new mean. */
 SEP_INLINE void
-sep_merge_end (const SepMerge *merge, const SepBlockRule *rule, SepBlocks *blocks)
+sep_kalman_end (const SepKalman *kalman, const SepBlockRule *rule, SepBlocks *blocks)
 {
   const SepLanes one = sep_lanes_of (1.0F);
   const SepLanes activity = sep_excess (one, -blocks->state[SEP_STATE_DRIFT]);
@@ -214,8 +214,8 @@ sep_merge_end (const SepMerge *merge, const SepBlockRule *rule, SepBlocks *block
   SEP_UNROLL
   for (int half = 0; half < SEP_HALVES; half++) {
     SepLanes *variance = &blocks->state[SEP_STATE_VARIANCE + half];
-    const SepLanes kept = merge->halves[half].kept * sep_per_coefficient (half);
-    const SepLanes kept_squared = merge->halves[half].kept_squared * sep_per_coefficient (half);
+    const SepLanes kept = kalman->halves[half].kept * sep_per_coefficient (half);
+    const SepLanes kept_squared = kalman->halves[half].kept_squared * sep_per_coefficient (half);
 
     /* New noise averages out; the same noise again does not. */
     *variance = rule->is_new > 0 ? 1 - 2 * kept + (1 + *variance) * kept_squared

@@ -26,18 +26,26 @@
 /* A gain within this many squared standard errors of 0 is taken as 0, or it would add noise. */
 #define SEP_LIGHT_SIGNIFICANCE 16.0F
 
-/* In 16 bits, the guide spreads this many mean absolute deviations over its 256 levels. */
-#define SEP_GUIDE_DEVIATIONS 6
+/* In 16 bits, the guide covers the blocks within this many mean absolute deviations of the mean
+ * level, and half as much again. One hot object then saturates, and does not flatten the rest. */
+#define SEP_GUIDE_DEVIATIONS 2
 
-/* Sums of products. w is a block's weight, x its past level about the mean, and r its residual over
- * the median. */
+/* A gain is not fitted to levels that span much less than a hundredth of the guide's range. */
+#define SEP_LIGHT_LEAST_SPREAD 1e-4F
+
+/* Under this level, a band is more offset than gain. */
+#define SEP_LIGHT_DARKEST 8.0F
+
+/* Sums of products. w is a block's weight, x its past level about sep_light_centre (), and r its
+ * residual over the median. */
 typedef struct {
   int w, wx, wr, wxx, wxr, wrr;
 } SepLightSums;
 
 typedef struct {
   int n_blocks, level_sum, deviation_sum; /* of the blocks that are not flat, in `samples` */
-  float centre; /* their mean level */
+  int brightest, darkest_below_white; /* of the blocks that the guide is to cover */
+  float mean; /* level */
   float median; /* of the squared residuals */
   SepLight light;
   int counts[SEP_LIGHT_ROUNDS + 1][SEP_ENERGY_BUCKETS]; /* of the squared residuals */
@@ -51,6 +59,13 @@ sep_light_residual (const SepLightFit *fit, const SepBlockStats *stats)
           stats->past_level, sep_light_gain (&fit->light, stats->row), fit->light.offset);
 }
 
+/* The mean absolute deviation of the blocks' levels, in units of `samples`. */
+SEP_INLINE int
+sep_light_contrast (const SepLightFit *fit)
+{
+  return fit->deviation_sum / sep_clamp (fit->n_blocks, 1, SEP_MAX_STATS);
+}
+
 /* Flat blocks are borders, captions and clipped highlights, which do not follow the light. */
 SEP_INLINE void
 sep_light_count (SepLightFit *fit, int round, const SepBlockStats *stats)
@@ -60,12 +75,18 @@ sep_light_count (SepLightFit *fit, int round, const SepBlockStats *stats)
   if (stats->energy < 0)
     return;
   sep_histogram_increase (&fit->counts[round][sep_energy_bucket (residual * residual)], 1);
+
+  const int level = (int) (stats->level / SEP_SAMPLE_UNIT);
+  const int deviation = (int) (fabsf (stats->level - fit->mean) / SEP_SAMPLE_UNIT);
+
   if (round == 0) {
     sep_histogram_increase (&fit->n_blocks, 1);
-    sep_histogram_increase (&fit->level_sum, (int) (stats->level / SEP_SAMPLE_UNIT));
+    sep_histogram_increase (&fit->level_sum, level);
   } else if (round == 1) {
-    sep_histogram_increase (
-        &fit->deviation_sum, (int) (fabsf (stats->level - fit->centre) / SEP_SAMPLE_UNIT));
+    sep_histogram_increase (&fit->deviation_sum, deviation);
+  } else if (deviation <= SEP_GUIDE_DEVIATIONS * sep_light_contrast (fit)) {
+    sep_histogram_raise (&fit->brightest, level);
+    sep_histogram_raise (&fit->darkest_below_white, UINT16_MAX - level);
   }
 }
 
@@ -73,7 +94,15 @@ SEP_INLINE void
 sep_light_median (SepLightFit *fit, int round)
 {
   fit->median = sep_bucket_edge (sep_buckets_find (fit->counts[round], (fit->n_blocks + 1) / 2));
-  fit->centre = (float) fit->level_sum * SEP_SAMPLE_UNIT / sep_max ((float) fit->n_blocks, 1);
+  fit->mean = (float) fit->level_sum * SEP_SAMPLE_UNIT / sep_max ((float) fit->n_blocks, 1);
+}
+
+/* The level about which the gain is fitted. The mean may lie outside a magnified guide. */
+SEP_INLINE float
+sep_light_centre (const SepLightFit *fit, SepGuideScale guide)
+{
+  return guide.factor > 1 ? (float) guide.black * SEP_SAMPLE_UNIT + 128 / (float) guide.factor
+                          : fit->mean;
 }
 
 /* One block's terms of its row's sums. */
@@ -81,8 +110,10 @@ SEP_INLINE SepLightSums
 sep_light_terms (const SepLightFit *fit, const SepBlockStats *stats, SepGuideScale guide)
 {
   const float r = sep_light_residual (fit, stats) / sqrtf (fit->median);
-  const float x =
-      sep_min (sep_max ((stats->past_level - fit->centre) * ((float) guide.factor / 256), -1), 1);
+  const float x = sep_min (
+      sep_max (
+          (stats->past_level - sep_light_centre (fit, guide)) * ((float) guide.factor / 256), -1),
+      1);
   const float cauchy = 1 + r * r * (1 / SEP_LIGHT_OUTLIER);
   const float w = stats->energy < 0 ? 0 : SEP_LIGHT_UNIT / (cauchy * cauchy);
   const SepLightSums terms = { (int) w, (int) (w * x), (int) (w * r), (int) (w * x * x),
@@ -115,7 +146,7 @@ SEP_INLINE void
 sep_light_solve (SepLightFit *fit, int row, SepLightSums own, SepLightSums all, SepGuideScale guide)
 {
   const float w = (float) all.w + 1, x_mean = (float) all.wx / w, r_mean = (float) all.wr / w;
-  const float x_spread = (float) all.wxx - (float) all.wx * x_mean + w * 1e-4F;
+  const float x_spread = (float) all.wxx - (float) all.wx * x_mean + w * SEP_LIGHT_LEAST_SPREAD;
   const float slope = sep_light_shrink (
       ((float) all.wxr - (float) all.wx * r_mean) / x_spread, SEP_LIGHT_UNIT / x_spread);
   const float intercept = r_mean - slope * x_mean;
@@ -128,32 +159,26 @@ sep_light_solve (SepLightFit *fit, int row, SepLightSums own, SepLightSums all, 
   const float band =
       sep_light_shrink (own_r - intercept - slope * own_x, scatter * SEP_LIGHT_UNIT / own_w);
 
-  /* Back from x and r to levels. In the dark, a band is more offset than gain. */
+  /* Back from x and r to levels. */
   const float deviation = sqrtf (fit->median), per_level = (float) guide.factor / 256;
-  const float gain = deviation * slope * per_level;
+  const float gain = deviation * slope * per_level, centre = sep_light_centre (fit, guide);
 
   fit->light.gains[row] += gain +
-      deviation * band / sep_max (fit->centre + own_x / per_level, 8.0F / (float) guide.factor);
+      deviation * band /
+          sep_max (centre + own_x / per_level, SEP_LIGHT_DARKEST / (float) guide.factor);
   if (row == 0)
-    fit->light.offset += deviation * intercept - gain * fit->centre;
-}
-
-/* The mean absolute deviation of the blocks' levels, in units of `samples`. */
-SEP_INLINE int
-sep_light_contrast (const SepLightFit *fit)
-{
-  return fit->deviation_sum / sep_clamp (fit->n_blocks, 1, SEP_MAX_STATS);
+    fit->light.offset += deviation * intercept - gain * centre;
 }
 
 /* Thermal and industrial cameras use a small part of 16 bits, which the guide's 8 must cover. */
 SEP_INLINE SepGuideScale
 sep_light_guide_scale (const SepLightFit *fit, int may_magnify)
 {
-  const int span = SEP_GUIDE_DEVIATIONS * sep_light_contrast (fit);
-  const int factor = may_magnify ? 65536 / sep_clamp (span, 256, 65536) : 1;
-  const SepGuideScale guide = { sep_clamp ((int) (fit->centre / SEP_SAMPLE_UNIT) - 32768 / factor,
-                                    0, 65536 - 65536 / factor),
-    factor };
+  const int darkest = UINT16_MAX - fit->darkest_below_white, span = fit->brightest - darkest;
+  const int factor = may_magnify && span >= 0 ? 65536 / sep_clamp (span * 3 / 2, 256, 65536) : 1;
+  const SepGuideScale guide = {
+    sep_clamp (darkest + span / 2 - 32768 / factor, 0, 65536 - 65536 / factor), factor
+  };
 
   return guide;
 }

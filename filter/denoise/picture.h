@@ -56,7 +56,8 @@ typedef struct {
   int16_t x, y;
 } SepVector;
 
-/* The low and the high coefficients of a block each have their own state. */
+/* The two "halves" of a block's spectrum, its low and its high coefficients, have their own state.
+ */
 enum {
   SEP_LOW,
   SEP_HIGH,
@@ -129,13 +130,14 @@ typedef struct {
   int n_stills; /* exact repeats of a scene's first frame; negative once the scene has changed */
   float long_term, short_term; /* as in SepTrackEstimate */
   float textureless; /* the fraction of the tracks that hold little except noise */
-  float floor; /* as in SepHistogram */
+  float least_energy; /* as in SepHistogram */
   float confidence; /* in an estimate from a single picture, up to 1 */
   int n_tracked; /* recent frames in which the tracks gave an estimate */
   int has_changed; /* the scene or its noise has changed, so the tracks must restart */
   float usual_residual; /* the median squared error of the light's fit in recent frames */
   SepGuideScale guide;
-  float range; /* scales fixed thresholds on variances; under 1 where the guide is magnified */
+  float variance_scale; /* scales fixed thresholds on variances; under 1 where the guide is
+                           magnified */
 
   /* The filter's parameters for this frame. */
   SepLight light;

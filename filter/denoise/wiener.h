@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The Wiener step, which removes the noise that is left in the mean: sep_shrink_begin () once, and
- * sep_shrink_gain () for each coefficient except DC. Kernels include this too. */
+/* The Wiener step, which removes the noise that is left in the mean: sep_wiener_begin () once, and
+ * sep_wiener_gain () for each coefficient except DC. Kernels include this too. */
 #pragma once
 
 #include "filter/denoise/block.h"
@@ -20,12 +20,12 @@
 typedef struct {
   SepLanes texture;
   SepLanes limits[SEP_DIAGONALS]; /* the squared signal at which half a coefficient stays */
-} SepShrink;
+} SepWiener;
 
 /* `high` is the energy of the mean's high coefficients, summed row by row. */
 SEP_INLINE void
-sep_shrink_begin (
-    SepShrink *shrink, const SepBlockRule *rule, const SepBlocks *blocks, SepLanes high)
+sep_wiener_begin (
+    SepWiener *wiener, const SepBlockRule *rule, const SepBlocks *blocks, SepLanes high)
 {
   /* The floors keep the squares below within a float's range. */
   const SepLanes noise = sep_lanes_max (blocks->residual[SEP_HIGH], sep_lanes_of (1e-9F));
@@ -35,7 +35,7 @@ sep_shrink_begin (
   const SepLanes high_limit = sep_add_scaled (least, noise, SEP_SHRINK_HIGH * rule->spatial);
   const SepLanes excess = sep_excess (high * (1.0F / SEP_N_HIGH), SEP_TEXTURE_START * noise);
 
-  shrink->texture = SEP_TEXTURE_WEIGHT * excess * noise *
+  wiener->texture = SEP_TEXTURE_WEIGHT * excess * noise *
       sep_reciprocal (SEP_TEXTURE_SATURATION * excess + noise);
   SEP_UNROLL
   for (int i = 0; i < SEP_DIAGONALS; i++) {
@@ -43,7 +43,7 @@ sep_shrink_begin (
 
     if (!sep_is_low (i, 0))
       limit = high_limit * (i < SEP_BLOCK ? 1.0F : SEP_SHRINK_FINEST);
-    shrink->limits[i] = limit * limit;
+    wiener->limits[i] = limit * limit;
   }
 }
 
@@ -64,12 +64,12 @@ sep_neighbour_after (ptrdiff_t i)
 /* A coefficient's Wiener gain. `horizontal` and `vertical` each sum the energies of two neighbours.
  */
 SEP_INLINE SepLanes
-sep_shrink_gain (const SepShrink *shrink, ptrdiff_t u, ptrdiff_t v, SepLanes energy,
+sep_wiener_gain (const SepWiener *wiener, ptrdiff_t u, ptrdiff_t v, SepLanes energy,
     SepLanes horizontal, SepLanes vertical)
 {
-  const SepLanes limit = shrink->limits[u + v];
+  const SepLanes limit = wiener->limits[u + v];
   const SepLanes signal =
-      sep_add_scaled (energy + shrink->texture, horizontal + vertical, SEP_NEIGHBOUR_WEIGHT);
+      sep_add_scaled (energy + wiener->texture, horizontal + vertical, SEP_NEIGHBOUR_WEIGHT);
 
   return sep_mad (-limit, sep_reciprocal (sep_mad (signal, signal, limit)), sep_lanes_of (1.0F));
 }

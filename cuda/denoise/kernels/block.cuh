@@ -10,41 +10,41 @@ typedef float Block[SEP_BLOCK_AREA];
 
 /* `mean` comes in as the input. */
 static DEVICE void
-merge_block (const SepBlockRule &rule, SepBlocks &blocks, Block &mean, const Block &difference)
+kalman_block (const SepBlockRule &rule, SepBlocks &blocks, Block &mean, const Block &difference)
 {
-  SepMerge merge;
+  SepKalman kalman;
 
-  sep_merge_begin (&merge);
+  sep_kalman_begin (&kalman);
   SEP_FOR_BLOCK (u, v)
-    sep_merge_count (&merge, u, v, difference[v * SEP_BLOCK + u]);
-  sep_merge_weigh (&merge, &rule, &blocks, difference);
+    sep_kalman_count (&kalman, u, v, difference[v * SEP_BLOCK + u]);
+  sep_kalman_weigh (&kalman, &rule, &blocks, difference);
   SEP_FOR_BLOCK (u, v) {
     const int i = v * SEP_BLOCK + u;
 
-    mean[i] = sep_merge_apply (&merge, u, v, mean[i], difference[i]);
+    mean[i] = sep_kalman_apply (&kalman, u, v, mean[i], difference[i]);
   }
-  sep_merge_end (&merge, &rule, &blocks);
+  sep_kalman_end (&kalman, &rule, &blocks);
 }
 
 static DEVICE void
-shrink_block (const SepBlockRule &rule, const SepBlocks &blocks, const Block &mean, Block &output)
+wiener_block (const SepBlockRule &rule, const SepBlocks &blocks, const Block &mean, Block &output)
 {
   const auto energy = [&] (int u, int v) {
     return mean[v * SEP_BLOCK + u] * mean[v * SEP_BLOCK + u];
   };
-  SepShrink shrink;
+  SepWiener wiener;
   float high = 0;
 
   SEP_FOR_BLOCK (u, v)
     if (!sep_is_low (u, v))
       high += energy (u, v);
-  sep_shrink_begin (&shrink, &rule, &blocks, high);
+  sep_wiener_begin (&wiener, &rule, &blocks, high);
   SEP_FOR_BLOCK (u, v) {
     const int i = v * SEP_BLOCK + u;
 
     output[i] = mean[i] * rule.colour[i];
     if (i > 0)
-      output[i] *= sep_shrink_gain (&shrink, u, v, energy (u, v),
+      output[i] *= sep_wiener_gain (&wiener, u, v, energy (u, v),
           energy (sep_neighbour_before (u, v), v) + energy (sep_neighbour_after (u), v),
           energy (u, sep_neighbour_before (v, u)) + energy (u, sep_neighbour_after (v)));
   }
@@ -63,14 +63,14 @@ begin_block (const SepBlockRule &rule, SepBlocks &blocks, Block &now, Block &pas
     past[v * SEP_BLOCK + u] *= rule.whiten[v * SEP_BLOCK + u];
   }
 
-  merge_block (rule, blocks, now, past);
+  kalman_block (rule, blocks, now, past);
 }
 
 /* Turns those coefficients into the samples of the mean and of the output. */
 static DEVICE void
 finish_block (const SepBlockRule &rule, const SepBlocks &blocks, Block &mean, Block &output)
 {
-  shrink_block (rule, blocks, mean, output);
+  wiener_block (rule, blocks, mean, output);
 
   SEP_FOR_BLOCK (u, v)
     mean[v * SEP_BLOCK + u] *= rule.colour[v * SEP_BLOCK + u];

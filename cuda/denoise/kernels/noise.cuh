@@ -212,7 +212,7 @@ estimate (const SepDenoisePicture &picture, const SepDenoiseChannel &channel)
     if (round == SEP_LIGHT_ROUNDS)
       break;
     if (round == 0 && warp == 1 && lane == 0)
-      sep_histogram_floor (&hist, &picture, &channel, &model);
+      sep_histogram_least_energy (&hist, &picture, &channel, &model);
     __syncthreads ();
 
     const SepLightSums row =

@@ -58,34 +58,34 @@ typedef struct {
 } Mean;
 
 static inline void
-merge_group (const SepBlockRule *rule, SepBlocks *blocks, const HalfGroup *upper,
+kalman_group (const SepBlockRule *rule, SepBlocks *blocks, const HalfGroup *upper,
     const HalfGroup *lower, Mean *mean)
 {
   /* Until its row is merged, the mean's memory holds what it is made from. */
   Line *now = mean->coloured, *difference = mean->energies;
   SepLanes high = sep_lanes_of (0.0F);
-  SepMerge merge;
+  SepKalman kalman;
 
   SEP_NO_UNROLL
   for (ptrdiff_t u = 0; u < SEP_BLOCK; u++)
     transform_column (difference, u, upper->difference, lower->difference, rule->whiten);
 
   /* Each addition of the count waits for the last, so the input's transform runs beside it. */
-  sep_merge_begin (&merge);
+  sep_kalman_begin (&kalman);
   SEP_NO_UNROLL
   for (ptrdiff_t i = 0; i < SEP_BLOCK; i++) {
     SEP_UNROLL
     for (ptrdiff_t u = 0; u < SEP_BLOCK; u++)
-      sep_merge_count (&merge, u, i, difference[i][u]);
+      sep_kalman_count (&kalman, u, i, difference[i][u]);
     transform_column (now, i, upper->now, lower->now, rule->whiten);
   }
-  sep_merge_weigh (&merge, rule, blocks, (const SepLanes *) difference);
+  sep_kalman_weigh (&kalman, rule, blocks, (const SepLanes *) difference);
 
   SEP_NO_UNROLL
   for (ptrdiff_t v = 0; v < SEP_BLOCK; v++) {
     SEP_UNROLL
     for (ptrdiff_t u = 0; u < SEP_BLOCK; u++) {
-      const SepLanes value = sep_merge_apply (&merge, u, v, now[v][u], difference[v][u]);
+      const SepLanes value = sep_kalman_apply (&kalman, u, v, now[v][u], difference[v][u]);
 
       mean->coloured[v][u] = value * rule->colour[v * SEP_BLOCK + u];
       mean->energies[v][u] = value * value;
@@ -93,17 +93,17 @@ merge_group (const SepBlockRule *rule, SepBlocks *blocks, const HalfGroup *upper
         high += value * value;
     }
   }
-  sep_merge_end (&merge, rule, blocks);
+  sep_kalman_end (&kalman, rule, blocks);
   mean->high = high;
 }
 
 /* Transforms the columns of the output and of the mean back, the mean's in place. */
 static inline void
-shrink_group (const SepBlockRule *rule, const SepBlocks *blocks, Mean *mean, Line output[SEP_BLOCK])
+wiener_group (const SepBlockRule *rule, const SepBlocks *blocks, Mean *mean, Line output[SEP_BLOCK])
 {
-  SepShrink shrink;
+  SepWiener wiener;
 
-  sep_shrink_begin (&shrink, rule, blocks, mean->high);
+  sep_wiener_begin (&wiener, rule, blocks, mean->high);
   SEP_NO_UNROLL
   for (ptrdiff_t u = 0; u < SEP_BLOCK; u++) {
     Line *energies = mean->energies, column;
@@ -112,7 +112,7 @@ shrink_group (const SepBlockRule *rule, const SepBlocks *blocks, Mean *mean, Lin
     for (ptrdiff_t v = 0; v < SEP_BLOCK; v++) {
       column[v] = mean->coloured[v][u];
       if (u > 0 || v > 0)
-        column[v] *= sep_shrink_gain (&shrink, u, v, energies[v][u],
+        column[v] *= sep_wiener_gain (&wiener, u, v, energies[v][u],
             energies[v][sep_neighbour_before (u, v)] + energies[v][sep_neighbour_after (u)],
             energies[sep_neighbour_before (v, u)][u] + energies[sep_neighbour_after (v)][u]);
     }

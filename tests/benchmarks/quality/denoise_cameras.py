@@ -18,7 +18,7 @@ from scipy.ndimage import binary_erosion, gaussian_filter
 
 # Of the clip's frames, the denoiser gets the first part, and is scored once it has settled.
 FED_FRACTION, SETTLING_FRACTION = 0.6, 0.2
-FEWEST_FRAMES = 20
+FEWEST_FRAMES = 8
 
 # Discs that are added to test for smearing: their size in pixels and levels, and their spacing.
 SPOT_WIDTH, SPOT_HEIGHT, SPOT_SPACING = 6, 8, 40
@@ -28,13 +28,13 @@ Levels = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
 
-def relight(reference: Levels, frame: Levels, still: Mask) -> Levels:
-    """The reference in the frame's light: with its gain, and its broad shading."""
-    slope, offset = np.polyfit(*(gaussian_filter(p, 2)[still][::5] for p in (reference, frame)), 1)
-    lit = slope * reference + offset
-    weight = still.astype(np.float32)
-    shading = gaussian_filter((frame - lit) * weight, 16) / (gaussian_filter(weight, 16) + 1e-3)
-    return np.asarray(lit + shading, np.float32)
+def relight(reference: Levels, frames: Levels, still: Mask) -> Levels:
+    """The reference in each frame's light: with its gain, and its broad shading."""
+    levels = gaussian_filter(frames, (0, 2, 2))[:, still][:, ::5]
+    slopes, offsets = np.polyfit(gaussian_filter(reference, 2)[still][::5], levels.T, 1)
+    lit = (slopes[:, None, None] * reference + offsets[:, None, None]).astype(np.float32)
+    weight = gaussian_filter(still.astype(np.float32), 16) + 1e-3
+    return np.asarray(lit + gaussian_filter((frames - lit) * still, (0, 16, 16)) / weight)
 
 
 class Truth:
@@ -44,7 +44,7 @@ class Truth:
         means = [half.mean(axis=0) for half in np.array_split(held_back, 2)]
         self.still = np.ones(scored[0].shape, bool)
         for _ in range(2):
-            lit = np.array([[relight(mean, f, self.still) for f in scored] for mean in means])
+            lit = np.array([relight(mean, scored, self.still) for mean in means])
             change = abs(gaussian_filter(lit - scored, (0, 0, 2, 2))).max(axis=(0, 1))
             self.still = binary_erosion(
                 change < 3 * np.median(change) + 0.2, np.ones((9, 9)), border_value=1
@@ -65,7 +65,9 @@ class Camera:
         self.name = path.stem
         self.width, self.height = (int(side) // 8 * 8 for side in sides)
         # The levels must stay the decoder's own, so both ranges are named alike.
-        framing = f"crop={self.width}:{self.height}:0:0,scale=in_range=pc:out_range=pc"
+        framing = (
+            f"crop={self.width}:{self.height}:0:0,scale=in_range=pc:out_range=pc,format=yuv420p"
+        )
         data = run(
             f"{FFMPEG} -noautorotate -i {source} -vsync passthrough -frames:v {N_FRAMES}"
             f" -vf {framing} {self.raw_format()} -"

@@ -29,8 +29,8 @@ static const struct {
   { "cudasepredact " BOXES, "d256e198a487" },
   { "cudasepredact " BOXES " style=pixelate shape=ellipse", "af403d462931" },
   { "cudasepredact " BOXES " style=solid feather=5", "64a8f832e6fc" },
-  { "cudasepdenoise", "63325b69e527" },
-  { "cudasepdenoise noise=12 spatial=2 temporal=0.5", "0c3144362e77" },
+  { "cudasepdenoise", "6d1e09aa9efe" },
+  { "cudasepdenoise noise=12 spatial=2 temporal=0.5", "e01bda137ae2" },
 };
 
 static const char *const formats[] = { "GRAY8", "GRAY16_LE", "RGBA", "BGR", "RGBA64_LE", "GBRA",

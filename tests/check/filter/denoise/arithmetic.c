@@ -59,7 +59,7 @@ static RefNoise
 white_noise (double deviation, const RefNoise *measured, gboolean is_chroma)
 {
   RefNoise noise = { .power = deviation * deviation *
-        (1 + (is_chroma ? SEP_WHITE_CHROMA_FLOOR : SEP_WHITE_FLOOR)),
+        (1 + (is_chroma ? SEP_ADDED_CHROMA_WHITE : SEP_ADDED_WHITE)),
     .bias_factor = measured->bias_factor,
     .independence = 1,
     .reported = deviation,

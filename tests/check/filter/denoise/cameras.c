@@ -233,6 +233,24 @@ GST_START_TEST (a_narrow_range_gains_what_its_counts_gain_in_8_bits)
 }
 GST_END_TEST
 
+static const GstVideoRectangle beside_hot = { 48, 0, WIDTH - 48, HEIGHT };
+
+static void
+add_hot_object (G_GNUC_UNUSED const SepFilm *film, Sample *sample)
+{
+  sample->clean += sample->x < 24 ? 5000 : 0;
+}
+
+GST_START_TEST (a_hot_object_does_not_widen_a_narrow_range)
+{
+  g_autoptr (SepFilm) film =
+      new_film (GST_VIDEO_FORMAT_GRAY16_LE, (SepShot){ .noise = 1, .pedestal = 2800 });
+
+  run_painted (film, 20, add_hot_object);
+  assert_gain (film, 0, &beside_hot, 6);
+}
+GST_END_TEST
+
 GST_START_TEST (noise_of_one_level_is_removed)
 {
   g_autoptr (SepFilm) film =
@@ -407,6 +425,26 @@ GST_START_TEST (clean_fine_texture_is_left_alone_once_it_has_lasted)
 }
 GST_END_TEST
 
+static void
+cover_with_noisy_grain (const SepFilm *film, Sample *sample)
+{
+  const int noise = sample->noise;
+
+  cover_with_grain (film, sample);
+  sample->noise = noise;
+}
+
+/* Allowing for inexact interpolation must not explain all the noise away. */
+GST_START_TEST (noise_is_found_on_fine_texture_that_moves)
+{
+  g_autoptr (SepFilm) film =
+      new_film (GST_VIDEO_FORMAT_GRAY8, (SepShot){ .noise = 4, .pan_x = 0.3 });
+
+  run_painted (film, 16, cover_with_noisy_grain);
+  assert_gain (film, 0, NULL, 1.5);
+}
+GST_END_TEST
+
 GST_START_TEST (a_clean_still_after_noisy_footage_is_left_alone)
 {
   g_autoptr (SepFilm) film = new_film (GST_VIDEO_FORMAT_GRAY8, (SepShot){ .noise = 12 });
@@ -428,6 +466,7 @@ add_camera_tests (TCase *tests)
   tcase_add_loop_test (tests, frames_between_flat_ones_are_cleaned, 0, 2);
   tcase_add_loop_test (tests, low_bits_of_gray16_are_cleaned_as_if_the_noise_were_set, 0, 3);
   tcase_add_loop_test (tests, a_narrow_range_gains_what_its_counts_gain_in_8_bits, 0, 3);
+  tcase_add_test (tests, a_hot_object_does_not_widen_a_narrow_range);
   tcase_add_loop_test (tests, noise_of_one_level_is_removed, 0, 2);
   tcase_add_test (tests, an_area_with_more_noise_is_cleaned_too);
   tcase_add_loop_test (tests, faint_moving_spots_keep_their_contrast, 0, 2);
@@ -435,5 +474,6 @@ add_camera_tests (TCase *tests)
   tcase_add_loop_test (tests, still_points_keep_their_height, 0, 2);
   tcase_add_test (tests, a_slow_pan_is_followed_without_spatial_smoothing);
   tcase_add_loop_test (tests, clean_fine_texture_is_left_alone_once_it_has_lasted, 0, 3);
+  tcase_add_test (tests, noise_is_found_on_fine_texture_that_moves);
   tcase_add_test (tests, a_clean_still_after_noisy_footage_is_left_alone);
 }

@@ -11,10 +11,9 @@
 #define SETTLING 10
 
 static SepFilm *
-new_film (SepShot shot)
+new_film (GstVideoFormat format, SepShot shot)
 {
-  return sep_film_new (
-      sep_denoise_backend, GST_VIDEO_FORMAT_GRAY8, WIDTH, HEIGHT, SEP_SCAN_PROGRESSIVE, shot);
+  return sep_film_new (sep_denoise_backend, format, WIDTH, HEIGHT, SEP_SCAN_PROGRESSIVE, shot);
 }
 
 /* How far the output trails the input in the direction of the last change, in levels. */
@@ -55,10 +54,11 @@ static const struct {
 
 GST_START_TEST (a_change_of_the_whole_scene_is_followed_and_every_frame_gains)
 {
-  g_autoptr (SepFilm) film = new_film ((SepShot){ .noise = 2,
-      .camera_like = TRUE,
-      .flicker = changes[__i__].flicker,
-      .bands = changes[__i__].bands });
+  g_autoptr (SepFilm) film = new_film (GST_VIDEO_FORMAT_I420,
+      (SepShot){ .noise = 2,
+          .camera_like = TRUE,
+          .flicker = changes[__i__].flicker,
+          .bands = changes[__i__].bands });
   const int count = 30;
   double lag = 0;
 
@@ -72,6 +72,8 @@ GST_START_TEST (a_change_of_the_whole_scene_is_followed_and_every_frame_gains)
     ck_assert_msg (sep_film_gain (film, 0, NULL) > changes[__i__].least_gain,
         "%s: frame %d gains %.1f dB", changes[__i__].name, film->index,
         sep_film_gain (film, 0, NULL));
+    ck_assert_msg (sep_film_gain (film, 1, NULL) > 0 && sep_film_gain (film, 2, NULL) > 0,
+        "%s: frame %d loses in chroma", changes[__i__].name, film->index);
   }
   ck_assert_msg (fabs (lag) < 0.5, "%s: lags by %.2f", changes[__i__].name, lag);
 }
@@ -84,7 +86,7 @@ GST_START_TEST (a_cut_between_dark_scenes_drops_the_history)
     .noise = __i__ < 2 ? 2 : 7, .camera_like = TRUE, .dimming = 0.9, .renewal = __i__ % 2 * 4
   };
   g_autoptr (SepBackend) cpu = sep_film_new_cpu_backend (SEP_CPU_ALL, 1);
-  g_autoptr (SepFilm) film = new_film (shot);
+  g_autoptr (SepFilm) film = new_film (GST_VIDEO_FORMAT_GRAY8, shot);
   g_autoptr (SepFilm) forgetful =
       sep_film_new (cpu, GST_VIDEO_FORMAT_GRAY8, WIDTH, HEIGHT, SEP_SCAN_PROGRESSIVE, shot);
 

@@ -64,7 +64,7 @@ static const double half_sizes[2] = { 10, 54 };
 
 /* The errors of the past, in units of what noise alone would give. */
 typedef struct {
-  double expected[2], ratio, fine_ratio, lag, dc_lag;
+  double expected[2], ratio, fine_ratio, bias_evidence, excess_dc_bias;
 } Errors;
 
 static Errors
@@ -91,11 +91,12 @@ follow_errors (Block *block, const RefNoise *noise)
 
   errors.ratio = (ratios[0] + ratios[1]) / 2;
   errors.fine_ratio = ratios[1];
-  errors.lag =
+  errors.bias_evidence =
       ref_square (CLAMP (biases / errors.expected[0] - SEP_BIAS_THRESHOLD * chance, 0, 100));
-  errors.dc_lag = MAX (ref_square (state->bias[0][0]) / (noise->power * errors.expected[0]) -
-          SEP_DC_BIAS_THRESHOLD * chance,
-      0);
+  errors.excess_dc_bias =
+      MAX (ref_square (state->bias[0][0]) / (noise->power * errors.expected[0]) -
+              SEP_DC_BIAS_THRESHOLD * chance,
+          0);
   state->drift += SEP_DRIFT_RATE * (MIN (errors.ratio, 10) - 1 - state->drift);
   return errors;
 }
@@ -109,18 +110,20 @@ merge (Block *block, const RefNoise *noise, double least_prior)
       MAX (state->drift - (block->is_moving ? SEP_MOVING_DRIFT_THRESHOLD : SEP_DRIFT_THRESHOLD), 0);
   const double priors[2] = { MAX (state->variance[0], least_prior),
     MAX (state->variance[1], least_prior) };
-  const double process[2] = { priors[0] + drift + SEP_FROM_BIAS * errors.lag,
-    priors[1] + drift + SEP_FROM_BIAS_TO_HIGH * errors.lag };
-  const double most =
-      block->is_moving ? 1 : 1 + noise->most_local * MAX (1 - SEP_BIAS_VETO * errors.lag, 0);
+  const double process[2] = { priors[0] + drift + SEP_FROM_BIAS * errors.bias_evidence,
+    priors[1] + drift + SEP_FROM_BIAS_TO_HIGH * errors.bias_evidence };
+  const double most = block->is_moving
+      ? 1
+      : 1 + noise->max_local * MAX (1 - SEP_BIAS_VETO * errors.bias_evidence, 0);
   const double shown = 1 - noise->clean_weight * CLAMP (-3 - 4 * state->drift, 0, 1);
   double variances[2] = { 0 }, kept[2] = { 0 };
 
   EACH_OF_64 (u, v) {
     const int half = u + v > 3;
     const double error = block->past[v][u] - block->mean[v][u];
-    const double dc =
-        u + v == 0 ? SEP_DC_PROCESS_NOISE * priors[0] + SEP_FROM_DC_BIAS * errors.dc_lag : 0;
+    const double dc = u + v == 0
+        ? SEP_DC_PROCESS_NOISE * priors[0] + SEP_FROM_DC_BIAS * errors.excess_dc_bias
+        : 0;
     const double fine = half && block->is_moving ? SEP_FROM_MOTION *
             MAX (errors.fine_ratio - SEP_MOTION_THRESHOLD, 0) * pow ((u + v) / 8.0, 4)
                                                  : 0;
@@ -136,8 +139,8 @@ merge (Block *block, const RefNoise *noise, double least_prior)
       state->bias[v][u] /= 1 + process[0];
   }
   for (int half = 0; half < 2; half++) {
-    const double seen = state->local[half] * MIN (errors.ratio, 2) *
-        (half ? SEP_LOCAL_HIGH_MARGIN : SEP_LOCAL_MARGIN);
+    const double seen =
+        state->local[half] * MIN (errors.ratio, 2) * (half ? SEP_LOCAL_HIGH_MARGIN : 1);
 
     state->local[half] += SEP_LOCAL_RATE * (CLAMP (seen, 1, most) - state->local[half]);
     state->variance[half] = variances[half];

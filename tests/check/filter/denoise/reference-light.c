@@ -74,7 +74,7 @@ ref_fit_light (const RefInput *input)
 {
   const int columns = ref_count_blocks (input->now->width);
   const int rows = ref_count_blocks (input->now->height), count = columns * rows;
-  Block blocks[REF_MOST_BLOCKS];
+  Block blocks[REF_MOST_BLOCKS] = { 0 };
   RefLight light = { 0 };
   double centre = 0;
 

@@ -262,8 +262,7 @@ static RefNoise
 conclude (const RefEstimator *estimator, gboolean is_chroma)
 {
   /* The first is for the block's level. */
-  static const double short_term_shape[] = { SEP_SHORT_TERM_DC, 1, SEP_SHORT_TERM_BAND_1,
-    SEP_SHORT_TERM_FINE };
+  static const double short_term_shape[] = { SEP_SHORT_TERM_DC, 1, 1, SEP_SHORT_TERM_FINE };
   static const double persistent_shape[] = { SEP_PERSISTENT_DC, 1, SEP_PERSISTENT_BAND_1,
     SEP_PERSISTENT_FINE };
   const double block_power =
@@ -274,19 +273,19 @@ conclude (const RefEstimator *estimator, gboolean is_chroma)
   const double low_frequency = MAX (
       estimator->short_term - SEP_SHORT_TERM_MARGIN * MAX (estimator->spectrum[1], 1) * block_power,
       0);
-  const double flatness = ref_square (estimator->textureless);
+  const double textureless = ref_square (estimator->textureless);
   const double boost =
-      1 + flatness * (is_chroma ? SEP_TEXTURELESS_CHROMA_WEIGHT : SEP_TEXTURELESS_WEIGHT);
+      1 + textureless * (is_chroma ? SEP_TEXTURELESS_CHROMA_WEIGHT : SEP_TEXTURELESS_WEIGHT);
   const double evidence = MAX (block_power,
       ((is_chroma ? SEP_LONG_TERM_CHROMA_EVIDENCE : SEP_LONG_TERM_EVIDENCE) +
-          SEP_TEXTURELESS_EVIDENCE * flatness) *
+          SEP_TEXTURELESS_EVIDENCE * textureless) *
           estimator->long_term);
-  const double white = is_chroma ? SEP_WHITE_CHROMA_FLOOR : SEP_WHITE_FLOOR;
+  const double white = is_chroma ? SEP_ADDED_CHROMA_WHITE : SEP_ADDED_WHITE;
   const double clean = is_chroma ? SEP_CLEAN_CHROMA_POWER : SEP_CLEAN_POWER;
   double variances[1 + REF_BANDS];
   RefNoise noise = {
     .bias_factor = is_chroma ? SEP_CHROMA_BIAS_FACTOR : 1,
-    .most_local = SEP_LOCAL_MOST,
+    .max_local = SEP_LOCAL_MAX,
     .independence = 1 - persistent_fraction + persistent_fraction * SEP_PERSISTENT_INDEPENDENCE,
     .clean_weight = MAX (1 - 4 * persistent_fraction, 0),
     .reported = sqrt (block_power + persistent / 3),

@@ -100,9 +100,15 @@ unexplained (const Look *look, const Patch difference, double shift[2])
       WHITE / 2;
 }
 
+static double
+discount (double variance, double leak)
+{
+  return variance > 0 ? variance / (1 + ref_square (leak / variance)) : 0;
+}
+
 /* Returns whether the track goes on. */
 static gboolean
-estimate_noise (RefTrack *track, Look *look, double known, double curvature_weight)
+estimate_noise (RefTrack *track, Look *look, double known, gboolean is_luma)
 {
   const double count = track->age + 1;
   Patch own, since_first, since_last, curvature;
@@ -129,15 +135,19 @@ estimate_noise (RefTrack *track, Look *look, double known, double curvature_weig
       (dot (look->gradient_x, look->gradient_x) + dot (look->gradient_y, look->gradient_y)) * WHITE;
   const int displacement =
       abs (track->place.x - track->start.x) + abs (track->place.y - track->start.y);
-  const double leak = SEP_INTERPOLATION_ERROR * ref_square (MIN (3 * displacement / 256.0, 1)) *
-      ref_square (MIN (gradients / texture, 3)) * gradients;
-  const double short_term = MAX (MIN (step, texture) - leak, 0);
-  double long_term = MAX (MIN (whole, texture) - leak, 0);
+  const double leak = (is_luma ? SEP_INTERPOLATION_ERROR : SEP_INTERPOLATION_CHROMA_ERROR) *
+      ref_square (MIN (3 * displacement / 256.0, 1)) * ref_square (MIN (gradients / texture, 3)) *
+      gradients;
+  const double short_term = discount (MIN (step, texture), leak);
+  double long_term = discount (MIN (whole, texture), leak);
   const gboolean is_lost = long_term > SEP_LOST_FACTOR * known + SEP_LOST_FLOOR;
 
   if (count > 2)
-    long_term = fmin (
-        long_term, fmax (curvature_weight * curved * 4 * count / (count - 2) - leak, short_term));
+    long_term = fmin (long_term,
+        fmax (discount ((is_luma ? SEP_CURVATURE_WEIGHT : SEP_CURVATURE_CHROMA_WEIGHT) * curved *
+                      4 * count / (count - 2),
+                  leak),
+            short_term));
   if (is_lost)
     long_term = MAX (short_term, SEP_LOST_FRACTION * long_term);
   if (track->age < 12)
@@ -159,7 +169,6 @@ int
 ref_follow_tracks (RefTrack *tracks, double known, const RefInput *input, gboolean restarts)
 {
   const RefPlane *now = input->now;
-  const double weight = now == input->luma ? SEP_CURVATURE_WEIGHT : SEP_CURVATURE_CHROMA_WEIGHT;
   const int columns = MIN (now->width / 8, 16), rows = MIN (now->height / 8, 16);
 
   for (int i = 0; i < columns * rows; i++) {
@@ -187,7 +196,8 @@ ref_follow_tracks (RefTrack *tracks, double known, const RefInput *input, gboole
     for (int k = 0; k < 64; k++)
       track->sum[k] = (track->age > 0 ? track->sum[k] : 0) + look.level[k];
 
-    const gboolean goes_on = track->age == 0 || estimate_noise (track, &look, known, weight);
+    const gboolean goes_on =
+        track->age == 0 || estimate_noise (track, &look, known, now == input->luma);
 
     memcpy (track->last, look.level, sizeof (Patch));
     track->age = goes_on && track->age < 24 + 7 * i % 17 ? track->age + 1 : 0;

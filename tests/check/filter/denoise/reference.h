@@ -48,7 +48,7 @@ typedef struct {
 typedef struct {
   double power; /* the noise's variance */
   double shape[8][8]; /* its factor for each coefficient */
-  double bias_factor, independence, clean_weight, most_local;
+  double bias_factor, independence, clean_weight, max_local;
   double reported;
   RefLight light;
   gboolean is_cut;
