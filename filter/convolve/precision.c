@@ -306,6 +306,7 @@ choose_direct (const SepBuilder *builder, SepPatch *patch, double box_sigma)
     }
     changes |= (combine->channels >> c & 1) && !sep_taps_is_identity (patch->row_taps[c]);
   }
+  g_assert (rows != NULL);
   patch->column_taps = columns;
 
   if (patch->weights)

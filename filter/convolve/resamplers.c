@@ -249,19 +249,31 @@ find_error (const SepResampler *resampler, const double *exact, int radius)
   return worst + find_rounding (resampler);
 }
 
+static double *
+make_gaussian (double sigma, int radius)
+{
+  const int count = 2 * radius + 1;
+  double *taps = g_new (double, count);
+  double total = 0;
+
+  for (int i = 0; i < count; i++) {
+    const double x = i == radius ? 0 : (i - radius) / sigma;
+
+    total += taps[i] = exp (-0.5 * x * x);
+  }
+  for (int i = 0; i < count; i++)
+    taps[i] /= total;
+  return taps;
+}
+
 static SepResampler *
 choose_gaussian (const SepGaussian *wanted, const SepResampler *twin)
 {
   const double sigma = wanted->sigma;
   const int largest = (int) CLAMP (sigma / MIN_SIGMA_PER_FACTOR, 1, SEP_MAX_FINE * MAX_STRIDE);
   const int radius = wanted->uncut ? (int) (UNCUT_RADIUS * sigma) : sep_gaussian_radius (sigma);
-  g_autofree double *exact = g_new (double, 2 * radius + 1);
-  double total = 0;
+  g_autofree double *exact = make_gaussian (sigma, radius);
 
-  for (int i = -radius; i <= radius; i++)
-    total += exact[radius + i] = i == 0 ? 1 : exp (-0.5 * (i / sigma) * (i / sigma));
-  for (int i = 0; i <= 2 * radius; i++)
-    exact[i] /= total;
   for (int coarse = largest; coarse >= 1; coarse--) {
     const int fine = twin ? twin->fine : MIN (coarse, SEP_MAX_FINE);
 

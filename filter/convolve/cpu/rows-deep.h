@@ -124,6 +124,18 @@ deep_words (const SepDeepPass *pass, const SepCombine *combine, const uint32_t *
     words_with_step (*pass, *combine, totals, 4, words, half);
 }
 
+static inline void
+add_term (const SepTerm *term, void *const *couples, ptrdiff_t i, int output, uint32_t *sums)
+{
+  for (ptrdiff_t j = term->first; j < term->end; j++) {
+    const int16_t *values = (const int16_t *) couples[j] + 2 * i;
+    const int16_t *taps = term->taps + 2 * j + 1 - output;
+
+    for (ptrdiff_t s = 0; s < SEP_BLOCK; s++)
+      sums[s] += (uint32_t) (taps[0] * values[2 * s]) + taps[1] * values[2 * s + 1];
+  }
+}
+
 /* The plain version of sum_couples (), for the tables that have none of their own. */
 static inline void
 sum_couples_in_c (
@@ -145,13 +157,7 @@ sum_couples_in_c (
         }
         for (int s = 0; s < SEP_BLOCK; s++)
           sums[s] = (int32_t) sums[s] >> term->shift;
-        for (ptrdiff_t j = term->first; j < term->end; j++) {
-          const int16_t *values = (const int16_t *) lists[term->list][j] + 2 * i;
-          const int16_t *taps = term->taps + 2 * j + 1 - output;
-
-          for (ptrdiff_t s = 0; s < SEP_BLOCK; s++)
-            sums[s] += (uint32_t) (taps[0] * values[2 * s]) + taps[1] * values[2 * s + 1];
-        }
+        add_term (term, lists[term->list], i, output, sums);
       }
       for (int s = 0; s < SEP_BLOCK; s++)
         totals[s] += (int32_t) sums[s] >> sum->last_shift;
