@@ -18,7 +18,8 @@ find_distance (const SepBox &box, const SepCombine &combine, int x_shift, int x,
 /* The squared distances of a thread's samples, which it finds for a few rows at a time. */
 class Boxes
 {
-  static constexpr int ROWS = 4; /* from a multiple of this on, they lie in one row of bins */
+  /* From a multiple of this on, they lie in one row of bins. More would spill on other GPUs. */
+  static constexpr int ROWS = __CUDA_ARCH__ == 900 ? 4 : 2;
 
   const Column<SAMPLES> &column;
   const SepCover &cover;

@@ -3,6 +3,7 @@
 #include "cuda/convolve/kernels/composite.cuh"
 #include "cuda/convolve/kernels/reduce.cuh"
 #include "cuda/convolve/kernels/smooth.cuh"
+#include "cuda/kernels/launch_bounds.cuh"
 
 using reduce::Weights;
 
@@ -14,7 +15,7 @@ __launch_bounds__ (SEP_REDUCE_THREADS, SEP_REDUCE_BLOCKS)
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_REDUCE_THREADS, SEP_REDUCE_BLOCKS)
+__launch_bounds__ (SEP_REDUCE_THREADS, resident_blocks (SEP_REDUCE_BLOCKS, 3, 3))
     sep_reduce_plain_16 (const __grid_constant__ SepLaunch launch)
 {
   reduce::run<uint16_t, Weights::NONE> (launch);
@@ -35,7 +36,7 @@ __launch_bounds__ (SEP_REDUCE_THREADS, SEP_REDUCE_WEIGHTED_BLOCKS)
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_REDUCE_THREADS, SEP_REDUCE_WEIGHTED_BLOCKS)
+__launch_bounds__ (SEP_REDUCE_THREADS, resident_blocks (SEP_REDUCE_WEIGHTED_BLOCKS, 2, 1))
     sep_reduce_mask_16 (const __grid_constant__ SepLaunch launch)
 {
   reduce::run<uint16_t, Weights::MASK> (launch);
@@ -49,20 +50,21 @@ __launch_bounds__ (SEP_REDUCE_THREADS, SEP_REDUCE_WEIGHTED_BLOCKS)
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_REDUCE_THREADS, SEP_REDUCE_WEIGHTED_BLOCKS)
+__launch_bounds__ (SEP_REDUCE_THREADS, resident_blocks (SEP_REDUCE_WEIGHTED_BLOCKS, 2, 1))
     sep_reduce_any_16 (const __grid_constant__ SepLaunch launch)
 {
   reduce::run<uint16_t, Weights::ANY> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_SMOOTH_THREADS, 5) sep_smooth (const __grid_constant__ SepLaunch launch)
+__launch_bounds__ (SEP_SMOOTH_THREADS, resident_blocks (5, 4, 3))
+    sep_smooth (const __grid_constant__ SepLaunch launch)
 {
   smooth::run (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_EXPAND_THREADS, 4)
+__launch_bounds__ (SEP_EXPAND_THREADS, resident_blocks (4, 3, 3))
     sep_expand_own_alpha_8 (const __grid_constant__ SepLaunch launch)
 {
   expand::run_plain<uint8_t, true> (launch);
@@ -83,45 +85,42 @@ __launch_bounds__ (SEP_EXPAND_THREADS, 4)
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_EXPAND_THREADS, 4)
+__launch_bounds__ (SEP_EXPAND_THREADS, resident_blocks (4, 3, 2))
     sep_expand_combined_8 (const __grid_constant__ SepLaunch launch)
 {
   expand::run_combined<uint8_t, 1> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_EXPAND_THREADS, 4)
+__launch_bounds__ (SEP_EXPAND_THREADS, resident_blocks (4, 3, 2))
     sep_expand_combined_16 (const __grid_constant__ SepLaunch launch)
 {
   expand::run_combined<uint16_t, 1> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_EXPAND_THREADS, 4)
+__launch_bounds__ (SEP_EXPAND_THREADS, resident_blocks (4, 3, 2))
     sep_expand_weighted_8 (const __grid_constant__ SepLaunch launch)
 {
   expand::run_combined<uint8_t, 2> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_EXPAND_THREADS, 4)
+__launch_bounds__ (SEP_EXPAND_THREADS, resident_blocks (4, 3, 2))
     sep_expand_weighted_16 (const __grid_constant__ SepLaunch launch)
 {
   expand::run_combined<uint16_t, 2> (launch);
 }
 
-/* After Hopper, the compiler needs more registers than all the blocks would leave. */
-constexpr int COMPOSITE_BLOCKS = SEP_COMPOSITE_BLOCKS - (__CUDA_ARCH__ > 900);
-
 extern "C" __global__ void
-__launch_bounds__ (SEP_EXPAND_THREADS, COMPOSITE_BLOCKS)
+__launch_bounds__ (SEP_EXPAND_THREADS, resident_blocks (SEP_COMPOSITE_BLOCKS, 5, 5))
     sep_composite_plain_8 (const __grid_constant__ SepLaunch launch)
 {
   composite::run_plain<uint8_t> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_EXPAND_THREADS, COMPOSITE_BLOCKS)
+__launch_bounds__ (SEP_EXPAND_THREADS, resident_blocks (SEP_COMPOSITE_BLOCKS, 5, 5))
     sep_composite_plain_16 (const __grid_constant__ SepLaunch launch)
 {
   composite::run_plain<uint16_t> (launch);

@@ -8,6 +8,7 @@
 #include "cuda/convolve/kernels/streamed_input.cuh"
 #include "cuda/convolve/kernels/streamed_samples.cuh"
 #include "cuda/kernels/dependent_launch.h"
+#include "cuda/kernels/launch_bounds.cuh"
 
 constexpr int RUN = SEP_STREAMED_SAMPLES * ROWS / SEP_WARP_SIZE;
 
@@ -211,8 +212,8 @@ filter_block (const SepLaunch &launch)
 }
 
 #define KERNEL(name, radius) \
-  extern "C" __global__ void __launch_bounds__ (SEP_WARP_SIZE, SEP_STREAMED_BLOCKS) \
-      name (const __grid_constant__ SepLaunch launch) \
+  extern "C" __global__ void __launch_bounds__ (SEP_WARP_SIZE, \
+      resident_blocks (SEP_STREAMED_BLOCKS, 8, 7)) name (const __grid_constant__ SepLaunch launch) \
   { \
     filter_block<radius> (launch); \
   }

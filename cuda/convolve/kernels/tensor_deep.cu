@@ -8,6 +8,7 @@
 
 #include "cuda/convolve/kernels/tensor_deep_epilogue.cuh"
 #include "cuda/kernels/dependent_launch.h"
+#include "cuda/kernels/launch_bounds.cuh"
 
 /* Half a tile's accumulators. by_weight[w] has the products of bytes that weigh 256^w. */
 template <int BYTES>
@@ -287,13 +288,10 @@ filter (const SepLaunch &launch)
     filter<index> (launch); \
   }
 
-/* Only for Hopper are the registers counted so closely that one more block fits. */
-constexpr int HOPPER = __CUDA_ARCH__ == 900;
-
 KERNEL (sep_tensor_deep_2_radius_8, SEP_DEEP_2_RADIUS_8, 4)
 KERNEL (sep_tensor_deep_2_radius_24, SEP_DEEP_2_RADIUS_24, 3)
-KERNEL (sep_tensor_deep_2_radius_40, SEP_DEEP_2_RADIUS_40, 2 + HOPPER)
-KERNEL (sep_tensor_deep_3_radius_8, SEP_DEEP_3_RADIUS_8, 3 + HOPPER)
+KERNEL (sep_tensor_deep_2_radius_40, SEP_DEEP_2_RADIUS_40, resident_blocks (3, 2, 2))
+KERNEL (sep_tensor_deep_3_radius_8, SEP_DEEP_3_RADIUS_8, resident_blocks (4, 3, 3))
 KERNEL (sep_tensor_deep_3_radius_8_packed, SEP_DEEP_3_RADIUS_8_PACKED, 2)
-KERNEL (sep_tensor_deep_3_radius_24, SEP_DEEP_3_RADIUS_24, 2 + HOPPER)
+KERNEL (sep_tensor_deep_3_radius_24, SEP_DEEP_3_RADIUS_24, resident_blocks (3, 2, 2))
 KERNEL (sep_tensor_deep_3_radius_88, SEP_DEEP_3_RADIUS_88, 2)

@@ -23,7 +23,10 @@ private:
   static constexpr int ROW_THREADS = SEP_TENSOR_THREADS / TILE;
   static constexpr int STRIDE = ROW_THREADS * VECTOR;
   static constexpr int VECTORS = sep_divide_up (WINDOW * CHANNELS, STRIDE);
-  static constexpr int MAX_PREFETCHED = K_STEPS > (CHANNELS < 4 ? 4 : 1) ? 4 : 6;
+  /* Before Hopper, the widest kernel has registers for only one. */
+  static constexpr int MAX_PREFETCHED = __CUDA_ARCH__ < 900 && K_STEPS > 4 ? 1
+      : K_STEPS > (CHANNELS < 4 ? 4 : 1)                                   ? 4
+                                                                           : 6;
   static constexpr int PREFETCHED = VECTORS < MAX_PREFETCHED ? VECTORS : MAX_PREFETCHED;
 
   const BlockRegion &block;

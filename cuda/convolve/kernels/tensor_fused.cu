@@ -8,6 +8,7 @@
  * written once. tensor_tiles.cuh explains how a pass becomes matrix products. */
 #include "cuda/convolve/kernels/tensor_epilogue.cuh"
 #include "cuda/kernels/dependent_launch.h"
+#include "cuda/kernels/launch_bounds.cuh"
 
 /* Two pipeline stages are being loaded while the third is filtered. */
 constexpr int STAGES = 3;
@@ -122,14 +123,9 @@ filter (const SepLaunch &launch)
     filter<k_steps, Epilogue> (launch); \
   }
 
-/* Turing has only 64 KiB of shared memory, which holds one block fewer of most kernels. */
-constexpr int TURING = __CUDA_ARCH__ < 800;
-/* For sm_120 the compiler needs more than the 128 registers that four blocks leave a thread. */
-constexpr int RADIUS_8_BLOCKS = TURING || __CUDA_ARCH__ >= 1200 ? 3 : 4;
-
-KERNEL (sep_tensor_radius_8_round, 1, RoundEpilogue, RADIUS_8_BLOCKS)
-KERNEL (sep_tensor_radius_8_sharpen, 1, SharpenEpilogue, RADIUS_8_BLOCKS)
-KERNEL (sep_tensor_radius_8_blend, 1, BlendEpilogue, 3 - TURING)
+KERNEL (sep_tensor_radius_8_round, 1, RoundEpilogue, resident_blocks (4, 3, 3))
+KERNEL (sep_tensor_radius_8_sharpen, 1, SharpenEpilogue, resident_blocks (4, 2, 3))
+KERNEL (sep_tensor_radius_8_blend, 1, BlendEpilogue, resident_blocks (3, 2, 2))
 KERNEL (sep_tensor_radius_24_round, 2, RoundEpilogue, 2)
 KERNEL (sep_tensor_radius_24_sharpen, 2, SharpenEpilogue, 2)
-KERNEL (sep_tensor_radius_24_blend, 2, BlendEpilogue, 2 - TURING)
+KERNEL (sep_tensor_radius_24_blend, 2, BlendEpilogue, resident_blocks (2, 2, 1))

@@ -4,6 +4,7 @@
  * The intermediate keeps the layout of the registers: for each warp-wide column, slab after slab
  * of tiles, each lane's part one vector. A strip of the column pass is one such column. */
 #include "cuda/convolve/kernels/tensor_epilogue.cuh"
+#include "cuda/kernels/launch_bounds.cuh"
 
 template <typename P>
 DEVICE uint4 *
@@ -138,7 +139,7 @@ __launch_bounds__ (SEP_TENSOR_THREADS, 3)
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TENSOR_THREADS, 3)
+__launch_bounds__ (SEP_TENSOR_THREADS, resident_blocks (3, 2, 2))
     sep_tensor_columns_blend (const __grid_constant__ SepLaunch launch)
 {
   filter_columns<BlendEpilogue> (launch);

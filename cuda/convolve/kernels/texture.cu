@@ -4,6 +4,7 @@
  *
  * The intermediate holds each strip as rows of SEP_TEXTURE_THREADS values. */
 #include "cuda/convolve/kernels/arithmetic.cuh"
+#include "cuda/kernels/launch_bounds.cuh"
 
 constexpr int RUN = SEP_TEXTURE_RUN;
 
@@ -96,56 +97,56 @@ filter_columns (const SepLaunch &launch)
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS)
+__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
     sep_texture_rows_fixed (const __grid_constant__ SepLaunch launch)
 {
   filter_rows<FixedArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS)
+__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
     sep_texture_rows_float (const __grid_constant__ SepLaunch launch)
 {
   filter_rows<FloatArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS)
+__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
     sep_texture_rows_deep (const __grid_constant__ SepLaunch launch)
 {
   filter_rows<DeepArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS)
+__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
     sep_texture_rows_weighted (const __grid_constant__ SepLaunch launch)
 {
   filter_rows<WeightedArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS)
+__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
     sep_texture_columns_fixed (const __grid_constant__ SepLaunch launch)
 {
   filter_columns<FixedArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS)
+__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
     sep_texture_columns_float (const __grid_constant__ SepLaunch launch)
 {
   filter_columns<FloatArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS)
+__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
     sep_texture_columns_deep (const __grid_constant__ SepLaunch launch)
 {
   filter_columns<DeepArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS)
+__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
     sep_texture_columns_weighted (const __grid_constant__ SepLaunch launch)
 {
   filter_columns<WeightedArithmetic> (launch);

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "cuda/convolve/kernels/arithmetic.cuh"
+#include "cuda/kernels/launch_bounds.cuh"
 
 constexpr int WARPS = SEP_TILED_THREADS / SEP_WARP_SIZE;
 
@@ -191,25 +192,28 @@ filter_block (const SepLaunch &launch)
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TILED_THREADS, 3) sep_tiled_fixed (const __grid_constant__ SepLaunch launch)
+__launch_bounds__ (SEP_TILED_THREADS, resident_blocks (3, 2, 2))
+    sep_tiled_fixed (const __grid_constant__ SepLaunch launch)
 {
   filter_block<FixedArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TILED_THREADS, 3) sep_tiled_float (const __grid_constant__ SepLaunch launch)
+__launch_bounds__ (SEP_TILED_THREADS, resident_blocks (3, 2, 2))
+    sep_tiled_float (const __grid_constant__ SepLaunch launch)
 {
   filter_block<FloatArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TILED_THREADS, 2) sep_tiled_deep (const __grid_constant__ SepLaunch launch)
+__launch_bounds__ (SEP_TILED_THREADS, resident_blocks (2, 2, 1))
+    sep_tiled_deep (const __grid_constant__ SepLaunch launch)
 {
   filter_block<DeepArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TILED_THREADS, 3)
+__launch_bounds__ (SEP_TILED_THREADS, resident_blocks (3, __CUDA_ARCH__ < 1200 ? 2 : 1, 1))
     sep_tiled_weighted (const __grid_constant__ SepLaunch launch)
 {
   filter_block<WeightedArithmetic> (launch);

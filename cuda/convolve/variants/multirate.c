@@ -21,7 +21,7 @@ extern const unsigned long long sep_cuda_multirate_image[];
 /* A block that combines holds its input in shared memory. */
 #define MAX_COMBINE_BYTES (32 << 10)
 /* Around boxes, blocks wait for their searches. */
-#define BOXED_BLOCKS 8
+#define BOXED_WAVES 2
 
 /* Summed over a piece's pictures. */
 #define MAX_DEPENDENT_TAPS 400
@@ -124,6 +124,16 @@ add_piece (SepRunner *runner, int kernel, int blocks, int shared_bytes, GError *
   return state->launch.n_patches < SEP_MAX_PIECES || flush (runner, kernel, error);
 }
 
+/* How many blocks the GPU runs at once, with up to `most` on a multiprocessor. 0 on failure. */
+static int
+count_wave (SepRunner *runner, int kernel, int most, GError **error)
+{
+  const int resident =
+      sep_runner_count_resident (runner, kernel + runner->work->layout->sample_bytes - 1, 0, error);
+
+  return runner->work->context->n_multiprocessors * MIN (resident, most);
+}
+
 static int
 choose_reduce_kernel (const SepWork *work, const SepReducePiece *piece)
 {
@@ -164,11 +174,9 @@ cut_reduce_segments (SepReducePiece *piece, int frame_rows)
 
 /* The least work for each block, in rows of the frame, if all are to be resident at once. */
 static int
-find_reduce_rows (const SepRunner *runner, int kernel)
+find_reduce_rows (const SepRunner *runner, int kernel, int wanted)
 {
   const GArray *pieces = ((State *) runner->state)->lists.reduce;
-  const int wanted = runner->work->context->n_multiprocessors *
-      (kernel < REDUCE_MASK ? SEP_REDUCE_BLOCKS : SEP_REDUCE_WEIGHTED_BLOCKS);
   int rows = SEP_MAX_FINE;
 
   for (int blocks = G_MAXINT; blocks > wanted && rows < SEP_MAX_DIMENSION;) {
@@ -208,7 +216,8 @@ reduce (SepRunner *runner, int kernel, GError **error)
 {
   State *state = runner->state;
   const SepPlan *plan = runner->work->plan;
-  const int rows = find_reduce_rows (runner, kernel);
+  const int most = kernel < REDUCE_MASK ? SEP_REDUCE_BLOCKS : SEP_REDUCE_WEIGHTED_BLOCKS;
+  int rows = 0;
 
   for (guint i = 0; i < state->lists.reduce->len; i++) {
     SepReducePiece *piece = &g_array_index (state->lists.reduce, SepReducePiece, i);
@@ -216,6 +225,13 @@ reduce (SepRunner *runner, int kernel, GError **error)
 
     if (choose_reduce_kernel (runner->work, piece) != kernel)
       continue;
+    if (rows == 0) {
+      const int wave = count_wave (runner, kernel, most, error);
+
+      if (wave == 0)
+        return FALSE;
+      rows = find_reduce_rows (runner, kernel, wave);
+    }
     while (!offer_reduce_taps (state, &g_array_index (plan->patches, SepPatch, patch)))
       if (!flush (runner, kernel, error))
         return FALSE;
@@ -299,8 +315,6 @@ expand (SepRunner *runner, int kernel, GError **error)
   const gboolean plain = kernel < EXPAND_COMBINED;
   const int width = SEP_EXPAND_THREADS * (plain ? SEP_EXPAND_PLAIN_SAMPLES : SEP_EXPAND_SAMPLES);
   const int row_bytes = plain ? 0 : width * runner->work->layout->sample_bytes;
-  const int wanted = runner->work->context->n_multiprocessors *
-      (runner->work->cover.bins ? BOXED_BLOCKS : EXPAND_BLOCKS);
   double strip_rows = 0;
   int strips = 0;
 
@@ -312,6 +326,15 @@ expand (SepRunner *runner, int kernel, GError **error)
       strip_rows += weigh_row (piece) * piece->n_strips * (piece->bottom - piece->top);
     }
   }
+
+  if (strips == 0)
+    return TRUE;
+
+  const int wanted = count_wave (runner, kernel, EXPAND_BLOCKS, error) *
+      (runner->work->cover.bins ? BOXED_WAVES : 1);
+
+  if (wanted == 0)
+    return FALSE;
 
   /* Each strip may end on a short segment. */
   const double block_rows = strip_rows / MAX (wanted - strips, 1);

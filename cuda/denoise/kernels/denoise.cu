@@ -9,6 +9,7 @@
 #include "cuda/denoise/kernels/noise.cuh"
 #include "cuda/denoise/kernels/unpack.cuh"
 #include "cuda/kernels/dependent_launch.h"
+#include "cuda/kernels/launch_bounds.cuh"
 
 #define KERNEL(name, ...) \
   extern "C" __global__ void __launch_bounds__ (__VA_ARGS__) \
@@ -45,7 +46,7 @@ KERNEL (sep_denoise_measure, SEP_GROUP_THREADS)
 }
 
 /* This pass and the one before leave most of the GPU idle, so the move pass runs beside them. */
-KERNEL (sep_denoise_estimate, SEP_MAX_STATS)
+KERNEL (sep_denoise_estimate, SEP_MAX_STATS, resident_blocks (0, 1, 1))
 {
   allow_dependent_launch ();
   wait_for_last_kernel ();
@@ -62,7 +63,8 @@ KERNEL (sep_denoise_move, SEP_CELL_THREADS)
 }
 
 /* A thread holds two blocks of 64 floats, so 384 threads fill a multiprocessor's registers. */
-KERNEL (sep_denoise_filter, SEP_FILTER_THREADS, 384 / SEP_FILTER_THREADS)
+KERNEL (
+    sep_denoise_filter, SEP_FILTER_THREADS, resident_blocks (384, 256, 256) / SEP_FILTER_THREADS)
 {
   wait_for_last_kernel ();
   filter (launch.picture, find_place (launch));

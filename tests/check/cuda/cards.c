@@ -163,6 +163,18 @@ GST_START_TEST (test_auto_takes_tensor_cores_where_there_are_any)
 
 GST_END_TEST;
 
+/* With a separate alpha plane, it would otherwise be left to the slowest method. */
+GST_START_TEST (test_the_weighted_tile_fits)
+{
+  g_autoptr (SepBackend) gpu = open_card (__i__);
+  g_autofree SepCase *test = sep_case_new (GST_VIDEO_FORMAT_A420, 1920, 1080, SEP_SCAN_PROGRESSIVE);
+
+  test->settings.alpha_weighted = TRUE;
+  ck_assert_str_eq (submit (gpu, test), "tiled");
+}
+
+GST_END_TEST;
+
 static gboolean
 build_names_arch (int arch)
 {
@@ -212,6 +224,7 @@ cards_suite (void)
   suite_add_tcase (suite, tests);
   tcase_add_loop_test (
       tests, test_auto_takes_tensor_cores_where_there_are_any, 0, G_N_ELEMENTS (cards));
+  tcase_add_loop_test (tests, test_the_weighted_tile_fits, 0, G_N_ELEMENTS (cards));
   tcase_add_loop_test (tests, test_random_jobs_find_their_kernels, 0, G_N_ELEMENTS (cards));
   return suite;
 }
