@@ -32,7 +32,7 @@ CAMERA = f"videotestsrc num-buffers={FRAMES} ! capsfilter caps={CAMERA_CAPS}"
 CAMERAS = {"v4l2src", "pipewiresrc", "autovideosrc", "libcamerasrc"}
 OUTLETS = {"autovideosink", "glimagesink", "xvimagesink", "waylandsink", "v4l2sink"}
 WITHOUT_GPU = {
-    "nvh264dec": "h264parse ! avdec_h264",
+    "nvh264dec": "capsfilter caps=video/x-h264,stream-format=byte-stream ! avdec_h264",
     "nvh264enc": "x264enc",
     "cudaupload": "identity",
     "cudadownload": "identity",

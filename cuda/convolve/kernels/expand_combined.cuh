@@ -132,7 +132,12 @@ walk (const Column<SAMPLES> &column)
     } else {
       memcpy (levels, colours, sizeof levels);
     }
-    if (run.value == RUN_ANY && adjusts) {
+    /* Finding each sample's channel costs a fifth of the time, and only chroma needs it. */
+    if (run.value == RUN_ANY && adjusts && combine.chroma == 0) {
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s++)
+        levels[s] = fmaxf (sep_adjust (&combine, 0, input.level (s), levels[s]), 0);
+    } else if (run.value == RUN_ANY && adjusts) {
 #pragma unroll
       for (int s = 0; s < SAMPLES; s++)
         levels[s] = fmaxf (

@@ -168,7 +168,7 @@ cut_reduce_segments (SepReducePiece *piece, int frame_rows)
   const int fitting = (frame_rows - LEAD * piece->fine_y) / (piece->fine_y + REDUCE_OVERHEAD_ROWS);
   const int n_segments = MAX (sep_divide_up (rows, MAX (fitting, 1)), 1);
 
-  piece->segment_rows = sep_divide_up (rows, n_segments);
+  piece->segment_rows = MAX (sep_divide_up (rows, n_segments), 1);
   return piece->n_strips * sep_divide_up (rows, piece->segment_rows);
 }
 
