@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "tools/picture/tags.h"
 
+#include <libavutil/intreadwrite.h>
+
 /* Where the headers of a file lie. Further on, compressed data could match by chance. */
 #define HEADER_SIZE (256 << 10)
 
@@ -170,12 +172,12 @@ has_tiff_tags (GBytes *file)
     return FALSE;
 
   const gboolean is_little = data[0] == 'I';
-  const gsize start = is_little ? GST_READ_UINT32_LE (data + 4) : GST_READ_UINT32_BE (data + 4);
+  const gsize start = is_little ? AV_RL32 (data + 4) : AV_RB32 (data + 4);
   guint n_entries = 0;
 
   /* A count, and then entries of 12 bytes that begin with their tag. */
   for (gsize at = start, i = 0; i <= n_entries && at + 2 <= size; at = start + 2 + 12 * i++) {
-    const guint word = is_little ? GST_READ_UINT16_LE (data + at) : GST_READ_UINT16_BE (data + at);
+    const guint word = is_little ? AV_RL16 (data + at) : AV_RB16 (data + at);
 
     if (i == 0)
       n_entries = word;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "tools/video/display.h"
 
+#include <libavutil/intreadwrite.h>
 #include <libavutil/dovi_meta.h>
 #include <libavutil/mastering_display_metadata.h>
 
@@ -48,7 +49,7 @@ has_second_layer (const AVCodecParameters *parameters)
       parameters->extradata[0] != 1)
     return FALSE;
 
-  const guint32 bits = GST_READ_UINT32_BE (parameters->extradata + first_unit);
+  const guint32 bits = AV_RB32 (parameters->extradata + first_unit);
 
   return bits >> 25 == (guint32) video_parameter_set && (bits >> 4 & 0x3F) != 0;
 }
