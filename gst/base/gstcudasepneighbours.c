@@ -54,7 +54,11 @@ is_adjustable (GstElement *element)
 static void
 add_filter (Path *path, GstElement *element, gboolean upstream)
 {
+  g_autoptr (GstElement) bin = GST_ELEMENT (gst_element_get_parent (element));
+
   path->has_filter = TRUE;
+  /* Its videocrop looks idle until the caps have arrived. */
+  path->needs_pixels |= bin && has_factory_name (bin, "aspectratiocrop");
   /* If cropping is turned on later, videocrop adds a crop meta, which needs no pixels. */
   if (upstream && has_factory_name (element, "videocrop")) {
     int left, right, top, bottom;
@@ -90,6 +94,32 @@ list_internal_links (GstPad *pad)
     gst_iterator_resync (links);
   g_clear_pointer (&links, gst_iterator_free);
   return pads;
+}
+
+static gboolean
+is_fed_by (GstPad *src_pad, const char *factory_name)
+{
+  g_autoptr (GstElement) element = gst_pad_get_parent_element (src_pad);
+  g_autoptr (GPtrArray) links = list_internal_links (src_pad);
+  gboolean found = element && has_factory_name (element, factory_name);
+
+  for (guint i = 0; i < links->len && !found; i++) {
+    g_autoptr (GstPad) peer = gst_pad_get_peer (links->pdata[i]);
+
+    found = peer && is_fed_by (peer, factory_name);
+  }
+  return found;
+}
+
+/* aspectratiocrop pushes its caps while it holds a lock that its caps query takes, so a query from
+ * within that event would deadlock. Behind it the pad's template must do. */
+static GstCaps *
+query_upstream_caps (GstPad *src_pad, GstCaps *filter)
+{
+  g_autoptr (GstCaps) all = gst_pad_get_pad_template_caps (src_pad);
+
+  return is_fed_by (src_pad, "aspectratiocrop") ? gst_caps_intersect (filter, all)
+                                                : gst_pad_query_caps (src_pad, filter);
 }
 
 /* Follows every path from the pad, through bins too. Returns whether the predicate holds for any.
@@ -137,7 +167,7 @@ static gboolean
 try_memory (GstPad *producer, const GstCaps *video, gboolean cuda)
 {
   g_autoptr (GstCaps) moved = gst_cuda_sep_caps_with_memory_feature (video, cuda);
-  g_autoptr (GstCaps) offered = gst_pad_query_caps (producer, moved);
+  g_autoptr (GstCaps) offered = query_upstream_caps (producer, moved);
   g_autoptr (GstCaps) accepted = gst_pad_peer_query_caps (producer, offered);
 
   return gst_caps_can_intersect (accepted, offered);
@@ -152,7 +182,8 @@ force_producer (GstPad *producer, const Path *path, gconstpointer prefer_cuda)
     return FALSE;
 
   g_autoptr (GstCaps) current = gst_pad_get_current_caps (producer);
-  g_autoptr (GstCaps) video = current ? gst_caps_ref (current) : gst_pad_query_caps (producer, all);
+  g_autoptr (GstCaps) video =
+      current ? gst_caps_ref (current) : query_upstream_caps (producer, all);
 
   if (GPOINTER_TO_INT (prefer_cuda) && !needs_system_memory (producer, path, video) &&
       try_memory (producer, video, TRUE))
@@ -208,7 +239,9 @@ gst_cuda_sep_neighbours_prefer_cuda (GstBaseTransform *trans, const GstCaps *vid
   if (any_path (trans->srcpad, (Path){ 0 }, needs_system_memory, video))
     return FALSE;
 
-  g_autoptr (GstCaps) upstream = gst_pad_peer_query_caps (trans->sinkpad, NULL);
+  g_autoptr (GstPad) peer = gst_pad_get_peer (trans->sinkpad);
+  g_autoptr (GstCaps) upstream =
+      peer ? query_upstream_caps (peer, GST_CAPS_ANY) : gst_caps_new_any ();
   g_autoptr (GstCaps) downstream = gst_pad_peer_query_caps (trans->srcpad, NULL);
 
   return gst_cuda_sep_caps_should_output_cuda (upstream, downstream);

@@ -120,12 +120,53 @@ GST_START_TEST (an_idle_neighbour_may_be_given_work)
 }
 GST_END_TEST
 
+static const char *const behind_aspect_ratio_crop[] = {
+  "aspectratiocrop aspect-ratio=1/1",
+  "aspectratiocrop aspect-ratio=4/3",
+  "aspectratiocrop aspect-ratio=1/1 ! videoscale",
+  "aspectratiocrop aspect-ratio=1/1 ! cudasepdenoise backend=cpu ! videoconvert",
+};
+
+static char *
+play_to_checksum (const char *after_decoder, const char *before_filter, gboolean prefer_cuda)
+{
+  g_autoptr (GstElement) pipeline = pipeline_new (VIDEO
+      " ! standindec ! %s ! %s ! cudasepconv name=filter ! video/x-raw ! fakesink name=sink",
+      after_decoder, before_filter);
+  g_autoptr (GstElement) filter = gst_bin_get_by_name (GST_BIN (pipeline), "filter");
+  g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
+  g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_MD5);
+
+  gst_pad_add_probe (
+      sink->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, add_to_checksum, checksum, NULL);
+  gst_element_set_state (pipeline, GST_STATE_READY);
+  gst_element_set_state (filter, GST_STATE_PAUSED);
+  if (prefer_cuda)
+    GST_CUDA_SEP_BASE (filter)->policy = GST_CUDA_SEP_POLICY_PREFER_CUDA;
+  pipeline_play (pipeline);
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+  return g_strdup (g_checksum_get_string (checksum));
+}
+
+GST_START_TEST (negotiation_behind_aspectratiocrop_ends)
+{
+  const char *line = behind_aspect_ratio_crop[__i__];
+  g_autofree char *expected = play_to_checksum ("video/x-raw", line, FALSE);
+  g_autofree char *actual = play_to_checksum ("identity", line, TRUE);
+
+  assert_equals_string (actual, expected);
+}
+GST_END_TEST
+
 void
 add_stock_tests (TCase *tests)
 {
   tcase_add_unchecked_fixture (tests, register_stand_in_decoder, NULL);
   if (sep_test_has_elements ("videocrop ! videobalance"))
     tcase_add_loop_test (tests, an_idle_neighbour_may_be_given_work, 0, G_N_ELEMENTS (sliders));
+  if (sep_test_has_elements ("aspectratiocrop"))
+    tcase_add_loop_test (
+        tests, negotiation_behind_aspectratiocrop_ends, 0, G_N_ELEMENTS (behind_aspect_ratio_crop));
   for (int i = 0; i < (int) sep_lineup_n_neighbours; i++)
     if (sep_lineup_has_neighbour (i))
       tcase_add_loop_test (
