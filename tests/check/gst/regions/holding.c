@@ -117,13 +117,14 @@ GST_START_TEST (matches_are_one_to_one_and_the_best)
   }
   for (guint i = 0; i < later->len; i++) {
     const GstCudaSepDetection *box = &g_array_index (later, GstCudaSepDetection, i);
-    const GstCudaSepDetection *own = matches[i].certain ? &olds[matches[i].index] : NULL;
-    const double overlap = own ? count_overlap (box, own) : 0;
+    const gboolean matched = matches[i].certain;
+    const double overlap = matched ? count_overlap (box, &olds[matches[i].index]) : 0;
 
-    fail_unless (!own || (box->tracked ? share_track (box, own) : overlap >= 0.5));
+    if (matched)
+      fail_unless (box->tracked ? share_track (box, &olds[matches[i].index]) : overlap >= 0.5);
     for (guint k = 0; k < earlier->len; k++)
       if (!replaced[k] &&
-          (box->tracked ? !own && share_track (box, &olds[k])
+          (box->tracked ? !matched && share_track (box, &olds[k])
                         : overlap < 0.9 && count_overlap (box, &olds[k]) > MAX (overlap, 0.4999)))
         fail ("Box %u should have been matched with %u", i, k);
   }
