@@ -233,7 +233,7 @@ filter_block (const BlockRegion &block)
     if (step < LEAD)
       continue;
 
-    Totals<TILES> totals;
+    uint32_t totals[TILES][2][4]; /* CUDA 12.0 crashes on a variable of type Totals */
 
     if (alternates)
       taps.load (column_taps);

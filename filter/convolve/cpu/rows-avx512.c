@@ -18,7 +18,9 @@ ints_load_once (const void *from)
 {
   Ints values = ints_load (from);
 
+#ifdef __AVX512F__ /* CI also builds this file on emulated intrinsics */
   __asm__("" : "+v"(values));
+#endif
   return values;
 }
 
