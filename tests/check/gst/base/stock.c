@@ -79,28 +79,36 @@ add_to_checksum (GstPad *pad, GstPadProbeInfo *probe, gpointer checksum)
   return GST_PAD_PROBE_OK;
 }
 
-/* Returns the checksum of the output. Without a GPU, the filter still negotiates as on one. */
+/* Returns the checksum of the output. With `prefer_cuda` the filter negotiates as on a GPU. */
+static char *
+play_to_checksum (GstElement *pipeline, gboolean prefer_cuda)
+{
+  g_autoptr (GstElement) filter = gst_bin_get_by_name (GST_BIN (pipeline), "filter");
+  g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
+  g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_MD5);
+
+  gst_pad_add_probe (
+      sink->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, add_to_checksum, checksum, NULL);
+  gst_element_set_state (pipeline, GST_STATE_READY);
+  gst_element_set_state (filter, GST_STATE_PAUSED);
+  if (prefer_cuda)
+    GST_CUDA_SEP_BASE (filter)->policy = GST_CUDA_SEP_POLICY_PREFER_CUDA;
+  pipeline_play (pipeline);
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+  return g_strdup (g_checksum_get_string (checksum));
+}
+
 static char *
 play_with_slider (Move *move, const char *after_decoder, const char *before_sink)
 {
   g_autoptr (GstElement) pipeline =
       pipeline_new (VIDEO " ! standindec ! %s ! %s ! %s ! fakesink name=sink", after_decoder,
           move->slider->line, before_sink);
-  g_autoptr (GstElement) filter = gst_bin_get_by_name (GST_BIN (pipeline), "filter");
   g_autoptr (GstElement) idle = gst_bin_get_by_name (GST_BIN (pipeline), "idle");
-  g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
-  g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_MD5);
 
   gst_pad_add_probe (
       idle->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, move_at_second_frame, move, NULL);
-  gst_pad_add_probe (
-      sink->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, add_to_checksum, checksum, NULL);
-  gst_element_set_state (pipeline, GST_STATE_READY);
-  gst_element_set_state (filter, GST_STATE_PAUSED);
-  GST_CUDA_SEP_BASE (filter)->policy = GST_CUDA_SEP_POLICY_PREFER_CUDA;
-  pipeline_play (pipeline);
-  gst_element_set_state (pipeline, GST_STATE_NULL);
-  return g_strdup (g_checksum_get_string (checksum));
+  return play_to_checksum (pipeline, TRUE);
 }
 
 GST_START_TEST (an_idle_neighbour_may_be_given_work)
@@ -128,31 +136,20 @@ static const char *const behind_aspect_ratio_crop[] = {
 };
 
 static char *
-play_to_checksum (const char *after_decoder, const char *before_filter, gboolean prefer_cuda)
+play_behind (const char *after_decoder, const char *before_filter, gboolean prefer_cuda)
 {
   g_autoptr (GstElement) pipeline = pipeline_new (VIDEO
       " ! standindec ! %s ! %s ! cudasepconv name=filter ! video/x-raw ! fakesink name=sink",
       after_decoder, before_filter);
-  g_autoptr (GstElement) filter = gst_bin_get_by_name (GST_BIN (pipeline), "filter");
-  g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
-  g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_MD5);
 
-  gst_pad_add_probe (
-      sink->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, add_to_checksum, checksum, NULL);
-  gst_element_set_state (pipeline, GST_STATE_READY);
-  gst_element_set_state (filter, GST_STATE_PAUSED);
-  if (prefer_cuda)
-    GST_CUDA_SEP_BASE (filter)->policy = GST_CUDA_SEP_POLICY_PREFER_CUDA;
-  pipeline_play (pipeline);
-  gst_element_set_state (pipeline, GST_STATE_NULL);
-  return g_strdup (g_checksum_get_string (checksum));
+  return play_to_checksum (pipeline, prefer_cuda);
 }
 
 GST_START_TEST (negotiation_behind_aspectratiocrop_ends)
 {
   const char *line = behind_aspect_ratio_crop[__i__];
-  g_autofree char *expected = play_to_checksum ("video/x-raw", line, FALSE);
-  g_autofree char *actual = play_to_checksum ("identity", line, TRUE);
+  g_autofree char *expected = play_behind ("video/x-raw", line, FALSE);
+  g_autofree char *actual = play_behind ("identity", line, TRUE);
 
   assert_equals_string (actual, expected);
 }
