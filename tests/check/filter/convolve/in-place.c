@@ -12,6 +12,8 @@
 #define N_CASES (sep_test_is_quick () ? 40 : 300)
 #define MAX_RADIUS 40
 
+static SepBackend *cpu, *tested;
+
 static SepBackend *
 new_backend (void)
 {
@@ -21,6 +23,20 @@ new_backend (void)
   g_autoptr (SepCudaContext) context = sep_cuda_context_new (0, NULL);
 
   return sep_cuda_backend_new (context, &(SepBackendOptions){ .n_slots = 1 }, NULL);
+}
+
+static void
+make_backends (void)
+{
+  cpu = sep_case_new_cpu_backend (SEP_CPU_ALL, 1);
+  tested = new_backend ();
+}
+
+static void
+free_backends (void)
+{
+  tested->free (tested);
+  cpu->free (cpu);
 }
 
 /* Any settings, within a few small boxes that may cross the picture's edge. */
@@ -75,8 +91,7 @@ assert_same (
 /* Filters a picture that is blank outside what the footprint reads, and takes only what it writes.
  */
 static void
-check_footprint (const SepCase *test, const SepPlanFootprint *footprint, SepBackend *cpu,
-    const SepPicture *expected)
+check_footprint (const SepCase *test, const SepPlanFootprint *footprint, const SepPicture *expected)
 {
   g_autoptr (SepPicture) result = sep_picture_new_input (test, SEP_PLACEMENT_ALIGNED);
   g_autoptr (SepPicture) part = sep_picture_new (test, SEP_PLACEMENT_ALIGNED, 0);
@@ -89,23 +104,36 @@ check_footprint (const SepCase *test, const SepPlanFootprint *footprint, SepBack
 }
 
 static void
-check_in_place (const SepCase *test, SepJob job, SepBackend *backend, const SepPicture *expected)
+check_in_place (const SepCase *test, SepJob job, const SepPicture *expected)
 {
   g_autoptr (SepPicture) picture = sep_picture_new_input (test, test->seed % SEP_N_PLACEMENTS);
   GError *error = NULL;
 
   job.input = job.output = picture->frame;
-  if (backend->configure (backend, &test->layout, &error) &&
-      backend->submit (backend, &job, &error))
-    backend->wait (backend, &job, &error);
+  if (tested->configure (tested, &test->layout, &error) && tested->submit (tested, &job, &error))
+    tested->wait (tested, &job, &error);
   g_assert_no_error (error);
   assert_same (test, expected, picture, "In place");
 }
 
+/* Returns FALSE if the case cannot be filtered in place. */
+static gboolean
+check_plan (const SepCase *test, const SepPlan *plan, SepPlanFootprint *footprint)
+{
+  if (!sep_plan_footprint_find (footprint, plan, &test->layout, FALSE))
+    return FALSE;
+
+  g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_ALIGNED);
+  g_autoptr (SepPicture) expected = sep_picture_new (test, SEP_PLACEMENT_ALIGNED, 0);
+
+  sep_case_run (test, cpu, input, expected);
+  check_footprint (test, footprint, expected);
+  check_in_place (test, (SepJob){ .plan = plan, .footprint = footprint }, expected);
+  return TRUE;
+}
+
 GST_START_TEST (test_in_place_equals_a_new_frame)
 {
-  g_autoptr (SepBackend) cpu = sep_case_new_cpu_backend (SEP_CPU_ALL, 1);
-  g_autoptr (SepBackend) backend = new_backend ();
   int n_in_place = 0;
 
   for (int seed = 0; seed < N_CASES; seed++) {
@@ -113,70 +141,54 @@ GST_START_TEST (test_in_place_equals_a_new_frame)
     g_autoptr (SepPlan) plan = sep_case_make_plan (test);
     SepPlanFootprint footprint;
 
-    if (!sep_plan_footprint_find (&footprint, plan, &test->layout, FALSE))
-      continue;
-
-    g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_ALIGNED);
-    g_autoptr (SepPicture) expected = sep_picture_new (test, SEP_PLACEMENT_ALIGNED, 0);
-
-    sep_case_run (test, cpu, input, expected);
-    check_footprint (test, &footprint, cpu, expected);
-    check_in_place (test, (SepJob){ .plan = plan, .footprint = &footprint }, backend, expected);
-    n_in_place++;
+    n_in_place += check_plan (test, plan, &footprint);
   }
   ck_assert_int_gt (n_in_place, N_CASES / 3);
 }
 GST_END_TEST
 
-/* More boxes than a footprint has rectangles, too far apart to be joined for nothing. */
-GST_START_TEST (test_many_boxes_share_rectangles)
+/* The caller places them. */
+static SepCase *
+new_boxes (GstVideoFormat format, int width, int height, guint count)
 {
-  g_autoptr (SepBackend) cpu = sep_case_new_cpu_backend (SEP_CPU_ALL, 1);
-  g_autoptr (SepBackend) backend = new_backend ();
-  g_autofree SepCase *test = sep_case_new (GST_VIDEO_FORMAT_GBRA, 2600, 2600, SEP_SCAN_PROGRESSIVE);
-  SepPlanFootprint footprint;
+  SepCase *test = sep_case_new (format, width, height, SEP_SCAN_PROGRESSIVE);
 
   test->settings.area = SEP_AREA_INSIDE;
   test->settings.regions = test->regions;
-  test->settings.n_regions = 10;
+  test->settings.n_regions = count;
+  return test;
+}
+
+/* More boxes than a footprint has rectangles, too far apart to be joined for nothing. */
+GST_START_TEST (test_many_boxes_share_rectangles)
+{
+  g_autofree SepCase *test = new_boxes (GST_VIDEO_FORMAT_GBRA, 2600, 2600, 10);
+  SepPlanFootprint footprint;
+
   for (int i = 0; i < 10; i++)
     test->regions[i] = (SepRegion){ 270 * i, 270 * i, 80, 80 };
 
   g_autoptr (SepPlan) plan = sep_case_make_plan (test);
-  g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_ALIGNED);
-  g_autoptr (SepPicture) expected = sep_picture_new (test, SEP_PLACEMENT_ALIGNED, 0);
 
-  fail_unless (sep_plan_footprint_find (&footprint, plan, &test->layout, FALSE));
+  fail_unless (check_plan (test, plan, &footprint));
   ck_assert_uint_ge (footprint.written.count, SEP_MAX_RECTS - SEP_MAX_PLANES);
-  sep_case_run (test, cpu, input, expected);
-  check_in_place (test, (SepJob){ .plan = plan, .footprint = &footprint }, backend, expected);
 }
 GST_END_TEST
 
 GST_START_TEST (test_boxes_that_share_a_patch_are_written_apart)
 {
-  g_autoptr (SepBackend) cpu = sep_case_new_cpu_backend (SEP_CPU_ALL, 1);
-  g_autoptr (SepBackend) backend = new_backend ();
-  g_autofree SepCase *test = sep_case_new (GST_VIDEO_FORMAT_RGBA, 1280, 720, SEP_SCAN_PROGRESSIVE);
+  g_autofree SepCase *test = new_boxes (GST_VIDEO_FORMAT_RGBA, 1280, 720, 4);
   SepPlanFootprint footprint;
 
-  test->settings.area = SEP_AREA_INSIDE;
   test->settings.region_sigma = 0.25;
-  test->settings.regions = test->regions;
-  test->settings.n_regions = 4;
   for (int i = 0; i < 4; i++)
     test->regions[i] = (SepRegion){ 200 + i % 2 * 600, 100 + i / 2 * 350, 160, 160 };
 
   g_autoptr (SepPlan) plan = sep_case_make_plan (test);
-  g_autoptr (SepPicture) input = sep_picture_new_input (test, SEP_PLACEMENT_ALIGNED);
-  g_autoptr (SepPicture) expected = sep_picture_new (test, SEP_PLACEMENT_ALIGNED, 0);
 
   ck_assert_uint_eq (plan->patches->len, 1);
-  fail_unless (sep_plan_footprint_find (&footprint, plan, &test->layout, FALSE));
+  fail_unless (check_plan (test, plan, &footprint));
   ck_assert_uint_eq (footprint.written.count, 4);
-  sep_case_run (test, cpu, input, expected);
-  check_footprint (test, &footprint, cpu, expected);
-  check_in_place (test, (SepJob){ .plan = plan, .footprint = &footprint }, backend, expected);
 }
 GST_END_TEST
 
@@ -191,6 +203,7 @@ main (int argc, char **argv)
   TCase *tests = tcase_create ("general");
 
   suite_add_tcase (suite, tests);
+  tcase_add_checked_fixture (tests, make_backends, free_backends);
   tcase_add_test (tests, test_in_place_equals_a_new_frame);
   tcase_add_test (tests, test_many_boxes_share_rectangles);
   tcase_add_test (tests, test_boxes_that_share_a_patch_are_written_apart);
