@@ -12,7 +12,7 @@ sep_cpu_get_features (void)
       __builtin_cpu_supports ("avx512vnni"))
     return SEP_CPU_AVX2 | SEP_CPU_AVX512;
   return SEP_CPU_AVX2;
-#elif defined(__aarch64__)
+#elif defined(__AARCH64EL__)
   return SEP_CPU_NEON;
 #else
   return SEP_CPU_PLAIN_C;

@@ -257,7 +257,7 @@ choose_cut (const SepPatch *patch)
   if (patch->arithmetic == SEP_ARITHMETIC_MULTIRATE)
     return (Cut){ SEP_MULTIRATE_TILE_WIDTH, SEP_TILE_UNIT,
       MAX (MIN_SLICE_ROWS, SEP_SUPPORT * sep_resampler_coarse (patch->down)) };
-  return (Cut){ sep_sweep_get_max_width (patch), sep_sweep_get_unit (patch),
+  return (Cut){ sep_sweep_get_max_width (patch), SEP_TILE_UNIT,
     MAX (MIN_SLICE_ROWS, MIN_SLICE_REACHES * patch->column_taps->count) };
 }
 

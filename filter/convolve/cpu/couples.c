@@ -1,99 +1,137 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "filter/convolve/cpu/couples.h"
 
-#include <glib.h>
+#include <stdbool.h>
+#include <stdlib.h>
 
-/* A tap of three bytes is split here, which leaves its upper parts one term. */
+/* A tap of three bytes is split here, which lets the high sum hold the whole of a pass. */
 #define LOW_BITS 12
+/* With fewer taps, or with those of two bytes, folding costs more than it saves. */
+#define MIN_FOLDED_TAPS 25
 
 typedef struct {
-  SepCoupleSum *sum;
-  int weight; /* the accumulator's unit is 2^weight */
-  gint64 reach; /* the magnitude that it may have */
-} Builder;
+  int least, greatest;
+} Values;
 
-static SepTerm *
-start_term (Builder *builder, SepTerm term, int weight, gboolean carry)
+static bool
+can_fold (const SepDeepTaps *deep, Values values)
 {
-  SepCoupleSum *sum = builder->sum;
-
-  g_assert (sum->n_terms < SEP_MAX_TERMS);
-  term.carry_bit = carry ? sum->last_shift : -1;
-  term.shift = weight - builder->weight;
-  builder->reach = ((carry ? 1 << sum->last_shift : builder->reach) >> term.shift) + 1;
-  builder->weight = weight;
-  sum->last_shift -= term.shift;
-  sum->terms[sum->n_terms] = term;
-  return &sum->terms[sum->n_terms++];
+  for (int k = 0; k < deep->count / 2; k++)
+    if (deep->taps[k] != deep->taps[deep->count - 1 - k])
+      return false;
+  return deep->pass.bytes == 3 && deep->count % 2 == 1 && deep->count >= MIN_FOLDED_TAPS &&
+      2 * values.least >= INT16_MIN && 2 * values.greatest <= INT16_MAX;
 }
 
-/* Adds a list of taps that weigh 2^weight, for values of this magnitude. */
-static void
-add_terms (Builder *builder, SepTerm whole, int weight, gint64 largest_value)
+static int
+get_tap (const SepDeepTaps *deep, int k, int end)
 {
-  SepTerm *term = NULL;
-  gint64 reaches[2] = { 0 };
+  return k >= 0 && k < end ? deep->taps[k] : 0;
+}
 
-  for (int j = 0; j < whole.end; j++) {
-    const int16_t *taps = whole.taps + (ptrdiff_t) 2 * j;
-    const gint64 more[2] = { largest_value * (ABS (taps[1]) + ABS (taps[2])),
-      largest_value * (ABS (taps[0]) + ABS (taps[1])) };
+/* Returns the most that the third bytes add to a low sum. */
+static int64_t
+list_third_taps (SepDeepTaps *deep)
+{
+  int64_t reach = 0;
 
-    if (more[0] + more[1] == 0)
-      continue;
+  for (int j = 0; j <= deep->count / 2; j++) {
+    for (int i = 0; i < 4; i++) {
+      const int tap =
+          sep_deep_tap_byte (get_tap (deep, 2 * j + i % 2 - i / 2, deep->count), 2) * 256;
 
-    const gboolean full = (term ? MAX (reaches[0] + more[0], reaches[1] + more[1])
-                                : (builder->reach >> (weight - builder->weight)) +
-                                      MAX (more[0], more[1])) >= G_MAXINT32;
-
-    if (!term || full) {
-      whole.first = j;
-      term = start_term (builder, whole, weight, full);
-      reaches[0] = reaches[1] = builder->reach;
+      deep->couples[j].third[i / 2][i % 2] = (int16_t) tap;
+      if (tap != 0)
+        deep->third = (SepRange){ deep->third.end > 0 ? deep->third.first : j, j + 1 };
+      reach += i < 2 ? UINT8_MAX * abs (tap) : 0;
     }
-    term->end = j + 1;
-    reaches[0] += more[0];
-    reaches[1] += more[1];
-    builder->reach = MAX (reaches[0], reaches[1]);
   }
+  return reach;
 }
 
-/* The row pass has levels less `middle`. The column pass has a `middle` of 0. */
+/* Returns the sum of the magnitudes of the low parts. */
+static int
+split_taps (SepDeepTaps *deep, int j, int output)
+{
+  /* The taps beyond are the mirror images of the folded ones. */
+  const int end = deep->count - (deep->n_folded > 0 ? 2 * deep->n_folded - output : 0);
+  SepCoupleTaps *couple = &deep->couples[j];
+
+  for (int i = 0; i < 2; i++) {
+    const int tap = get_tap (deep, 2 * j + i - output, end);
+    const int high = deep->pass.bytes == 3 ? (tap + (1 << (LOW_BITS - 1))) >> LOW_BITS : 0;
+
+    couple->high[output][i] = (int16_t) high;
+    couple->low[output][i] = (int16_t) (tap - high * (1 << LOW_BITS));
+  }
+  return abs (couple->low[output][0]) + abs (couple->low[output][1]);
+}
+
+/* The low sums begin with up to `reach`. */
 static void
-init (SepCoupleSum *sum, const SepDeepPass *pass, const int32_t *taps, int count, int middle)
+list_taps (SepDeepTaps *deep, Values values, int64_t reach)
 {
-  const int low_bits = pass->bytes == 2 ? 0 : LOW_BITS;
-  const int largest_value = middle > 0 ? middle : SEP_DEEP_MAX_UPPER;
-  const int end = count / 2 + 1;
-  Builder builder = { sum, .reach = 1 << pass->dropped_bits };
-  gint64 start = 0;
+  const int64_t magnitude = -values.least > values.greatest ? -values.least : values.greatest;
+  int64_t reaches[2] = { reach, reach };
 
-  *sum = (SepCoupleSum){ .last_shift = pass->dropped_bits };
-  for (int k = 0; k < count; k++) {
-    const int high = (taps[k] + (1 << low_bits) / 2) >> low_bits;
+  deep->low_bits = deep->pass.bytes == 3 ? LOW_BITS : deep->pass.dropped_bits;
+  deep->n_folded = can_fold (deep, values) ? deep->count / 4 : 0;
+  deep->n_stages = 1;
 
-    sum->taps[0][k + 1] = (int16_t) (taps[k] - high * (1 << low_bits));
-    sum->taps[1][k + 1] = (int16_t) (middle > 0 ? 0 : sep_deep_tap_byte (taps[k], 2));
-    sum->taps[2][k + 1] = (int16_t) high;
-    start += (gint64) middle * taps[k];
+  /* The second output's middle lies in the first of the mirror images. */
+  const int end = deep->count / 2 + 1 - (deep->n_folded > 0 ? deep->n_folded - 1 : 0);
+
+  for (int j = 0; j < end; j++) {
+    int64_t more[2];
+    bool carries = false;
+
+    for (int output = 0; output < 2; output++) {
+      more[output] = split_taps (deep, j, output) * magnitude * (j < deep->n_folded ? 2 : 1);
+      /* Where no bits are dropped, the sum may wrap as the total does. */
+      carries |= deep->low_bits > 0 && reaches[output] + more[output] > INT32_MAX;
+    }
+    for (int output = 0; output < 2; output++)
+      reaches[output] = (carries ? 1 << deep->low_bits : reaches[output]) + more[output];
+    deep->n_stages += carries;
+    deep->stage_ends[deep->n_stages - 1] = j + 1;
   }
-  sum->start = (int) (start & ((1 << pass->dropped_bits) - 1));
-  sum->start_total = (uint32_t) (start >> pass->dropped_bits);
-  add_terms (&builder, (SepTerm){ .end = end, .taps = sum->taps[0] }, 0, largest_value);
-  add_terms (&builder, (SepTerm){ .list = 1, .end = end, .taps = sum->taps[1] }, 8, G_MAXUINT8);
-  add_terms (&builder, (SepTerm){ .end = end, .taps = sum->taps[2] }, low_bits, largest_value);
+}
+
+/* The sum of the taps that have this sign. */
+static int64_t
+sum_taps (const SepDeepTaps *deep, int sign)
+{
+  int64_t sum = 0;
+
+  for (int k = 0; k < deep->count; k++)
+    sum += deep->taps[k] * sign > 0 ? deep->taps[k] : 0;
+  return sum;
 }
 
 void
-sep_couple_sum_init_rows (
-    SepCoupleSum *sum, const SepDeepPass *pass, const int32_t *taps, int count, int depth)
+sep_deep_taps_couple_rows (SepDeepTaps *rows)
 {
-  init (sum, pass, taps, count, 1 << (depth - 1));
+  const int middle = rows->max_level / 2 + 1;
+  const int64_t start = middle * (sum_taps (rows, -1) + sum_taps (rows, 1));
+
+  rows->start = (int) (start & ((1 << rows->pass.dropped_bits) - 1));
+  rows->start_total = (uint32_t) (start >> rows->pass.dropped_bits);
+  list_taps (rows, (Values){ -middle, middle - 1 }, rows->start);
+}
+
+/* The intermediate's top two bytes where just the taps of this sign meet white. */
+static int
+find_extreme (const SepDeepTaps *rows, int sign)
+{
+  const int64_t sum = rows->max_level * sum_taps (rows, sign);
+
+  return sep_deep_intermediate (&rows->pass, (uint32_t) (sum >> rows->pass.dropped_bits)) >> 16;
 }
 
 void
-sep_couple_sum_init_columns (
-    SepCoupleSum *sum, const SepDeepPass *pass, const int32_t *taps, int count)
+sep_deep_taps_couple_columns (SepDeepTaps *columns, const SepDeepTaps *rows)
 {
-  init (sum, pass, taps, count, 0);
+  columns->third = (SepRange){ 0, 0 };
+  list_taps (columns, (Values){ find_extreme (rows, -1), find_extreme (rows, 1) },
+      list_third_taps (columns));
 }

@@ -1,39 +1,43 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Exact sums of products that outgrow 32 bits, from multipliers that take 16.
+/* The taps of the deep arithmetic, laid out for multipliers that take 16 bits and sum into 32.
  *
  * A couple is two 16-bit values in one 32-bit word, which successive taps meet: a sample and its
  * right neighbour, or the one below. A list of couples gives two outputs, the second of them one
- * sample further on. The sum is cut into terms, the lightest first, which a 32-bit accumulator
- * takes in turn. Between them it drops low bits, or hands its high bits on to the total. */
+ * sample further on. Each output has a low and a high sum, and the low one carries into the high
+ * one before it can overflow. */
 #pragma once
 
 #include "filter/convolve/deep.h"
+#include "filter/convolve/multirate.h"
 
 #define SEP_MAX_COUPLES (SEP_DEEP_MAX_RADIUS + 1)
-#define SEP_MAX_TERMS 32
+
+/* What one couple is multiplied by, for each output. */
+typedef struct {
+  int16_t low[2][2], high[2][2];
+  int16_t third[2][2]; /* also for the low sum */
+} SepCoupleTaps;
 
 typedef struct {
-  int list; /* of couples: 0, or 1 for the intermediate's third bytes */
-  int first, end; /* within that list */
-  /* Before the term: the accumulator's bits from `carry_bit` up, unless that is negative, move to
-   * the total. Then it is shifted right. */
-  int carry_bit, shift;
-  const int16_t *taps; /* couple j meets two from 2 * j + 1 for output 0, and from 2 * j for 1 */
-} SepTerm;
+  SepDeepPass pass;
+  const int32_t *taps;
+  int count;
+  int step; /* the samples of a pixel: 1, 2 or 4 */
+  int max_level, word_shift;
 
-typedef struct {
-  int start;
-  uint32_t start_total;
-  int last_shift; /* takes the accumulator to the total's unit */
-  int n_terms;
-  SepTerm terms[SEP_MAX_TERMS];
-  int16_t taps[3][2 * SEP_MAX_COUPLES + 1];
-} SepCoupleSum;
+  /* The rest is set by the functions below. */
+  int low_bits; /* the high sum's unit is 2^low_bits */
+  int start; /* of the low sum */
+  uint32_t start_total; /* what the sums lack of the pass's total */
+  SepRange third; /* the couples of the intermediate's third bytes whose taps are not 0 */
+  int n_folded; /* the first couples, which are added to their mirror images and stand for both */
+  int n_stages; /* with a carry between each two */
+  int stage_ends[SEP_MAX_COUPLES];
+  SepCoupleTaps couples[SEP_MAX_COUPLES];
+} SepDeepTaps;
 
-/* The row pass of the deep arithmetic, on couples of levels less half their range. */
-void sep_couple_sum_init_rows (
-    SepCoupleSum *sum, const SepDeepPass *pass, const int32_t *taps, int count, int depth);
+/* The row pass works on couples of levels less half their range. */
+void sep_deep_taps_couple_rows (SepDeepTaps *rows);
 
-/* Its column pass, on couples of the intermediate's top two bytes, and of its third. */
-void sep_couple_sum_init_columns (
-    SepCoupleSum *sum, const SepDeepPass *pass, const int32_t *taps, int count);
+/* The column pass works on couples of the intermediate that these rows give. */
+void sep_deep_taps_couple_columns (SepDeepTaps *columns, const SepDeepTaps *rows);

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <immintrin.h>
 
-#include "filter/convolve/cpu/rows-deep.h"
+#include "filter/convolve/cpu/rows-pointwise.h"
 
 typedef __m256 Floats;
 typedef __m256i Ints;
+
+#define THREE_BYTE_VECTORS 2
 
 static inline Ints
 ints_load (const void *from)
@@ -17,6 +19,19 @@ static inline Ints
 ints_load_once (const void *from)
 {
   return _mm256_lddqu_si256 (from);
+}
+
+/* These two put a sample into each lane. */
+static inline Ints
+ints_load_bytes (const uint8_t *from)
+{
+  return _mm256_cvtepu8_epi32 (_mm_loadl_epi64 ((const void *) from));
+}
+
+static inline Ints
+ints_load_words (const uint8_t *from)
+{
+  return _mm256_cvtepu16_epi32 (_mm_loadu_si128 ((const void *) from));
 }
 
 static inline void
@@ -70,25 +85,61 @@ ints_load_couples (const uint8_t *samples, int spacing, Ints order)
       _mm256_broadcastsi128_si256 (_mm_loadu_si128 ((const void *) samples)), order);
 }
 
-/* Stores `step` lanes, 1 or 2, of each in turn. */
+/* Stores `step` lanes, 1, 2 or 4, of each in turn. */
 static inline void
 ints_store_twins (void *to, Ints even, Ints odd, int step)
 {
-  const Ints low =
-      step == 1 ? _mm256_unpacklo_epi32 (even, odd) : _mm256_unpacklo_epi64 (even, odd);
-  const Ints high =
-      step == 1 ? _mm256_unpackhi_epi32 (even, odd) : _mm256_unpackhi_epi64 (even, odd);
+  const Ints low = step == 1 ? _mm256_unpacklo_epi32 (even, odd)
+      : step == 2            ? _mm256_unpacklo_epi64 (even, odd)
+                             : even;
+  const Ints high = step == 1 ? _mm256_unpackhi_epi32 (even, odd)
+      : step == 2             ? _mm256_unpackhi_epi64 (even, odd)
+                              : odd;
 
   ints_store (to, _mm256_permute2x128_si256 (low, high, 0x20));
   ints_store ((Ints *) to + 1, _mm256_permute2x128_si256 (low, high, 0x31));
+}
+
+/* Couples of the first words of one and the second words of the other. */
+static inline Ints
+ints_mix (Ints first, Ints second)
+{
+  return _mm256_blend_epi16 (first, second, 0xAA);
 }
 
 /* Couples of low >> shift and high >> shift. */
 static inline Ints
 ints_join (Ints low, Ints high, Ints shift)
 {
-  return _mm256_blend_epi16 (ints_shift_right (low, shift),
-      _mm256_sllv_epi32 (high, _mm256_sub_epi32 (ints_splat (16), shift)), 0xAA);
+  return ints_mix (ints_shift_right (low, shift),
+      _mm256_sllv_epi32 (high, _mm256_sub_epi32 (ints_splat (16), shift)));
+}
+
+static inline Ints
+ints_load_order (const uint8_t order[16])
+{
+  return _mm256_broadcastsi128_si256 (_mm_loadu_si128 ((const void *) order));
+}
+
+/* Within each 16 bytes. */
+static inline Ints
+ints_shuffle (Ints bytes, Ints order)
+{
+  return _mm256_shuffle_epi8 (bytes, order);
+}
+
+/* Unsigned. */
+static inline Ints
+ints_min_words (Ints a, Ints b)
+{
+  return _mm256_min_epu16 (a, b);
+}
+
+/* Saturates to unsigned words: four of each in turn. */
+static inline Ints
+ints_to_words (Ints a, Ints b)
+{
+  return _mm256_packus_epi32 (a, b);
 }
 
 /* Saturates. */

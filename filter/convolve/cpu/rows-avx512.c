@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <immintrin.h>
 
-#include "filter/convolve/cpu/rows-deep.h"
+#include "filter/convolve/cpu/rows-pointwise.h"
 
 typedef __m512 Floats;
 typedef __m512i Ints;
+
+#define THREE_BYTE_VECTORS 4
 
 static inline Ints
 ints_load (const void *from)
@@ -22,6 +24,23 @@ ints_load_once (const void *from)
   __asm__("" : "+v"(values));
 #endif
   return values;
+}
+
+/* These two are shuffles because SIMDe, on which CI also builds this file, does not widen. */
+static inline Ints
+ints_load_bytes (const uint8_t *from)
+{
+  return _mm512_maskz_shuffle_epi8 (0x1111111111111111,
+      _mm512_broadcast_i32x4 (_mm_loadu_si128 ((const void *) from)),
+      _mm512_setr_epi32 (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+}
+
+static inline Ints
+ints_load_words (const uint8_t *from)
+{
+  return _mm512_maskz_permutexvar_epi16 (0x55555555,
+      _mm512_setr_epi32 (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15),
+      _mm512_castsi256_si512 (_mm256_loadu_si256 ((const void *) from)));
 }
 
 static inline void
@@ -83,7 +102,8 @@ ints_store_twins (void *to, Ints even, Ints odd, int step)
 {
   const Ints low = step == 1
       ? _mm512_setr_epi32 (0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23)
-      : _mm512_setr_epi32 (0, 1, 16, 17, 2, 3, 18, 19, 4, 5, 20, 21, 6, 7, 22, 23);
+      : step == 2 ? _mm512_setr_epi32 (0, 1, 16, 17, 2, 3, 18, 19, 4, 5, 20, 21, 6, 7, 22, 23)
+                  : _mm512_setr_epi32 (0, 1, 2, 3, 16, 17, 18, 19, 4, 5, 6, 7, 20, 21, 22, 23);
   const Ints high = _mm512_add_epi32 (low, ints_splat (8));
 
   ints_store (to, _mm512_permutex2var_epi32 (even, low, odd));
@@ -91,10 +111,40 @@ ints_store_twins (void *to, Ints even, Ints odd, int step)
 }
 
 static inline Ints
+ints_mix (Ints first, Ints second)
+{
+  return _mm512_mask_blend_epi16 (0xAAAAAAAA, first, second);
+}
+
+static inline Ints
 ints_join (Ints low, Ints high, Ints shift)
 {
-  return _mm512_mask_blend_epi16 (0xAAAAAAAA, ints_shift_right (low, shift),
+  return ints_mix (ints_shift_right (low, shift),
       _mm512_sllv_epi32 (high, _mm512_sub_epi32 (ints_splat (16), shift)));
+}
+
+static inline Ints
+ints_load_order (const uint8_t order[16])
+{
+  return _mm512_broadcast_i32x4 (_mm_loadu_si128 ((const void *) order));
+}
+
+static inline Ints
+ints_shuffle (Ints bytes, Ints order)
+{
+  return _mm512_shuffle_epi8 (bytes, order);
+}
+
+static inline Ints
+ints_min_words (Ints a, Ints b)
+{
+  return _mm512_min_epu16 (a, b);
+}
+
+static inline Ints
+ints_to_words (Ints a, Ints b)
+{
+  return _mm512_packus_epi32 (a, b);
 }
 
 static inline Ints

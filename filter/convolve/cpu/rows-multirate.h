@@ -6,49 +6,7 @@
 #include "filter/convolve/cpu/lanes.h"
 
 /* Independent sums, enough to hide the latency of a multiply-add. */
-#define BLOCK_LANES (SEP_BLOCK / SEP_BUNDLE)
 #define SMOOTH_RUN 8
-
-/* With a constant count, the taps and sums stay in registers. */
-static inline __attribute__ ((always_inline)) void
-reduce_lines (const SepResampler *resampler, const float *const *all_lines,
-    float *const sums[SEP_SUPPORT], int first, int count, int n)
-{
-  float taps[SEP_SUPPORT][SEP_SUPPORT];
-  const float *lines[SEP_SUPPORT];
-  float *const rows[SEP_SUPPORT] = { sums[0], sums[1], sums[2], sums[3] };
-
-  for (int p = 0; p < count; p++) {
-    memcpy (taps[p], resampler->reduce[first + p], sizeof taps[p]);
-    lines[p] = all_lines[first + p];
-  }
-#ifndef __clang__
-#pragma GCC ivdep
-#endif
-  for (int i = 0; i < n; i++) {
-    for (int k = 0; k < SEP_SUPPORT; k++) {
-      float sum = k == 0 && first == 0 ? 0 : rows[k][i];
-
-      for (int p = 0; p < count; p++)
-        sum = fmaf (taps[p][k], lines[p][i], sum);
-      rows[k][i] = sum;
-    }
-  }
-}
-
-static void
-reduce_columns (
-    const SepResampler *resampler, const float *const *lines, float *const sums[SEP_SUPPORT], int n)
-{
-  if (resampler->fine == 1)
-    reduce_lines (resampler, lines, sums, 0, 1, n);
-  else if (resampler->fine == 2)
-    reduce_lines (resampler, lines, sums, 0, 2, n);
-  else
-    reduce_lines (resampler, lines, sums, 0, 4, n);
-  if (resampler->fine == 8)
-    reduce_lines (resampler, lines, sums, 4, 4, n);
-}
 
 static inline SepLanes
 add_product (SepLanes sums, float tap, const float *values)
@@ -57,21 +15,19 @@ add_product (SepLanes sums, float tap, const float *values)
 }
 
 static void
-sum_rows (const float *taps, const float *const *rows, int count, float start, const float *base,
-    float *out, int n)
+expand_columns (const float *all_taps, float *const all_rows[SEP_SUPPORT], float start,
+    float *restrict out, SepRange part)
 {
-  for (ptrdiff_t i = 0; i < n; i += SEP_BLOCK) {
-    SepLanes sums[BLOCK_LANES];
+  const float taps[] = { all_taps[0], all_taps[1], all_taps[2], all_taps[3] };
+  const float *const rows[] = { all_rows[0], all_rows[1], all_rows[2], all_rows[3] };
+  const int n = sep_whole_blocks (sep_range_length (part));
 
-    for (int v = 0; v < BLOCK_LANES; v++)
-      sums[v] = sep_lanes_splat (start);
-    for (int k = 0; k < count; k++)
-      for (ptrdiff_t v = 0; v < BLOCK_LANES; v++)
-        sums[v] = add_product (sums[v], taps[k], rows[k] + i + v * SEP_BUNDLE);
-    for (ptrdiff_t v = 0; v < BLOCK_LANES; v++)
-      sep_lanes_store (out + i + v * SEP_BUNDLE,
-          sep_lanes_add (sums[v],
-              base ? sep_lanes_load (base + i + v * SEP_BUNDLE) : sep_lanes_splat (-start)));
+  for (ptrdiff_t i = 0; i < n; i++) {
+    float sum = start;
+
+    for (int k = 0; k < SEP_SUPPORT; k++)
+      sum = fmaf (taps[k], rows[k][part.first + i], sum);
+    out[part.first + i] = sum - start;
   }
 }
 
@@ -106,7 +62,9 @@ expand_bytes (const float *taps, float *const rows[SEP_SUPPORT], const SepByteRo
   SepByteRows out = *to;
 
   for (int r = 0; r < out.height; r++, taps += SEP_SUPPORT, out.data += out.stride) {
-    if (out.width >= 32)
+    if (out.width >= 64)
+      expand_vectors (taps, rows, out.data, out.width, 64);
+    else if (out.width >= 32)
       expand_vectors (taps, rows, out.data, out.width, 32);
     else if (out.width >= 8)
       expand_vectors (taps, rows, out.data, out.width, 8);
@@ -116,43 +74,43 @@ expand_bytes (const float *taps, float *const rows[SEP_SUPPORT], const SepByteRo
 }
 
 static void
-bundle (float *const rows[SEP_BUNDLE], float *bundled, int n)
+bundle (float *const *rows, float *bundled, int n)
 {
-  for (ptrdiff_t i = 0; i < n; i += SEP_BUNDLE) {
-    SepLanes square[SEP_BUNDLE];
+  for (ptrdiff_t i = 0; i < n; i += SEP_LANES) {
+    SepLanes square[SEP_LANES];
 
-    for (int r = 0; r < SEP_BUNDLE; r++)
+    for (int r = 0; r < SEP_LANES; r++)
       square[r] = sep_lanes_load (rows[r] + i);
     sep_lanes_transpose (square);
-    for (int r = 0; r < SEP_BUNDLE; r++)
-      sep_lanes_store (bundled + (i + r) * SEP_BUNDLE, square[r]);
+    for (int r = 0; r < SEP_LANES; r++)
+      sep_lanes_store (bundled + (i + r) * SEP_LANES, square[r]);
   }
 }
 
-/* Writes exactly n, since another thread may write what follows. */
+/* Writes exactly n, since another thread may write what follows. The last square overlaps the one
+ * before it. */
 static void
-unbundle (const float *bundled, float *const rows[SEP_BUNDLE], int n)
+unbundle (const float *bundled, float *const *rows, int n)
 {
-  ptrdiff_t i = 0;
+  for (ptrdiff_t i = 0; n < SEP_LANES && i < n; i++)
+    for (int r = 0; r < SEP_LANES; r++)
+      rows[r][i] = bundled[i * SEP_LANES + r];
+  for (ptrdiff_t next = 0; n >= SEP_LANES && next < n; next += SEP_LANES) {
+    const ptrdiff_t i = next < n - SEP_LANES ? next : n - SEP_LANES;
+    SepLanes square[SEP_LANES];
 
-  for (; i + SEP_BUNDLE <= n; i += SEP_BUNDLE) {
-    SepLanes square[SEP_BUNDLE];
-
-    for (int r = 0; r < SEP_BUNDLE; r++)
-      square[r] = sep_lanes_load (bundled + (i + r) * SEP_BUNDLE);
+    for (int r = 0; r < SEP_LANES; r++)
+      square[r] = sep_lanes_load (bundled + (i + r) * SEP_LANES);
     sep_lanes_transpose (square);
-    for (int r = 0; r < SEP_BUNDLE; r++)
+    for (int r = 0; r < SEP_LANES; r++)
       sep_lanes_store (rows[r] + i, square[r]);
   }
-  for (; i < n; i++)
-    for (int r = 0; r < SEP_BUNDLE; r++)
-      rows[r][i] = bundled[i * SEP_BUNDLE + r];
 }
 
 static inline float *
 lanes_at (SepBundle in, int x)
 {
-  return in.values + (ptrdiff_t) (x - in.first) * in.step * SEP_BUNDLE;
+  return in.values + (ptrdiff_t) (x - in.first) * in.step * SEP_LANES;
 }
 
 static void
@@ -180,7 +138,7 @@ smooth_run (const SepResampler *resampler, SepBundle in, SepRange known, SepBord
     SepBundle out, int j, int count)
 {
   const int start = j * resampler->stride + resampler->offset;
-  const ptrdiff_t apart = (ptrdiff_t) resampler->stride * in.step * SEP_BUNDLE;
+  const ptrdiff_t apart = (ptrdiff_t) resampler->stride * in.step * SEP_LANES;
 
   for (int first = 0; first < resampler->count; first += SEP_GROUP_TAPS) {
     const int end = sep_clamp (first + SEP_GROUP_TAPS, 0, resampler->count);
@@ -208,19 +166,24 @@ static void
 smooth_rows (const SepResampler *resampler, SepBundle in, SepRange known, SepBorder border,
     SepBundle out, SepRange range)
 {
+  /* A small box has only SEP_SUPPORT coarse samples, or a few more. */
+  const int run = sep_range_length (range) >= SMOOTH_RUN ? SMOOTH_RUN : SEP_SUPPORT;
+
   for (int j = range.first; j < range.end;) {
     /* The last run overlaps the one before it. */
-    const int first = sep_clamp (range.end - SMOOTH_RUN, 0, j);
-    const SepRange several = { first, first + SMOOTH_RUN };
+    const int first = sep_clamp (range.end - run, 0, j);
+    const SepRange several = { first, first + run };
     const SepRange read = sep_reduced_range (resampler, several);
 
-    if (first >= range.first && several.end <= range.end && read.first >= known.first &&
-        read.end <= known.end) {
-      smooth_run (resampler, in, known, border, out, first, SMOOTH_RUN);
-      j = several.end;
-    } else {
+    if (read.first < known.first || read.end > known.end) {
       smooth_run (resampler, in, known, border, out, j++, 1);
+      continue;
     }
+    if (run == SMOOTH_RUN)
+      smooth_run (resampler, in, known, border, out, first, SMOOTH_RUN);
+    else
+      smooth_run (resampler, in, known, border, out, first, SEP_SUPPORT);
+    j = several.end;
   }
 }
 

@@ -2,9 +2,12 @@
 /* The passes for 64-bit Arm. A fixed pair is two rows of whole blocks, one after the other. */
 #include <arm_neon.h>
 
-#include "filter/convolve/cpu/rows-deep.h"
+#include "filter/convolve/cpu/rows-pointwise.h"
 
 typedef float32x4_t Floats;
+typedef int32x4_t Ints;
+
+#define THREE_BYTE_VECTORS 2
 
 #define floats_load vld1q_f32
 #define floats_store vst1q_f32
@@ -22,7 +25,91 @@ floats_fma (Floats taps, Floats values, Floats sums)
   return vfmaq_f32 (sums, taps, values);
 }
 
-#include "filter/convolve/cpu/rows-float.h"
+static inline Ints
+ints_load (const void *from)
+{
+  return (Ints) vld1q_u8 (from);
+}
+
+#define ints_load_once ints_load
+#define ints_load_order ints_load
+#define ints_splat vdupq_n_s32
+
+static inline Ints
+ints_load_bytes (const uint8_t *from)
+{
+  static const uint32_t order[] = { ~0xFFU, ~0xFEU, ~0xFDU, ~0xFCU };
+  uint32_t four;
+
+  memcpy (&four, from, sizeof four);
+  return (Ints) vqtbl1q_u8 ((uint8x16_t) vdupq_n_u32 (four), (uint8x16_t) ints_load (order));
+}
+
+static inline Ints
+ints_load_words (const uint8_t *from)
+{
+  return (Ints) vmovl_u16 ((uint16x4_t) vld1_u8 (from));
+}
+
+static inline void
+ints_store (void *to, Ints values)
+{
+  vst1q_u8 (to, (uint8x16_t) values);
+}
+
+static inline void
+ints_store_twins (void *to, Ints even, Ints odd, int step)
+{
+  if (step == 1)
+    vst2q_s32 (to, ((int32x4x2_t){ { even, odd } }));
+  else if (step == 2)
+    vst2q_s64 (to, ((int64x2x2_t){ { (int64x2_t) even, (int64x2_t) odd } }));
+  else
+    vst1q_s32_x2 (to, ((int32x4x2_t){ { even, odd } }));
+}
+
+static inline Ints
+ints_shift_right (Ints values, Ints shift)
+{
+  return vshlq_s32 (values, vnegq_s32 (shift));
+}
+
+static inline Ints
+ints_shuffle (Ints bytes, Ints order)
+{
+  return (Ints) vqtbl1q_u8 ((uint8x16_t) bytes, (uint8x16_t) order);
+}
+
+/* All lanes have the same taps. The products of one vector share its shuffle. */
+static inline Ints
+ints_dot (Ints sums, Ints taps, Ints couples)
+{
+  static const uint8_t order[] = { 0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15 };
+  const int16x8_t halves = (int16x8_t) ints_shuffle (couples, ints_load (order));
+
+  sums = vmlal_laneq_s16 (sums, vget_low_s16 (halves), (int16x8_t) taps, 0);
+  return vmlal_high_laneq_s16 (sums, halves, (int16x8_t) taps, 1);
+}
+
+static inline Ints
+ints_mix (Ints first, Ints second)
+{
+  return vbslq_s32 (vdupq_n_u32 (0xFFFF), first, second);
+}
+
+static inline Ints
+ints_min_words (Ints a, Ints b)
+{
+  return (Ints) vminq_u16 ((uint16x8_t) a, (uint16x8_t) b);
+}
+
+static inline Ints
+ints_to_words (Ints a, Ints b)
+{
+  return (Ints) vqmovun_high_s32 (vqmovun_s32 (a), b);
+}
+
+#include "filter/convolve/cpu/rows-columns.h"
 
 #define WORDS ((ptrdiff_t) 8)
 #define FIXED_VECTORS 4
@@ -145,12 +232,6 @@ fixed_levels (
       }
     }
   }
-}
-
-static void
-sum_couples (const SepCoupleSum *sum, void *const *const lists[2], uint32_t *const out[2], int n)
-{
-  sum_couples_in_c (sum, lists, out, n);
 }
 
 const SepRowFunctions sep_rows_neon = SEP_ROW_FUNCTIONS ("neon");

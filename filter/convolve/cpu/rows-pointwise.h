@@ -241,14 +241,14 @@ cover_flat (const SepCombine *combine, int distance, const float *restrict mask,
 /* The table, of the functions above and of the passes that the including file has defined. */
 #define SEP_ROW_FUNCTIONS(table_name) \
   { \
-    .name = (table_name), .fixed_rows = fixed_rows, .fixed_columns = fixed_columns, \
-    .fixed_levels = fixed_levels, .float_row = float_row, .float_columns = float_columns, \
-    .unpack = unpack, .pack = pack, .combine = combine_row, .spread_alpha = spread_alpha, \
-    .premultiply = premultiply, .weigh = weigh, .unweigh = unweigh, .bound = bound, \
-    .approach = approach, .cover = cover, .cover_flat = cover_flat, .mask_across = mask_across, \
-    .mask_down = mask_down, .reduce_columns = reduce_columns, .sum_rows = sum_rows, \
+    .name = (table_name), .bundle_rows = SEP_LANES, .fixed_rows = fixed_rows, \
+    .fixed_columns = fixed_columns, .fixed_levels = fixed_levels, .float_row = float_row, \
+    .float_columns = float_columns, .unpack = unpack, .pack = pack, .combine = combine_row, \
+    .spread_alpha = spread_alpha, .premultiply = premultiply, .weigh = weigh, .unweigh = unweigh, \
+    .bound = bound, .approach = approach, .cover = cover, .cover_flat = cover_flat, \
+    .mask_across = mask_across, .mask_down = mask_down, .reduce_columns = reduce_columns, \
+    .smooth_columns = smooth_columns, .expand_columns = expand_columns, \
     .expand_bytes = expand_bytes, .bundle = bundle, .unbundle = unbundle, \
     .reduce_rows = reduce_rows, .smooth_rows = smooth_rows, .expand_rows = expand_rows, \
-    .couple_pixels = couple_pixels, .sum_couples = sum_couples, .couple_rows = couple_rows, \
-    .deep_levels = deep_levels, .deep_words = deep_words, \
+    .deep_rows = deep_rows, .deep_columns = deep_columns, .deep_levels = deep_levels, \
   }

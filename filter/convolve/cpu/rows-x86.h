@@ -6,7 +6,7 @@
  * The including file defines `Ints` and the ints_ functions. */
 #pragma once
 
-#include "filter/convolve/cpu/rows-float.h"
+#include "filter/convolve/cpu/rows-columns.h"
 
 #define FIXED_VECTORS 4
 #define TWIN_VECTORS (FIXED_VECTORS / 2)
@@ -148,23 +148,16 @@ fixed_rows (const SepRowTaps *taps, const SepLinePair *in, void *scratch, int16_
     filter_single_pixels (taps, in, scratch, pair, n);
 }
 
-static inline Ints
-splat_couple (const int16_t *taps)
-{
-  int32_t couple;
-
-  memcpy (&couple, taps, sizeof couple);
-  return ints_splat (couple);
-}
-
 static inline void
-add_couples (const int16_t *taps, void *const *pairs, SepRange part, ptrdiff_t i,
+sum_columns (const SepColumnTaps *taps, void *const *pairs, ptrdiff_t i, int start,
     Sums sums[2][FIXED_VECTORS])
 {
-  for (ptrdiff_t j = part.first; j < part.end; j++) {
+  for (int v = 0; v < FIXED_VECTORS; v++)
+    sums[0][v] = sums[1][v] = (Sums) ints_splat (start);
+  for (ptrdiff_t j = 0; j < taps->n_pairs; j++) {
     const int32_t *couples = (const int32_t *) pairs[j] + i;
-    const Ints upper = splat_couple (taps + 2 * j + 1);
-    const Ints lower = splat_couple (taps + 2 * j);
+    const Ints upper = splat_couple (taps->fixed + 2 * j + 1);
+    const Ints lower = splat_couple (taps->fixed + 2 * j);
 
     for (int v = 0; v < FIXED_VECTORS; v++) {
       const Ints values = ints_load_once (couples + v * LANES);
@@ -173,15 +166,6 @@ add_couples (const int16_t *taps, void *const *pairs, SepRange part, ptrdiff_t i
       sums[1][v] = add_products (sums[1][v], lower, values);
     }
   }
-}
-
-static inline void
-sum_columns (const SepColumnTaps *taps, void *const *pairs, ptrdiff_t i, int start,
-    Sums sums[2][FIXED_VECTORS])
-{
-  for (int v = 0; v < FIXED_VECTORS; v++)
-    sums[0][v] = sums[1][v] = (Sums) ints_splat (start);
-  add_couples (taps->fixed, pairs, (SepRange){ 0, taps->n_pairs }, i, sums);
 }
 
 static void
@@ -218,45 +202,5 @@ fixed_levels (const SepColumnTaps *taps, void *const *pairs, float *const out[2]
         floats_store (out[row] + i + v * LANES,
             __builtin_convertvector(sums[row][v] >> shift, Floats) *
                 (1.0F / (1 << SEP_RESULT_FRACTION_BITS)));
-  }
-}
-
-/* A count for each lane takes one instruction, where a common count takes two. */
-static inline Sums
-shift_sums (Sums sums, int bits)
-{
-  return (Sums) ints_shift_right ((Ints) sums, ints_splat (bits));
-}
-
-static void
-sum_couples (const SepCoupleSum *sum, void *const *const lists[2], uint32_t *const out[2], int n)
-{
-  typedef uint32_t Totals __attribute__ ((vector_size (sizeof (Ints))));
-  uint32_t *const rows[2] = { out[0], out[1] };
-
-  for (ptrdiff_t i = 0; i < n; i += FIXED_VECTORS * LANES) {
-    Totals totals[2][FIXED_VECTORS];
-    Sums sums[2][FIXED_VECTORS];
-
-    for (int v = 0; v < FIXED_VECTORS; v++) {
-      totals[0][v] = totals[1][v] = (Totals) ints_splat ((int) sum->start_total);
-      sums[0][v] = sums[1][v] = (Sums) ints_splat (sum->start);
-    }
-    for (const SepTerm *term = sum->terms; term < sum->terms + sum->n_terms; term++) {
-      for (int v = 0; term->carry_bit >= 0 && v < 2 * FIXED_VECTORS; v++) {
-        totals[v % 2][v / 2] += (Totals) shift_sums (sums[v % 2][v / 2], term->carry_bit);
-        sums[v % 2][v / 2] &= (1 << term->carry_bit) - 1;
-      }
-      for (int v = 0; term->shift > 0 && v < 2 * FIXED_VECTORS; v++)
-        sums[v % 2][v / 2] = shift_sums (sums[v % 2][v / 2], term->shift);
-      add_couples (term->taps, lists[term->list], (SepRange){ term->first, term->end }, i, sums);
-    }
-
-    const int shift = sum->last_shift;
-
-    for (int row = 0; row < 2; row++)
-      for (int v = 0; v < FIXED_VECTORS; v++)
-        ints_store (rows[row] + i + v * LANES,
-            (Ints) (totals[row][v] + (Totals) shift_sums (sums[row][v], shift)));
   }
 }

@@ -13,9 +13,13 @@
 /* The passes may round their `n` up to a multiple of this, and read as many samples beyond that. */
 #define SEP_BLOCK 64
 
-/* The multi-rate arithmetic filters along so many rows at once. In a bundle, sample i of them all
- * lies at i * SEP_BUNDLE. */
-#define SEP_BUNDLE 8
+#define SEP_CACHE_LINE 64
+
+/* The multi-rate arithmetic filters along a bundle of rows at once: a table's bundle_rows, which is
+ * a multiple of SEP_SMOOTHED_ROWS. Sample i of them all lies at i * bundle_rows. */
+#define SEP_MAX_BUNDLE 16
+/* It smooths down the columns into so many rows at once. */
+#define SEP_SMOOTHED_ROWS 8
 
 /* The taps of the row pass: out[i] is the sum over k < count of tap k * in[i + k * step]. Under an
  * even step, even and odd samples may differ, which lets the luma and chroma of YUY2 share a pass.
@@ -61,14 +65,39 @@ typedef struct {
   int width, height;
 } SepByteRows;
 
-/* Two rows for the fixed row pass. */
+/* Two rows for the fixed or the deep row pass. */
 typedef struct {
   const uint8_t *lines[2];
   const uint8_t *next[2]; /* will be read next, and are worth fetching into the cache meanwhile */
 } SepLinePair;
 
+typedef enum {
+  SEP_SAMPLES_BYTES,
+  SEP_SAMPLES_PIXELS, /* of four bytes, whose colours are weighted by their alpha */
+  SEP_SAMPLES_WORDS,
+  SEP_SAMPLES_FLOATS,
+} SepSampleKind;
+
+/* The rows of the frame under one reduced row. */
+typedef struct {
+  SepSampleKind kind;
+  int alpha_channel; /* of pixels */
+  int shift; /* of words */
+  const uint8_t *lines[SEP_MAX_FINE];
+  const uint8_t *next[SEP_MAX_FINE]; /* as in SepLinePair, unless the lines are floats */
+} SepFineLines;
+
+/* Up to SEP_GROUP_TAPS smoothing taps. For output row r, tap t meets rows[r * spacing + t]. */
+typedef struct {
+  const float *taps;
+  int count, spacing;
+  bool adds; /* to the sums of earlier taps */
+  const float *rows[SEP_SMOOTHED_ROWS * SEP_GROUP_TAPS];
+} SepTapGroup;
+
 typedef struct {
   const char *name;
+  int bundle_rows;
 
   /* Filters two rows into a pair of 2 * n intermediates, in an order that only this table's column
    * functions know. `scratch` holds 8 bytes for each sample that may be read from one row. */
@@ -84,33 +113,24 @@ typedef struct {
   /* A pair's lower row begins sep_whole_blocks (n) floats after its upper row. */
   void (*float_columns) (const SepColumnTaps *taps, void *const *pairs, float *const out[2], int n);
 
-  /* Makes couples of n samples, rounded up to two pixels: each even pixel with the next. */
-  void (*couple_pixels) (
-      const SepCombine *combine, const uint8_t *words, int step, void *couples, int n);
-  /* Gives the totals of both outputs, for whole blocks of couples. */
-  void (*sum_couples) (
-      const SepCoupleSum *sum, void *const *const lists[2], uint32_t *const out[2], int n);
-  /* Makes couples of the intermediate from two rows' totals. `low` has its third bytes, if any. */
-  void (*couple_rows) (const SepDeepPass *pass, const uint32_t *upper, const uint32_t *lower,
-      uint32_t *high, uint32_t *low, int n);
-  /* sep_deep_level (), of `half` totals of even pixels and then as many of odd ones. */
-  void (*deep_levels) (const SepDeepPass *pass, int max_level, const uint32_t *totals, int step,
-      float *levels, int half);
-  /* The same for a plain blur, rounded. */
-  void (*deep_words) (const SepDeepPass *pass, const SepCombine *combine, const uint32_t *totals,
-      int step, uint8_t *words, int half);
+  /* Like the fixed three, for 16-bit words. Third bytes make a pair twice as long. */
+  void (*deep_rows) (
+      const SepDeepTaps *taps, const SepLinePair *in, void *scratch, int16_t *pair, int n);
+  void (*deep_columns) (const SepDeepTaps *taps, void *const *pairs, uint8_t *const out[2], int n);
+  void (*deep_levels) (
+      const SepDeepTaps *taps, void *const *pairs, float *const out[2], SepRange part, int n);
 
   /* Adds `fine` lines to the sums that they belong to. The first of those starts from 0. */
-  void (*reduce_columns) (const SepResampler *resampler, const float *const *lines,
-      float *const sums[SEP_SUPPORT], int n);
-  /* Adds up to SEP_GROUP_TAPS rows in a chain from `start`, and adds that to `base` or to -start.
-   */
-  void (*sum_rows) (const float *taps, const float *const *rows, int count, float start,
-      const float *base, float *out, int n);
-  /* The last pass of a plain blur of 8-bit samples, rounded. Each row has the next taps. */
+  void (*reduce_columns) (
+      const SepResampler *resampler, const SepFineLines *in, float *const sums[SEP_SUPPORT], int n);
+  void (*smooth_columns) (const SepTapGroup *group, float *const out[SEP_SMOOTHED_ROWS], int n);
+  /* The last pass, as a chain from `start`, which is then subtracted. */
+  void (*expand_columns) (
+      const float *taps, float *const rows[SEP_SUPPORT], float start, float *out, SepRange part);
+  /* The same for a plain blur of 8-bit samples, rounded. Each row has the next taps. */
   void (*expand_bytes) (const float *taps, float *const rows[SEP_SUPPORT], const SepByteRows *out);
-  void (*bundle) (float *const rows[SEP_BUNDLE], float *bundle, int n);
-  void (*unbundle) (const float *bundle, float *const rows[SEP_BUNDLE], int n);
+  void (*bundle) (float *const *rows, float *bundle, int n);
+  void (*unbundle) (const float *bundle, float *const *rows, int n);
   /* These give the samples in `range`. Smoothing reads by sep_reduced_index (). */
   void (*reduce_rows) (const SepResampler *resampler, SepBundle in, SepBundle out, SepRange range);
   void (*smooth_rows) (const SepResampler *resampler, SepBundle in, SepRange known,

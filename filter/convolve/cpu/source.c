@@ -77,6 +77,15 @@ sep_source_find_row (const SepSource *source, int y)
       sep_field_height (sep_tile_get_plane (tile)->height, plan->n_fields, tile->patch->field));
 }
 
+const guint8 *
+sep_source_locate (const SepSource *source, int row)
+{
+  const SepTile *tile = source->tile;
+
+  return sep_tile_address (
+      tile, &tile->job->input, tile->patch->plane, MAX (row, 0), MAX (source->first, 0));
+}
+
 void
 sep_source_prefetch (const SepSource *source, int row)
 {
@@ -111,10 +120,10 @@ copy_line (const SepSource *source, const guint8 *row, guint8 *line, gssize size
 }
 
 const guint8 *
-sep_source_read (SepSource *source, int row, int buffer)
+sep_source_read (const SepSource *source, int row, gpointer buffer)
 {
   const SepTile *tile = source->tile;
-  guint8 *line = (guint8 *) source->lines[buffer];
+  guint8 *line = buffer;
   const guint8 *samples;
 
   if (row < 0)
@@ -228,7 +237,7 @@ void
 sep_source_read_signals (SepSource *source, int row, float *levels, float *weights)
 {
   const SepTile *tile = source->tile;
-  const guint8 *words = sep_source_read (source, row, 0);
+  const guint8 *words = sep_source_read (source, row, source->line);
 
   if (tile->layout->sample_bytes == 1 &&
       sep_weights_are_own_alpha (tile->patch->weights, sep_tile_get_plane (tile))) {

@@ -15,7 +15,7 @@ typedef struct {
   gboolean in_place; /* so does all that may be read beyond the line */
   int origins[SEP_MAX_LINE]; /* for the other parts: a sample of the row, or -1 for black */
   guint16 black[SEP_MAX_LINE]; /* a line beyond a black border */
-  guint16 lines[2][SEP_MAX_LINE];
+  guint16 line[SEP_MAX_LINE];
   SepCoverage coverage; /* for SEP_WEIGHTS_COVER */
 } SepSource;
 
@@ -29,8 +29,11 @@ int sep_source_find_row (const SepSource *source, int y);
 /* Asks the cache for the line of such a row. */
 void sep_source_prefetch (const SepSource *source, int row);
 
-/* The line for such a row, valid until the same one of the two buffers is used again. */
-const guint8 *sep_source_read (SepSource *source, int row, int buffer);
+/* Where a row function should do that instead. */
+const guint8 *sep_source_locate (const SepSource *source, int row);
+
+/* The line for such a row, which is put into `buffer` if it is nowhere to be found whole. */
+const guint8 *sep_source_read (const SepSource *source, int row, gpointer buffer);
 
 /* The same line as floats: its levels, or else weight * level and, if they are a signal
  * of their own, its weights. */

@@ -22,8 +22,7 @@ struct SepSweep {
   SepColumnTaps column_taps;
   gint16 column_fixed[2 * MAX_PAIRS + 1];
   float column_real[2 * MAX_PAIRS + 1];
-  SepCoupleSum deep_rows, deep_columns;
-  void *deep_couples[SEP_MAX_COUPLES]; /* the row pass's list, within `couples` */
+  SepDeepTaps deep_rows, deep_columns;
 
   /* Each ring is listed twice over, so that its pairs are in order from any start. */
   void *pairs[SEP_N_SIGNALS][2 * MAX_PAIRS];
@@ -34,8 +33,7 @@ struct SepSweep {
   SEP_ALIGNED float lines[SEP_N_SIGNALS][SEP_MAX_LINE];
   SEP_ALIGNED float results[SEP_N_SIGNALS][2][SEP_MAX_TILE_WIDTH];
   SEP_ALIGNED float group_sums[2][SEP_MAX_TILE_WIDTH];
-  SEP_ALIGNED guint32 totals[2][SEP_MAX_TILE_WIDTH];
-  SEP_ALIGNED guint8 rounded[2][SEP_MAX_TILE_WIDTH];
+  SEP_ALIGNED guint8 rounded[2][SEP_MAX_TILE_WIDTH * sizeof (guint16)];
   SEP_ALIGNED guint8
       ring[(sizeof (float[2][SEP_TILE_UNIT]) + SEP_CACHE_LINE) * MAX_PAIRS * SEP_N_SIGNALS];
 };
@@ -56,45 +54,18 @@ count_pairs (const SepPatch *patch)
 static int
 count_pair_bytes (const SepPatch *patch)
 {
-  return patch->arithmetic == SEP_ARITHMETIC_FIXED || patch->arithmetic == SEP_ARITHMETIC_DEEP
-      ? sizeof (gint16[2])
-      : sizeof (float[2]);
-}
-
-/* A second ring holds the weights, or the deep intermediate's third bytes. */
-static int
-count_rings (const SepTile *tile)
-{
-  return tile->patch->arithmetic == SEP_ARITHMETIC_DEEP
-      ? tile->patch->column_taps->deep.bytes - 1
-      : sep_patch_count_signals (tile->patch, tile->layout);
-}
-
-/* The deep arithmetic keeps a row's even pixels apart from its odd ones, each in so many places. */
-static int
-count_half_row (const SepTile *tile)
-{
-  const int step = sep_tile_get_plane (tile)->n_channels;
-
-  return sep_whole_blocks (sep_divide_up (tile->width, 2 * step) * step);
-}
-
-int
-sep_sweep_get_unit (const SepPatch *patch)
-{
-  return patch->arithmetic == SEP_ARITHMETIC_DEEP ? 2 * SEP_TILE_UNIT : SEP_TILE_UNIT;
+  if (patch->arithmetic == SEP_ARITHMETIC_DEEP)
+    return (patch->column_taps->deep.bytes - 1) * (int) sizeof (gint16[2]);
+  return patch->arithmetic == SEP_ARITHMETIC_FIXED ? sizeof (gint16[2]) : sizeof (float[2]);
 }
 
 int
 sep_sweep_get_max_width (const SepPatch *patch)
 {
-  const int rings = patch->arithmetic == SEP_ARITHMETIC_DEEP ? patch->column_taps->deep.bytes - 1
-      : patch->weights                                       ? SEP_N_SIGNALS
-                                                             : 1;
+  const int rings = patch->weights ? SEP_N_SIGNALS : 1;
   const int width = RING_TARGET_BYTES / (rings * count_pairs (patch) * count_pair_bytes (patch));
-  const int unit = sep_sweep_get_unit (patch);
 
-  return CLAMP (width / unit * unit, unit, SEP_MAX_TILE_WIDTH);
+  return CLAMP (width / SEP_TILE_UNIT * SEP_TILE_UNIT, SEP_TILE_UNIT, SEP_MAX_TILE_WIDTH);
 }
 
 /* Lays the taps of even and odd samples over one step, and starts the source on their reach. */
@@ -158,10 +129,8 @@ prepare_columns (SepSweep *sweep)
   if (patch->arithmetic == SEP_ARITHMETIC_FIXED)
     columns->bits = taps->bits;
 
-  sweep->pair_bytes = (gsize) count_pair_bytes (patch) *
-      (patch->arithmetic == SEP_ARITHMETIC_DEEP ? 2 * count_half_row (sweep->tile)
-                                                : sep_whole_blocks (sweep->tile->width));
-  for (int signal = 0; signal < count_rings (sweep->tile); signal++) {
+  sweep->pair_bytes = (gsize) count_pair_bytes (patch) * sep_whole_blocks (sweep->tile->width);
+  for (int signal = 0; signal < sep_patch_count_signals (patch, sweep->tile->layout); signal++) {
     for (int j = 0; j < columns->n_pairs; j++) {
       sweep->pairs[signal][j] = sweep->pairs[signal][j + columns->n_pairs] = next;
       /* An odd number of cache lines, so that a column does not crowd into a few cache sets. */
@@ -239,35 +208,35 @@ filter_float_row (SepSweep *sweep, int row, int slot, int offset)
 }
 
 static void
-prepare_deep (SepSweep *sweep)
+describe_deep (const SepSweep *sweep, const SepTaps *taps, SepDeepTaps *deep)
 {
-  const SepTile *tile = sweep->tile;
-  const SepTaps *rows = tile->patch->row_taps[0];
-  const SepTaps *columns = tile->patch->column_taps;
-
-  sep_couple_sum_init_rows (
-      &sweep->deep_rows, &rows->deep, rows->fixed, rows->count, tile->layout->depth);
-  sep_couple_sum_init_columns (
-      &sweep->deep_columns, &columns->deep, columns->fixed, columns->count);
-  for (ptrdiff_t j = 0; j <= rows->count / 2; j++)
-    sweep->deep_couples[j] = (guint32 *) sweep->couples + j * sweep->row_taps.step;
+  deep->pass = taps->deep;
+  deep->taps = taps->fixed;
+  deep->count = taps->count;
+  deep->step = sweep->row_taps.step;
+  deep->max_level = sep_tile_get_combine (sweep->tile)->max_level;
+  deep->word_shift = sep_tile_get_combine (sweep->tile)->shift;
 }
 
 static void
-filter_deep_rows (SepSweep *sweep, const int rows[2], int slot)
+prepare_deep (SepSweep *sweep)
 {
-  const SepTile *tile = sweep->tile;
-  const int half = count_half_row (tile);
+  describe_deep (sweep, sweep->tile->patch->row_taps[0], &sweep->deep_rows);
+  describe_deep (sweep, sweep->tile->patch->column_taps, &sweep->deep_columns);
+  sep_deep_taps_couple_rows (&sweep->deep_rows);
+  sep_deep_taps_couple_columns (&sweep->deep_columns, &sweep->deep_rows);
+}
 
-  for (int r = 0; r < 2; r++) {
-    tile->functions->couple_pixels (sep_tile_get_combine (tile),
-        sep_source_read (sweep->source, rows[r], 0), sweep->row_taps.step, sweep->couples,
-        sweep->source->length);
-    tile->functions->sum_couples (&sweep->deep_rows, (void *const *[2]){ sweep->deep_couples },
-        (guint32 *[]){ sweep->totals[r], sweep->totals[r] + half }, half);
-  }
-  tile->functions->couple_rows (&tile->patch->row_taps[0]->deep, sweep->totals[0], sweep->totals[1],
-      sweep->pairs[0][slot], sweep->pairs[1][slot], 2 * half);
+static gboolean
+is_deep (const SepTile *tile)
+{
+  return tile->patch->arithmetic == SEP_ARITHMETIC_DEEP;
+}
+
+static gboolean
+sums_integers (const SepTile *tile)
+{
+  return tile->patch->arithmetic == SEP_ARITHMETIC_FIXED || is_deep (tile);
 }
 
 /* Runs the row pass on rows y and y + 1, into a slot of the ring. */
@@ -281,26 +250,23 @@ fill_slot (SepSweep *sweep, int y, int slot)
 
   /* Beyond a clamped or black border, each pair is like the one before. */
   if (memcmp (rows, sweep->newest_rows, sizeof rows) == 0) {
-    for (int signal = 0; signal < count_rings (tile); signal++)
+    for (int signal = 0; signal < sep_patch_count_signals (tile->patch, tile->layout); signal++)
       memmove (
           sweep->pairs[signal][slot], sweep->pairs[signal][slot + n_pairs - 1], sweep->pair_bytes);
-  } else if (tile->patch->arithmetic == SEP_ARITHMETIC_FIXED) {
+  } else if (sums_integers (tile)) {
+    gint16 *pair = sweep->pairs[SEP_LEVELS][slot];
     SepLinePair in;
 
     for (int r = 0; r < 2; r++) {
-      const int next = sep_source_find_row (sweep->source, y + 2 + r);
-
-      in.lines[r] = sep_source_read (sweep->source, rows[r], r);
+      in.lines[r] = sep_source_read (sweep->source, rows[r], sweep->lines[r]);
       in.next[r] =
-          sep_tile_address (tile, &tile->job->input, tile->patch->plane, MAX (next, 0), tile->left);
+          sep_source_locate (sweep->source, sep_source_find_row (sweep->source, y + 2 + r));
     }
 
-    tile->functions->fixed_rows (
-        &sweep->row_taps, &in, sweep->couples, sweep->pairs[SEP_LEVELS][slot], tile->width);
-  } else if (tile->patch->arithmetic == SEP_ARITHMETIC_DEEP) {
-    for (int r = 0; r < 2; r++)
-      sep_source_prefetch (sweep->source, sep_source_find_row (sweep->source, y + 2 + r));
-    filter_deep_rows (sweep, rows, slot);
+    if (is_deep (tile))
+      tile->functions->deep_rows (&sweep->deep_rows, &in, sweep->couples, pair, tile->width);
+    else
+      tile->functions->fixed_rows (&sweep->row_taps, &in, sweep->couples, pair, tile->width);
   } else {
     filter_float_row (sweep, rows[0], slot, 0);
     filter_float_row (sweep, rows[1], slot, sep_whole_blocks (tile->width));
@@ -314,7 +280,7 @@ get_output (const SepTile *tile, int y)
   return sep_tile_address (tile, &tile->job->output, tile->patch->plane, y, tile->left);
 }
 
-/* The plain blur of 8-bit samples goes straight into the frame, where whole blocks fit there. */
+/* The plain blur goes straight into the frame, where whole blocks fit there. */
 static void
 write_rounded (SepSweep *sweep, int y, int oldest)
 {
@@ -323,19 +289,23 @@ write_rounded (SepSweep *sweep, int y, int oldest)
   const gboolean direct = n_rows == 2 && tile->width % SEP_BLOCK == 0;
   guint8 *const out[2] = { direct ? get_output (tile, y) : sweep->rounded[0],
     direct ? get_output (tile, y + 1) : sweep->rounded[1] };
+  void *const *pairs = sweep->pairs[SEP_LEVELS] + oldest;
 
-  tile->functions->fixed_columns (
-      &sweep->column_taps, sweep->pairs[SEP_LEVELS] + oldest, out, tile->width);
+  if (is_deep (tile))
+    tile->functions->deep_columns (&sweep->deep_columns, pairs, out, tile->width);
+  else
+    tile->functions->fixed_columns (&sweep->column_taps, pairs, out, tile->width);
   for (int r = 0; r < n_rows && !direct; r++)
-    memcpy (get_output (tile, y + r), out[r], tile->width);
+    memcpy (get_output (tile, y + r), out[r], (gsize) tile->width * tile->layout->sample_bytes);
 }
 
 /* Runs the column pass only on the blocks that one of the two rows needs. */
 static void
-write_fixed (SepSweep *sweep, int y, int oldest)
+write_levels (SepSweep *sweep, int y, int oldest)
 {
   const SepTile *tile = sweep->tile;
   float *const out[2] = { sweep->results[SEP_LEVELS][0], sweep->results[SEP_LEVELS][1] };
+  void *const *pairs = sweep->pairs[SEP_LEVELS] + oldest;
   bool done[SEP_MAX_TILE_WIDTH / SEP_BLOCK] = { 0 };
 
   for (int r = 0; r < MIN (tile->bottom - y, 2); r++) {
@@ -343,8 +313,10 @@ write_fixed (SepSweep *sweep, int y, int oldest)
     for (SepRange part; sep_writer_next_blocks (sweep->writer, &part);) {
       while (part.first < part.end && done[part.first / SEP_BLOCK])
         part.first += SEP_BLOCK;
-      tile->functions->fixed_levels (
-          &sweep->column_taps, sweep->pairs[SEP_LEVELS] + oldest, out, part, tile->width);
+      if (is_deep (tile))
+        tile->functions->deep_levels (&sweep->deep_columns, pairs, out, part, tile->width);
+      else
+        tile->functions->fixed_levels (&sweep->column_taps, pairs, out, part, tile->width);
       for (int i = part.first; i < part.end; i += SEP_BLOCK)
         done[i / SEP_BLOCK] = true;
     }
@@ -373,34 +345,6 @@ write_floats (SepSweep *sweep, int y, int oldest)
   }
 }
 
-static void
-write_deep (SepSweep *sweep, int y, int oldest)
-{
-  const SepTile *tile = sweep->tile;
-  const int half = count_half_row (tile);
-  const SepDeepPass *pass = &tile->patch->column_taps->deep;
-  const SepCombine *combine = sep_tile_get_combine (tile);
-  const int step = sweep->row_taps.step;
-  float *levels = sweep->results[SEP_LEVELS][0];
-
-  tile->functions->sum_couples (&sweep->deep_columns,
-      (void *const *[]){ sweep->pairs[0] + oldest, sweep->pairs[1] + oldest },
-      (guint32 *[]){ sweep->totals[0], sweep->totals[1] }, 2 * half);
-  for (int r = 0; r < MIN (tile->bottom - y, 2); r++) {
-    guint8 *words = 2 * half == tile->width ? get_output (tile, y + r) : (guint8 *) levels;
-
-    if (combine->plain) {
-      tile->functions->deep_words (pass, combine, sweep->totals[r], step, words, half);
-      if (2 * half != tile->width)
-        memcpy (get_output (tile, y + r), words, tile->width * sizeof (guint16));
-      continue;
-    }
-    tile->functions->deep_levels (pass, combine->max_level, sweep->totals[r], step, levels, half);
-    sep_writer_move_to (sweep->writer, y + r);
-    sep_writer_write (sweep->writer, y + r, levels, NULL);
-  }
-}
-
 void
 sep_sweep_run (SepSweep *sweep, SepSource *source, SepWriter *writer, const SepTile *tile)
 {
@@ -418,7 +362,7 @@ sep_sweep_run (SepSweep *sweep, SepSource *source, SepWriter *writer, const SepT
   sweep->newest_rows[0] = G_MININT;
   prepare_rows (sweep);
   prepare_columns (sweep);
-  if (tile->patch->arithmetic == SEP_ARITHMETIC_DEEP)
+  if (is_deep (tile))
     prepare_deep (sweep);
   sep_writer_start (writer, tile);
 
@@ -427,13 +371,11 @@ sep_sweep_run (SepSweep *sweep, SepSource *source, SepWriter *writer, const SepT
   for (int y = tile->top; y < tile->bottom; y += 2, next_row += 2) {
     fill_slot (sweep, next_row, slot);
     slot = slot + 1 < n_pairs ? slot + 1 : 0;
-    if (tile->patch->arithmetic == SEP_ARITHMETIC_DEEP)
-      write_deep (sweep, y, slot);
-    else if (tile->patch->arithmetic != SEP_ARITHMETIC_FIXED)
+    if (!sums_integers (tile))
       write_floats (sweep, y, slot);
     else if (plain)
       write_rounded (sweep, y, slot);
     else
-      write_fixed (sweep, y, slot);
+      write_levels (sweep, y, slot);
   }
 }

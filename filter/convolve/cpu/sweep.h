@@ -15,9 +15,7 @@ typedef struct SepSweep SepSweep;
 /* It starts zeroed, on a cache line. */
 gsize sep_sweep_get_size (void);
 
-/* Tiles of this patch are best a multiple of this wide, itself a multiple of SEP_TILE_UNIT. */
-int sep_sweep_get_unit (const SepPatch *patch);
-/* The widest of them. */
+/* The widest tiles of this patch: a multiple of SEP_TILE_UNIT. */
 int sep_sweep_get_max_width (const SepPatch *patch);
 
 void sep_sweep_run (SepSweep *sweep, SepSource *source, SepWriter *writer, const SepTile *tile);

@@ -14,7 +14,6 @@ G_BEGIN_DECLS
 /* The most samples that a row function may read from a line. */
 #define SEP_MAX_LINE (SEP_MAX_TILE_WIDTH + 2 * SEP_MAX_RADIUS * SEP_MAX_CHANNELS + 2 * SEP_BLOCK)
 
-#define SEP_CACHE_LINE 64
 #define SEP_ALIGNED __attribute__ ((aligned (SEP_CACHE_LINE)))
 
 /* What is filtered. Only a patch with weights has the second. */

@@ -17,6 +17,7 @@
 #define N_CASES 1500
 #define MAX_WIDTH (4 * SEP_BLOCK)
 #define MAX_TAPS 48
+#define MAX_DEEP_TAPS (2 * SEP_DEEP_MAX_RADIUS + 1)
 #define MAX_PAIRS (MAX_TAPS / 2)
 #define LINE (MAX_WIDTH + 4 * MAX_TAPS + SEP_BLOCK)
 #define EXIT_SKIPPED 77
@@ -26,6 +27,10 @@ typedef struct {
   uint8_t rounded[2][MAX_WIDTH];
   float fixed_levels[2][MAX_WIDTH];
   float float_levels[2][MAX_WIDTH];
+  uint16_t deep_words[2][MAX_WIDTH];
+  float deep_levels[2][MAX_WIDTH];
+  float reduced[SEP_SUPPORT][MAX_WIDTH];
+  float smoothed[SEP_SMOOTHED_ROWS][MAX_WIDTH];
   float coverage[MAX_WIDTH];
   int keys[SEP_SUBTILE_HEIGHT][SEP_SUBTILE_WIDTH];
   int bounds[MAX_WIDTH];
@@ -159,6 +164,122 @@ run_float (Run *run, const SepCombine *combine)
       results->float_levels[1], run->n);
 }
 
+/* Their magnitudes sum to at most 2^bits. Most lists are symmetric, and so may be folded. */
+static void
+draw_deep_taps (Run *run, SepDeepTaps *deep, int32_t *taps, int bits)
+{
+  const int count = draw (run, 1, draw (run, 0, 9) == 0 ? MAX_DEEP_TAPS : MAX_TAPS / 2);
+  const int limit = sep_clamp ((1 << bits) / count, 0, deep->pass.bytes == 2 ? 0x7F7F : 0x7F7F7F);
+  const int least = draw (run, 0, 1) ? limit - limit / 8 : -limit / 3;
+  const bool symmetric = draw (run, 0, 3) > 0;
+  /* Then all low parts are as large as they can be. */
+  const int low_mask = deep->pass.bytes == 3 && draw (run, 0, 1) ? 0xFFF : 0;
+
+  for (int k = 0; k < count; k++) {
+    const int tap = (draw (run, least, limit) & ~low_mask) | low_mask / 2;
+
+    taps[k] = symmetric && 2 * k >= count ? taps[count - 1 - k] : tap;
+  }
+  deep->taps = taps;
+  deep->count = count;
+}
+
+/* The shifts and biases are those of a blur whose taps sum to as much as they may. */
+static void
+run_deep (Run *run)
+{
+  static const int depths[] = { 10, 12, 16 };
+  const int depth = depths[draw (run, 0, 2)];
+  const int bytes = depth == 16 ? 3 : draw (run, 2, 3);
+  const int row_bits = bytes == 2 ? 21 : 27;
+  const int column_bits = bytes == 2 ? 18 : 27;
+  const int total_bits = column_bits + 15 - depth - 8 * (bytes - 1);
+  SepDeepTaps rows = { .max_level = (1 << depth) - 1, .step = 1 << draw (run, 0, 2) };
+  int32_t lists[2][MAX_DEEP_TAPS];
+  alignas (64) int16_t ring[SEP_MAX_COUPLES][4 * MAX_WIDTH];
+  void *pairs[SEP_MAX_COUPLES];
+  Results *results = &run->results;
+
+  rows.word_shift = draw (run, 0, 1) * (16 - depth);
+
+  SepDeepTaps columns = rows;
+  const int row_drop = 16 * (bytes - 2);
+  const int lift = 31 - depth - row_bits + row_drop;
+
+  /* Two bytes at 12 bits leave room for smaller taps only. */
+  rows.pass = (SepDeepPass){ bytes, row_drop, lift > 0 ? lift : 0, -(1 << 30) };
+  columns.pass = (SepDeepPass){ bytes, 8 * (bytes - 1), total_bits, 1 << (total_bits + depth - 1) };
+  draw_deep_taps (run, &rows, lists[0], row_bits + (lift < 0 ? lift : 0));
+  draw_deep_taps (run, &columns, lists[1], column_bits);
+  sep_deep_taps_couple_rows (&rows);
+  sep_deep_taps_couple_columns (&columns, &rows);
+
+  const int length = sep_whole_blocks (run->n) + (rows.count - 1) * rows.step + SEP_BLOCK;
+  uint8_t *lines[2] = { calloc (length, 2), calloc (length, 2) };
+  void *scratch = calloc (length, 8);
+  const SepLinePair in = { { lines[0], lines[1] }, { lines[0], lines[1] } };
+  /* A flat picture drives the low sums furthest. */
+  const int flat = draw (run, -4, 1);
+
+  for (int j = 0; j <= columns.count / 2; j++) {
+    for (int row = 0; row < 2; row++) {
+      if (flat >= 0)
+        memset (lines[row], flat * UINT8_MAX, length * sizeof (uint16_t));
+      else
+        draw_bytes (run, lines[row], 2 * length);
+    }
+    pairs[j] = ring[j];
+    run->functions->deep_rows (&rows, &in, scratch, ring[j], run->n);
+  }
+  free (scratch);
+  free (lines[0]);
+  free (lines[1]);
+  run->functions->deep_columns (&columns, pairs,
+      (uint8_t *[]){ (uint8_t *) results->deep_words[0], (uint8_t *) results->deep_words[1] },
+      run->n);
+  run->functions->deep_levels (&columns, pairs,
+      (float *[]){ results->deep_levels[0], results->deep_levels[1] }, (SepRange){ 0, run->n },
+      run->n);
+}
+
+/* The reduced rows are smoothed, in any order. */
+static void
+run_multirate (Run *run)
+{
+  SepResampler resampler = { .fine = 1 << draw (run, 0, 3) };
+  SepFineLines in = { .kind = draw (run, SEP_SAMPLES_BYTES, SEP_SAMPLES_FLOATS) };
+  uint8_t words[SEP_MAX_FINE][2 * MAX_WIDTH];
+  float taps[SEP_GROUP_TAPS];
+  SepTapGroup group = { .taps = taps, .count = draw (run, 1, SEP_GROUP_TAPS) };
+  float *reduced[SEP_SUPPORT];
+  float *smoothed[SEP_SMOOTHED_ROWS];
+  Results *results = &run->results;
+
+  in.alpha_channel = draw (run, 0, 3);
+  in.shift = in.kind == SEP_SAMPLES_WORDS ? draw (run, 0, 6) : 0;
+  for (int p = 0; p < resampler.fine; p++) {
+    draw_bytes (run, words[p], sizeof words[p]);
+    in.lines[p] = in.next[p] =
+        in.kind == SEP_SAMPLES_FLOATS ? (uint8_t *) results->fixed_levels[p % 2] : words[p];
+    for (int k = 0; k < SEP_SUPPORT; k++)
+      resampler.reduce[p][k] = (float) draw (run, 0, 1000) / 3001;
+  }
+  for (int k = 0; k < SEP_SUPPORT; k++)
+    reduced[k] = results->reduced[k];
+  for (int twice = 0; twice < 2; twice++)
+    run->functions->reduce_columns (&resampler, &in, reduced, run->n);
+
+  group.spacing = draw (run, 1, group.count);
+  for (int t = 0; t < group.count; t++)
+    taps[t] = (float) draw (run, 0, 1000) / 7001;
+  for (int r = 0; r < SEP_SMOOTHED_ROWS * SEP_GROUP_TAPS; r++)
+    group.rows[r] = reduced[draw (run, 0, SEP_SUPPORT - 1)];
+  for (int r = 0; r < SEP_SMOOTHED_ROWS; r++)
+    smoothed[r] = results->smoothed[r];
+  for (int twice = 0; twice < 2; twice++, group.adds = true)
+    run->functions->smooth_columns (&group, smoothed, run->n);
+}
+
 static SepRect
 draw_rect (Run *run)
 {
@@ -249,6 +370,8 @@ run_case (Run *run, const SepRowFunctions *functions, int seed)
 
   run_fixed (run);
   run_float (run, &combine);
+  run_deep (run);
+  run_multirate (run);
   run_search (run, &combine);
   run_combine (run, &combine);
 }
@@ -266,6 +389,13 @@ find_difference (const Results *expected, const Results *actual, int n)
     return "the fixed arithmetic's levels";
   if (!SAME (float_levels[0]) || !SAME (float_levels[1]))
     return "the float arithmetic's levels";
+  if (!SAME (deep_words[0]) || !SAME (deep_words[1]))
+    return "the deep arithmetic's samples";
+  if (!SAME (deep_levels[0]) || !SAME (deep_levels[1]))
+    return "the deep arithmetic's levels";
+  for (int r = 0; r < SEP_SMOOTHED_ROWS; r++)
+    if (!SAME (reduced[r % SEP_SUPPORT]) || !SAME (smoothed[r]))
+      return "the multi-rate arithmetic's rows";
   if (!SAME (bounds) || expected->greatest != actual->greatest ||
       memcmp (expected->keys, actual->keys, sizeof expected->keys) != 0)
     return "the nearest boxes";
