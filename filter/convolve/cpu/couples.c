@@ -4,8 +4,6 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-/* A tap of three bytes is split here, which lets the high sum hold the whole of a pass. */
-#define LOW_BITS 12
 /* With fewer taps, or with those of two bytes, folding costs more than it saves. */
 #define MIN_FOLDED_TAPS 25
 
@@ -40,7 +38,7 @@ list_third_taps (SepDeepTaps *deep)
       const int tap =
           sep_deep_tap_byte (get_tap (deep, 2 * j + i % 2 - i / 2, deep->count), 2) * 256;
 
-      deep->couples[j].third[i / 2][i % 2] = (int16_t) tap;
+      deep->couples[j].third[i / 2][1 - i % 2] = (int16_t) tap;
       if (tap != 0)
         deep->third = (SepRange){ deep->third.end > 0 ? deep->third.first : j, j + 1 };
       reach += i < 2 ? UINT8_MAX * abs (tap) : 0;
@@ -59,10 +57,11 @@ split_taps (SepDeepTaps *deep, int j, int output)
 
   for (int i = 0; i < 2; i++) {
     const int tap = get_tap (deep, 2 * j + i - output, end);
-    const int high = deep->pass.bytes == 3 ? (tap + (1 << (LOW_BITS - 1))) >> LOW_BITS : 0;
+    const int high =
+        deep->pass.bytes == 3 ? (tap + (1 << (SEP_LOW_TAP_BITS - 1))) >> SEP_LOW_TAP_BITS : 0;
 
     couple->high[output][i] = (int16_t) high;
-    couple->low[output][i] = (int16_t) (tap - high * (1 << LOW_BITS));
+    couple->low[output][i] = (int16_t) (tap - high * (1 << SEP_LOW_TAP_BITS));
   }
   return abs (couple->low[output][0]) + abs (couple->low[output][1]);
 }
@@ -74,7 +73,7 @@ list_taps (SepDeepTaps *deep, Values values, int64_t reach)
   const int64_t magnitude = -values.least > values.greatest ? -values.least : values.greatest;
   int64_t reaches[2] = { reach, reach };
 
-  deep->low_bits = deep->pass.bytes == 3 ? LOW_BITS : deep->pass.dropped_bits;
+  deep->low_bits = deep->pass.bytes == 3 ? SEP_LOW_TAP_BITS : deep->pass.dropped_bits;
   deep->n_folded = can_fold (deep, values) ? deep->count / 4 : 0;
   deep->n_stages = 1;
 

@@ -11,11 +11,13 @@
 #include "filter/convolve/multirate.h"
 
 #define SEP_MAX_COUPLES (SEP_DEEP_MAX_RADIUS + 1)
+/* A tap of three bytes is split here, which lets the high sum hold the whole of a pass. */
+#define SEP_LOW_TAP_BITS 12
 
 /* What one couple is multiplied by, for each output. */
 typedef struct {
   int16_t low[2][2], high[2][2];
-  int16_t third[2][2]; /* also for the low sum */
+  int16_t third[2][2]; /* also for the low sum. Third bytes have the lower row first. */
 } SepCoupleTaps;
 
 typedef struct {

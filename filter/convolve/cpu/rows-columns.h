@@ -24,8 +24,6 @@ weigh_pixels (Ints levels, int alpha_channel)
 static inline __attribute__ ((always_inline)) Floats
 load_samples (const SepFineLines *in, SepSampleKind kind, int p, ptrdiff_t i)
 {
-  typedef int32_t Levels __attribute__ ((vector_size (sizeof (Ints))));
-
   if (kind == SEP_SAMPLES_FLOATS)
     return floats_load ((const float *) in->lines[p] + i);
 

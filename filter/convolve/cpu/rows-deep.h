@@ -13,6 +13,7 @@
 
 /* Lanes past a row's end hold what an earlier tile left there, so their sums may wrap. */
 typedef uint32_t Totals __attribute__ ((vector_size (sizeof (Ints))));
+typedef int32_t Levels __attribute__ ((vector_size (sizeof (Ints))));
 typedef uint16_t Words __attribute__ ((vector_size (sizeof (Ints))));
 
 /* What a pass's loop needs of its taps, where no store can change it. */
@@ -23,7 +24,7 @@ typedef struct {
   ptrdiff_t n_folded;
   SepRange third;
   const int *stage_ends, *last_stage;
-  Totals start, low_bits, low_mask, high_bits;
+  Totals low_start, high_start, low_bits, low_mask;
 
   /* The couples come from two lines in turn, or else from the ring. */
   bool in_ring;
@@ -48,10 +49,9 @@ start_deep_loop (const SepDeepTaps *deep, int bytes, bool in_ring)
     .third = deep->third,
     .stage_ends = deep->stage_ends,
     .last_stage = deep->stage_ends + deep->n_stages - 1,
-    .start = splat_totals (in_ring ? 0 : deep->start),
+    .low_start = splat_totals (in_ring ? 0 : deep->start),
     .low_bits = splat_totals (deep->low_bits),
     .low_mask = splat_totals ((1 << deep->low_bits) - 1),
-    .high_bits = splat_totals (deep->pass.dropped_bits - deep->low_bits),
     .in_ring = in_ring,
     .step = deep->step };
 }
@@ -130,7 +130,7 @@ add_folded (const DeepLoop *loop, DeepSums *sums, ptrdiff_t i, ptrdiff_t first, 
   }
 }
 
-/* Gives the totals of both outputs from place i of the couples on, less the taps' start_total. */
+/* Gives the sums of both outputs from place i of the couples on, in the unit of the high ones. */
 DEEP_INLINE void
 sum_couples (const DeepLoop *loop, ptrdiff_t i, Totals totals[2][DEEP_VECTORS])
 {
@@ -139,8 +139,8 @@ sum_couples (const DeepLoop *loop, ptrdiff_t i, Totals totals[2][DEEP_VECTORS])
   ptrdiff_t j;
 
   for (int s = 0; s < 2 * n_vectors; s++) {
-    sums.low[s % 2][s / 2] = loop->start;
-    sums.high[s % 2][s / 2] = splat_totals (0);
+    sums.low[s % 2][s / 2] = loop->low_start;
+    sums.high[s % 2][s / 2] = loop->high_start;
   }
   for (j = loop->third.first; loop->in_ring && loop->bytes == 3 && j < loop->third.end; j++) {
     for (int v = 0; v < n_vectors; v++) {
@@ -175,12 +175,22 @@ sum_couples (const DeepLoop *loop, ptrdiff_t i, Totals totals[2][DEEP_VECTORS])
       sums.low[s % 2][s / 2] &= loop->low_mask;
     }
   }
-  for (int s = 0; s < 2 * n_vectors; s++) {
-    const Totals sum =
+  for (int s = 0; s < 2 * n_vectors; s++)
+    totals[s % 2][s / 2] =
         sums.high[s % 2][s / 2] + shift_totals (sums.low[s % 2][s / 2], loop->low_bits);
+}
 
-    totals[s % 2][s / 2] = loop->bytes == 3 ? shift_totals (sum, loop->high_bits) : sum;
-  }
+/* The bits that those sums have beyond the total, which drops 16 where taps have three bytes. */
+DEEP_INLINE int
+count_spare_bits (int bytes)
+{
+  return bytes == 3 ? 16 - SEP_LOW_TAP_BITS : 0;
+}
+
+DEEP_INLINE Totals
+get_total (Totals sum, int bytes)
+{
+  return (Totals) ((Levels) sum >> count_spare_bits (bytes));
 }
 
 /* Byte shuffles for 8 words, by step / 2: the first puts each sample of an even pixel beside that
@@ -218,6 +228,24 @@ couple_pixels (const SepDeepTaps *deep, const uint8_t *words, uint32_t *couples,
   }
 }
 
+/* With the top bytes of one row in the first words and those of the other in the second, the third
+ * bytes are left in the opposite order. */
+DEEP_INLINE void
+store_intermediates (uint32_t *couples, Totals upper, Totals lower, int bytes)
+{
+  static const uint8_t orders[2][16] = {
+    { 2, 3, 1, 255, 6, 7, 5, 255, 10, 11, 9, 255, 14, 15, 13, 255 },
+    { 1, 255, 2, 3, 5, 255, 6, 7, 9, 255, 10, 11, 13, 255, 14, 15 },
+  };
+  const Ints first = ints_shuffle ((Ints) upper, ints_load_order (orders[0]));
+  const Ints second =
+      bytes == 3 ? ints_shuffle ((Ints) lower, ints_load_order (orders[1])) : (Ints) lower;
+
+  ints_store (couples, ints_mix (first, second));
+  if (bytes == 3)
+    ints_store (couples + 2 * LANES, ints_mix (second, first));
+}
+
 DEEP_INLINE void
 filter_deep_lines (const SepDeepTaps *deep, SepLinePair in, uint32_t *const lines[2],
     uint32_t *pair, int n, int bytes)
@@ -238,13 +266,10 @@ filter_deep_lines (const SepDeepTaps *deep, SepLinePair in, uint32_t *const line
     sum_couples (&loop, i >> 1, totals);
     for (int v = 0; v < n_vectors; v += 2, pair += 2 * LANES * (bytes - 1)) {
       for (int odd = 0; odd < 2; odd++) {
-        const Totals upper = (totals[odd][v] << lift) + bias;
-        const Totals lower = (totals[odd][v + 1] << lift) + bias;
+        const Totals upper = (get_total (totals[odd][v], bytes) << lift) + bias;
+        const Totals lower = (get_total (totals[odd][v + 1], bytes) << lift) + bias;
 
-        ints_store (pair + odd * LANES, ints_mix ((Ints) (upper >> 16), (Ints) lower));
-        if (bytes == 3)
-          ints_store (pair + (2 + odd) * LANES,
-              (Ints) ((Words) ints_mix ((Ints) upper, (Ints) (lower << 16)) >> 8));
+        store_intermediates (pair + odd * LANES, upper, lower, bytes);
       }
     }
   }
@@ -272,20 +297,21 @@ round_deep_columns (
   const Ints order = ints_load_order (merge_orders[deep->step / 2]);
   const Ints max_level = splat_word (deep->max_level);
   const Words scale = (Words) splat_word (1 << deep->word_shift);
-  const Totals shift = splat_totals (deep->pass.shift);
-  const Totals bias = splat_totals (deep->pass.bias) + (1U << (deep->pass.shift - 1));
+  const Totals shift = splat_totals (deep->pass.shift + count_spare_bits (bytes));
   uint8_t *const rows[2] = { out[0], out[1] };
   DeepLoop loop = start_deep_loop (deep, bytes, true);
 
   loop.pairs = pairs;
+  loop.high_start = (splat_totals (deep->pass.bias) + (1U << (deep->pass.shift - 1)))
+      << count_spare_bits (bytes);
   for (ptrdiff_t i = 0; i < n; i += count_vectors (bytes) * LANES) {
     Totals totals[2][DEEP_VECTORS];
 
     sum_couples (&loop, i * (bytes - 1), totals);
     for (int row = 0; row < 2; row++) {
       for (int v = 0; v < count_vectors (bytes); v += 2) {
-        const Ints levels = ints_to_words ((Ints) shift_totals (totals[row][v] + bias, shift),
-            (Ints) shift_totals (totals[row][v + 1] + bias, shift));
+        const Ints levels = ints_to_words ((Ints) shift_totals (totals[row][v], shift),
+            (Ints) shift_totals (totals[row][v + 1], shift));
 
         ints_store (rows[row] + 2 * (i + v * LANES),
             ints_shuffle ((Ints) ((Words) ints_min_words (levels, max_level) * scale), order));
@@ -321,7 +347,8 @@ find_deep_levels (
         uint32_t merged[2 * LANES];
         float *levels = out[row] + i + v * LANES;
 
-        ints_store_twins (merged, (Ints) totals[row][v], (Ints) totals[row][v + 1], deep->step);
+        ints_store_twins (merged, (Ints) get_total (totals[row][v], bytes),
+            (Ints) get_total (totals[row][v + 1], bytes), deep->step);
 #pragma GCC unroll 1
         for (int s = 0; s < 2 * LANES; s++)
           levels[s] = sep_deep_level (&pass, max_level, merged[s]);
