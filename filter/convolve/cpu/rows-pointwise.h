@@ -57,22 +57,21 @@ pack (const SepCombine *combine, const float *restrict levels, uint8_t *restrict
         words, i, has_wide_words (&rule), sep_round (levels[i], rule.max_level) << rule.shift);
 }
 
-static inline void
+static inline __attribute__ ((always_inline)) void
 combine_words (SepCombine rule, bool wide, const uint8_t *restrict channels,
     const uint8_t *restrict input, const float *restrict filtered, const float *restrict coverage,
     uint8_t *restrict output, int n)
 {
   for (int i = 0; i < n; i++)
     store_word (output, i, wide,
-        sep_combine (&rule, channels[i], load_word (input, i, wide), filtered[i], coverage[i]));
+        sep_combine (&rule, channels[i], load_word (input, i, wide), filtered[i],
+            coverage ? coverage[i] : 1));
 }
 
-static void
-combine_row (const SepCombine *combine, const uint8_t *channels, const uint8_t *input,
+static inline __attribute__ ((always_inline)) void
+combine_any_words (SepCombine rule, const uint8_t *channels, const uint8_t *input,
     const float *filtered, const float *coverage, uint8_t *output, int n)
 {
-  const SepCombine rule = *combine;
-
   /* In the last two loops the compiler knows that all channels are alike. */
   if (rule.chroma != 0)
     combine_words (rule, has_wide_words (&rule), channels, input, filtered, coverage, output, n);
@@ -80,6 +79,16 @@ combine_row (const SepCombine *combine, const uint8_t *channels, const uint8_t *
     combine_words (rule, true, channels, input, filtered, coverage, output, n);
   else
     combine_words (rule, false, channels, input, filtered, coverage, output, n);
+}
+
+static void
+combine_row (const SepCombine *combine, const uint8_t *channels, const uint8_t *input,
+    const float *filtered, const float *coverage, uint8_t *output, int n)
+{
+  if (coverage)
+    combine_any_words (*combine, channels, input, filtered, coverage, output, n);
+  else
+    combine_any_words (*combine, channels, input, filtered, NULL, output, n);
 }
 
 static void

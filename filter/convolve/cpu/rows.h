@@ -140,6 +140,7 @@ typedef struct {
   /* The rest work sample by sample, on exactly n. Words are 16 bits where max_level exceeds 255. */
   void (*unpack) (const SepCombine *combine, const uint8_t *words, float *levels, int n);
   void (*pack) (const SepCombine *combine, const float *levels, uint8_t *words, int n);
+  /* Without `coverage`, all samples are wholly covered. */
   void (*combine) (const SepCombine *combine, const uint8_t *channels, const uint8_t *input,
       const float *filtered, const float *coverage, uint8_t *output, int n);
   /* The weights of pixels of four channels, from their own alpha. */

@@ -64,6 +64,15 @@ unweigh (const SepWriter *writer, const guint8 *input, float *levels, float *wei
       keeps_alpha ? plan->alpha_channel : -1, levels + start, end - start);
 }
 
+static gboolean
+covers_all (const SepTile *tile)
+{
+  const SepCombine *combine = sep_tile_get_combine (tile);
+
+  return combine->area == SEP_AREA_WHOLE &&
+      combine->channels == (1U << sep_tile_get_plane (tile)->n_channels) - 1;
+}
+
 /* Samples that fill no vector are slow, and what follows a span is another patch's. So where there
  * is room, whole vectors are written aside and copied from there. */
 static void
@@ -87,7 +96,8 @@ write_span (SepWriter *writer, const SepSpan *span, const guint8 *input, const f
     tile->functions->pack (combine, levels + span->start, words, n);
   else
     tile->functions->combine (combine, writer->channels + span->start, input + span->start * size,
-        levels + span->start, writer->coverage.fractions + span->start, words, n);
+        levels + span->start, covers_all (tile) ? NULL : writer->coverage.fractions + span->start,
+        words, n);
   if (n > length)
     memcpy (output + span->start * size, words, length * size);
 }

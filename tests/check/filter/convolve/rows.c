@@ -344,8 +344,8 @@ run_combine (Run *run, const SepCombine *combine)
 
   draw_bytes (run, words, sizeof words);
   run->functions->pack (combine, results->float_levels[0], (uint8_t *) results->packed, run->n);
-  run->functions->combine (combine, channels, words, results->float_levels[0], results->coverage,
-      (uint8_t *) results->combined, run->n);
+  run->functions->combine (combine, channels, words, results->float_levels[0],
+      draw (run, 0, 2) > 0 ? results->coverage : NULL, (uint8_t *) results->combined, run->n);
 }
 
 static void
