@@ -1,4 +1,5 @@
 cuda_sources += files('batch.c', 'convolver.c', 'pieces.c', 'variant.c', 'table.c', 'tensor.c')
+cuda_sources += files('variants/multirate_bytes.c')
 kernel_sources += {'upload': files('kernels/upload.cu')}
 
 # Each variant has its table in variants/, and its kernels in kernels/.

@@ -89,6 +89,11 @@ add_reduction (const Builder *builder, const SepReduction *reduction)
 {
   const SepPatch *patch = &g_array_index (builder->work->plan->patches, SepPatch, reduction->patch);
   const SepPlane *plane = get_plane (builder, patch);
+  /* So that a kernel can store whole vectors. Only the largest decimation has borders of its own.
+   */
+  const SepRange columns = { reduction->columns.first &
+        (patch->across[0]->fine < SEP_MAX_FINE ? -4 : -1),
+    reduction->columns.end };
   const SepReducePiece piece = {
     .plane = patch->plane,
     .field = patch->field,
@@ -96,9 +101,9 @@ add_reduction (const Builder *builder, const SepReduction *reduction)
     .n_signals = count_signals (builder, patch),
     .fine_x = patch->across[0]->fine,
     .fine_y = patch->down->fine,
-    .columns = reduction->columns,
-    .to = allocate_pictures (builder, patch, count_samples (plane, reduction->columns),
-        sep_range_length (reduction->rows)),
+    .columns = columns,
+    .to = allocate_pictures (
+        builder, patch, count_samples (plane, columns), sep_range_length (reduction->rows)),
   };
 
   g_array_append_val (builder->lists->reduce, piece);

@@ -24,6 +24,9 @@
 #define SEP_SUPPORT 4
 #define SEP_MAX_FINE 8
 #define SEP_HALF 0.5F
+/* The fractional bits of the reduction's taps at 8 bits. With no more, the first pass is exact in a
+ * float, so a backend may take it in integers. */
+#define SEP_REDUCE_BITS 16
 
 /* Half-open. */
 typedef struct {

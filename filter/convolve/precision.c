@@ -139,6 +139,19 @@ has_wide_boxes (const SepBuilder *builder, double box_sigma)
       sep_gaussian_radius (get_sigma (&builder->settings->x, box_sigma)) > MAX_FIXED_RADIUS;
 }
 
+/* The default kind of blur. At 8 bits the GPU has kernels for it that make even decimation by 2
+ * pay. */
+static gboolean
+is_plain_blur (const SepBuilder *builder, const SepPatch *patch)
+{
+  const SepConvSettings *settings = builder->settings;
+
+  return settings->border == SEP_BORDER_CLAMP && settings->x.sigma == settings->y.sigma &&
+      count_fields (builder) == 1 &&
+      sep_only_filters (
+          &builder->plan->combine[patch->plane], &builder->layout->planes[patch->plane]);
+}
+
 /* Whether direct filtering is faster than decimation by `fine`. The deep arithmetic is slow among
  * boxes and under masks, and at 12 bits it costs the CPU more than even decimation by 2. */
 static gboolean
@@ -146,10 +159,11 @@ is_faster_direct (const SepBuilder *builder, const SepPatch *patch, int radius, 
 {
   const int depth = patch->weights ? 0 : builder->layout->depth;
   /* Subsampled planes follow the first, with which they then share their launches. */
-  const int shift = fine < 4 ? 0 : builder->layout->planes[patch->plane].y_shift;
+  const gboolean follows = depth == 8 ? is_plain_blur (builder, patch) : fine >= 4;
+  const int shift = follows ? builder->layout->planes[patch->plane].y_shift : 0;
 
   if (depth == 8)
-    return radius <= MAX_FIXED_RADIUS;
+    return radius << shift <= MAX_FIXED_RADIUS;
   if (depth == 16 && fine < 4)
     return radius <= SEP_DEEP_MAX_RADIUS;
   if (depth == 10 && builder->plan->combine[patch->plane].area == SEP_AREA_WHOLE)
@@ -164,7 +178,8 @@ find_resampler (const SepBuilder *builder, Axis axis, double box_sigma, double a
     const SepResampler *twin)
 {
   const SepGaussian wanted = { axis.sigma,
-    builder->layout->depth == 16 && has_loose_promise (axis.settings, box_sigma), allowance };
+    builder->layout->depth == 16 && has_loose_promise (axis.settings, box_sigma), allowance,
+    builder->layout->depth == 8 };
 
   return sep_resamplers_get_gaussian (builder->plan->resamplers, &wanted, twin);
 }

@@ -152,6 +152,26 @@ make_kernel (
   return (Cumulants){ second, fourth - 3 * second * second };
 }
 
+/* Rounds each phase on its running sum, which keeps its total. The second half mirrors the first.
+ */
+static void
+round_reduce_taps (SepResampler *resampler)
+{
+  for (int p = 0; 2 * p < resampler->fine; p++) {
+    double sum = 0;
+    double rounded = 0;
+
+    for (int k = 0; k < SEP_SUPPORT; k++) {
+      const double before = rounded;
+
+      sum += resampler->reduce[p][k];
+      rounded = ldexp (round (ldexp (sum, SEP_REDUCE_BITS)), -SEP_REDUCE_BITS);
+      resampler->reduce[p][k] = resampler->reduce[resampler->fine - 1 - p][SEP_SUPPORT - 1 - k] =
+          (float) (rounded - before);
+    }
+  }
+}
+
 /* The smoothing taps have the variance that the two resampling kernels leave, cancel their fourth
  * cumulant, and end where the Gaussian is cut off. */
 static SepResampler *
@@ -180,6 +200,8 @@ design_gaussian (const Recipe *recipe, const SepGaussian *wanted, int fine, int 
   }
   for (int i = -radius; i <= radius; i++)
     resampler->smooth[radius + i] = (float) (taps[ABS (i)] / total);
+  if (wanted->for_bytes && fine > 1)
+    round_reduce_taps (resampler);
   resampler->count = 2 * radius + 1;
   /* The centres of coarse sample j and of reduced sample (j - 1) * stride + 1 coincide. */
   resampler->offset = 1 - stride - radius;
@@ -325,7 +347,8 @@ sep_resamplers_get_gaussian (
     const Entry *entry = &g_array_index (resamplers->entries, Entry, i);
 
     if (entry->wanted.sigma == wanted->sigma && entry->wanted.uncut == wanted->uncut &&
-        entry->wanted.allowance == wanted->allowance && entry->twin == twin)
+        entry->wanted.allowance == wanted->allowance &&
+        entry->wanted.for_bytes == wanted->for_bytes && entry->twin == twin)
       return entry->resampler;
   }
   made.resampler = wanted->allowance > 0 ? choose_gaussian (wanted, twin)

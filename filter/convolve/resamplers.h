@@ -14,6 +14,7 @@ typedef struct {
   double sigma;
   gboolean uncut; /* else it ends at sep_gaussian_radius () */
   double allowance; /* the error that is allowed, as a fraction of full scale */
+  gboolean for_bytes; /* the reduction's taps must have SEP_REDUCE_BITS */
 } SepGaussian;
 
 SepResamplers *sep_resamplers_new (void);

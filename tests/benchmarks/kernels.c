@@ -42,6 +42,13 @@ static const KernelCase cases[] = {
   { { UNALIGNED (I420), .sigma = 1.5 }, .copies = 1.6 },
   { { UNALIGNED (RGB), .sigma = 1.5 }, .copies = 1.6 },
   { { UNALIGNED (YUY2), .sigma = 1.5 }, .copies = 1.6 },
+  { .what = { SEP_BENCH_4K (I420), .sigma = 10 } },
+  { .what = { UNALIGNED (NV12), .sigma = 10 } },
+  { .what = { UNALIGNED (I420), .sigma = 10 } },
+  { .what = { SEP_BENCH_1080P (NV12), .sigma = 10 } },
+  { .what = { SEP_BENCH_4K (NV12), .sigma = 10, .sharpen = TRUE } },
+  { .what = { SEP_BENCH_4K (NV12), .sigma = 10, .border = SEP_BORDER_REFLECT_101 } },
+  { .what = { SEP_BENCH_4K (NV12), .sigma = 10, .area = SEP_BENCH_FACES, .n_boxes = 16 } },
 
   { .what = { GST_VIDEO_FORMAT_RGBA, 640, 480, .sigma = 1.5 } },
   { .what = { SEP_BENCH_1080P (RGBA), .sigma = 1.5 } },

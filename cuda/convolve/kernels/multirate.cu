@@ -1,11 +1,27 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The kernels of the multi-rate arithmetic, which filter/convolve/multirate.h defines. */
 #include "cuda/convolve/kernels/composite.cuh"
+#include "cuda/convolve/kernels/expand_bytes.cuh"
 #include "cuda/convolve/kernels/reduce.cuh"
+#include "cuda/convolve/kernels/reduce_bytes.cuh"
 #include "cuda/convolve/kernels/smooth.cuh"
 #include "cuda/kernels/launch_bounds.cuh"
 
 using reduce::Weights;
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_BYTES_THREADS, resident_blocks (SEP_BYTES_REDUCE_BLOCKS, 2, 2))
+    sep_reduce_bytes (const __grid_constant__ SepByteReductions launch)
+{
+  reduce_bytes::run (launch);
+}
+
+extern "C" __global__ void
+__launch_bounds__ (SEP_BYTES_THREADS, resident_blocks (SEP_BYTES_EXPAND_BLOCKS, 2, 2))
+    sep_expand_bytes (const __grid_constant__ SepByteExpansions launch)
+{
+  expand_bytes::run (launch);
+}
 
 extern "C" __global__ void
 __launch_bounds__ (SEP_REDUCE_THREADS, SEP_REDUCE_BLOCKS)

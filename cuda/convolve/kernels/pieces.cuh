@@ -28,11 +28,17 @@ find_assignment (const SepLaunch &launch)
 /* Launches of one pass run side by side: only the first waits for the input, and then lets the next
  * start. */
 DEVICE void
-wait_for_input (const SepLaunch &launch)
+wait_for_input (bool follows_pass)
 {
-  if (launch.pieces.follows_pass)
+  if (follows_pass)
     wait_for_last_kernel ();
   allow_dependent_launch ();
+}
+
+DEVICE void
+wait_for_input (const SepLaunch &launch)
+{
+  wait_for_input (launch.pieces.follows_pass);
 }
 
 /* What follows waits for the last launch alone, which must therefore outlast those before it. */
@@ -83,6 +89,13 @@ public:
     return divide_by (value, reciprocal);
   }
 };
+
+/* One output of an expansion: a chain from `start`. */
+DEVICE float
+sum_four (float4 taps, float a, float b, float c, float d, float start)
+{
+  return fmaf (taps.w, d, fmaf (taps.z, c, fmaf (taps.y, b, fmaf (taps.x, a, start))));
+}
 
 /* The column on its channel's grid of a sample that is not left of the row. */
 DEVICE int

@@ -85,6 +85,32 @@ unhoisted (int value)
   return value;
 }
 
+/* Keeps it from adding a pointer's parts anew at each use. */
+template <typename T>
+__device__ __forceinline__ T *
+opaque (T *pointer)
+{
+  asm("" : "+l"(pointer));
+  return pointer;
+}
+
+/* __stcs () where 0 <= index < limit. Behind a branch, the compiler would not interleave the work
+ * for several stores. */
+template <int N>
+__device__ __forceinline__ void
+stream_out_if_below (int index, int limit, void *to, const uint32_t (&words)[N])
+{
+  static_assert (N <= 2);
+  if constexpr (N == 1)
+    asm volatile("{.reg .pred p; setp.lt.u32 p, %0, %1; @p st.global.cs.u32 [%2], %3;}"
+                 :
+                 : "r"(index), "r"(limit), "l"(to), "r"(words[0]));
+  else
+    asm volatile("{.reg .pred p; setp.lt.u32 p, %0, %1; @p st.global.cs.v2.u32 [%2], {%3, %4};}"
+                 :
+                 : "r"(index), "r"(limit), "l"(to), "r"(words[0]), "r"(words[1]));
+}
+
 __device__ __forceinline__ void
 prefetch (const void *address)
 {

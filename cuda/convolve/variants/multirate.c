@@ -3,7 +3,7 @@
  * colour. A launch takes many patches, so their number hardly counts. */
 #include <string.h>
 
-#include "cuda/convolve/pieces.h"
+#include "cuda/convolve/variants/multirate_bytes.h"
 
 extern const unsigned long long sep_cuda_multirate_image[];
 
@@ -40,6 +40,8 @@ enum {
   COMPOSITE_PLAIN = 16,
   COMPOSITE_ANY = 18,
   SMOOTH = 20,
+  REDUCE_BYTES,
+  EXPAND_BYTES,
 };
 
 typedef struct {
@@ -94,19 +96,29 @@ prepare (SepRunner *runner, GByteArray *table)
 }
 
 static gboolean
+queue (
+    SepRunner *runner, int kernel, int blocks, int shared_bytes, gpointer argument, GError **error)
+{
+  State *state = runner->state;
+  const gboolean launched = (state->follows ? sep_runner_launch_dependent : sep_runner_launch) (
+      runner, kernel, blocks, shared_bytes, argument, error);
+
+  state->follows = TRUE;
+  state->launch.pieces.follows_pass = FALSE;
+  return launched;
+}
+
+static gboolean
 flush (SepRunner *runner, int kernel, GError **error)
 {
   State *state = runner->state;
-  gboolean launched = TRUE;
 
   if (kernel != SMOOTH)
     kernel += runner->work->layout->sample_bytes - 1;
-  if (state->launch.n_patches > 0) {
-    launched = (state->follows ? sep_runner_launch_dependent : sep_runner_launch) (
-        runner, kernel, state->blocks, state->shared_bytes, &state->launch, error);
-    state->follows = TRUE;
-    state->launch.pieces.follows_pass = FALSE;
-  }
+
+  const gboolean launched = state->launch.n_patches == 0 ||
+      queue (runner, kernel, state->blocks, state->shared_bytes, &state->launch, error);
+
   state->launch.n_patches = state->blocks = state->shared_bytes = 0;
   memset (state->reducers, 0, sizeof state->reducers);
   return launched;
@@ -245,6 +257,36 @@ reduce (SepRunner *runner, int kernel, GError **error)
   return flush (runner, kernel, error);
 }
 
+static gboolean
+reduce_bytes (SepRunner *runner, GError **error)
+{
+  State *state = runner->state;
+  const int wave = count_wave (runner, REDUCE_BYTES, SEP_BYTES_REDUCE_BLOCKS, error);
+  SepByteReductions launch = { .follows_pass = state->launch.pieces.follows_pass };
+
+  if (wave == 0)
+    return FALSE;
+
+  const int blocks = sep_bytes_describe_reductions (runner->work, &state->lists, wave, &launch);
+
+  return blocks == 0 || queue (runner, REDUCE_BYTES, blocks, 0, &launch, error);
+}
+
+static gboolean
+reduce_all (SepRunner *runner, GError **error)
+{
+  const SepPieceLists *lists = &((State *) runner->state)->lists;
+  gboolean ok = TRUE;
+
+  if (sep_bytes_can_reduce (runner->work, lists))
+    return reduce_bytes (runner, error);
+  for (guint i = 0; i < lists->reduce->len; i++)
+    cut_reduce_strips (runner->work, &g_array_index (lists->reduce, SepReducePiece, i));
+  for (int kernel = REDUCE_PLAIN; ok && kernel <= REDUCE_ANY; kernel += 2)
+    ok = reduce (runner, kernel, error);
+  return ok;
+}
+
 /* How many coarse samples of a row one block makes. */
 static int
 find_smooth_width (const SepSmoothPiece *piece)
@@ -358,6 +400,22 @@ expand (SepRunner *runner, int kernel, GError **error)
   return flush (runner, kernel, error);
 }
 
+static gboolean
+expand_bytes (SepRunner *runner, GError **error)
+{
+  const SepCudaContext *context = runner->work->context;
+  SepByteExpansions launch = { 0 };
+  const int blocks =
+      sep_bytes_describe_expansions (runner->work, &((State *) runner->state)->lists, &launch);
+  const int each = sep_divide_up (blocks, context->n_multiprocessors);
+  /* The blocks of a dependent launch crowd onto the first multiprocessors to fall idle. Shared
+   * memory that they do not use leaves room for only their fair number. */
+  const int padding = context->max_shared_bytes / (each + 1) + (1 << 10) - SEP_BYTES_SHARED;
+
+  return queue (runner, EXPAND_BYTES, blocks, each < SEP_BYTES_EXPAND_BLOCKS ? MAX (padding, 0) : 0,
+      &launch, error);
+}
+
 /* Whether all that is filtered is just rounded, and replaces the input. */
 static gboolean
 composites_plainly (const SepRunner *runner)
@@ -424,13 +482,12 @@ run (SepRunner *runner, int top, int bottom, GError **error)
     state->follows = whole && runner->work->table_sent;
   state->launch.pieces.follows_pass = runner->work->composites_all;
   sep_work_describe (runner->work, &state->launch);
-  for (guint i = 0; i < lists->reduce->len; i++)
-    cut_reduce_strips (runner->work, &g_array_index (lists->reduce, SepReducePiece, i));
-
-  for (int kernel = REDUCE_PLAIN; ok && kernel <= REDUCE_ANY; kernel += 2)
-    ok = reduce (runner, kernel, error);
+  if (!reduce_all (runner, error))
+    return FALSE;
+  if (sep_bytes_can_expand (runner->work, lists))
+    return expand_bytes (runner, error);
   state->launch.pieces.follows_pass = TRUE;
-  ok = ok && smooth (runner, error);
+  ok = smooth (runner, error);
   if (runner->work->plan->combine[0].divided)
     return ok && composite (runner, (SepRange){ top, bottom }, error);
   state->launch.pieces.follows_pass = TRUE;
@@ -468,6 +525,8 @@ const SepVariant sep_variant_multirate = {
     [COMPOSITE_ANY] = { "sep_composite_any_8", SEP_EXPAND_THREADS },
     { "sep_composite_any_16", SEP_EXPAND_THREADS },
     [SMOOTH] = { "sep_smooth", SEP_SMOOTH_THREADS },
+    [REDUCE_BYTES] = { "sep_reduce_bytes", SEP_BYTES_THREADS },
+    [EXPAND_BYTES] = { "sep_expand_bytes", SEP_BYTES_THREADS },
   },
   .state_size = sizeof (State),
   .serves = serves,

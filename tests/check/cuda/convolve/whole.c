@@ -165,6 +165,35 @@ GST_START_TEST (test_sharpen_offset_and_components)
 
 GST_END_TEST;
 
+/* Plain wide blurs of bytes have kernels of their own. */
+GST_START_TEST (test_wide_blurs_of_bytes)
+{
+  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_I420,
+    GST_VIDEO_FORMAT_BGRA, GST_VIDEO_FORMAT_GRAY8 };
+  /* The fewest and the most smoothing taps at each decimation, and then a stride. */
+  static const double sigmas[] = { 6.13, 6.3, 12.2, 13.8, 13.9, 23.9, 60 };
+
+  for (guint i = 0; i < G_N_ELEMENTS (formats) * G_N_ELEMENTS (sigmas) * count_rounds (); i++) {
+    const gboolean wide = g_rand_boolean (dice);
+    /* They mirror and wrap only rows of whole vectors. */
+    const int unit = g_rand_boolean (dice) ? 32 : 1;
+    const int width = unit * sep_case_pick_size (dice, (wide ? 1600 : 96) / unit);
+    const int height = sep_case_pick_size (dice, wide && sep_test_is_quick () ? 30 : 300);
+    g_autofree SepCase *test = sep_case_new (formats[i % G_N_ELEMENTS (formats)], width, height,
+        g_rand_boolean (dice) ? SEP_SCAN_PROGRESSIVE : sep_case_pick_scan (dice));
+
+    test->seed = g_rand_int (dice);
+    test->settings = sep_reference_settings (sigmas[i % G_N_ELEMENTS (sigmas)]);
+    if (g_rand_boolean (dice))
+      test->settings.border = g_rand_int_range (dice, 0, SEP_BORDER_BLACK + 1);
+    if (i % 5 == 0)
+      test->settings.y.sigma = g_rand_double_range (dice, 1, 30);
+    assert_same_bytes (test);
+  }
+}
+
+GST_END_TEST;
+
 /* All variants give the same bytes, so only this notices one that is never taken. */
 GST_START_TEST (test_every_variant_is_reached)
 {
@@ -225,5 +254,6 @@ main (int argc, char **argv)
   tcase_add_test (tests, test_deep_samples);
   tcase_add_test (tests, test_packed_alpha);
   tcase_add_test (tests, test_sharpen_offset_and_components);
+  tcase_add_test (tests, test_wide_blurs_of_bytes);
   return sep_test_run_suite (suite);
 }

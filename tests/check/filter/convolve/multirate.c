@@ -95,6 +95,10 @@ GST_START_TEST (test_taps_are_near_the_gaussian_at_every_sigma)
     /* The smoothing's multiplications for each sample of the frame stay few. */
     ck_assert_int_le (axis->count, 16 * axis->fine * sep_resampler_coarse (axis));
     ck_assert_int_ge (axis->fine, 4);
+    /* The GPU reduces bytes with these as integers. */
+    for (int i = 0; full == 255 && i < SEP_SUPPORT * axis->fine; i++)
+      ck_assert (
+          fmod (ldexp (axis->reduce[i / SEP_SUPPORT][i % SEP_SUPPORT], SEP_REDUCE_BITS), 1) == 0);
   }
 }
 
