@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <type_traits>
 
+#include "cuda/kernels/launch_bounds.cuh"
+
 #if __CUDA_ARCH__ >= 800
 #define MMA(types) \
   asm("mma.sync.aligned.m16n8k32.row.col.s32." types \
@@ -62,6 +64,14 @@ pack_saturated (int a, int b)
   return both;
 }
 
+/* sum + two signed halves times the two low bytes, which are unsigned. */
+__device__ __forceinline__ int
+dot_low_unsigned (uint32_t halves, uint32_t bytes, int sum)
+{
+  asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(halves), "r"(bytes));
+  return sum;
+}
+
 /* Four matrices of 8 rows of 16 bytes from shared memory. Each lane names one row, and gets its
  * part of each matrix as mma () takes it. */
 __device__ __forceinline__ uint4
@@ -76,16 +86,7 @@ load_matrices (const void *row)
   return parts;
 }
 
-/* Keeps the compiler from working out before a loop what follows from this value. That would hold
- * registers throughout, for a branch that is seldom taken. */
-__device__ __forceinline__ int
-unhoisted (int value)
-{
-  asm volatile("" : "+r"(value));
-  return value;
-}
-
-/* Keeps it from adding a pointer's parts anew at each use. */
+/* Keeps the compiler from adding a pointer's parts anew at each use. */
 template <typename T>
 __device__ __forceinline__ T *
 opaque (T *pointer)

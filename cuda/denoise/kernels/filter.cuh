@@ -26,7 +26,28 @@ union Tile {
 struct alignas (16) Scales {
   float whiten[SEP_BLOCK_AREA], colour[SEP_BLOCK_AREA];
   float gains[REGION_HEIGHT]; /* of the light, for each row of the region */
+  /* Here these take no registers until they are needed. */
+  SepBlockRule rule;
+  Place place;
 };
+
+static DEVICE SepBlockRule
+get_rule (const Scales &scales)
+{
+  SepBlockRule rule = scales.rule;
+
+  rule.whiten = scales.whiten;
+  rule.colour = scales.colour;
+  return rule;
+}
+
+/* The column and row of this thread's block. */
+static DEVICE SepOffset
+find_block (Place place)
+{
+  return { int (place.column * (SEP_FILTER_COLUMNS - 1) + threadIdx.x % SEP_FILTER_COLUMNS),
+    int (place.row * (SEP_FILTER_ROWS - 1) + threadIdx.x / SEP_FILTER_COLUMNS) };
+}
 
 /* Fills the region wherever it lies in the picture. `origin` is its first sample. */
 static DEVICE void
@@ -188,11 +209,10 @@ store_output (const SepDenoisePicture &picture, const SepDenoiseChannel &channel
 
 /* Each thread completes and stores the cell under the upper right quarter of its block. */
 static DEVICE void
-finish_cells (const SepDenoisePicture &picture, const SepDenoiseChannel &channel, int column,
-    int row, const float (&output)[SEP_BLOCK_AREA], const float (&mean)[SEP_BLOCK_AREA],
-    float residual, Overlap &overlap)
+finish_cells (const SepDenoisePicture &picture, const Place &place,
+    const float (&output)[SEP_BLOCK_AREA], const float (&mean)[SEP_BLOCK_AREA], float residual,
+    Overlap &overlap)
 {
-  const int left = column * SEP_CELL, top = (row - 1) * SEP_CELL;
   const int above = (threadIdx.x + SEP_FILTER_THREADS - SEP_FILTER_COLUMNS) % SEP_FILTER_THREADS;
   const bool is_complete = threadIdx.x >= SEP_FILTER_COLUMNS &&
       threadIdx.x % SEP_FILTER_COLUMNS < SEP_FILTER_COLUMNS - 1;
@@ -209,6 +229,10 @@ finish_cells (const SepDenoisePicture &picture, const SepDenoiseChannel &channel
     outputs[y] = overlap_horizontally (overlap.output[y][above], output, y);
     means[y] = overlap_horizontally (overlap.mean[y][above], mean, y);
   }
+
+  const SepDenoiseChannel &channel = picture.channels[place.channel];
+  const auto [column, row] = find_block (place);
+  const int left = column * SEP_CELL, top = (row - 1) * SEP_CELL;
 
   if (!is_complete || left >= channel.width || top >= channel.height)
     return;
@@ -231,6 +255,24 @@ finish_cells (const SepDenoisePicture &picture, const SepDenoiseChannel &channel
   store_output (picture, channel, left, top, outputs);
 }
 
+/* A block that two tiles share is stored by the later one. */
+static DEVICE void
+store_state (const SepDenoisePicture &picture, Place place, const SepBlocks &blocks)
+{
+  const SepDenoiseChannel &channel = picture.channels[place.channel];
+  const int x = threadIdx.x % SEP_FILTER_COLUMNS, y = threadIdx.x / SEP_FILTER_COLUMNS;
+  const auto [column, row] = find_block (place);
+
+  if (column < channel.block_columns && row < channel.block_rows &&
+      (x < SEP_FILTER_COLUMNS - 1 || column == channel.block_columns - 1) &&
+      (y < SEP_FILTER_ROWS - 1 || row == channel.block_rows - 1)) {
+#pragma unroll
+    for (int i = 0; i < SEP_STATE_SIZE; i++)
+      channel.states[sep_state_index (&channel, column, row) + i * channel.block_columns] =
+          blocks.state[i];
+  }
+}
+
 static DEVICE void
 filter (const SepDenoisePicture &picture, Place place)
 {
@@ -238,8 +280,7 @@ filter (const SepDenoisePicture &picture, Place place)
   __shared__ Scales scales;
   const SepDenoiseChannel &channel = picture.channels[place.channel];
   const int x = threadIdx.x % SEP_FILTER_COLUMNS, y = threadIdx.x / SEP_FILTER_COLUMNS;
-  const int column = place.column * (SEP_FILTER_COLUMNS - 1) + x;
-  const int row = place.row * (SEP_FILTER_ROWS - 1) + y;
+  const auto [column, row] = find_block (place);
   const SepOffset origin = { (column - x - 1) * SEP_CELL, (row - y - 1) * SEP_CELL };
   const bool has_past = sep_denoise_has_past (&picture);
   const SepVector motion = sep_motion_at (&picture, &channel, column * SEP_CELL, row * SEP_CELL);
@@ -248,7 +289,7 @@ filter (const SepDenoisePicture &picture, Place place)
       sep_light_gain (&light, sep_light_row (&channel, origin.y + int (threadIdx.x)));
   const float offset = has_past ? light.offset : 0;
   const int coefficient = threadIdx.x % SEP_BLOCK_AREA;
-  SepBlockRule rule = sep_block_rule (&picture, channel.model, has_past);
+  const SepBlockRule rule = sep_block_rule (&picture, channel.model, has_past);
   const float whiten = rule.whiten[coefficient], colour = rule.colour[coefficient];
   float now[SEP_BLOCK_AREA], past[SEP_BLOCK_AREA];
 
@@ -259,8 +300,10 @@ filter (const SepDenoisePicture &picture, Place place)
   }
   if (threadIdx.x < REGION_HEIGHT)
     scales.gains[threadIdx.x] = has_past ? gain : 0;
-  rule.whiten = scales.whiten;
-  rule.colour = scales.colour;
+  if (threadIdx.x == 0) {
+    scales.rule = rule;
+    scales.place = place;
+  }
 
   const float *last_state =
       channel.last_states + sep_state_past_index (&channel, motion, column, row);
@@ -281,18 +324,8 @@ filter (const SepDenoisePicture &picture, Place place)
         sep_light_apply (past[v * SEP_BLOCK + u], scales.gains[y * SEP_CELL + v], offset);
 
   /* A block beyond the picture works on leftovers, and reaches no sample that is stored. */
-  begin_block (rule, blocks, now, past);
-
-  /* Stored now, to free its registers. A block that two tiles share is stored by the later one. */
-  if (column < channel.block_columns && row < channel.block_rows &&
-      (x < SEP_FILTER_COLUMNS - 1 || column == channel.block_columns - 1) &&
-      (y < SEP_FILTER_ROWS - 1 || row == channel.block_rows - 1)) {
-#pragma unroll
-    for (int i = 0; i < SEP_STATE_SIZE; i++)
-      channel.states[sep_state_index (&channel, column, row) + i * channel.block_columns] =
-          blocks.state[i];
-  }
-
-  finish_block (rule, blocks, now, past);
-  finish_cells (picture, channel, column, row, past, now, blocks.residual[SEP_HIGH], tile.overlap);
+  begin_block (get_rule (scales), blocks, now, past);
+  store_state (picture, scales.place, blocks); /* now, to free its registers */
+  finish_block (get_rule (scales), blocks, now, past);
+  finish_cells (picture, scales.place, past, now, blocks.residual[SEP_HIGH], tile.overlap);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cuda/denoise/kernels/threads.cuh"
+#include "cuda/kernels/launch_bounds.cuh"
 #include "filter/denoise/estimate.h"
 
 static_assert (SEP_GROUP_SIZE == SEP_BLOCK, "A member of a group holds one line of a block");
@@ -136,8 +137,10 @@ copy_together (Words *to, const Words *from)
 {
   static_assert (sizeof (Words) / sizeof (int) <= SEP_MAX_STATS);
 
-  if (threadIdx.x < sizeof (Words) / sizeof (int))
-    reinterpret_cast<int *> (to)[threadIdx.x] = reinterpret_cast<const int *> (from)[threadIdx.x];
+  const unsigned word = unhoisted (threadIdx.x);
+
+  if (word < sizeof (Words) / sizeof (int))
+    reinterpret_cast<int *> (to)[word] = reinterpret_cast<const int *> (from)[word];
 }
 
 template <typename Words>
