@@ -2,12 +2,51 @@
 /* Each arithmetic of filter/convolve/arithmetic.h, for kernels that multiply one tap at a time. */
 #pragma once
 
-#include <type_traits>
-
 #include "cuda/convolve/kernels/block_region.cuh"
+#include "cuda/convolve/kernels/ptx.cuh"
 
-/* An arithmetic's read () takes a sample that the border rule has chosen; i or y is -1 for black.
- * Its `source` gives the word at (plane, sample, row of the plane). */
+/* RUN consecutive outputs of one pass. fetch (k) is the value under output 0's tap k; each is
+ * fetched once, and slides through the registers. add (sum, tap, value) adds a product to a sum. */
+template <typename Taps, typename Fetch, typename Sum, int RUN, typename Add>
+DEVICE void
+sum_taps (Taps tap_at, int count, Fetch fetch, Sum (&sums)[RUN], Add add)
+{
+  decltype (fetch (0)) window[RUN];
+  auto next_tap = tap_at (0);
+
+#pragma unroll
+  for (int r = 0; r < RUN; r++) {
+    sums[r] = {};
+    if (r < RUN - 1)
+      window[r] = fetch (r);
+  }
+  for (int first = 0;; first += RUN) {
+#pragma unroll
+    for (int k = 0; k < RUN; k++) {
+      if (first + k >= count)
+        return;
+
+      const auto tap = next_tap;
+
+      next_tap = tap_at (first + k + 1);
+      window[(k + RUN - 1) % RUN] = fetch (first + k + RUN - 1);
+#pragma unroll
+      for (int r = 0; r < RUN; r++)
+        add (sums[r], tap, window[(k + r) % RUN]);
+    }
+  }
+}
+
+template <typename Tap>
+DEVICE auto
+listed (const Tap *taps)
+{
+  return [taps] (int k) { return taps[k]; };
+}
+
+/* An arithmetic's filter_row () and filter_column () make RUN outputs from what fetch () gives, as
+ * for sum_taps (). Its read () takes a sample that the border rule has chosen; i or y is -1 for
+ * black. The `source` gives the word at (plane, sample, row of the plane). */
 template <typename Source>
 DEVICE int
 read_level (const BlockRegion &block, Source source, int channel, int i, int y)
@@ -20,7 +59,6 @@ read_level (const BlockRegion &block, Source source, int channel, int i, int y)
 template <typename Number>
 struct UnweightedArithmetic {
   using Value = Number;
-  using Sum = Number;
   using Tap = Number;
 
   template <typename Source>
@@ -43,33 +81,68 @@ struct UnweightedArithmetic {
 };
 
 struct FixedArithmetic : UnweightedArithmetic<int> {
-  static DEVICE int add (int sum, int tap, int value)
+  static DEVICE int sample_bytes (const SepLaunch &)
   {
-    return sum + tap * value;
-  }
-  static DEVICE int finish_row (const BlockRegion &, const SepLaunchTaps &pass, int sum)
-  {
-    return sep_fixed_row (sum, pass.bits);
+    return 1;
   }
 
-  static DEVICE float finish_column (const BlockRegion &block, int sum, int, int)
+  template <typename Fetch, int RUN>
+  static DEVICE void filter_row (
+      const BlockRegion &, const SepLaunchTaps &pass, const int *taps, Fetch fetch, int (&row)[RUN])
   {
-    return sep_fixed_level (sum, block.patch.column_taps.bits);
+    sum_taps (listed (taps), pass.count, fetch, row,
+        [] (int &sum, int tap, int value) { sum += tap * value; });
+    for (int &sum : row)
+      sum = sep_fixed_row (sum, pass.bits);
+  }
+
+  template <typename Fetch, int RUN>
+  static DEVICE void filter_column (
+      const BlockRegion &block, const int *taps, Fetch fetch, int, int, float (&levels)[RUN])
+  {
+    int sums[RUN];
+
+    sum_taps (listed (taps), block.patch.column_taps.count, fetch, sums,
+        [] (int &sum, int tap, int value) { sum += tap * value; });
+#pragma unroll
+    for (int r = 0; r < RUN; r++)
+      levels[r] = sep_fixed_level (sums[r], block.patch.column_taps.bits);
   }
 };
 
 struct FloatArithmetic : UnweightedArithmetic<float> {
-  static DEVICE float add (float sum, float tap, float value)
+  static DEVICE int sample_bytes (const SepLaunch &launch)
   {
-    return fmaf (tap, value, sum);
+    return launch.sample_bytes;
   }
-  static DEVICE float finish_row (const BlockRegion &, const SepLaunchTaps &, float sum)
+
+  template <typename Fetch, int RUN>
+  static DEVICE void filter_row (const BlockRegion &block, const SepLaunchTaps &pass,
+      const float *taps, Fetch fetch, float (&row)[RUN])
   {
-    return sum;
+    const int count = pass.count;
+    const int group_taps = block.plane.combine.max_level == UINT16_MAX ? SEP_GROUP_TAPS : count;
+
+    for (float &sum : row)
+      sum = 0;
+    for (int first = 0; first < count; first += group_taps) {
+      float group[RUN];
+
+      sum_taps (
+          listed (taps + first), min (count - first, group_taps),
+          [&] (int k) { return fetch (first + k); }, group,
+          [] (float &sum, float tap, float value) { sum = fmaf (tap, value, sum); });
+#pragma unroll
+      for (int r = 0; r < RUN; r++)
+        row[r] += group[r];
+    }
   }
-  static DEVICE float finish_column (const BlockRegion &, float sum, int, int)
+
+  template <typename Fetch, int RUN>
+  static DEVICE void filter_column (
+      const BlockRegion &block, const float *taps, Fetch fetch, int, int, float (&levels)[RUN])
   {
-    return sum;
+    filter_row (block, block.patch.column_taps, taps, fetch, levels);
   }
 };
 
@@ -78,6 +151,12 @@ struct FloatArithmetic : UnweightedArithmetic<float> {
 struct WideSum {
   uint32_t low;
   float estimate;
+
+  DEVICE void add (int tap, int value)
+  {
+    low += (uint32_t) tap * value;
+    estimate = fmaf ((float) tap, (float) value, estimate);
+  }
 
   /* Without its lowest bits, modulo 2^32. */
   DEVICE uint32_t total (int dropped_bits) const
@@ -88,8 +167,55 @@ struct WideSum {
   }
 };
 
-struct DeepArithmetic : UnweightedArithmetic<int> {
-  using Sum = WideSum;
+class DeepArithmetic : public UnweightedArithmetic<int>
+{
+  template <typename Fetch, int RUN, typename Add>
+  static DEVICE void sum_wide (const SepDeepPass &pass, const int *taps, int count, Fetch fetch,
+      uint32_t (&totals)[RUN], Add add)
+  {
+    constexpr int PART = 8; /* outputs at a time, since each takes up to five registers */
+
+#pragma unroll
+    for (int first = 0; first < RUN; first += PART) {
+      WideSum sums[PART];
+
+      sum_taps (
+          listed (taps), count, [&] (int k) { return fetch (first + k); }, sums, add);
+#pragma unroll
+      for (int r = 0; r < PART; r++)
+        totals[first + r] = sums[r].total (pass.dropped_bits);
+    }
+  }
+
+  /* A column's sum of two-byte taps has 34 bits, so their low and high bytes are summed apart. That
+   * is still one instruction for each tap, as one takes a tap from each half of the list. */
+  template <typename Fetch, int RUN>
+  static DEVICE void sum_pairs (const int *taps, int count, Fetch fetch, uint32_t (&totals)[RUN])
+  {
+    const int apart = count / 2;
+    int2 sums[RUN];
+
+    sum_taps (
+        [&] (int k) {
+          /* Both halves have the middle tap. */
+          return __byte_perm (taps[k], k == 0 && count % 2 ? 0 : taps[k + apart], 0x5140);
+        },
+        count - apart, [&] (int k) { return __byte_perm (fetch (k), fetch (k + apart), 0x7632); },
+        sums,
+        [] (int2 &sum, uint32_t bytes, uint32_t values) {
+          sum = { dot_low_unsigned (values, bytes, sum.x),
+            __dp2a_hi ((int) values, (int) bytes, sum.y) };
+        });
+#pragma unroll
+    for (int r = 0; r < RUN; r++)
+      totals[r] = sums[r].y + (sums[r].x >> 8);
+  }
+
+public:
+  static DEVICE int sample_bytes (const SepLaunch &)
+  {
+    return 2;
+  }
 
   template <typename Source>
   static DEVICE int read (const BlockRegion &block, Source source, int channel, int i, int y)
@@ -103,41 +229,54 @@ struct DeepArithmetic : UnweightedArithmetic<int> {
     return sep_deep_sample (levels[i], block.plane.combine.max_level);
   }
 
-  static DEVICE Sum add (Sum sum, int tap, int value)
+  template <typename Fetch, int RUN>
+  static DEVICE void filter_row (const BlockRegion &block, const SepLaunchTaps &pass,
+      const int *taps, Fetch fetch, int (&row)[RUN])
   {
-    return { sum.low + (uint32_t) tap * value, fmaf ((float) tap, (float) value, sum.estimate) };
+    const SepDeepPass rows = block.deep_pass (pass);
+    uint32_t totals[RUN];
+
+    if (rows.dropped_bits == 0)
+      sum_taps (listed (taps), pass.count, fetch, totals,
+          [] (uint32_t &sum, uint32_t tap, int value) { sum += tap * value; });
+    else
+      sum_wide (rows, taps, pass.count, fetch, totals,
+          [] (WideSum &sum, int tap, int value) { sum.add (tap, value); });
+#pragma unroll
+    for (int r = 0; r < RUN; r++)
+      row[r] = sep_deep_intermediate (&rows, totals[r]);
   }
 
-  static DEVICE int finish_row (const BlockRegion &block, const SepLaunchTaps &taps, Sum sum)
+  template <typename Fetch, int RUN>
+  static DEVICE void filter_column (
+      const BlockRegion &block, const int *taps, Fetch fetch, int, int, float (&levels)[RUN])
   {
-    const SepDeepPass pass = block.deep_pass (taps);
+    const SepDeepPass columns = block.deep_pass (block.patch.column_taps);
+    const int count = block.patch.column_taps.count;
+    uint32_t totals[RUN];
 
-    return sep_deep_intermediate (&pass, sum.total (pass.dropped_bits));
-  }
-
-  static DEVICE float finish_column (const BlockRegion &block, Sum sum, int, int)
-  {
-    const SepDeepPass pass = block.deep_pass (block.patch.column_taps);
-
-    return sep_deep_level (&pass, block.plane.combine.max_level, sum.total (pass.dropped_bits));
-  }
-};
-
-/* Adds sep_deep_column_product (), whose second term is too small for the estimate to miss. */
-template <int BYTES>
-struct DeepColumns : DeepArithmetic {
-  static DEVICE Sum add (Sum sum, int tap, int value)
-  {
-    if (BYTES == 3)
-      sum.low += sep_deep_tap_byte (tap, 2) * (value & 0xFF00);
-    return DeepArithmetic::add (sum, tap, value >> 16);
+    if (columns.bytes == 2)
+      sum_pairs (taps, count, fetch, totals);
+    else
+      sum_wide (columns, taps, count, fetch, totals, [] (WideSum &sum, int tap, int value) {
+        /* sep_deep_column_product (), whose second term is too small for the estimate to miss. */
+        sum.low += sep_deep_tap_byte (tap, 2) * (value & 0xFF00);
+        sum.add (tap, value >> 16);
+      });
+#pragma unroll
+    for (int r = 0; r < RUN; r++)
+      levels[r] = sep_deep_level (&columns, block.plane.combine.max_level, totals[r]);
   }
 };
 
 struct WeightedArithmetic {
   using Value = float2; /* weight * level, and weight */
-  using Sum = float2;
   using Tap = float;
+
+  static DEVICE int sample_bytes (const SepLaunch &launch)
+  {
+    return launch.sample_bytes;
+  }
 
   template <typename Source>
   static DEVICE Value read (const BlockRegion &block, Source source, int channel, int i, int y)
@@ -162,90 +301,40 @@ struct WeightedArithmetic {
     return make_float2 (weight * levels[i], weight);
   }
 
-  static DEVICE Value add (Value sum, float tap, Value value)
+  template <typename Fetch, int RUN>
+  static DEVICE void filter_row (const BlockRegion &, const SepLaunchTaps &pass, const float *taps,
+      Fetch fetch, Value (&row)[RUN])
   {
-    return make_float2 (fmaf (tap, value.x, sum.x), fmaf (tap, value.y, sum.y));
+    sum_taps (listed (taps), pass.count, fetch, row, [] (Value &sum, float tap, Value value) {
+      sum = make_float2 (fmaf (tap, value.x, sum.x), fmaf (tap, value.y, sum.y));
+    });
   }
 
-  static DEVICE Value finish_row (const BlockRegion &, const SepLaunchTaps &, Value sum)
-  {
-    return sum;
-  }
-
-  static DEVICE float finish_column (const BlockRegion &block, Value sum, int i, int y)
+  /* For column i, from row `top` down. */
+  template <typename Fetch, int RUN>
+  static DEVICE void filter_column (const BlockRegion &block, const float *taps, Fetch fetch, int i,
+      int top, float (&levels)[RUN])
   {
     const SepPlane &layout = block.plane.layout;
     const SepCombine &combine = block.plane.combine;
     const int channel = channel_of (layout, i);
-    int fallback = 0;
+    const bool weighted = sep_is_weighted (block.patch.weights, layout.channels[channel].component);
+    Value sums[RUN];
 
-    if (!sep_is_weighted (block.patch.weights, layout.channels[channel].component))
-      return sum.x;
-    if (sum.y <= 0 && i < layout.row_samples && y >= block.top && y < block.bottom)
-      fallback = combine.conceals
-          ? combine.colour[channel]
-          : load_word (block.launch, block.input_row (y), i) >> combine.shift;
-    return sep_unweight (sum.x, sum.y, fallback);
+    filter_row (block, block.patch.column_taps, taps, fetch, sums);
+#pragma unroll
+    for (int r = 0; r < RUN; r++) {
+      const int y = top + r;
+      int fallback = 0;
+
+      if (sums[r].y <= 0 && i < layout.row_samples && y >= block.top && y < block.bottom)
+        fallback = combine.conceals
+            ? combine.colour[channel]
+            : load_word (block.launch.sample_bytes, block.input_row (y), i) >> combine.shift;
+      levels[r] = weighted ? sep_unweight (sums[r].x, sums[r].y, fallback) : sums[r].x;
+    }
   }
 };
-
-/* RUN consecutive outputs of one pass. fetch (k) is the value under output 0's tap k; each is
- * fetched once, and slides through the registers. */
-template <typename Arithmetic, int RUN, typename Fetch>
-DEVICE void
-sum_taps (const typename Arithmetic::Tap *taps, int count, Fetch fetch,
-    typename Arithmetic::Sum (&sums)[RUN])
-{
-  typename Arithmetic::Value window[RUN];
-  auto next_tap = taps[0];
-
-#pragma unroll
-  for (int r = 0; r < RUN; r++) {
-    sums[r] = {};
-    if (r < RUN - 1)
-      window[r] = fetch (r);
-  }
-  for (int first = 0;; first += RUN) {
-#pragma unroll
-    for (int k = 0; k < RUN; k++) {
-      if (first + k >= count)
-        return;
-
-      const auto tap = next_tap;
-
-      next_tap = taps[first + k + 1];
-      window[(k + RUN - 1) % RUN] = fetch (first + k + RUN - 1);
-#pragma unroll
-      for (int r = 0; r < RUN; r++)
-        sums[r] = Arithmetic::add (sums[r], tap, window[(k + r) % RUN]);
-    }
-  }
-}
-
-template <typename Arithmetic, int RUN, typename Fetch>
-DEVICE void
-convolve (const BlockRegion &block, const typename Arithmetic::Tap *taps, int count, Fetch fetch,
-    typename Arithmetic::Sum (&sums)[RUN])
-{
-  if constexpr (std::is_same_v<Arithmetic, FloatArithmetic>) {
-    const int group_taps = block.plane.combine.max_level == UINT16_MAX ? SEP_GROUP_TAPS : count;
-
-    for (float &sum : sums)
-      sum = 0;
-    for (int first = 0; first < count; first += group_taps) {
-      float group[RUN];
-
-      sum_taps<Arithmetic> (
-          taps + first, min (count - first, group_taps), [&] (int k) { return fetch (first + k); },
-          group);
-#pragma unroll
-      for (int r = 0; r < RUN; r++)
-        sums[r] += group[r];
-    }
-  } else {
-    sum_taps<Arithmetic> (taps, count, fetch, sums);
-  }
-}
 
 /* A strip's samples split into runs: RUN neighbours of one channel. */
 template <int RUN>
@@ -261,44 +350,27 @@ struct RowRun {
   }
 };
 
-template <typename Word, int RUN>
+/* Writes RUN levels of column i, from row y down, in words of so many bytes. */
+template <int RUN>
 DEVICE void
-write_column (const BlockRegion &block, int i, int right, int y, const float (&levels)[RUN])
+write_column (
+    const BlockRegion &block, int bytes, int i, int right, int y, const float (&levels)[RUN])
 {
   constexpr int COMBINED_ROWS = 8; /* at a time, since each takes three registers */
   const SepCombine &combine = block.plane.combine;
+  alignas (float4) float in_memory[RUN];
 
   if (combine.plain) {
-    store_column<Word, RUN> (block, i, y, rows_to_write<RUN> (block, i, right, y),
-        [&] (int r) { return sep_round (levels[r], combine.max_level) << combine.shift; });
+    store_column<RUN> (block, bytes, i, y, rows_to_write<RUN> (block, i, right, y), [&] (int r) {
+      return sep_round (levels[r], combine.max_level) << (bytes == 1 ? 0 : combine.shift);
+    });
     return;
   }
 #pragma unroll
-  for (int first = 0; first < RUN; first += COMBINED_ROWS)
-    combine_column<Word, COMBINED_ROWS> (block, i, right, y + first, levels + first);
-}
-
-/* Runs the column pass for RUN rows of column i, and writes them. */
-template <typename Arithmetic, int RUN, typename Fetch>
-DEVICE void
-finish_columns (const BlockRegion &block, const typename Arithmetic::Tap *taps, int i, int right,
-    int y, Fetch fetch)
-{
-  typename Arithmetic::Sum sums[RUN];
-  float levels[RUN];
-  const int count = block.patch.column_taps.count;
-
-  if constexpr (!std::is_same_v<Arithmetic, DeepArithmetic>)
-    convolve<Arithmetic> (block, taps, count, fetch, sums);
-  else if (block.deep_pass (block.patch.column_taps).bytes == 2)
-    sum_taps<DeepColumns<2>> (taps, count, fetch, sums);
-  else
-    sum_taps<DeepColumns<3>> (taps, count, fetch, sums);
-#pragma unroll
   for (int r = 0; r < RUN; r++)
-    levels[r] = Arithmetic::finish_column (block, sums[r], i, y + r);
-  if (block.launch.sample_bytes == 1)
-    write_column<uint8_t> (block, i, right, y, levels);
-  else
-    write_column<uint16_t> (block, i, right, y, levels);
+    in_memory[r] = levels[r];
+#pragma unroll 1
+  for (int first = 0; first < RUN; first += COMBINED_ROWS)
+    combine_column<COMBINED_ROWS> (
+        block, bytes, unhoisted (i), right, y + first, in_memory + first);
 }

@@ -64,13 +64,22 @@ store_part (uint8_t *to, const uint4 &bytes, int count)
     to[count - 1] = word >> 8 * (count & 2);
 }
 
-/* Stores word (r) in column i of row y + r, for each bit r of `rows`. */
-template <typename Word, int ROWS, typename Compute>
 DEVICE void
-store_column (const BlockRegion &block, int i, int y, unsigned rows, Compute word)
+store_word (int bytes, uint8_t *to, int word)
 {
-  uint8_t *output = block.output_row (y) + i * sizeof (Word);
-  Word words[ROWS];
+  if (bytes == 1)
+    *to = word;
+  else
+    *(uint16_t *) to = word;
+}
+
+/* Stores word (r), of so many bytes, in column i of row y + r, for each bit r of `rows`. */
+template <int ROWS, typename Compute>
+DEVICE void
+store_column (const BlockRegion &block, int bytes, int i, int y, unsigned rows, Compute word)
+{
+  uint8_t *output = block.output_row (y) + i * bytes;
+  int words[ROWS];
 
 #pragma unroll
   for (int r = 0; r < ROWS; r++)
@@ -79,13 +88,13 @@ store_column (const BlockRegion &block, int i, int y, unsigned rows, Compute wor
   if (rows == (1 << ROWS) - 1) {
 #pragma unroll
     for (int r = 0; r < ROWS; r++, output += block.output_step)
-      *(Word *) output = words[r];
+      store_word (bytes, output, words[r]);
     return;
   }
 #pragma unroll
   for (int r = 0; r < ROWS; r++, output += block.output_step)
     if (rows >> r & 1)
-      *(Word *) output = words[r];
+      store_word (bytes, output, words[r]);
 }
 
 /* Bit r: column i of row y + r lies in the region, and left of `right`. */
@@ -121,53 +130,49 @@ find_common_group (const BlockRegion &block, int i, int y, unsigned rows)
   return upper == group_at (SEP_WARP_SIZE - 1 - __clz (rows)) ? upper : SEP_GROUP_MIXED;
 }
 
-/* Combines ROWS filtered levels of column i, from row y down, with the input, and writes them. */
-template <typename Word, int ROWS>
+/* Combines ROWS filtered levels of column i, from row y down, with the input, and writes them.
+ * They lie in memory, `step` apart, so that they take no registers during a search. */
+template <int ROWS>
 DEVICE void
-combine_column (const BlockRegion &block, int i, int right, int y, const float *filtered)
+combine_column (const BlockRegion &block, int bytes, int i, int right, int y, const float *filtered,
+    int step = 1)
 {
   const SepCombine combine = block.plane.combine;
   const unsigned rows = rows_to_write<ROWS> (block, i, right, y);
-  const uint8_t *column = block.input_row (y) + i * sizeof (Word);
+  const uint8_t *column = block.input_row (y) + i * bytes;
   const int channel = channel_of (block.plane.layout, i);
   const bool selected = combine.channels >> channel & 1;
   const int group = combine.area == SEP_AREA_WHOLE || rows == 0
       ? SEP_GROUP_NONE
       : find_common_group (block, i, y, rows);
-  int input[ROWS];
-
-  if (combine.divided && group != SEP_GROUP_MIXED && group != block.patch.group)
-    return;
-#pragma unroll
-  for (int r = 0; r < ROWS; r++, column += block.input_step)
-    input[r] = rows >> r & 1 ? __ldg ((const Word *) column) : 0;
 
   if (group != SEP_GROUP_MIXED) {
     const bool covered = selected && (combine.area == SEP_AREA_INSIDE) == (group >= 0);
+    int input[ROWS];
+    float levels[ROWS];
 
-    store_column<Word, ROWS> (block, i, y, rows, [&] (int r) {
-      const int word = sep_combine (&combine, channel, input[r], filtered[r], 1);
+    if (combine.divided && group != block.patch.group)
+      return;
+#pragma unroll
+    for (int r = 0; r < ROWS; r++, column += block.input_step) {
+      input[r] = rows >> r & 1 ? load_word (bytes, column, 0) : 0;
+      levels[r] = filtered[r * step];
+    }
+    store_column<ROWS> (block, bytes, i, y, rows, [&] (int r) {
+      const int word = sep_combine (&combine, channel, input[r], levels[r], 1);
 
       return covered ? word : input[r];
     });
     return;
   }
-
-  /* Copies in local memory, for a loop that is not unrolled. */
-  float levels[ROWS];
-  int words[ROWS];
-
-#pragma unroll
-  for (int r = 0; r < ROWS; r++) {
-    levels[r] = filtered[r];
-    words[r] = input[r];
-  }
   for (unsigned rest = rows; rest != 0; rest &= rest - 1) {
     const int r = __ffs (rest) - 1;
-    const Coverage own = find_coverage (block.launch, block.plane, i, block.plane_row (y + r));
+    const int input = load_word (bytes, column + (ptrdiff_t) r * block.input_step, 0);
+    const Coverage own =
+        find_coverage (block.launch, block.plane_index, i, block.plane_row (y + r));
 
     if (!combine.divided || own.group == block.patch.group)
-      ((Word *) block.output_row (y + r))[i] =
-          sep_combine (&combine, channel, words[r], levels[r], selected ? own.fraction : 0);
+      store_word (bytes, block.output_row (y + r) + i * bytes,
+          sep_combine (&combine, channel, input, filtered[r * step], selected ? own.fraction : 0));
   }
 }

@@ -29,23 +29,23 @@ channel_of (const SepPlane &layout, int i)
 }
 
 DEVICE int
-load_word (const SepLaunch &launch, const uint8_t *row, int i)
+load_word (int bytes, const uint8_t *row, int i)
 {
-  return launch.sample_bytes == 1 ? __ldg (row + i) : __ldg ((const uint16_t *) row + i);
+  return bytes == 1 ? __ldg (row + i) : __ldg ((const uint16_t *) row + i);
 }
 
 /* Rows are those of the field. */
 struct Field {
   const SepLaunch &launch;
   const SepLaunchPlane &plane;
-  int field;
+  int plane_index, field;
   int field_height;
   const uint8_t *input;
   uint8_t *output;
   int input_step, output_step; /* from row to row */
 
-  DEVICE Field (const SepLaunch &whole, int plane_index, int field_index)
-      : launch (whole), plane (whole.planes[plane_index]), field (field_index)
+  DEVICE Field (const SepLaunch &whole, int own_plane, int own_field)
+      : launch (whole), plane (whole.planes[own_plane]), plane_index (own_plane), field (own_field)
   {
     field_height = height_of (plane);
     input = plane.input + field * plane.input_stride;
@@ -89,8 +89,9 @@ struct Coverage {
 
 /* For sample i of a row of the plane. A call keeps the search out of the kernels' registers. */
 __device__ __noinline__ static Coverage
-find_coverage (const SepLaunch &launch, const SepLaunchPlane &plane, int i, int row)
+find_coverage (const SepLaunch &launch, int plane_index, int i, int row)
 {
+  const SepLaunchPlane &plane = launch.planes[plane_index];
   const SepChannel &channel = plane.layout.channels[channel_of (plane.layout, i)];
   const int x = i / channel.step;
   const SepNearestBox nearest =
@@ -139,6 +140,6 @@ find_weight (const Field &field, unsigned factors, Source source, int channel, i
   if (factors & SEP_WEIGHTS_ALPHA && component != SEP_COMPONENT_A)
     weight = mean_alpha (field, source, channel, i, y);
   if (factors & SEP_WEIGHTS_COVER)
-    weight *= find_coverage (field.launch, field.plane, i, field.plane_row (y)).fraction;
+    weight *= find_coverage (field.launch, field.plane_index, i, field.plane_row (y)).fraction;
   return weight;
 }

@@ -68,7 +68,8 @@ typedef struct {
   int left, right, top, bottom;
   int16_t plane, field;
   int group;
-  unsigned weights;
+  int16_t arithmetic; /* a SepArithmetic */
+  uint16_t weights;
   /* Where two-pass kernels keep the intermediate, and how much each strip has, in 32-bit words. */
   uint32_t scratch_offset, scratch_pitch;
   SepLaunchTaps row_taps[2]; /* for even and odd channels */

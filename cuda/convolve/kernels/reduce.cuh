@@ -469,7 +469,7 @@ find_any_weight (const SepLaunch &launch, const SepReducePiece &piece, int i, in
 {
   const Field field (launch, piece.plane, piece.field);
   const auto memory = [&] (const SepLaunchPlane &plane, int sample, int row) {
-    return load_word (launch, plane.input + (ptrdiff_t) row * plane.input_stride, sample);
+    return load_word (launch.sample_bytes, plane.input + (ptrdiff_t) row * plane.input_stride, sample);
   };
 
   return find_weight (field, piece.weights, memory, channel_of (field.plane.layout, i), i, y);

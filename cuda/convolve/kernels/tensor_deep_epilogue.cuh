@@ -44,7 +44,7 @@ blend_scratch (const SepLaunch &launch)
 #pragma unroll
     for (int r = 0; r < TILE; r++)
       levels[r] = sep_deep_level (&pass, block.plane.combine.max_level, totals[r * width]);
-    combine_column<uint16_t, TILE> (block, left + item % width, left + width, y, levels);
+    combine_column<TILE> (block, 2, left + item % width, left + width, y, levels);
   }
 }
 

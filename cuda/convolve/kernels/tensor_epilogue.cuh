@@ -48,9 +48,6 @@ class VectorEpilogue
   static constexpr int PITCH = sep_tensor_pitch (P::CHANNELS % 2 ? 1 : 2, P::WARP_BYTES);
   /* With four channels of one step, a lane's four pixels are a vector already. */
   static constexpr bool STAGED = P::CHANNELS < 4 || P::TAP_SETS == 2;
-  /* What picks the luma and the chroma out of two words of packed 4:2:2. */
-  static constexpr int LUMA_BYTES = P::LUMA == 0 ? 0x6420 : 0x7531;
-  static constexpr int CHROMA_BYTES = LUMA_BYTES ^ 0x1111;
 
   uint8_t *const rows; /* this lane's rows in shared memory */
   const int bits;
@@ -64,6 +61,12 @@ class VectorEpilogue
   const Sharpener sharpener;
   uint4 inputs[2] = {}; /* what the lane's next vectors replace */
   uint32_t filtered[P::CHANNELS == 3 ? 3 : 1] = {}; /* masks of its bytes, word after word */
+
+  /* What picks the luma out of two words of packed 4:2:2. */
+  DEVICE int luma_bytes () const
+  {
+    return 0x6420 + 0x1111 * P::swap (block);
+  }
 
   /* Word `index` of the lane's four pixels, whose channels are every SPACINGth tile from `first`.
    * It takes the place of `input`. */
@@ -87,8 +90,8 @@ class VectorEpilogue
     const uint4 &input = inputs[half];
 
     if constexpr (P::TAP_SETS == 2)
-      ((uint2 *) row)[quad_member ()] = make_uint2 (
-          __byte_perm (input.x, input.y, LUMA_BYTES), __byte_perm (input.z, input.w, LUMA_BYTES));
+      ((uint2 *) row)[quad_member ()] = make_uint2 (__byte_perm (input.x, input.y, luma_bytes ()),
+          __byte_perm (input.z, input.w, luma_bytes ()));
     else if (quad_member () < P::TILES)
       ((uint4 *) row)[quad_member ()] = input;
   }
@@ -104,7 +107,7 @@ class VectorEpilogue
       for (int i = 0; i < 2; i++) {
         uint32_t &word = ((uint32_t *) row)[4 * i + quad_member ()];
 
-        word = pack<1> (sums + P::LUMA + 2 * i, half, 0, word);
+        word = pack<1> (sums + 2 * i, half, 0, word);
       }
     } else {
 #pragma unroll
@@ -123,17 +126,17 @@ class VectorEpilogue
     const uint4 &input = inputs[half];
 
     if constexpr (P::TAP_SETS == 2) {
-      constexpr int FIRST = P::LUMA == 0 ? 0x5140 : 0x1504;
-      constexpr int SECOND = FIRST + 0x2222;
+      const int first = P::swap (block) ? 0x1504 : 0x5140;
+      const int second = first + 0x2222;
       const uint2 luma = ((const uint2 *) row)[quad_member ()];
       const uint32_t chroma[] = {
-        pack<2, 2> (sums + 1 - P::LUMA, half, 0, __byte_perm (input.x, input.y, CHROMA_BYTES)),
-        pack<2, 2> (sums + 1 - P::LUMA, half, 1, __byte_perm (input.z, input.w, CHROMA_BYTES)),
+        pack<2, 2> (sums + 1, half, 0, __byte_perm (input.x, input.y, luma_bytes () ^ 0x1111)),
+        pack<2, 2> (sums + 1, half, 1, __byte_perm (input.z, input.w, luma_bytes () ^ 0x1111)),
       };
 
-      return make_uint4 (__byte_perm (luma.x, chroma[0], FIRST),
-          __byte_perm (luma.x, chroma[0], SECOND), __byte_perm (luma.y, chroma[1], FIRST),
-          __byte_perm (luma.y, chroma[1], SECOND));
+      return make_uint4 (__byte_perm (luma.x, chroma[0], first),
+          __byte_perm (luma.x, chroma[0], second), __byte_perm (luma.y, chroma[1], first),
+          __byte_perm (luma.y, chroma[1], second));
     } else if constexpr (P::CHANNELS == 4) {
       return make_uint4 (pack<4> (sums, half, 0, input.x), pack<4> (sums, half, 1, input.y),
           pack<4> (sums, half, 2, input.z), pack<4> (sums, half, 3, input.w));
@@ -169,6 +172,7 @@ class VectorEpilogue
   }
 
 public:
+  static constexpr int TILES = P::TILES;
   using Staging = uint4[TILE * sep_tensor_pitch (2, MAX_WARP_BYTES) / VECTOR];
 
   /* For the warp's bytes from `left` on, from row `top` down. */
@@ -236,17 +240,20 @@ using RoundEpilogue = VectorEpilogue<P, false>;
 template <typename P>
 using SharpenEpilogue = VectorEpilogue<P, true>;
 
-/* Hands the unrounded levels to combine_column (). */
-template <typename P>
+/* Hands the unrounded levels to combine_column (). That takes far longer than looking up the
+ * packing does, so one class serves them all. */
 class BlendEpilogue
 {
+  static constexpr int PITCH = MAX_WARP_BYTES + 1;
+
   const BlockRegion &block;
-  float (*const levels)[MAX_WARP_BYTES + 1];
+  float (*const levels)[PITCH];
   const int left;
   int y;
 
 public:
-  using Staging = float[TILE][MAX_WARP_BYTES + 1];
+  static constexpr int TILES = sep_tensor_warp_tiles (4); /* of which the last may be spare */
+  using Staging = float[TILE][PITCH];
 
   DEVICE BlendEpilogue (const BlockRegion &work, Staging &staging, int warp_left, int top)
       : block (work), levels (staging), left (warp_left), y (top)
@@ -258,26 +265,30 @@ public:
     return 0;
   }
 
-  DEVICE void write (const TileSums (&sums)[P::TILES], unsigned advance)
+  DEVICE void write (const TileSums (&sums)[TILES], unsigned advance)
   {
+    const SepPlane &layout = block.plane.layout;
+    const int width = TILE * sep_tensor_warp_tiles (layout.n_channels);
+    const int swap = layout.n_channels == 4 && layout.channels[0].step > layout.channels[1].step;
+
     __syncwarp ();
 #pragma unroll
-    for (int tile = 0; tile < P::TILES; tile++)
+    for (int tile = 0; tile < TILES && tile * TILE < width; tile++) {
+      const int step = layout.channels[layout.n_channels > 1 ? tile % 2 ^ swap : 0].step;
+      const int phase = step == 3 ? tile : tile & (step - 1);
+      float *first = &levels[quad_index ()]
+                            [(tile - phase) * TILE + 4 * quad_member () * step + (phase ^ swap)];
+
 #pragma unroll
       for (int i = 0; i < 8; i++)
-        levels[quad_index () + 8 * (i / 4)][P::byte (tile, 4 * quad_member () + i % 4)] =
+        first[8 * (i / 4) * PITCH + i % 4 * step] =
             sep_fixed_level (sums[tile].at (i / 4, i % 4), block.patch.column_taps.bits);
+    }
     __syncwarp ();
 
 #pragma unroll 1
-    for (int column = lane_index (); column < MAX_WARP_BYTES; column += SEP_WARP_SIZE) {
-      float filtered[TILE];
-
-#pragma unroll
-      for (int r = 0; r < TILE; r++)
-        filtered[r] = levels[r][column];
-      combine_column<uint8_t, TILE> (block, left + column, left + P::WARP_BYTES, y, filtered);
-    }
+    for (int column = lane_index (); column < MAX_WARP_BYTES; column += SEP_WARP_SIZE)
+      combine_column<TILE> (block, 1, left + column, left + width, y, &levels[0][column], PITCH);
     y += advance;
   }
 };

@@ -48,6 +48,7 @@ filter_block (const BlockRegion &block, uint4 *shared, typename Epilogue::Stagin
   /* A tile of the output reads so many tiles of the intermediate, one above the other. */
   constexpr int WINDOW_TILES = 2 * K_STEPS;
   const int n_steps = sep_divide_up (block.bottom - block.top, TILE);
+  const int swap = P::swap (block);
   RowReader<P, STAGES> reader (
       block, shared, K_STEPS, block.top - HALO, n_steps + WINDOW_TILES - 1);
   Epilogue epilogue (block, staging, reader.warp_left (), block.top);
@@ -75,14 +76,14 @@ filter_block (const BlockRegion &block, uint4 *shared, typename Epilogue::Stagin
 #pragma unroll
       for (int k_step = 0; k_step < K_STEPS; k_step++)
         add_row_k_step<P> (
-            row_sums[half], row_taps[k_step], rows[half], SEP_TENSOR_K * k_step - HALO);
+            row_sums[half], row_taps[k_step], rows[half], SEP_TENSOR_K * k_step - HALO, swap);
 #pragma unroll
     for (int tile = 0; tile < P::TILES; tile++) {
 #pragma unroll
       for (int age = 0; age < WINDOW_TILES - 1; age++)
         intermediate[tile][age] = intermediate[tile][age + 1];
-      intermediate[tile][WINDOW_TILES - 1] = round_to_intermediate (
-          row_sums[0][tile], row_sums[1][tile], block.patch.row_taps[tile % P::TAP_SETS].scale);
+      intermediate[tile][WINDOW_TILES - 1] = round_to_intermediate (row_sums[0][tile],
+          row_sums[1][tile], block.patch.row_taps[tile % P::TAP_SETS ^ swap].scale);
     }
     /* Issued any earlier, these copies would hold up the row pass's reads of shared memory. */
     reader.prefetch_rows ();
@@ -115,7 +116,7 @@ filter (const SepLaunch &launch)
 
 /* The launch bounds ask for as many resident blocks on an SM as fit without spilling registers,
  * since other blocks hide one's wait for memory. Radius 24 holds twice the taps and intermediate,
- * and blending has its own buffer in shared memory, so both get fewer. */
+ * so it gets fewer. */
 #define KERNEL(name, k_steps, Epilogue, blocks_per_sm) \
   extern "C" __global__ void __launch_bounds__ (SEP_TENSOR_THREADS, blocks_per_sm) \
       name (const __grid_constant__ SepLaunch launch) \
@@ -125,7 +126,5 @@ filter (const SepLaunch &launch)
 
 KERNEL (sep_tensor_radius_8_round, 1, RoundEpilogue, resident_blocks (4, 3, 3))
 KERNEL (sep_tensor_radius_8_sharpen, 1, SharpenEpilogue, resident_blocks (4, 2, 3))
-KERNEL (sep_tensor_radius_8_blend, 1, BlendEpilogue, resident_blocks (3, 2, 2))
 KERNEL (sep_tensor_radius_24_round, 2, RoundEpilogue, 2)
 KERNEL (sep_tensor_radius_24_sharpen, 2, SharpenEpilogue, 2)
-KERNEL (sep_tensor_radius_24_blend, 2, BlendEpilogue, resident_blocks (2, 2, 1))

@@ -95,7 +95,7 @@ class RowReader
 #pragma unroll 1
     for (int index = threadIdx.x; index < n_beyond; index += SEP_TENSOR_THREADS) {
       const int c = channel_at (beyond (index));
-      const SepChannel channel = { .step = P::step (c),
+      const SepChannel channel = { .step = P::step (c ^ P::swap (block)),
         .width = block.plane.layout.channels[c].width };
 
       sources[index] = sep_border_sample (block.launch.border, &channel, beyond (index));

@@ -29,14 +29,20 @@ quad_member ()
 }
 
 /* How a warp's bytes of a row split into tiles of one channel each. A step is the bytes from one
- * sample of a channel to its next. Only in packed 4:2:2 do even and odd channels differ in it. */
+ * sample of a channel to its next. Only in packed 4:2:2 do even and odd channels differ in it.
+ * Its luma has the even tiles, also where it has the odd bytes. */
 template <int EVEN_STEP, int ODD_STEP>
 struct Packing {
-  static constexpr int CHANNELS = EVEN_STEP > ODD_STEP ? EVEN_STEP : ODD_STEP;
+  static constexpr int CHANNELS = ODD_STEP;
   static constexpr int TILES = sep_tensor_warp_tiles (CHANNELS);
   static constexpr int WARP_BYTES = TILES * TILE;
   static constexpr int TAP_SETS = EVEN_STEP == ODD_STEP ? 1 : 2;
-  static constexpr int LUMA = EVEN_STEP > ODD_STEP; /* the first such tile of packed 4:2:2 */
+
+  /* 1 where the bytes of each pair change places. */
+  static DEVICE int swap (const BlockRegion &block)
+  {
+    return TAP_SETS == 2 && block.plane.layout.channels[0].step == 4;
+  }
 
   static DEVICE constexpr int step (int tile)
   {
@@ -67,10 +73,8 @@ with_packing (const SepPlane &layout, Body body)
     body (Packing<2, 2> ());
   else if (layout.n_channels == 3)
     body (Packing<3, 3> ());
-  else if (layout.channels[0].step == 2)
+  else if (layout.channels[0].step != layout.channels[1].step)
     body (Packing<2, 4> ());
-  else if (layout.channels[1].step == 2)
-    body (Packing<4, 2> ());
   else
     body (Packing<4, 4> ());
 }
@@ -115,8 +119,10 @@ class RowTapReader
 
 public:
   DEVICE explicit RowTapReader (const BlockRegion &block)
-      : even (block, block.patch.row_taps[0], sep_interleave_halves (0, quad_index ())),
-        odd (block, block.patch.row_taps[1], sep_interleave_halves (0, quad_index ()))
+      : even (
+            block, block.patch.row_taps[P::swap (block)], sep_interleave_halves (0, quad_index ())),
+        odd (block, block.patch.row_taps[1 - P::swap (block)],
+            sep_interleave_halves (0, quad_index ()))
   {
   }
 
@@ -136,7 +142,7 @@ read_column_taps (const BlockRegion &block)
 
 /* One channel of four pixels. The compiler shares loads and shuffles between the channels. */
 DEVICE uint32_t
-gather (const uint8_t *pixels, int step, int phase)
+gather (const uint8_t *pixels, int step, int phase, int swap)
 {
   const uint32_t *words = (const uint32_t *) pixels;
 
@@ -145,7 +151,7 @@ gather (const uint8_t *pixels, int step, int phase)
   if (step == 2) {
     const uint2 pair = *(const uint2 *) pixels;
 
-    return __byte_perm (pair.x, pair.y, phase == 0 ? 0x6420 : 0x7531);
+    return __byte_perm (pair.x, pair.y, 0x6420 + 0x1111 * (phase + swap));
   }
   if (step == 3) {
     const uint32_t start =
@@ -155,10 +161,10 @@ gather (const uint8_t *pixels, int step, int phase)
   }
 
   const uint4 four = *(const uint4 *) pixels;
-  const int pair = phase < 2 ? 0x5140 : 0x7362;
+  const int pair = 0x6240 + 0x1111 * (phase % 2 - swap);
 
   return __byte_perm (__byte_perm (four.x, four.y, pair), __byte_perm (four.z, four.w, pair),
-      phase % 2 == 0 ? 0x5410 : 0x7632);
+      phase < 2 ? 0x5410 : 0x7632);
 }
 
 /* One step of Horner's rule in base 256. Partial sums may wrap; the whole sum fits. */
@@ -178,15 +184,15 @@ struct RowSums {
 template <typename P>
 DEVICE void
 add_row_k_step (RowSums (&sums)[P::TILES], const TapFragment (&taps)[P::TAP_SETS],
-    const uint8_t *row, int first_pixel)
+    const uint8_t *row, int first_pixel, int swap)
 {
 #pragma unroll
   for (int tile = 0; tile < P::TILES; tile++) {
     const int step = P::step (tile);
     const uint8_t *pixels = row + (first_pixel + P::first_pixel (tile)) * step +
         4 * quad_member () * (step - P::CHANNELS);
-    const uint32_t first = gather (pixels, step, P::phase (tile));
-    const uint32_t second = gather (pixels + TILE * step, step, P::phase (tile));
+    const uint32_t first = gather (pixels, step, P::phase (tile), swap);
+    const uint32_t second = gather (pixels + TILE * step, step, P::phase (tile), swap);
 
     mma<int8_t, uint8_t> (sums[tile].high, taps[tile % P::TAP_SETS].high, first, second);
     mma<uint8_t, uint8_t> (sums[tile].low, taps[tile % P::TAP_SETS].low, first, second);

@@ -38,8 +38,8 @@ filter_rows (const SepLaunch &launch)
   const int first_x = first / run.step - pass.before;
   const int phase = first % run.step;
   const auto texture = [&] (const SepLaunchPlane &plane, int i, int row) -> int {
-    return launch.sample_bytes == 1 ? tex2D<uint8_t> (plane.texture, i, row)
-                                    : tex2D<uint16_t> (plane.texture, i, row);
+    return Arithmetic::sample_bytes (launch) == 1 ? tex2D<uint8_t> (plane.texture, i, row)
+                                                  : tex2D<uint16_t> (plane.texture, i, row);
   };
 
   if (run.first >= strip_width (block) || first >= block.patch.right)
@@ -47,19 +47,19 @@ filter_rows (const SepLaunch &launch)
   for (int y = block.top + warp_index (); y < block.bottom; y += RUN) {
     const int row = block.source_row (y);
     Value *intermediate = (Value *) (launch.scratch + scratch_row<Value> (block, y)) + run.first;
-    typename Arithmetic::Sum sums[RUN];
+    Value values[RUN];
 
-    convolve<Arithmetic> (
-        block, block.taps<typename Arithmetic::Tap> (pass), pass.count,
+    Arithmetic::filter_row (
+        block, pass, block.taps<typename Arithmetic::Tap> (pass),
         [&] (int k) {
           const int x = sep_border_index (launch.border, first_x + k, channel.width);
 
           return Arithmetic::read (block, texture, run.channel, x * run.step + phase, row);
         },
-        sums);
+        values);
 #pragma unroll
     for (int r = 0; r < RUN; r++)
-      intermediate[r * run.step] = Arithmetic::finish_row (block, pass, sums[r]);
+      intermediate[r * run.step] = values[r];
   }
 }
 
@@ -80,74 +80,68 @@ fetch_intermediate (const SepLaunch &launch, uint32_t row, int column)
 
 template <typename Arithmetic>
 DEVICE void
-filter_columns (const SepLaunch &launch)
+filter_column (const BlockRegion &block, int i, int y, float (&levels)[RUN])
 {
   using Value = typename Arithmetic::Value;
-  const BlockRegion block (launch);
-  const int left = block.patch.origin + block.strip * strip_width (block);
+  const int column = unhoisted (threadIdx.x);
 
-  if (left + warp_index () * SEP_WARP_SIZE >= block.patch.right)
-    return;
-  for (int y = block.top; y < block.bottom; y += RUN)
-    finish_columns<Arithmetic, RUN> (block,
-        block.taps<typename Arithmetic::Tap> (block.patch.column_taps), left + threadIdx.x,
-        left + strip_width (block), y, [&] (int k) {
-          return fetch_intermediate<Value> (launch, scratch_row<Value> (block, y + k), threadIdx.x);
-        });
+  Arithmetic::filter_column (
+      block, block.taps<typename Arithmetic::Tap> (block.patch.column_taps),
+      [&] (int k) {
+        return fetch_intermediate<Value> (block.launch, scratch_row<Value> (block, y + k), column);
+      },
+      i, y, levels);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
+__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (4, 2, 2))
     sep_texture_rows_fixed (const __grid_constant__ SepLaunch launch)
 {
   filter_rows<FixedArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
+__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (3, 2, 2))
     sep_texture_rows_float (const __grid_constant__ SepLaunch launch)
 {
   filter_rows<FloatArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
+__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (3, 2, 2))
     sep_texture_rows_deep (const __grid_constant__ SepLaunch launch)
 {
   filter_rows<DeepArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
+__launch_bounds__ (SEP_TEXTURE_THREADS, 2)
     sep_texture_rows_weighted (const __grid_constant__ SepLaunch launch)
 {
   filter_rows<WeightedArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
-    sep_texture_columns_fixed (const __grid_constant__ SepLaunch launch)
+__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (3, 2, 2))
+    sep_texture_columns (const __grid_constant__ SepLaunch launch)
 {
-  filter_columns<FixedArithmetic> (launch);
-}
+  const BlockRegion block (launch);
+  const int left = block.patch.origin + block.strip * strip_width (block);
+  const int i = left + threadIdx.x;
 
-extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
-    sep_texture_columns_float (const __grid_constant__ SepLaunch launch)
-{
-  filter_columns<FloatArithmetic> (launch);
-}
+  if (left + warp_index () * SEP_WARP_SIZE >= block.patch.right)
+    return;
+  for (int y = block.top; y < block.bottom; y += RUN) {
+    float levels[RUN];
 
-extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
-    sep_texture_columns_deep (const __grid_constant__ SepLaunch launch)
-{
-  filter_columns<DeepArithmetic> (launch);
-}
-
-extern "C" __global__ void
-__launch_bounds__ (SEP_TEXTURE_THREADS, resident_blocks (0, 2, 2))
-    sep_texture_columns_weighted (const __grid_constant__ SepLaunch launch)
-{
-  filter_columns<WeightedArithmetic> (launch);
+    if (block.patch.arithmetic == SEP_ARITHMETIC_FIXED)
+      filter_column<FixedArithmetic> (block, i, y, levels);
+    else if (block.patch.arithmetic == SEP_ARITHMETIC_DEEP)
+      filter_column<DeepArithmetic> (block, i, y, levels);
+    else if (block.patch.arithmetic == SEP_ARITHMETIC_FLOAT)
+      filter_column<FloatArithmetic> (block, i, y, levels);
+    else
+      filter_column<WeightedArithmetic> (block, unhoisted (i), y, levels);
+    write_column (block, launch.sample_bytes, unhoisted (i), left + strip_width (block), y, levels);
+  }
 }

@@ -27,7 +27,8 @@ struct Tile {
     constexpr int ROWS = SEP_TILED_ROWS / WARPS;
     const SepPlane &layout = block.plane.layout;
     const auto memory = [&] (const SepLaunchPlane &plane, int i, int row) {
-      return load_word (block.launch, plane.input + (ptrdiff_t) row * plane.input_stride, i);
+      return load_word (Arithmetic::sample_bytes (block.launch),
+          plane.input + (ptrdiff_t) row * plane.input_stride, i);
     };
 
 #pragma unroll 1
@@ -61,7 +62,7 @@ struct Tile {
 #pragma unroll 1
     for (int i = first + (warp_index () / 4 * 4 + lane_index () % 4) * SEP_TILED_VECTOR; i < end;
          i += AT_ONCE * STEP) {
-      Vector vectors[AT_ONCE];
+      Vector vectors[AT_ONCE] = {}; /* or the last ones would keep their registers throughout */
 
 #pragma unroll
       for (int v = 0; v < AT_ONCE; v++)
@@ -94,7 +95,7 @@ struct Tile {
         ? first
         : sep_clamp (real_samples & -SEP_TILED_VECTOR, first, left + width);
 
-    if (block.launch.sample_bytes == 1)
+    if (Arithmetic::sample_bytes (block.launch) == 1)
       load_vectors<uint8_t> (block, first, end);
     else
       load_vectors<uint16_t> (block, first, end);
@@ -118,25 +119,20 @@ prefetch_taps (const BlockRegion &block, const SepLaunchTaps &pass, Tap *to)
 }
 
 /* Each warp takes one run, and each of its lanes a row. */
-template <typename Arithmetic, int STEP = 1, typename Value, int RUN>
+template <typename Arithmetic, typename Value, int RUN>
 DEVICE void
 filter_rows (const BlockRegion &block, const RowRun<RUN> &run, const typename Arithmetic::Tap *taps,
     const Value *input, Value *intermediate)
 {
-  /* A constant step makes every address an immediate. */
-  if constexpr (STEP < SEP_MAX_CHANNELS)
-    if (run.step > STEP)
-      return filter_rows<Arithmetic, STEP + 1> (block, run, taps, input, intermediate);
-
   const SepLaunchTaps &pass = block.patch.row_taps[run.channel % 2];
-  const Value *window = input + run.first - pass.before * STEP;
-  typename Arithmetic::Sum sums[RUN];
+  const Value *window = input + run.first - pass.before * run.step;
+  Value row[RUN];
 
-  convolve<Arithmetic> (
-      block, taps, pass.count, [&] (int k) { return window[k * STEP]; }, sums);
+  Arithmetic::filter_row (
+      block, pass, taps, [&] (int k) { return window[k * run.step]; }, row);
 #pragma unroll
   for (int r = 0; r < RUN; r++)
-    intermediate[run.first + r * STEP] = Arithmetic::finish_row (block, pass, sums[r]);
+    intermediate[run.first + r * run.step] = row[r];
 }
 
 template <typename Arithmetic>
@@ -158,9 +154,6 @@ filter_block (const SepLaunch &launch)
   const int input_pitch = sep_tiled_input_pitch (&layout, block.patch.row_taps, SAMPLES);
   const int kept_rows = block.patch.column_taps.count - 1;
   const int lookahead = kept_rows - block.patch.column_taps.before;
-  const RowRun<RUN> run (layout, warp_index ());
-  const int column = threadIdx.x % SAMPLES;
-  const int first_row = threadIdx.x / SAMPLES * RUN;
   Value *input = (Value *) shared;
   Value *intermediate = input + SEP_TILED_ROWS * input_pitch;
   auto *column_taps =
@@ -173,21 +166,36 @@ filter_block (const SepLaunch &launch)
     Tile<Arithmetic>{ input, input_pitch, left - halo, y + lookahead }.load (block, window);
     __pipeline_wait_prior (0);
     __syncthreads ();
+
+    const unsigned thread = unhoisted (threadIdx.x);
+    const RowRun<RUN> run (layout, thread / SEP_WARP_SIZE);
+    const int row = thread % SEP_WARP_SIZE;
+
     if (run.first < width)
       filter_rows<Arithmetic> (block, run, run.channel % 2 ? odd_taps : even_taps,
-          input + lane_index () * input_pitch + halo,
-          intermediate + (kept_rows + lane_index ()) * PITCH);
+          input + row * input_pitch + halo, intermediate + (kept_rows + row) * PITCH);
     __syncthreads ();
-    if (y + first_row + RUN > block.top && y + first_row < block.bottom && column < width)
-      finish_columns<Arithmetic, RUN> (block, column_taps, left + column, left + width,
-          y + first_row, [&] (int k) { return intermediate[(first_row + k) * PITCH + column]; });
+
+    const int column = thread % SAMPLES;
+    const int first_row = thread / SAMPLES * RUN;
+
+    if (y + first_row + RUN > block.top && y + first_row < block.bottom && column < width) {
+      float levels[RUN];
+
+      Arithmetic::filter_column (
+          block, column_taps,
+          [&] (int k) { return intermediate[(first_row + k) * PITCH + column]; }, left + column,
+          y + first_row, levels);
+      write_column (block, Arithmetic::sample_bytes (block.launch), left + column, left + width,
+          y + first_row, levels);
+    }
 
     /* Up to RUN rows, a column's upper thread overwrites only what it alone has read. */
     if (kept_rows > RUN)
       __syncthreads ();
     if (first_row == 0 && y + SEP_TILED_ROWS < block.bottom)
-      for (int row = 0; row < kept_rows; row++)
-        intermediate[row * PITCH + column] = intermediate[(row + SEP_TILED_ROWS) * PITCH + column];
+      for (int r = 0; r < kept_rows; r++)
+        intermediate[r * PITCH + column] = intermediate[(r + SEP_TILED_ROWS) * PITCH + column];
   }
 }
 
@@ -199,21 +207,20 @@ __launch_bounds__ (SEP_TILED_THREADS, resident_blocks (3, 2, 2))
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TILED_THREADS, resident_blocks (3, 2, 2))
-    sep_tiled_float (const __grid_constant__ SepLaunch launch)
+__launch_bounds__ (SEP_TILED_THREADS, 2) sep_tiled_float (const __grid_constant__ SepLaunch launch)
 {
   filter_block<FloatArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TILED_THREADS, resident_blocks (2, 2, 1))
+__launch_bounds__ (SEP_TILED_THREADS, resident_blocks (3, 2, 2))
     sep_tiled_deep (const __grid_constant__ SepLaunch launch)
 {
   filter_block<DeepArithmetic> (launch);
 }
 
 extern "C" __global__ void
-__launch_bounds__ (SEP_TILED_THREADS, resident_blocks (3, __CUDA_ARCH__ < 1200 ? 2 : 1, 1))
+__launch_bounds__ (SEP_TILED_THREADS, resident_blocks (3, 2, 1))
     sep_tiled_weighted (const __grid_constant__ SepLaunch launch)
 {
   filter_block<WeightedArithmetic> (launch);

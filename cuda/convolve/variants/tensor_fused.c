@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The fixed arithmetic at small radii, with both passes in one kernel on the tensor cores. */
+/* The fixed arithmetic on whole frames at small radii, with both passes in one tensor kernel. */
 #include "cuda/convolve/tensor.h"
 
 extern const unsigned long long sep_cuda_tensor_fused_image[];
@@ -8,24 +8,19 @@ extern const unsigned long long sep_cuda_tensor_fused_image[];
 enum {
   RADIUS_8_ROUND,
   RADIUS_8_SHARPEN,
-  RADIUS_8_BLEND,
   RADIUS_24_ROUND,
   RADIUS_24_SHARPEN,
-  RADIUS_24_BLEND,
 };
 
 static SepBatchPatch
 describe (const SepWork *work, const SepPatch *patch)
 {
-  const SepCombine *combine = &work->plan->combine[patch->plane];
   SepBatchPatch described = sep_tensor_describe (work, patch);
   SepLaunchTaps *rows = described.patch.row_taps;
   SepLaunchTaps *columns = &described.patch.column_taps;
 
   rows[0].k_steps = rows[1].k_steps = columns->k_steps = MAX (rows[0].k_steps, columns->k_steps);
-  described.kernel = combine->plain                         ? RADIUS_8_ROUND
-      : combine->area == SEP_AREA_WHOLE && !combine->chroma ? RADIUS_8_SHARPEN
-                                                            : RADIUS_8_BLEND;
+  described.kernel = work->plan->combine[patch->plane].plain ? RADIUS_8_ROUND : RADIUS_8_SHARPEN;
   described.kernel += columns->k_steps == 1 ? RADIUS_8_ROUND : RADIUS_24_ROUND;
   return described;
 }
@@ -33,7 +28,10 @@ describe (const SepWork *work, const SepPatch *patch)
 static gboolean
 serves (const SepWork *work, const SepPatch *patch)
 {
+  const SepCombine *combine = &work->plan->combine[patch->plane];
+
   return patch->arithmetic == SEP_ARITHMETIC_FIXED &&
+      (combine->plain || (combine->area == SEP_AREA_WHOLE && !combine->chroma)) &&
       describe (work, patch).patch.column_taps.k_steps <= SEP_TENSOR_MAX_FUSED_K_STEPS;
 }
 
@@ -62,10 +60,8 @@ const SepVariant sep_variant_tensor_fused = {
   .kernels = {
     [RADIUS_8_ROUND] = { "sep_tensor_radius_8_round", SEP_TENSOR_THREADS },
     [RADIUS_8_SHARPEN] = { "sep_tensor_radius_8_sharpen", SEP_TENSOR_THREADS },
-    [RADIUS_8_BLEND] = { "sep_tensor_radius_8_blend", SEP_TENSOR_THREADS },
     [RADIUS_24_ROUND] = { "sep_tensor_radius_24_round", SEP_TENSOR_THREADS },
     [RADIUS_24_SHARPEN] = { "sep_tensor_radius_24_sharpen", SEP_TENSOR_THREADS },
-    [RADIUS_24_BLEND] = { "sep_tensor_radius_24_blend", SEP_TENSOR_THREADS },
   },
   .state_size = sizeof (SepBatch),
   .rules = &rules,

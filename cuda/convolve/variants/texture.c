@@ -4,9 +4,9 @@
 
 extern const unsigned long long sep_cuda_texture_image[];
 
-/* Each arithmetic has a kernel for each pass. */
-#define ROWS(arithmetic) (2 * (arithmetic))
-#define COLUMNS(arithmetic) (2 * (arithmetic) + 1)
+/* Each arithmetic has its own kernel for the rows. */
+#define ROWS(arithmetic) (1 + (arithmetic))
+#define COLUMNS 0
 
 /* The most words that a linear texture may have on every GPU. */
 #define MAX_TEXTURE_WORDS ((gsize) 1 << 27)
@@ -57,7 +57,7 @@ static gboolean
 launch (SepRunner *runner, SepBatch *batch, GError **error)
 {
   const SepPass row_pass = { .kernel = ROWS (batch->kernel), .step_rows = SEP_TEXTURE_RUN };
-  const SepPass column_pass = { .kernel = COLUMNS (batch->kernel), .step_rows = SEP_TEXTURE_RUN };
+  const SepPass column_pass = { .kernel = COLUMNS, .step_rows = SEP_TEXTURE_RUN };
   SepLaunch rows = batch->launch;
 
   for (int i = 0; i < rows.n_patches; i++)
@@ -187,10 +187,7 @@ const SepVariant sep_variant_texture = {
     [ROWS (SEP_ARITHMETIC_FLOAT)] = { "sep_texture_rows_float", SEP_TEXTURE_THREADS },
     [ROWS (SEP_ARITHMETIC_DEEP)] = { "sep_texture_rows_deep", SEP_TEXTURE_THREADS },
     [ROWS (SEP_ARITHMETIC_WEIGHTED)] = { "sep_texture_rows_weighted", SEP_TEXTURE_THREADS },
-    [COLUMNS (SEP_ARITHMETIC_FIXED)] = { "sep_texture_columns_fixed", SEP_TEXTURE_THREADS },
-    [COLUMNS (SEP_ARITHMETIC_FLOAT)] = { "sep_texture_columns_float", SEP_TEXTURE_THREADS },
-    [COLUMNS (SEP_ARITHMETIC_DEEP)] = { "sep_texture_columns_deep", SEP_TEXTURE_THREADS },
-    [COLUMNS (SEP_ARITHMETIC_WEIGHTED)] = { "sep_texture_columns_weighted", SEP_TEXTURE_THREADS },
+    [COLUMNS] = { "sep_texture_columns", SEP_TEXTURE_THREADS },
   },
   .state_size = sizeof (State),
   .rules = &rules,
