@@ -14,37 +14,46 @@ namespace composite
 {
 
 /* A thread's samples in shared memory: the input at first, and the output in the end. */
-template <typename Word>
 class Canvas
 {
+  template <typename Word>
   using Vector = Words<Word, SAMPLES>;
 
   const Tile &tile;
+  const int bytes; /* of a sample */
   Samples painted = 0;
 
-public:
-  static DEVICE Vector &row (int r)
+  static DEVICE void *memory ()
   {
-    __shared__ Vector rows[ROWS][THREADS];
+    __shared__ Vector<uint16_t> rows[ROWS * THREADS];
 
-    return rows[r][threadIdx.x];
+    return rows;
   }
 
-  DEVICE explicit Canvas (const Tile &own) : tile (own)
+  template <typename Word>
+  static DEVICE Vector<Word> &row (Word, int r)
   {
-    const uint8_t *from = tile.input_row (tile.top) + tile.i * sizeof (Word);
+    return ((Vector<Word> *) memory ())[r * THREADS + threadIdx.x];
+  }
+
+public:
+  DEVICE explicit Canvas (const Tile &own) : tile (own), bytes (own.launch.sample_bytes)
+  {
+    with_word (bytes, [&] (auto word) {
+      const uint8_t *from = tile.input_row (tile.top) + tile.i * sizeof word;
 
 #pragma unroll
-    for (int r = 0; r < ROWS; r++, from += tile.input_step)
-      if (tile.valid >> r & 1)
-        __pipeline_memcpy_async (&row (r), from, sizeof (Vector));
+      for (int r = 0; r < ROWS; r++, from += tile.input_step)
+        if (tile.valid >> r & 1)
+          __pipeline_memcpy_async (&row (word, r), from, SAMPLES * sizeof word);
+    });
     __pipeline_commit ();
 
     /* One tile for each warp is too little to keep the memory busy. */
     const int later = tile.top + tile.launch.pieces.composite.wave_rows + lane_index () % ROWS;
 
     if (tile.valid && later < tile.field_height)
-      prefetch (tile.input_row (later) + tile.i * sizeof (Word));
+      prefetch (tile.input_row (later) + tile.i * bytes);
   }
 
   /* Comes before the rows are used. */
@@ -54,39 +63,57 @@ public:
     __pipeline_wait_prior (0);
   }
 
-  DEVICE void paint (int r, Samples samples, Vector words) const
+  DEVICE void read (int r, uint32_t (&words)[SAMPLES]) const
   {
-    const uint32_t bytes = (samples >> r & FIRST_ROW) * UINT8_MAX;
-    Vector blended = row (r);
+    with_word (bytes, [&] (auto word) {
+      const auto all = row (word, r);
 
 #pragma unroll
-    for (int p = 0; p < (int) sizeof (Word); p++) {
-      const uint32_t mask =
-          sizeof (Word) == 1 ? bytes : __byte_perm (bytes, 0, p ? 0x3322 : 0x1100);
+      for (int s = 0; s < SAMPLES; s++)
+        words[s] = all.at (s);
+    });
+  }
 
-      blended.parts[p] = (words.parts[p] & mask) | (blended.parts[p] & ~mask);
-    }
-    row (r) = blended;
+  /* From the low bytes of the words. */
+  DEVICE void paint (int r, Samples samples, const uint32_t (&words)[SAMPLES]) const
+  {
+    const uint32_t chosen = (samples >> r & FIRST_ROW) * UINT8_MAX;
+
+    with_word (bytes, [&] (auto word) {
+      auto blended = row (word, r);
+      const auto packed = blended.pack ([&] (int s) { return words[s]; });
+
+#pragma unroll
+      for (int p = 0; p < (int) sizeof word; p++) {
+        const uint32_t mask =
+            sizeof word == 1 ? chosen : __byte_perm (chosen, 0, p ? 0x3322 : 0x1100);
+
+        blended.parts[p] = (packed.parts[p] & mask) | (blended.parts[p] & ~mask);
+      }
+      row (word, r) = blended;
+    });
   }
 
   DEVICE void store () const
   {
     const Samples samples = tile.launch.pieces.composite.copies ? tile.valid : painted;
-    uint8_t *to = tile.output_row (tile.top) + tile.i * sizeof (Word);
+    uint8_t *to = tile.output_row (tile.top) + tile.i * bytes;
 
     __pipeline_wait_prior (0);
-    if (samples == ~Samples ()) {
+    with_word (bytes, [&] (auto word) {
+      if (samples == ~Samples ()) {
 #pragma unroll
-      for (int r = 0; r < ROWS; r++, to += tile.output_step)
-        row (r).stream_out (to);
-      return;
-    }
+        for (int r = 0; r < ROWS; r++, to += tile.output_step)
+          row (word, r).stream_out (to);
+        return;
+      }
 #pragma unroll 1
-    for (int r = 0; r < ROWS && samples != 0; r++, to += tile.output_step)
+      for (int r = 0; r < ROWS && samples != 0; r++, to += tile.output_step)
 #pragma unroll
-      for (int s = 0; s < SAMPLES; s++)
-        if (samples >> (ROWS * s + r) & 1)
-          ((Word *) to)[s] = row (r).at (s);
+        for (int s = 0; s < SAMPLES; s++)
+          if (samples >> (ROWS * s + r) & 1)
+            ((decltype (word) *) to)[s] = row (word, r).at (s);
+    });
   }
 };
 
@@ -99,28 +126,20 @@ class Expander
   const float4 *const column_taps;
   const int coarse;
   const unsigned pitch, signal_size;
-  unsigned places[SAMPLES]; /* of each sample's first coarse sample in the next coarse row */
-  float4 row_taps[SAMPLES], next_taps;
-  int phase;
-  float rows[SEP_SUPPORT][SIGNALS][SAMPLES] = {};
+  unsigned places[SAMPLES] = {}; /* of each sample's first coarse sample in the next coarse row */
+  float4 row_taps[SAMPLES] = {}, next_taps = {};
+  int phase = 0;
+  expand::CoarseRows<SAMPLES, SIGNALS> rows;
 
   DEVICE void advance ()
   {
 #pragma unroll
-    for (int s = 0; s < SAMPLES; s++) {
+    for (int signal = 0; signal < SIGNALS; signal++)
 #pragma unroll
-      for (int signal = 0; signal < SIGNALS; signal++) {
-        const float *near = scratch + (places[s] + signal * signal_size);
-        const float4 taps = row_taps[s];
-
-#pragma unroll
-        for (int k = 0; k < SEP_SUPPORT - 1; k++)
-          rows[k][signal][s] = rows[k + 1][signal][s];
-        rows[SEP_SUPPORT - 1][signal][s] = fmaf (
-            taps.w, near[3], fmaf (taps.z, near[2], fmaf (taps.y, near[1], taps.x * near[0])));
-      }
-      places[s] += pitch;
-    }
+      for (int s = 0; s < SAMPLES; s++)
+        rows.push (signal, s, row_taps[s], scratch + (places[s] + signal * signal_size));
+    for (unsigned &place : places)
+      place += pitch;
   }
 
 public:
@@ -129,6 +148,9 @@ public:
         column_taps ((const float4 *) (tile.launch.table + layer.y.taps)), coarse (layer.y.coarse),
         pitch (layer.pitch), signal_size (tile.plane.layout.n_channels * layer.picture_size)
   {
+    if (SIGNALS == 1 && layer.n_signals == 0)
+      return;
+
     const int row = divide_by (top, layer.y.reciprocal);
 
     phase = top - row * coarse;
@@ -149,7 +171,7 @@ public:
       advance ();
   }
 
-  /* The next row. The first signal's chain begins with `start`. */
+  /* The next row. */
   DEVICE void next (float start, float (&sums)[SIGNALS][SAMPLES])
   {
     const float4 taps = next_taps;
@@ -160,14 +182,7 @@ public:
     }
     phase++;
     next_taps = __ldg (column_taps + (phase < coarse ? phase : 0));
-#pragma unroll
-    for (int signal = 0; signal < SIGNALS; signal++)
-#pragma unroll
-      for (int s = 0; s < SAMPLES; s++)
-        sums[signal][s] = fmaf (taps.w, rows[3][signal][s],
-            fmaf (taps.z, rows[2][signal][s],
-                fmaf (taps.y, rows[1][signal][s],
-                    fmaf (taps.x, rows[0][signal][s], signal == 0 ? start : 0))));
+    rows.sum (taps, start, sums);
   }
 };
 
@@ -194,22 +209,20 @@ get_colour (const Tile &tile, int s)
 }
 
 /* For a layer with nothing to combine. No level is out of range. */
-template <typename Word>
 DEVICE void
-paint_plain (const Tile &tile, const Canvas<Word> &canvas, const SepLayer &layer, Samples samples)
+paint_plain (const Tile &tile, const Canvas &canvas, const SepLayer &layer, Samples samples)
 {
   const SepRange rows = find_rows (tile, layer);
-  const auto paint_row = [&] (int r, auto level) {
-    auto words = Words<Word, SAMPLES>::pack (level);
-
-    words.add_low_bits (tile.plane.combine.shift);
-    canvas.paint (r, samples, words);
-  };
+  const int shift = tile.plane.combine.shift;
+  uint32_t words[SAMPLES];
 
   if (layer.n_signals == 0) {
+#pragma unroll
+    for (int s = 0; s < SAMPLES; s++)
+      words[s] = get_colour (tile, s) << shift;
 #pragma unroll 1
     for (int r = rows.first; r < rows.end; r++)
-      paint_row (r, [&] (int s) { return get_colour (tile, s); });
+      canvas.paint (r, samples, words);
     return;
   }
 
@@ -220,95 +233,84 @@ paint_plain (const Tile &tile, const Canvas<Word> &canvas, const SepLayer &layer
     float raised[1][SAMPLES];
 
     expander.next (SEP_HALF, raised);
-    paint_row (r, [&] (int s) {
-      /* A sample that gets any result must not spill into its neighbour. */
-      return expand::drop_fraction (raised[0][s]) &
-          (sizeof (Word) == 1 ? ~0U : tile.plane.combine.max_level);
-    });
+#pragma unroll
+    for (int s = 0; s < SAMPLES; s++)
+      words[s] = expand::drop_fraction (raised[0][s]) << shift;
+    canvas.paint (r, samples, words);
   }
 }
 
-template <typename Word>
+/* Turns a row's input words into its output. */
 DEVICE void
-combine_row (const Tile &tile, const Canvas<Word> &canvas, int r, Samples samples,
-    const float (&levels)[SAMPLES])
+combine_row (const Tile &tile, int r, const float (&levels)[SAMPLES], uint32_t (&words)[SAMPLES])
 {
   const SepCombine &combine = tile.plane.combine;
   const SepPlane &layout = tile.plane.layout;
+  const SepMask &mask = tile.launch.cover.mask;
   const bool hard_edges = tile.launch.pieces.composite.hard_edges;
-  const auto input = canvas.row (r);
 
   if (hard_edges && sep_only_filters (&combine, &layout)) {
-    canvas.paint (r, samples, input.pack ([&] (int s) {
-      return expand::drop_fraction (fminf (levels[s], combine.max_level) + SEP_HALF)
+#pragma unroll
+    for (int s = 0; s < SAMPLES; s++)
+      words[s] = expand::drop_fraction (fminf (levels[s], combine.max_level) + SEP_HALF)
           << combine.shift;
-    }));
     return;
   }
-  canvas.paint (r, samples, input.pack ([&] (int s) {
+#pragma unroll
+  for (int s = 0; s < SAMPLES; s++) {
     const int channel = channel_of (layout, tile.i + s);
     float coverage = combine.channels >> channel & 1;
 
-    if (!hard_edges)
-      coverage *= sep_coverage (&combine, NearestSearch::get_distance (r, s),
-          sep_mask_at (&tile.launch.cover.mask, tile.x (s), layout.channels[channel].width,
-              tile.plane_row (tile.top + r), layout.height));
-    return sep_combine (&combine, channel, input.at (s), levels[s], coverage);
-  }));
+    if (!hard_edges) {
+      const float masked = !mask.data
+          ? 0
+          : sep_mask_at (&mask, unhoisted (tile.x (s)), layout.channels[channel].width,
+                tile.plane_row (tile.top + r), layout.height);
+
+      coverage *= sep_coverage (&combine, NearestSearch::get_distance (r, s), masked);
+    }
+    words[s] = sep_combine (&combine, channel, words[s], levels[s], coverage);
+  }
 }
 
-template <int SIGNALS, typename Word>
+/* One signal also serves a colour, which has none. */
+template <int SIGNALS>
 DEVICE void
-paint_filtered (
-    const Tile &tile, const Canvas<Word> &canvas, const SepLayer &layer, Samples samples)
+paint_any (const Tile &tile, const Canvas &canvas, const SepLayer &layer, Samples samples)
 {
   const SepCombine &combine = tile.plane.combine;
   const SepRange rows = find_rows (tile, layer);
-  const bool weighs = SIGNALS > 1 || layer.weights;
+  const bool filters = SIGNALS > 1 || layer.n_signals > 0;
+  const bool weighs = SIGNALS > 1 || (filters && layer.weights);
   Expander<SIGNALS> expander (tile, layer, tile.top + rows.first);
 
 #pragma unroll 1
   for (int r = rows.first; r < rows.end; r++) {
-    float sums[SIGNALS][SAMPLES], levels[SAMPLES];
+    float sums[SIGNALS][SAMPLES] = {}, levels[SAMPLES];
+    uint32_t words[SAMPLES];
 
-    expander.next (weighs ? 0 : SEP_HALF, sums);
+    canvas.read (r, words);
+    if (filters)
+      expander.next (weighs ? 0 : SEP_HALF, sums);
 #pragma unroll
     for (int s = 0; s < SAMPLES; s++)
-      levels[s] = sums[0][s] - SEP_HALF;
+      levels[s] = filters ? sums[0][s] - SEP_HALF : get_colour (tile, s);
     if (weighs)
       expand::unweigh<false> (
           sums, tile.launch.alpha_channel == 0,
           [&] (int s) -> float {
-            return combine.conceals ? get_colour (tile, s) : canvas.row (r).at (s) >> combine.shift;
+            return combine.conceals ? get_colour (tile, s) : words[s] >> combine.shift;
           },
           levels);
-    combine_row (tile, canvas, r, samples, levels);
+    combine_row (tile, r, levels, words);
+    canvas.paint (r, samples, words);
   }
 }
 
-template <typename Word>
-DEVICE void
-paint_any (const Tile &tile, const Canvas<Word> &canvas, const SepLayer &layer, Samples samples)
-{
-  const SepRange rows = find_rows (tile, layer);
-  float colours[SAMPLES];
-
-  if (layer.n_signals > 1)
-    return paint_filtered<2> (tile, canvas, layer, samples);
-  if (layer.n_signals == 1)
-    return paint_filtered<1> (tile, canvas, layer, samples);
-#pragma unroll
-  for (int s = 0; s < SAMPLES; s++)
-    colours[s] = get_colour (tile, s);
-#pragma unroll 1
-  for (int r = rows.first; r < rows.end; r++)
-    combine_row (tile, canvas, r, samples, colours);
-}
-
 /* Calls paint () for each claim that find () gives, if its group has a layer in this field. */
-template <typename Word, typename Find, typename Paint>
+template <typename Find, typename Paint>
 DEVICE void
-paint_claims (const Tile &tile, Canvas<Word> &canvas, Find find, Paint paint)
+paint_claims (const Tile &tile, Canvas &canvas, Find find, Paint paint)
 {
   allow_dependent_launch ();
   for (Claim claim; find (claim);) {
@@ -316,33 +318,31 @@ paint_claims (const Tile &tile, Canvas<Word> &canvas, Find find, Paint paint)
 
     if (claim.samples != 0 && layer.rows.end > 0) {
       canvas.begin (claim.samples);
-      paint (tile, canvas, layer, claim.samples);
+      paint (layer, claim.samples);
     }
   }
   canvas.store ();
   outlast_last_kernel ();
 }
 
-template <typename Word>
 DEVICE void
 run_plain (const SepLaunch &launch)
 {
   const Tile tile (launch, find_assignment (launch));
-  Canvas<Word> canvas (tile);
+  Canvas canvas (tile);
   HardSearch search (tile);
 
   paint_claims (
       tile, canvas, [&] (Claim &claim) { return search.find (claim); },
-      [] (auto &&...arguments) { paint_plain (arguments...); });
+      [&] (const SepLayer &layer, Samples samples) { paint_plain (tile, canvas, layer, samples); });
 }
 
-template <typename Word>
 DEVICE void
 run_any (const SepLaunch &launch)
 {
   const bool hard_edges = launch.pieces.composite.hard_edges;
   const Tile tile (launch, find_assignment (launch));
-  Canvas<Word> canvas (tile);
+  Canvas canvas (tile);
   HardSearch hard (tile);
   NearestSearch nearest (tile);
 
@@ -351,7 +351,12 @@ run_any (const SepLaunch &launch)
   paint_claims (
       tile, canvas,
       [&] (Claim &claim) { return hard_edges ? hard.find (claim) : nearest.find (claim); },
-      [] (auto &&...arguments) { paint_any (arguments...); });
+      [&] (const SepLayer &layer, Samples samples) {
+        if (layer.n_signals > 1)
+          paint_any<2> (tile, canvas, layer, samples);
+        else
+          paint_any<1> (tile, canvas, layer, samples);
+      });
 }
 
 } // namespace composite

@@ -73,6 +73,34 @@ find_sharing (const Column<SAMPLES> &column)
       : 0;
 }
 
+/* The four coarse rows around a thread, expanded to its samples. */
+template <int SAMPLES, int SIGNALS>
+class CoarseRows
+{
+  float rows[SEP_SUPPORT][SIGNALS][SAMPLES] = {};
+
+public:
+  /* Moves one sample on to the next coarse row, in which these four lie around it. */
+  DEVICE void push (int signal, int s, float4 taps, const float *near)
+  {
+#pragma unroll
+    for (int k = 0; k < SEP_SUPPORT - 1; k++)
+      rows[k][signal][s] = rows[k + 1][signal][s];
+    rows[SEP_SUPPORT - 1][signal][s] = sum_four (taps, near[0], near[1], near[2], near[3], 0);
+  }
+
+  /* A row of the frame. The first signal's chain begins with `start`. */
+  DEVICE void sum (float4 taps, float start, float (&sums)[SIGNALS][SAMPLES]) const
+  {
+#pragma unroll
+    for (int signal = 0; signal < SIGNALS; signal++)
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s++)
+        sums[signal][s] = sum_four (taps, rows[0][signal][s], rows[1][signal][s],
+            rows[2][signal][s], rows[3][signal][s], signal == 0 ? start : 0);
+  }
+};
+
 /* With SHARING the next coarse row's samples are few enough to wait in registers. */
 template <int SAMPLES, int SIGNALS, int SHARING = 0>
 class Expander
@@ -86,7 +114,7 @@ class Expander
   unsigned ahead = 0; /* what this lane asks the cache for */
   float4 row_taps[SAMPLES] = {};
   float near[SIGNALS][SAMPLES][SEP_SUPPORT] = {};
-  float rows[SEP_SUPPORT][SIGNALS][SAMPLES] = {};
+  CoarseRows<SAMPLES, SIGNALS> rows;
   float4 first_taps = {}, next_taps = {};
   int phase = 0; /* of the next row between two coarse rows */
 
@@ -100,7 +128,7 @@ class Expander
 
 #pragma unroll
         for (int k = 0; k < SEP_SUPPORT; k++)
-          near[signal][s][k] = (coarse_row + (signal * signal_size + places[leader]))[k];
+          near[signal][s][k] = (coarse_row + signal * signal_size + places[leader])[k];
       }
     }
     coarse_row += pitch;
@@ -112,19 +140,10 @@ class Expander
     if (SHARING == 0)
       load_row ();
 #pragma unroll
-    for (int signal = 0; signal < SIGNALS; signal++) {
+    for (int signal = 0; signal < SIGNALS; signal++)
 #pragma unroll
-      for (int s = 0; s < SAMPLES; s++) {
-        const float (&four)[SEP_SUPPORT] = near[signal][s];
-        const float4 taps = row_taps[s];
-
-#pragma unroll
-        for (int k = 0; k < SEP_SUPPORT - 1; k++)
-          rows[k][signal][s] = rows[k + 1][signal][s];
-        rows[SEP_SUPPORT - 1][signal][s] = fmaf (
-            taps.w, four[3], fmaf (taps.z, four[2], fmaf (taps.y, four[1], taps.x * four[0])));
-      }
-    }
+      for (int s = 0; s < SAMPLES; s++)
+        rows.push (signal, s, row_taps[s], near[signal][s]);
     if (SHARING > 0)
       load_row (); /* the pictures have a row to spare */
   }
@@ -184,7 +203,7 @@ public:
   {
     if (phase == coarse) {
       phase = 0;
-      next_taps = first_taps;
+      next_taps = SIGNALS == 1 ? first_taps : __ldg (column_taps); /* two leave no registers */
       advance ();
     }
     return coarse - phase;
@@ -195,20 +214,13 @@ public:
     next_taps = __ldg (column_taps + ++phase); /* the table has room for one more */
   }
 
-  /* The next row of the frame. The first signal's chain begins with `start`. */
+  /* The next row of the frame. */
   DEVICE void next (float start, float (&sums)[SIGNALS][SAMPLES])
   {
     const float4 taps = next_taps;
 
     skip ();
-#pragma unroll
-    for (int signal = 0; signal < SIGNALS; signal++)
-#pragma unroll
-      for (int s = 0; s < SAMPLES; s++)
-        sums[signal][s] = fmaf (taps.w, rows[3][signal][s],
-            fmaf (taps.z, rows[2][signal][s],
-                fmaf (taps.y, rows[1][signal][s],
-                    fmaf (taps.x, rows[0][signal][s], signal == 0 ? start : 0))));
+    rows.sum (taps, start, sums);
   }
 };
 

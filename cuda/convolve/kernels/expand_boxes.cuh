@@ -15,11 +15,10 @@ find_distance (const SepBox &box, const SepCombine &combine, int x_shift, int x,
   return sep_box_distance (&box, &combine, x_shift, x, y);
 }
 
-/* The squared distances of a thread's samples, which it finds for a few rows at a time. */
+/* Finds the squared distances of a thread's samples, for a few rows at a time. */
 class Boxes
 {
-  /* From a multiple of this on, they lie in one row of bins. More would spill on other GPUs. */
-  static constexpr int ROWS = __CUDA_ARCH__ == 900 ? 4 : 2;
+  static constexpr int ROWS = 4; /* from a multiple of this on, they lie in one row of bins */
 
   const Column<SAMPLES> &column;
   const SepCover &cover;
@@ -89,15 +88,6 @@ class Boxes
     }
   }
 
-  DEVICE void drop_row ()
-  {
-#pragma unroll
-    for (int r = 0; r < ROWS - 1; r++)
-#pragma unroll
-      for (int s = 0; s < SAMPLES; s++)
-        distances[r][s] = distances[r + 1][s];
-  }
-
 public:
   DEVICE explicit Boxes (const Column<SAMPLES> &work)
       : column (work), cover (work.launch.cover), combine (work.plane.combine),
@@ -113,19 +103,25 @@ public:
     }
   }
 
-  /* For row y, the one after the last. */
-  DEVICE void next (int y, int (&distance)[SAMPLES])
+  /* Lists them for all rows of the column. Returns whether a box is near any of the warp's. */
+  DEVICE bool measure (int4 *list)
   {
-    if (y % ROWS == 0 || y == column.top) {
-      search (y & -ROWS, y);
+    int least = combine.ramp_end;
+
 #pragma unroll 1
-      for (int r = 0; r < y % ROWS; r++)
-        drop_row ();
-    }
+    for (int top = column.top & -ROWS; top < column.bottom; top += ROWS) {
+      search (top, max (top, column.top));
 #pragma unroll
-    for (int s = 0; s < SAMPLES; s++)
-      distance[s] = distances[0][s];
-    drop_row ();
+      for (int r = 0; r < ROWS; r++) {
+        const int (&row)[SAMPLES] = distances[r];
+
+        if (top + r >= column.top && top + r < column.bottom)
+          list[(top + r - column.top) * SEP_EXPAND_THREADS] = { row[0], row[1], row[2], row[3] };
+        for (int distance : row)
+          least = min (least, distance);
+      }
+    }
+    return __any_sync (ALL_LANES, least < combine.ramp_end);
   }
 };
 

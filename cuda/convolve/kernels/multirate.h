@@ -16,6 +16,7 @@
 #define SEP_REDUCE_BLOCKS 4 /* on a multiprocessor at once */
 #define SEP_REDUCE_WEIGHTED_BLOCKS 2 /* whose threads hold the sums of two signals */
 #define SEP_REDUCE_SAMPLES 8 /* of one thread */
+#define SEP_REDUCE_BATCH SEP_MAX_FINE /* with weights, twice so many rows wait in shared memory */
 #define SEP_REDUCE_WINDOW (SEP_REDUCE_THREADS * SEP_REDUCE_SAMPLES)
 /* What a window leaves free under the borders that mirror or wrap, since the samples that stand in
  * for a stretch are not aligned as it is, and the grids of packed 4:2:2 drift apart. */
@@ -162,13 +163,9 @@ sep_smooth_slides (const SepSmoothPiece *piece)
       piece->y.count <= SEP_SMOOTH_MAX_SLIDING;
 }
 
-/* The sliding code comes for a few numbers of taps, and pads others with zeros. */
+/* The sliding code can stop after every fourth tap, and pads the list with zeros. */
 SEP_CONSTEXPR int
 sep_smooth_padded_taps (int count)
 {
-  return count <= 15 ? 15
-      : count <= 19  ? 19
-      : count <= 23  ? 23
-      : count <= 31  ? 31
-                     : SEP_SMOOTH_MAX_SLIDING;
+  return count | 3;
 }

@@ -67,6 +67,17 @@ with_fine (int fine, Body body)
     body (Constant<1> ());
 }
 
+/* Calls body () with a word of so many bytes. */
+template <typename Body>
+DEVICE void
+with_word (int bytes, Body body)
+{
+  if (bytes == 1)
+    body (uint8_t ());
+  else
+    body (uint16_t ());
+}
+
 /* By a sep_reciprocal (). Value times divisor is under 2^31. */
 DEVICE int
 divide_by (int value, unsigned reciprocal)
@@ -129,6 +140,14 @@ struct alignas (COUNT * sizeof (Word)) Words {
     Words words;
 
     memcpy (&words, &loaded, sizeof words);
+    return words;
+  }
+
+  static DEVICE Words load (const void *from)
+  {
+    Words words;
+
+    memcpy (&words, __builtin_assume_aligned (from, sizeof words), sizeof words);
     return words;
   }
 

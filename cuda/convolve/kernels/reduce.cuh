@@ -4,7 +4,6 @@
  * left for the block to reduce across, through shared memory. */
 #pragma once
 
-#include "cuda/convolve/kernels/mask.cuh"
 #include "cuda/convolve/kernels/pieces.cuh"
 
 namespace reduce
@@ -13,14 +12,6 @@ namespace reduce
 constexpr int SAMPLES = SEP_REDUCE_SAMPLES;
 constexpr int WINDOW = SEP_REDUCE_WINDOW;
 constexpr int LEAD = SEP_SUPPORT - 1;
-
-/* Packed alpha alone and a mask alone have fast paths. */
-enum class Weights {
-  NONE,
-  OWN_ALPHA,
-  MASK,
-  ANY
-};
 
 /* For the second pass each channel's samples lie apart, in groups of SAMPLES that are GROUP_PITCH
  * words from each other. A thread then reads whole vectors, and misses its neighbours' banks. */
@@ -32,7 +23,9 @@ struct Shared {
   /* At a border: the sums as the threads made them and then each channel's black, and which of
    * those stands in for each sample of the window. */
   alignas (16) float sums[WINDOW + SEP_MAX_CHANNELS];
-  Words<uint16_t, SAMPLES> stand_ins[SEP_REDUCE_THREADS];
+  alignas (16) uint16_t stand_ins[SEP_REDUCE_THREADS][SAMPLES];
+  /* Each thread's words of a row beyond a black border. */
+  alignas (16) uint8_t blacks[SEP_REDUCE_THREADS][SAMPLES * sizeof (uint16_t)];
   int first_source;
 };
 
@@ -126,14 +119,15 @@ note_stand_ins (const Strip &strip, Shared &shared, int first_source)
 {
   const SepPlane &layout = strip.plane.layout;
 
-  shared.stand_ins[threadIdx.x] = Words<uint16_t, SAMPLES>::pack ([&] (int s) {
+#pragma unroll 1
+  for (int s = 0; s < SAMPLES; s++) {
     const int source = find_stand_in (strip, s);
 
-    if (source < 0)
-      return WINDOW + channel_of (layout, strip.first + strip.needed (s));
-    return source - first_source +
-        (source < first_source ? sep_round_up (layout.row_samples, SAMPLES) : 0);
-  });
+    shared.stand_ins[threadIdx.x][s] = source < 0
+        ? WINDOW + channel_of (layout, strip.first + strip.needed (s))
+        : source - first_source +
+            (source < first_source ? sep_round_up (layout.row_samples, SAMPLES) : 0);
+  }
 }
 
 /* Beyond a black border, a column is black all the way down, or has no weight. */
@@ -172,7 +166,7 @@ class RowReducer
 
   DEVICE void take_stand_ins (float (&sums)[SAMPLES]) const
   {
-    const Words<uint16_t, SAMPLES> stand_ins = shared.stand_ins[threadIdx.x];
+    const auto stand_ins = Words<uint16_t, SAMPLES>::load (shared.stand_ins[threadIdx.x]);
 
 #pragma unroll
     for (int s = 0; s < SAMPLES; s += 4)
@@ -312,17 +306,14 @@ add_row (Sums &sums, bool first, const float (&taps)[SEP_SUPPORT], const float (
       sums[k][s] = fmaf (taps[k], values[s], !first ? sums[k][s] : k > 0 ? sums[k - 1][s] : 0);
 }
 
-template <typename Word>
 struct RowReader {
-  using Vector = Words<Word, SAMPLES>;
-
   const Strip &strip;
   const int i;
   const uint8_t *const column;
   const int step, height;
 
   DEVICE RowReader (const Strip &work, int first_sample)
-      : strip (work), i (first_sample), column (work.input + i * sizeof (Word)),
+      : strip (work), i (first_sample), column (work.input + i * work.launch.sample_bytes),
         step (work.input_step), height (work.field_height)
   {
   }
@@ -332,22 +323,17 @@ struct RowReader {
     return column + (uint64_t) (unsigned) y * (unsigned) step;
   }
 
-  DEVICE Vector read (int y) const
-  {
-    return Vector::stream_in (address (y));
-  }
-
   /* Starts to copy ROWS rows into the thread's column of shared memory. Black has no weight, so any
    * row stands in for it. */
-  template <int ROWS>
-  DEVICE void fetch (int top, Vector (&rows)[ROWS][SEP_REDUCE_THREADS]) const
+  template <int ROWS, typename Vector>
+  DEVICE void fetch (int top, Vector *rows) const
   {
     const int lane_row = max (strip.source_row (top + lane_index () % ROWS), 0);
 
 #pragma unroll
     for (int r = 0; r < ROWS; r++)
-      __pipeline_memcpy_async (
-          &rows[r][threadIdx.x], address (__shfl_sync (ALL_LANES, lane_row, r)), sizeof (Vector));
+      __pipeline_memcpy_async (rows + r * SEP_REDUCE_THREADS,
+          address (__shfl_sync (ALL_LANES, lane_row, r)), sizeof (Vector));
   }
 
   /* Asks the cache for the warp's part of 16 rows. Each lane takes one line of one of them. */
@@ -357,29 +343,31 @@ struct RowReader {
         (ptrdiff_t) sep_clamp (top + lane_index () % (SEP_WARP_SIZE / 2), 0, height - 1) * step);
   }
 
-  DEVICE Vector black () const
+  template <typename Word>
+  DEVICE void note_black (Shared &shared) const
   {
     const SepPlane &layout = strip.plane.layout;
 
-    return Vector::pack ([&] (int s) {
-      return strip.piece.weights
+#pragma unroll 1
+    for (int s = 0; s < SAMPLES && strip.launch.border == SEP_BORDER_BLACK; s++) {
+      const Word word = strip.piece.weights
           ? 0
           : layout.channels[channel_of (layout, i + s)].black << strip.plane.combine.shift;
-    });
+
+      ((Word *) shared.blacks[threadIdx.x])[s] = word;
+    }
   }
 
-  template <int ROWS>
-  DEVICE void read (int top, Vector (&rows)[ROWS]) const
+  template <typename Vector, int ROWS>
+  DEVICE void read (int top, const Shared &shared, Vector (&rows)[ROWS]) const
   {
     if (top >= 0 && top + ROWS <= height) {
 #pragma unroll
       for (int r = 0; r < ROWS; r++)
-        rows[r] = read (top + r);
+        rows[r] = Vector::stream_in (address (top + r));
       return;
     }
 
-    const bool is_black = strip.launch.border == SEP_BORDER_BLACK;
-    const Vector beyond = is_black ? black () : Vector{};
     /* Each lane looks up one row, which may take a division. */
     const int lane_row = strip.source_row (top + lane_index () % ROWS);
 
@@ -387,9 +375,8 @@ struct RowReader {
     for (int r = 0; r < ROWS; r++) {
       const int row = __shfl_sync (ALL_LANES, lane_row, r);
 
-      rows[r] = beyond;
-      if (row >= 0)
-        rows[r] = read (row);
+      rows[r] =
+          row < 0 ? Vector::load (shared.blacks[threadIdx.x]) : Vector::stream_in (address (row));
     }
   }
 };
@@ -418,7 +405,7 @@ convert (Words<Word, SAMPLES> words, int shift, bool alpha_first, float (&values
  * while these are summed. */
 template <typename Word, bool OWN_ALPHA, int FINE>
 DEVICE void
-walk_levels (const Strip &strip, const RowReader<Word> &reader, RowReducer &reducer)
+walk_levels (const Strip &strip, const Shared &shared, const RowReader &reader, RowReducer &reducer)
 {
   const int shift = strip.plane.combine.shift;
   const bool alpha_first = strip.launch.alpha_channel == 0;
@@ -426,7 +413,7 @@ walk_levels (const Strip &strip, const RowReader<Word> &reader, RowReducer &redu
   Words<Word, SAMPLES> next[FINE];
   Sums sums = {};
 
-  reader.read ((reduced.first - LEAD) * FINE, next);
+  reader.read ((reduced.first - LEAD) * FINE, shared, next);
 
 #pragma unroll 1
   for (int j = reduced.first - LEAD; j < reduced.end; j++) {
@@ -436,7 +423,7 @@ walk_levels (const Strip &strip, const RowReader<Word> &reader, RowReducer &redu
     for (int p = 0; p < FINE; p++)
       rows[p] = next[p];
     if (j + 1 < reduced.end)
-      reader.read ((j + 1) * FINE, next);
+      reader.read ((j + 1) * FINE, shared, next);
 
     const auto add_rows = [&] (auto low, auto high) {
 #pragma unroll
@@ -464,112 +451,17 @@ walk_levels (const Strip &strip, const RowReader<Word> &reader, RowReducer &redu
   }
 }
 
-__device__ __noinline__ static float
-find_any_weight (const SepLaunch &launch, const SepReducePiece &piece, int i, int y)
-{
-  const Field field (launch, piece.plane, piece.field);
-  const auto memory = [&] (const SepLaunchPlane &plane, int sample, int row) {
-    return load_word (launch.sample_bytes, plane.input + (ptrdiff_t) row * plane.input_stride, sample);
-  };
-
-  return find_weight (field, piece.weights, memory, channel_of (field.plane.layout, i), i, y);
-}
-
-/* For weights from elsewhere, which it reduces beside the levels. The lanes look up the next 32
- * rows together. The rows between two of the mask's then take a loop without a branch. */
-template <typename Word, bool MASK_ALONE>
+/* Sets the block up for walk (), which must wait for the input. */
+template <typename Walk>
 DEVICE void
-walk_weights (const Strip &strip, const RowReader<Word> &reader, RowReducer &reducer)
-{
-  using Vector = Words<Word, SAMPLES>;
-  constexpr unsigned BATCH = SEP_MAX_FINE;
-  __shared__ Vector batches[2][BATCH][SEP_REDUCE_THREADS];
-  const SepPlane &layout = strip.plane.layout;
-  const int fine = strip.piece.fine_y;
-  const int shift = strip.plane.combine.shift;
-  const int top = (strip.rows.first - LEAD) * fine;
-  const int n_rows = strip.rows.end * fine - top;
-  const auto sample = [&] (int s) { return min (reader.i + s, layout.row_samples - 1); };
-  MaskColumns<SAMPLES> mask (strip.launch.cover.mask);
-  MaskRows rows;
-  int lane_row = 0;
-  Sums level_sums = {}, weight_sums = {};
-
-  const auto add = [&] (int r, Vector words, float whole) {
-    const float (&taps)[SEP_SUPPORT] = strip.launch.pieces.reduce_taps[0][fine + (r & (fine - 1))];
-    const float fraction = rows.fraction (r);
-    const int row = MASK_ALONE ? 0 : __shfl_sync (ALL_LANES, lane_row, r);
-    float levels[SAMPLES], weights[SAMPLES];
-
-    words.drop_low_bits (shift);
-#pragma unroll
-    for (int s = 0; s < SAMPLES; s++) {
-      weights[s] = MASK_ALONE ? fmaf (-whole, mask.at (s, fraction), whole)
-          : row < 0           ? 0
-                              : find_any_weight (strip.launch, strip.piece, sample (s), row);
-      levels[s] = weights[s] * words.level (s);
-    }
-    add_row (level_sums, false, taps, levels);
-    add_row (weight_sums, false, taps, weights);
-  };
-
-  reader.fetch (top, batches[0]);
-  __pipeline_commit ();
-#pragma unroll
-  for (int s = 0; MASK_ALONE && s < SAMPLES; s++) {
-    const SepChannel &channel = layout.channels[channel_of (layout, sample (s))];
-
-    mask.place (s, column_of (sample (s), channel.step), channel.width);
-  }
-#pragma unroll 1
-  for (int r = 0; r < n_rows;) {
-    if (r % SEP_WARP_SIZE == 0) {
-      lane_row = strip.source_row (top + r + lane_index ());
-      if (MASK_ALONE)
-        rows.look_up (
-            strip.launch.cover.mask, lane_row < 0 ? -1 : strip.plane_row (lane_row), layout.height);
-    }
-    if (r % BATCH == 0) {
-      if (r + BATCH < n_rows)
-        reader.fetch (top + r + BATCH, batches[(r / BATCH + 1) % 2]);
-      __pipeline_commit ();
-      __pipeline_wait_prior (1);
-    }
-
-    shift_sums (level_sums);
-    shift_sums (weight_sums);
-
-#pragma unroll 1
-    for (const int interval_end = r + fine; r < interval_end;) {
-      const int index = rows.index (r);
-      const int end = min (r + rows.count_alike (r), interval_end);
-
-      if (MASK_ALONE && index >= 0)
-        mask.move_to (index);
-#pragma unroll 1
-      for (const Vector *words = &batches[r / BATCH % 2][r % BATCH][threadIdx.x]; r < end;
-           r++, words += SEP_REDUCE_THREADS)
-        add (r, *words, index >= 0);
-    }
-    if (r > LEAD * fine) {
-      reducer.reduce (level_sums[LEAD]);
-      if (strip.piece.n_signals > 1)
-        reducer.reduce (weight_sums[LEAD], layout.n_channels * strip.piece.to.size);
-      reducer.next_row ();
-    }
-  }
-}
-
-template <typename Word, Weights WEIGHTS>
-DEVICE void
-run (const SepLaunch &launch)
+run (const SepLaunch &launch, Walk walk)
 {
   __shared__ Shared shared;
   const Assignment assigned = find_assignment (launch);
   const Strip strip (launch, launch.pieces.reduce[assigned.piece], assigned.block);
   const int last = (strip.first + strip.length - 1) & -SAMPLES;
   const int first_source = strip.at_border ? find_first_source (strip, shared) : 0;
-  const RowReader<Word> reader (strip,
+  const RowReader reader (strip,
       strip.at_border ? (first_source + threadIdx.x * SAMPLES) %
               sep_round_up (strip.plane.layout.row_samples, SAMPLES)
                       : min (strip.start + (int) threadIdx.x * SAMPLES, last));
@@ -582,14 +474,22 @@ run (const SepLaunch &launch)
 
   RowReducer reducer (strip, shared);
 
-  wait_for_input (launch);
-  if constexpr (WEIGHTS == Weights::MASK || WEIGHTS == Weights::ANY)
-    walk_weights<Word, WEIGHTS == Weights::MASK> (strip, reader, reducer);
-  else
-    with_fine (strip.piece.fine_y, [&] (auto fine) {
-      walk_levels<Word, WEIGHTS == Weights::OWN_ALPHA, fine.value> (strip, reader, reducer);
-    });
+  walk (strip, shared, reader, reducer);
   outlast_last_kernel ();
+}
+
+template <typename Word, bool OWN_ALPHA>
+DEVICE void
+run_levels (const SepLaunch &launch)
+{
+  run (launch,
+      [&] (const Strip &strip, Shared &shared, const RowReader &reader, RowReducer &reducer) {
+        reader.note_black<Word> (shared);
+        wait_for_input (launch);
+        with_fine (strip.piece.fine_y, [&] (auto fine) {
+          walk_levels<Word, OWN_ALPHA, fine.value> (strip, shared, reader, reducer);
+        });
+      });
 }
 
 } // namespace reduce

@@ -78,62 +78,64 @@ at_row (const float *column, unsigned row, unsigned pitch)
       const float *) ((const char *) column + (uint64_t) row * (unsigned) (pitch * sizeof (float)));
 }
 
-/* Calls body () with the padded count as a constant, unless there are no taps. */
-template <typename Body>
+/* RUN outputs of one group of taps. load (i) gives the four values from i on. */
+template <typename Load>
 DEVICE void
-with_padded_taps (int count, Body body)
+slide_group (const float *taps, int padded, Load load, float (&sums)[RUN])
 {
-  const auto run = [&] (auto padded) {
-    if (count > 0 && sep_smooth_padded_taps (count) == padded.value)
-      body (padded);
-  };
-
-  run (Constant<sep_smooth_padded_taps (1)> ());
-  run (Constant<sep_smooth_padded_taps (19)> ());
-  run (Constant<sep_smooth_padded_taps (23)> ());
-  run (Constant<sep_smooth_padded_taps (31)> ());
-  run (Constant<SEP_SMOOTH_MAX_SLIDING> ());
-}
-
-template <int COUNT, int LENGTH>
-DEVICE void
-slide_taps (const float *all_taps, const float (&values)[LENGTH], float (&sums)[RUN])
-{
-  float later[RUN] = {}; /* the second group */
+  float values[SEP_GROUP_TAPS + RUN];
+  float4 four;
 
 #pragma unroll
-  for (int first = 0; first < COUNT; first += 4) {
-    const float4 four = *(const float4 *) (all_taps + first);
-    const float taps[] = { four.x, four.y, four.z, four.w };
-
-#pragma unroll
-    for (int t = first; t < first + 4 && t < COUNT; t++) {
-#pragma unroll
-      for (int r = 0; r < RUN; r++) {
-        float &sum = t < SEP_GROUP_TAPS ? sums[r] : later[r];
-
-        sum = fmaf (taps[t - first], values[t + r], t == 0 ? 0 : sum);
-      }
-    }
+  for (int i = 0; i < SEP_GROUP_TAPS + RUN && (i <= RUN || i < padded + RUN - 1); i += 4) {
+    four = load (i);
+    memcpy (values + i, &four, sizeof four);
   }
 #pragma unroll
-  for (int r = 0; COUNT > SEP_GROUP_TAPS && r < RUN; r++)
-    sums[r] += later[r];
+  for (int t = 0; t < SEP_GROUP_TAPS; t++) {
+    if (t == sep_smooth_padded_taps (t) && t == padded)
+      return;
+    if (t % 4 == 0)
+      four = *(const float4 *) (taps + t);
+
+    const float tap = t % 4 == 0 ? four.x : t % 4 == 1 ? four.y : t % 4 == 2 ? four.z : four.w;
+
+#pragma unroll
+    for (int r = 0; r < RUN; r++)
+      sums[r] = fmaf (tap, values[t + r], t == 0 ? 0 : sums[r]);
+  }
+}
+
+template <typename Load>
+DEVICE void
+slide_taps (const float *taps, int count, Load load, float (&sums)[RUN])
+{
+  const int padded = sep_smooth_padded_taps (count);
+
+#pragma unroll 1
+  for (int first = 0; first < padded; first += SEP_GROUP_TAPS) {
+    float group[RUN];
+
+    slide_group (
+        taps + first, padded - first, [&] (int i) { return load (first + i); }, group);
+#pragma unroll
+    for (int r = 0; r < RUN; r++)
+      sums[r] += group[r];
+  }
 }
 
 DEVICE void
 slide (const Tile &tile, Shared &shared)
 {
   const SepSmoothPiece &piece = tile.piece;
-  const int row = threadIdx.x % RUN;
-  const int first = threadIdx.x / RUN * RUN;
   const int top = first_input (piece.y, tile.top);
   const int last_row = sep_range_length (piece.y.known) - 1;
   const int pitch = piece.from.pitch;
   const float *column = tile.from +
       sep_clamp (
           first_input (piece.x, tile.left) + threadIdx.x, 0, sep_range_length (piece.x.known) - 1);
-  float sums[RUN] = {};
+  const auto at = [&] (int r) { return *at_row (column, max (min (top + r, last_row), 0), pitch); };
+  float down[RUN] = {}, sums[RUN] = {};
   const SepSmoothAxis &axis = threadIdx.x < THREADS / 2 ? piece.x : piece.y;
   const int tap = threadIdx.x % (THREADS / 2);
 
@@ -141,33 +143,21 @@ slide (const Tile &tile, Shared &shared)
     shared.taps[threadIdx.x / (THREADS / 2)][tap] = tap < axis.count ? tile.taps (axis)[tap] : 0;
   __syncthreads ();
   wait_for_input (tile.launch);
-  with_padded_taps (piece.y.count, [&] (auto count) {
-    float values[count.value + RUN - 1];
-
-#pragma unroll
-    for (int r = 0; r < count.value + RUN - 1; r++)
-      values[r] = *at_row (column, max (min (top + r, last_row), 0), pitch);
-    slide_taps<count.value> (shared.taps[1], values, sums);
-  });
+  slide_taps (
+      shared.taps[1], piece.y.count,
+      [&] (int r) { return make_float4 (at (r), at (r + 1), at (r + 2), at (r + 3)); }, down);
 #pragma unroll
   for (int r = 0; r < RUN; r++)
-    shared.rows[r][threadIdx.x] = sums[r];
+    shared.rows[r][threadIdx.x] = down[r];
   __syncthreads ();
 
-  with_padded_taps (first < tile.width ? piece.x.count : 0, [&] (auto count) {
-    float values[sep_round_up (count.value + RUN - 1, 4)];
+  const int row = threadIdx.x % RUN;
+  const int first = threadIdx.x / RUN * RUN;
 
-#pragma unroll
-    for (int i = 0; i < count.value + RUN - 1; i += 4) {
-      const float4 four = *(const float4 *) &shared.rows[row][first + i];
-
-      values[i] = four.x;
-      values[i + 1] = four.y;
-      values[i + 2] = four.z;
-      values[i + 3] = four.w;
-    }
-    slide_taps<count.value> (shared.taps[0], values, sums);
-  });
+  if (first < tile.width)
+    slide_taps (
+        shared.taps[0], piece.x.count,
+        [&] (int i) { return *(const float4 *) &shared.rows[row][first + i]; }, sums);
 
   /* Through shared memory once more, so that a warp stores whole lines. */
   __syncthreads ();

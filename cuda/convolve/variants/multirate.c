@@ -18,7 +18,7 @@ extern const unsigned long long sep_cuda_multirate_image[];
  * rate takes as long as so many rows of the frame. */
 #define REDUCE_OVERHEAD_ROWS 16
 #define EXPAND_OVERHEAD_ROWS 8
-/* A block that combines holds its input in shared memory. */
+/* A block that combines holds its input, and its distances from any boxes, in shared memory. */
 #define MAX_COMBINE_BYTES (32 << 10)
 /* Around boxes, blocks wait for their searches. */
 #define BOXED_WAVES 2
@@ -26,20 +26,20 @@ extern const unsigned long long sep_cuda_multirate_image[];
 /* Summed over a piece's pictures. */
 #define MAX_DEPENDENT_TAPS 400
 
-/* Those before SMOOTH come in pairs, for bytes and for 16-bit words. */
 enum {
   NO_KERNEL = -1,
-  REDUCE_PLAIN = 0,
-  REDUCE_OWN_ALPHA = 2,
-  REDUCE_MASK = 4,
-  REDUCE_ANY = 6,
-  EXPAND_PLAIN = 8,
-  EXPAND_OWN_ALPHA = 10,
-  EXPAND_COMBINED = 12,
-  EXPAND_WEIGHTED = 14,
-  COMPOSITE_PLAIN = 16,
-  COMPOSITE_ANY = 18,
-  SMOOTH = 20,
+  REDUCE_PLAIN,
+  REDUCE_PLAIN_16,
+  REDUCE_OWN_ALPHA,
+  REDUCE_WEIGHTED,
+  EXPAND_PLAIN,
+  EXPAND_PLAIN_16,
+  EXPAND_OWN_ALPHA,
+  EXPAND_COMBINED,
+  EXPAND_WEIGHTED,
+  COMPOSITE_PLAIN,
+  COMPOSITE_ANY,
+  SMOOTH,
   REDUCE_BYTES,
   EXPAND_BYTES,
 };
@@ -112,10 +112,6 @@ static gboolean
 flush (SepRunner *runner, int kernel, GError **error)
 {
   State *state = runner->state;
-
-  if (kernel != SMOOTH)
-    kernel += runner->work->layout->sample_bytes - 1;
-
   const gboolean launched = state->launch.n_patches == 0 ||
       queue (runner, kernel, state->blocks, state->shared_bytes, &state->launch, error);
 
@@ -138,10 +134,9 @@ add_piece (SepRunner *runner, int kernel, int blocks, int shared_bytes, GError *
 
 /* How many blocks the GPU runs at once, with up to `most` on a multiprocessor. 0 on failure. */
 static int
-count_wave (SepRunner *runner, int kernel, int most, GError **error)
+count_wave (SepRunner *runner, int kernel, int shared_bytes, int most, GError **error)
 {
-  const int resident =
-      sep_runner_count_resident (runner, kernel + runner->work->layout->sample_bytes - 1, 0, error);
+  const int resident = sep_runner_count_resident (runner, kernel, shared_bytes, error);
 
   return runner->work->context->n_multiprocessors * MIN (resident, most);
 }
@@ -152,11 +147,11 @@ choose_reduce_kernel (const SepWork *work, const SepReducePiece *piece)
   if (sep_range_length (piece->rows) == 0)
     return NO_KERNEL;
   if (!piece->weights)
-    return REDUCE_PLAIN;
+    return work->layout->sample_bytes == 1 ? REDUCE_PLAIN : REDUCE_PLAIN_16;
   if (work->layout->sample_bytes == 1 &&
       sep_weights_are_own_alpha (piece->weights, &work->layout->planes[piece->plane]))
     return REDUCE_OWN_ALPHA;
-  return piece->weights == SEP_WEIGHTS_COVER && !work->cover.bins ? REDUCE_MASK : REDUCE_ANY;
+  return REDUCE_WEIGHTED;
 }
 
 static void
@@ -228,7 +223,10 @@ reduce (SepRunner *runner, int kernel, GError **error)
 {
   State *state = runner->state;
   const SepPlan *plan = runner->work->plan;
-  const int most = kernel < REDUCE_MASK ? SEP_REDUCE_BLOCKS : SEP_REDUCE_WEIGHTED_BLOCKS;
+  const int most = kernel < REDUCE_WEIGHTED ? SEP_REDUCE_BLOCKS : SEP_REDUCE_WEIGHTED_BLOCKS;
+  const int shared_bytes = kernel < REDUCE_WEIGHTED
+      ? 0
+      : 2 * SEP_REDUCE_BATCH * SEP_REDUCE_WINDOW * runner->work->layout->sample_bytes;
   int rows = 0;
 
   for (guint i = 0; i < state->lists.reduce->len; i++) {
@@ -238,7 +236,7 @@ reduce (SepRunner *runner, int kernel, GError **error)
     if (choose_reduce_kernel (runner->work, piece) != kernel)
       continue;
     if (rows == 0) {
-      const int wave = count_wave (runner, kernel, most, error);
+      const int wave = count_wave (runner, kernel, shared_bytes, most, error);
 
       if (wave == 0)
         return FALSE;
@@ -251,7 +249,7 @@ reduce (SepRunner *runner, int kernel, GError **error)
     const int blocks = cut_reduce_segments (piece, rows);
 
     state->launch.pieces.reduce[state->launch.n_patches] = *piece;
-    if (!add_piece (runner, kernel, blocks, 0, error))
+    if (!add_piece (runner, kernel, blocks, shared_bytes, error))
       return FALSE;
   }
   return flush (runner, kernel, error);
@@ -261,7 +259,7 @@ static gboolean
 reduce_bytes (SepRunner *runner, GError **error)
 {
   State *state = runner->state;
-  const int wave = count_wave (runner, REDUCE_BYTES, SEP_BYTES_REDUCE_BLOCKS, error);
+  const int wave = count_wave (runner, REDUCE_BYTES, 0, SEP_BYTES_REDUCE_BLOCKS, error);
   SepByteReductions launch = { .follows_pass = state->launch.pieces.follows_pass };
 
   if (wave == 0)
@@ -282,7 +280,7 @@ reduce_all (SepRunner *runner, GError **error)
     return reduce_bytes (runner, error);
   for (guint i = 0; i < lists->reduce->len; i++)
     cut_reduce_strips (runner->work, &g_array_index (lists->reduce, SepReducePiece, i));
-  for (int kernel = REDUCE_PLAIN; ok && kernel <= REDUCE_ANY; kernel += 2)
+  for (int kernel = REDUCE_PLAIN; ok && kernel <= REDUCE_WEIGHTED; kernel++)
     ok = reduce (runner, kernel, error);
   return ok;
 }
@@ -338,7 +336,7 @@ choose_expand_kernel (const SepWork *work, const SepExpandPiece *piece)
   if (!work->plan->combine[piece->plane].plain || piece->n_signals == 0)
     return EXPAND_COMBINED;
   if (!piece->weights)
-    return EXPAND_PLAIN;
+    return work->layout->sample_bytes == 1 ? EXPAND_PLAIN : EXPAND_PLAIN_16;
   return work->layout->sample_bytes == 1 ? EXPAND_OWN_ALPHA : EXPAND_COMBINED;
 }
 
@@ -356,7 +354,8 @@ expand (SepRunner *runner, int kernel, GError **error)
   const GArray *pieces = state->lists.expand;
   const gboolean plain = kernel < EXPAND_COMBINED;
   const int width = SEP_EXPAND_THREADS * (plain ? SEP_EXPAND_PLAIN_SAMPLES : SEP_EXPAND_SAMPLES);
-  const int row_bytes = plain ? 0 : width * runner->work->layout->sample_bytes;
+  const int distance_bytes = runner->work->cover.bins ? sizeof (int) : 0;
+  const int row_bytes = plain ? 0 : width * (runner->work->layout->sample_bytes + distance_bytes);
   double strip_rows = 0;
   int strips = 0;
 
@@ -372,7 +371,7 @@ expand (SepRunner *runner, int kernel, GError **error)
   if (strips == 0)
     return TRUE;
 
-  const int wanted = count_wave (runner, kernel, EXPAND_BLOCKS, error) *
+  const int wanted = count_wave (runner, kernel, 0, EXPAND_BLOCKS, error) *
       (runner->work->cover.bins ? BOXED_WAVES : 1);
 
   if (wanted == 0)
@@ -491,7 +490,7 @@ run (SepRunner *runner, int top, int bottom, GError **error)
   if (runner->work->plan->combine[0].divided)
     return ok && composite (runner, (SepRange){ top, bottom }, error);
   state->launch.pieces.follows_pass = TRUE;
-  for (int kernel = EXPAND_PLAIN; ok && kernel <= EXPAND_WEIGHTED; kernel += 2)
+  for (int kernel = EXPAND_PLAIN; ok && kernel <= EXPAND_WEIGHTED; kernel++)
     ok = expand (runner, kernel, error);
   return ok;
 }
@@ -507,23 +506,16 @@ const SepVariant sep_variant_multirate = {
   .image = sep_cuda_multirate_image,
   .kernels = {
     [REDUCE_PLAIN] = { "sep_reduce_plain_8", SEP_REDUCE_THREADS },
-    { "sep_reduce_plain_16", SEP_REDUCE_THREADS },
+    [REDUCE_PLAIN_16] = { "sep_reduce_plain_16", SEP_REDUCE_THREADS },
     [REDUCE_OWN_ALPHA] = { "sep_reduce_own_alpha_8", SEP_REDUCE_THREADS },
-    [REDUCE_MASK] = { "sep_reduce_mask_8", SEP_REDUCE_THREADS },
-    { "sep_reduce_mask_16", SEP_REDUCE_THREADS },
-    [REDUCE_ANY] = { "sep_reduce_any_8", SEP_REDUCE_THREADS },
-    { "sep_reduce_any_16", SEP_REDUCE_THREADS },
+    [REDUCE_WEIGHTED] = { "sep_reduce_weighted", SEP_REDUCE_THREADS },
     [EXPAND_PLAIN] = { "sep_expand_plain_8", SEP_EXPAND_THREADS },
-    { "sep_expand_plain_16", SEP_EXPAND_THREADS },
+    [EXPAND_PLAIN_16] = { "sep_expand_plain_16", SEP_EXPAND_THREADS },
     [EXPAND_OWN_ALPHA] = { "sep_expand_own_alpha_8", SEP_EXPAND_THREADS },
-    [EXPAND_COMBINED] = { "sep_expand_combined_8", SEP_EXPAND_THREADS },
-    { "sep_expand_combined_16", SEP_EXPAND_THREADS },
-    [EXPAND_WEIGHTED] = { "sep_expand_weighted_8", SEP_EXPAND_THREADS },
-    { "sep_expand_weighted_16", SEP_EXPAND_THREADS },
-    [COMPOSITE_PLAIN] = { "sep_composite_plain_8", SEP_EXPAND_THREADS },
-    { "sep_composite_plain_16", SEP_EXPAND_THREADS },
-    [COMPOSITE_ANY] = { "sep_composite_any_8", SEP_EXPAND_THREADS },
-    { "sep_composite_any_16", SEP_EXPAND_THREADS },
+    [EXPAND_COMBINED] = { "sep_expand_combined", SEP_EXPAND_THREADS },
+    [EXPAND_WEIGHTED] = { "sep_expand_weighted", SEP_EXPAND_THREADS },
+    [COMPOSITE_PLAIN] = { "sep_composite_plain", SEP_EXPAND_THREADS },
+    [COMPOSITE_ANY] = { "sep_composite_any", SEP_EXPAND_THREADS },
     [SMOOTH] = { "sep_smooth", SEP_SMOOTH_THREADS },
     [REDUCE_BYTES] = { "sep_reduce_bytes", SEP_BYTES_THREADS },
     [EXPAND_BYTES] = { "sep_expand_bytes", SEP_BYTES_THREADS },
