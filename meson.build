@@ -22,7 +22,7 @@ add_project_arguments(
 # In full, debugging information would add half to the plugin's size. Line numbers are enough for a
 # backtrace; --buildtype=debug or -Dc_args=-g2 adds the variables.
 if get_option('buildtype') == 'debugoptimized' and get_option('debug')
-  add_project_arguments(cc.get_supported_arguments('-g1'), language: 'c')
+  add_project_arguments(cc.get_supported_arguments('-g1', '-gno-column-info'), language: 'c')
 endif
 add_project_link_arguments(cc.get_supported_link_arguments('-gz'), language: 'c')
 

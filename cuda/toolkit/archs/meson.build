@@ -35,8 +35,8 @@ if cuda_archs == ['native']
   endif
 elif cuda_archs.length() == 0
   # Machine code also runs on later GPUs of its generation. But code for sm_80 would use only half
-  # the floating-point rate of sm_86 and sm_89.
-  foreach arch : ['sm_75', 'sm_80', 'sm_86', 'sm_87', 'sm_89', 'sm_90', 'sm_100', 'sm_110', 'sm_120']
+  # the floating-point rate of sm_86 and sm_89. Those two get the same instructions, so one serves both.
+  foreach arch : ['sm_75', 'sm_80', 'sm_86', 'sm_87', 'sm_90', 'sm_100', 'sm_110', 'sm_120']
     for_arm_only = arch in ['sm_87', 'sm_110']
     if arch in known_archs and (host_machine.cpu_family() == 'aarch64' or not for_arm_only)
       cuda_archs += arch
