@@ -163,11 +163,11 @@ class RowReducer
 {
   const int n_channels;
   const unsigned picture_size, pitch;
-  /* How the source's samples become the vector's at a border: all after the first n_real repeat the
-   * pixel before them. Then they may change their order, or all become the last pixel. */
+  /* At a border, the source's samples after the first n_real repeat the pixel before them. Then its
+   * pixels may be reversed, and then all be like the first. */
   int n_real;
-  bool reverses, takes_last;
-  bool at_border;
+  bool reverses, repeats;
+  bool at_border, ends_in_vector; /* for any lane */
   unsigned place, n_columns; /* the lane's first output in a row, and how many the row has */
   float *to;
 
@@ -234,9 +234,11 @@ class RowReducer
   template <int CHANNELS>
   DEVICE void take_stand_ins (uint32_t (&sums)[VECTOR]) const
   {
+    if (ends_in_vector) {
 #pragma unroll
-    for (int s = CHANNELS; s < VECTOR; s++)
-      sums[s] = s < n_real ? sums[s] : sums[s - CHANNELS];
+      for (int s = CHANNELS; s < VECTOR; s++)
+        sums[s] = s < unhoisted (n_real) ? sums[s] : sums[s - CHANNELS];
+    }
 #pragma unroll
     for (int s = 0; s < VECTOR / 2; s++) {
       uint32_t &front = sums[s], &back = sums[VECTOR - CHANNELS - s + 2 * (s % CHANNELS)];
@@ -247,7 +249,7 @@ class RowReducer
     }
 #pragma unroll
     for (int s = 0; s < VECTOR; s++)
-      sums[s] = takes_last ? sums[VECTOR - CHANNELS + s % CHANNELS] : sums[s];
+      sums[s] = repeats ? sums[s % CHANNELS] : sums[s];
   }
 
   template <int CHANNELS, int FINE>
@@ -269,15 +271,15 @@ public:
     const SepByteReduction &piece = strip.piece;
     const int column_bytes = piece.fine * piece.n_channels;
     const int channel = column_bytes > VECTOR ? lane_index () % 2 * 2 : 0;
-    const bool clamps = strip.border == SEP_BORDER_CLAMP;
+    const bool beyond = (unsigned) strip.vector >= piece.n_vectors;
 
-    n_real = clamps && strip.vector < 0       ? 0
-        : strip.source == piece.n_vectors - 1 ? piece.last_bytes
-                                              : VECTOR;
-    takes_last = clamps && strip.vector >= piece.n_vectors;
-    reverses = strip.border == SEP_BORDER_REFLECT &&
-        sep_border_index (SEP_BORDER_WRAP, strip.vector, 2 * piece.n_vectors) >= piece.n_vectors;
-    at_border = __any_sync (ALL_LANES, n_real < VECTOR || takes_last || reverses);
+    n_real = strip.source == piece.n_vectors - 1 ? piece.last_bytes : VECTOR;
+    repeats = beyond && strip.border == SEP_BORDER_CLAMP;
+    reverses = strip.border == SEP_BORDER_REFLECT
+        ? sep_border_index (SEP_BORDER_WRAP, strip.vector, 2 * piece.n_vectors) >= piece.n_vectors
+        : repeats && strip.vector > 0;
+    ends_in_vector = __any_sync (ALL_LANES, n_real < VECTOR);
+    at_border = ends_in_vector || __any_sync (ALL_LANES, beyond);
     place = (strip.vector * VECTOR >> __ffs (column_bytes) - 1) - piece.columns.first;
     n_columns = strip.has_outputs ? sep_range_length (piece.columns) : 0;
     to = piece.to + (int) place +
