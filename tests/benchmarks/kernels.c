@@ -25,6 +25,22 @@ static const double many_sigmas[] = { 0.5, 1, 1.5, 2, 2.2, 3, 4, 4.2, 5, 6, 6.5,
   12.5, 14, 14.5, 16, 18, 20, 20.5, 22, 25, 28, 32, 36, 40, 44, 50, 64, 100, 128, 184, 256, 0 };
 static const double few_sigmas[] = { 0.5, 1.5, 5, 10, 20, 50, 100, 256, 0 };
 
+/* Where a sweep's target is a time on an H200, and no number of copies. The first that fits counts.
+ */
+static const struct {
+  GstVideoFormat format;
+  double least_sigma, most_sigma;
+  double most_time;
+} sweep_times[] = {
+  { GST_VIDEO_FORMAT_RGBA, 6, 14, 40 },
+  { GST_VIDEO_FORMAT_NV12, 6, 14, 22 },
+  { GST_VIDEO_FORMAT_P010_10LE, 0, 10, 32 },
+  { GST_VIDEO_FORMAT_P010_10LE, 0, SEP_MAX_SIGMA, 60 },
+  { GST_VIDEO_FORMAT_P016_LE, 0, 5, 36 },
+  { GST_VIDEO_FORMAT_P016_LE, 0, 20, 80 },
+  { GST_VIDEO_FORMAT_P016_LE, 0, SEP_MAX_SIGMA, 90 },
+};
+
 static const KernelCase cases[] = {
   { { SEP_BENCH_4K (I420), .sigma = 1.5 }, .copies = 1.6 },
   { { SEP_BENCH_4K (RGB), .sigma = 1.5 }, .copies = 1.6 },
@@ -240,6 +256,16 @@ run_beside_npp (const SepBench *bench, const SepBenchCase *what, double time)
 }
 #endif
 
+static double
+find_sweep_time (const SepBenchCase *what)
+{
+  for (guint i = 0; i < G_N_ELEMENTS (sweep_times); i++)
+    if (sweep_times[i].format == what->format && what->sigma >= sweep_times[i].least_sigma &&
+        what->sigma <= sweep_times[i].most_sigma)
+      return sweep_times[i].most_time;
+  return 0;
+}
+
 /* `copies` is the target, and `wide_copies` that from WIDE_SIGMA on. */
 static void
 run_sweep (const SepBench *bench, const SepBenchCase *frame, const double *sigmas, double copies,
@@ -249,6 +275,7 @@ run_sweep (const SepBench *bench, const SepBenchCase *frame, const double *sigma
     KernelCase kernel = { *frame, .copies = *sigma < WIDE_SIGMA ? copies : wide_copies };
 
     kernel.what.sigma = *sigma;
+    kernel.most_time = find_sweep_time (&kernel.what);
 
     G_GNUC_UNUSED const double time = run_case (bench, &kernel);
 
@@ -270,9 +297,9 @@ sep_bench_run_kernels (const SepBench *bench)
   sep_bench_gpu_fill (bench->gpu, NULL);
   run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (RGBA) }, many_sigmas, 2.5, 1.8);
   run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (NV12) }, many_sigmas, 2.6, 2.6);
-  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (P010_10LE) }, many_sigmas, 3, 3);
+  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (P010_10LE) }, many_sigmas, 0, 0);
   run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (P012_LE) }, many_sigmas, 4, 4);
-  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (P016_LE) }, many_sigmas, 4, 4.5);
+  run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (P016_LE) }, many_sigmas, 0, 0);
   run_sweep (bench, &(SepBenchCase){ .format = SEP_BENCH_4K (GRAY8) }, few_sigmas, 0, 0);
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
     run_case (bench, &cases[i]);
