@@ -7,8 +7,9 @@
 #include "cuda/convolve/kernels/smooth.cuh"
 #include "cuda/kernels/launch_bounds.cuh"
 
+/* On Hopper it leaves registers for a block of the next kernel, which starts beside it. */
 extern "C" __global__ void
-__launch_bounds__ (SEP_BYTES_THREADS, resident_blocks (SEP_BYTES_REDUCE_BLOCKS, 2, 2))
+__launch_bounds__ (SEP_BYTES_THREADS, resident_blocks (SEP_BYTES_REDUCE_BLOCKS + 1, 2, 2))
     sep_reduce_bytes (const __grid_constant__ SepByteReductions launch)
 {
   reduce_bytes::run (launch);

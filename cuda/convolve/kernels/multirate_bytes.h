@@ -12,7 +12,7 @@
 /* The reduction. A warp takes a strip of 32 vectors, and reads up to so many rows of it. */
 #define SEP_BYTES_VECTOR 16
 #define SEP_BYTES_MAX_ROWS 160
-#define SEP_BYTES_REDUCE_BLOCKS 3 /* on a multiprocessor at once */
+#define SEP_BYTES_REDUCE_BLOCKS 2 /* on a multiprocessor at once */
 /* An integer sum is read as a subnormal float. The row taps make up for most of that without
  * changing any rounding, and a last factor for the rest. */
 #define SEP_BYTES_ROW_SCALE 0x1p120F
