@@ -61,18 +61,6 @@ struct Column : Field {
   }
 };
 
-/* 1, 2 or 4 for so many channels whose neighbouring pixels read the same coarse samples, or else 0.
- */
-template <int SAMPLES>
-DEVICE int
-find_sharing (const Column<SAMPLES> &column)
-{
-  return column.piece.coarse_x[0] % 4 == 0 && column.step (0) == column.step (1) &&
-          column.step (0) != 3
-      ? column.step (0)
-      : 0;
-}
-
 /* The four coarse rows around a thread, expanded to its samples. */
 template <int SAMPLES, int SIGNALS>
 class CoarseRows
@@ -101,8 +89,7 @@ public:
   }
 };
 
-/* With SHARING the next coarse row's samples are few enough to wait in registers. */
-template <int SAMPLES, int SIGNALS, int SHARING = 0>
+template <int SAMPLES, int SIGNALS>
 class Expander
 {
   const float *coarse_row = nullptr; /* the coarse row that is loaded next */
@@ -113,39 +100,28 @@ class Expander
   unsigned places[SAMPLES] = {}; /* of a sample's first coarse sample in that row */
   unsigned ahead = 0; /* what this lane asks the cache for */
   float4 row_taps[SAMPLES] = {};
-  float near[SIGNALS][SAMPLES][SEP_SUPPORT] = {};
   CoarseRows<SAMPLES, SIGNALS> rows;
   float4 first_taps = {}, next_taps = {};
   int phase = 0; /* of the next row between two coarse rows */
 
-  DEVICE void load_row ()
-  {
-#pragma unroll
-    for (int signal = 0; signal < SIGNALS; signal++) {
-#pragma unroll
-      for (int s = 0; s < SAMPLES; s++) {
-        const int leader = SHARING == 0 ? s : SHARING == 1 ? s & ~3 : s % SHARING;
-
-#pragma unroll
-        for (int k = 0; k < SEP_SUPPORT; k++)
-          near[signal][s][k] = (coarse_row + signal * signal_size + places[leader])[k];
-      }
-    }
-    coarse_row += pitch;
-    prefetch_near (coarse_row + ahead);
-  }
-
   DEVICE void advance ()
   {
-    if (SHARING == 0)
-      load_row ();
+    float near[SIGNALS][SAMPLES][SEP_SUPPORT];
+
+#pragma unroll
+    for (int signal = 0; signal < SIGNALS; signal++)
+#pragma unroll
+      for (int s = 0; s < SAMPLES; s++)
+#pragma unroll
+        for (int k = 0; k < SEP_SUPPORT; k++)
+          near[signal][s][k] = (coarse_row + signal * signal_size + places[s])[k];
+    coarse_row += pitch;
+    prefetch_near (coarse_row + ahead);
 #pragma unroll
     for (int signal = 0; signal < SIGNALS; signal++)
 #pragma unroll
       for (int s = 0; s < SAMPLES; s++)
         rows.push (signal, s, row_taps[s], near[signal][s]);
-    if (SHARING > 0)
-      load_row (); /* the pictures have a row to spare */
   }
 
 public:
@@ -190,8 +166,6 @@ public:
 #pragma unroll
     for (int k = 1; k < SEP_SUPPORT; k++)
       prefetch_near (coarse_row + k * pitch + ahead);
-    if (SHARING > 0)
-      load_row ();
 #pragma unroll 1
     for (int k = 0; k < SEP_SUPPORT; k++)
       advance ();
@@ -260,13 +234,15 @@ unweigh_pixels (
 }
 
 /* For a patch with nothing to combine. No level is out of range. */
-template <typename Word, bool OWN_ALPHA, int SHARING, int SAMPLES>
+template <typename Word, bool OWN_ALPHA>
 DEVICE void
-walk_plain (const Column<SAMPLES> &column)
+run_plain (const SepLaunch &launch)
 {
+  constexpr int SAMPLES = SEP_EXPAND_PLAIN_SAMPLES;
+  const Column<SAMPLES> column (launch, find_assignment (launch));
   const int shift = column.plane.combine.shift;
   const bool alpha_first = column.launch.alpha_channel == 0;
-  Expander<SAMPLES, 1, SHARING> expander (column);
+  Expander<SAMPLES, 1> expander (column);
   uint8_t *output = column.output_row (column.top) + column.i * sizeof (Word);
 
   wait_for_last_kernel ();
@@ -293,23 +269,6 @@ walk_plain (const Column<SAMPLES> &column)
       column.store (output, words, column.own);
     }
   }
-}
-
-template <typename Word, bool OWN_ALPHA>
-DEVICE void
-run_plain (const SepLaunch &launch)
-{
-  const Column<SEP_EXPAND_PLAIN_SAMPLES> column (launch, find_assignment (launch));
-  const int sharing = find_sharing (column);
-
-  if (sharing == 4 && sizeof (Word) == 1)
-    walk_plain<Word, OWN_ALPHA, 4> (column);
-  else if (sharing == 2 && !OWN_ALPHA)
-    walk_plain<Word, OWN_ALPHA, 2> (column);
-  else if (sharing == 1 && !OWN_ALPHA)
-    walk_plain<Word, OWN_ALPHA, 1> (column);
-  else
-    walk_plain<Word, OWN_ALPHA, 0> (column);
 }
 
 } // namespace expand
