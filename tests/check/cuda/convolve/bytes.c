@@ -5,6 +5,7 @@
 #include "cuda/device.h"
 #include "tests/check/cuda/convolve/comparison.h"
 #include "tests/check/support/gpu.h"
+#include "tests/check/support/reference.h"
 
 static SepCase *cases[SEP_N_SLOTS];
 static GRand *dice;
@@ -258,6 +259,39 @@ GST_START_TEST (test_faces)
 
 GST_END_TEST;
 
+/* Where bytes are decimated by 2 and 4, random settings seldom have one sigma and few boxes. */
+GST_START_TEST (test_least_decimations_in_boxes)
+{
+  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_I420,
+    GST_VIDEO_FORMAT_BGRx };
+  const gboolean quick = sep_test_is_quick ();
+
+  dice = sep_comparison_start (12);
+  for (int i = 0; i < (quick ? 3 : 30); i++) {
+    const int width = sep_case_pick_size (dice, quick ? 150 : 1200);
+    const int height = sep_case_pick_size (dice, quick ? 70 : 200);
+
+    set_blurs (formats[i % G_N_ELEMENTS (formats)], width, height, SEP_SCAN_PROGRESSIVE, 0);
+    for (int s = 0; s < SEP_N_SLOTS; s++) {
+      SepConvSettings *settings = &cases[s]->settings;
+
+      sep_case_add_faces (cases[s], cases[s]->seed);
+
+      const guint n_regions = settings->n_regions;
+
+      *settings = sep_reference_settings (g_rand_double_range (dice, 6.3, 13.8));
+      settings->regions = cases[s]->regions;
+      settings->n_regions = n_regions;
+      settings->area = s == 0 ? SEP_AREA_OUTSIDE : SEP_AREA_INSIDE;
+      settings->feather = i % 2 * 5;
+    }
+    sep_comparison_run (cases);
+  }
+  sep_comparison_finish (0);
+}
+
+GST_END_TEST;
+
 /* More boxes than a warp tests at once, overlapping with several sigmas, in every style. */
 GST_START_TEST (test_crowds)
 {
@@ -312,6 +346,8 @@ GST_START_TEST (test_large_frames)
     { GST_VIDEO_FORMAT_YUY2, 2559, 1803, SEP_SCAN_PROGRESSIVE, 33 },
     { GST_VIDEO_FORMAT_BGRA, 16384, 67, SEP_SCAN_PROGRESSIVE, 4 },
     { GST_VIDEO_FORMAT_NV12, 322, 16384, SEP_SCAN_PROGRESSIVE, 4 },
+    { GST_VIDEO_FORMAT_BGRA, 16384, 67, SEP_SCAN_PROGRESSIVE, 7 },
+    { GST_VIDEO_FORMAT_A420, 322, 16384, SEP_SCAN_INTERLEAVED, 18 },
   };
   const int shrink = sep_test_is_quick () ? 64 : 1;
 
@@ -354,6 +390,7 @@ filter_gpu_suite (void)
   tcase_add_test (tests, test_masks);
   tcase_add_test (tests, test_redactions);
   tcase_add_test (tests, test_faces);
+  tcase_add_test (tests, test_least_decimations_in_boxes);
   tcase_add_test (tests, test_crowds);
   tcase_add_test (tests, test_large_frames);
   return suite;
