@@ -89,8 +89,8 @@ add_reduction (const Builder *builder, const SepReduction *reduction)
 {
   const SepPatch *patch = &g_array_index (builder->work->plan->patches, SepPatch, reduction->patch);
   const SepPlane *plane = get_plane (builder, patch);
-  /* So that a kernel can store whole vectors. Only the largest decimation has borders of its own.
-   */
+  /* Widened, so that a kernel can store whole vectors. But at the largest decimation the columns
+   * may mirror or wrap about their ends, which must then stay. */
   const SepRange columns = { reduction->columns.first &
         (patch->across[0]->fine < SEP_MAX_FINE ? -4 : -1),
     reduction->columns.end };

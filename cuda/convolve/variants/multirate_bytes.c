@@ -125,11 +125,15 @@ sep_bytes_describe_reductions (
   return blocks;
 }
 
+/* At stride 1 the reduced samples never mirror or wrap, so the kernel only clamps. */
 static gboolean
 serves_axis (const SepSmoothAxis *axis)
 {
   return axis->stride == 1 && axis->count <= SEP_BYTES_MAX_TAPS;
 }
+
+/* A plain blur has one piece for each field of each plane. */
+G_STATIC_ASSERT (SEP_BYTES_MAX_PIECES >= 2 * SEP_MAX_PLANES);
 
 gboolean
 sep_bytes_can_expand (const SepWork *work, const SepPieceLists *lists)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The fixed arithmetic at large radii: two passes on the tensor cores, with scratch between them.
- */
+/* The fixed arithmetic at large radii, in boxes and under masks: two passes on the tensor cores,
+ * with scratch between them. */
 #include "cuda/convolve/tensor.h"
 
 extern const unsigned long long sep_cuda_tensor_passes_image[];

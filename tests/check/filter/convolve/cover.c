@@ -204,8 +204,7 @@ GST_START_TEST (test_a_box_equals_the_whole_frame)
 
 GST_END_TEST;
 
-/* At these sigmas, chroma and luma have different arithmetics, which only region-sigma may unite.
- */
+/* Around these sigmas the planes change their arithmetic, which must not depend on the area. */
 GST_START_TEST (test_a_box_equals_the_whole_frame_in_every_plane)
 {
   static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_P010_10LE };
