@@ -87,6 +87,7 @@ static const KernelCase cases[] = {
   { .what = { SEP_BENCH_4K (A420), .sigma = 1.5, .alpha_weighted = TRUE } },
   { .what = { SEP_BENCH_4K (NV12), .sigma = 3, .area = SEP_BENCH_BACKGROUND, .moving = TRUE } },
   { .what = { SEP_BENCH_4K (RGBA64_LE), .sigma = 1.5, .alpha_weighted = TRUE } },
+  { .what = { SEP_BENCH_4K (NV12), .sigma = 1.5, .area = SEP_BENCH_FACES, .n_boxes = 16 } },
   { .what = { SEP_BENCH_4K (P010_10LE), .sigma = 2, .area = SEP_BENCH_FACES, .n_boxes = 16 } },
   { { SEP_BENCH_4K (RGBA), .sigma = 1.5, .sharpen = TRUE }, .copies = 1.8 },
   { .what = { SEP_BENCH_4K (RGBA), .sigma = 20, .sharpen = TRUE } },
