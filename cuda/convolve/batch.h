@@ -14,7 +14,6 @@ typedef struct {
   int kernel; /* the variant's choice, which all patches of a launch share */
   int strip_samples;
   int shared_bytes; /* the dynamic shared memory that a block cannot do without */
-  gboolean in_area; /* it has boxes or a mask, or begins within a vector */
 } SepBatchPatch;
 
 /* The state of a direct variant, or its first member. */

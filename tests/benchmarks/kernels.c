@@ -49,6 +49,7 @@ static const KernelCase cases[] = {
   { .what = { SEP_BENCH_4K (I420_10LE), .sigma = 10 } },
   { .what = { SEP_BENCH_4K (RGBA64_LE), .sigma = 1.5 } },
   { .what = { SEP_BENCH_4K (RGBA64_LE), .sigma = 10 } },
+  { .what = { SEP_BENCH_4K (RGBA64_LE), .sigma = 1.5, .sharpen = TRUE } },
   { .what = { SEP_BENCH_1080P (P010_10LE), .sigma = 1.5 } },
   { .what = { SEP_BENCH_4K (P010_10LE), .sigma = 1.5, .sharpen = TRUE } },
   { .what = { SEP_BENCH_4K (P010_10LE), .sigma = 1.5, .method = SEP_METHOD_TILED } },

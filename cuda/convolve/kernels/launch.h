@@ -43,7 +43,14 @@ typedef struct {
   int16_t before;
   int16_t bits;
   int16_t k_steps; /* tensor only */
-  uint32_t scale; /* tensor only: takes a row's sum to the upper half of a word */
+  union {
+    uint32_t scale; /* 8-bit tensor: takes a row's sum to the upper half of a word */
+    struct {
+      int8_t bytes; /* deep tensor: of a tap */
+      int8_t depth; /* deep tensor: of the samples for the row pass, and 0 for the column pass */
+      int8_t is_row_taps; /* deep tensor: the column pass has the row pass's taps */
+    };
+  };
 } SepLaunchTaps;
 
 /* The high and low bytes of four consecutive taps. In quad j the first of them weighs the sample

@@ -101,15 +101,38 @@ template <int N>
 __device__ __forceinline__ void
 stream_out_if_below (int index, int limit, void *to, const uint32_t (&words)[N])
 {
-  static_assert (N <= 2);
+  static_assert (N == 1 || N == 2 || N == 4);
   if constexpr (N == 1)
     asm volatile("{.reg .pred p; setp.lt.u32 p, %0, %1; @p st.global.cs.u32 [%2], %3;}"
                  :
                  : "r"(index), "r"(limit), "l"(to), "r"(words[0]));
-  else
+  else if constexpr (N == 2)
     asm volatile("{.reg .pred p; setp.lt.u32 p, %0, %1; @p st.global.cs.v2.u32 [%2], {%3, %4};}"
                  :
                  : "r"(index), "r"(limit), "l"(to), "r"(words[0]), "r"(words[1]));
+  else
+    asm volatile(
+        "{.reg .pred p; setp.lt.u32 p, %0, %1; @p st.global.cs.v4.u32 [%2], {%3, %4, %5, %6};}"
+        :
+        : "r"(index), "r"(limit), "l"(to), "r"(words[0]), "r"(words[1]), "r"(words[2]),
+        "r"(words[3]));
+}
+
+#define LOAD_IF(cache) \
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %4, 0; @p ld.global." cache \
+               ".v4.u32 {%0,%1,%2,%3}, [%5];}" \
+               : "+r"(to.x), "+r"(to.y), "+r"(to.z), "+r"(to.w) \
+               : "r"(wanted), "l"(from))
+
+/* A load that is sure not to become a branch. What it STREAMS is the first to leave the caches. */
+template <bool STREAMS = false>
+__device__ __forceinline__ void
+load_if (uint32_t wanted, const uint4 *from, uint4 &to)
+{
+  if constexpr (STREAMS)
+    LOAD_IF ("cs");
+  else
+    LOAD_IF ("nc");
 }
 
 __device__ __forceinline__ void

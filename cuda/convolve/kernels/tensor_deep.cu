@@ -3,73 +3,59 @@
  *
  * It works as tensor_fused.cu does: a pass is a product with a banded matrix, a thread block walks
  * down its region 16 rows at a time, and the intermediate stays in registers. But samples have two
- * bytes here, and taps and the intermediate have BYTES, which is two or three. */
+ * bytes here, and taps and the intermediate have BYTES, which is two or three.
+ *
+ * On Hopper a matrix product keeps its scheduler from issuing anything else for six cycles. So
+ * every other instruction of a step adds to the time, and all that can is kept out of the steps. */
 #include <cuda_pipeline.h>
 
 #include "cuda/convolve/kernels/tensor_deep_epilogue.cuh"
+#include "cuda/convolve/kernels/tensor_deep_input.cuh"
 #include "cuda/kernels/dependent_launch.h"
-#include "cuda/kernels/launch_bounds.cuh"
 
-/* Half a tile's accumulators. by_weight[w] has the products of bytes that weigh 256^w. */
-template <int BYTES>
-struct ByteSums {
-  int by_weight[BYTES + 1][4];
+/* The totals of a tile, with `bias` added: its sums without their lowest BYTES - 1 bytes, modulo
+ * 2^32. Horner's rule works inward from both ends, so that two sets of accumulators serve all
+ * weights. add () is given each set with a weight w, and adds the products of bytes that weigh
+ * 256^w; there are none for -1. */
+template <int BYTES, typename Add>
+DEVICE void
+sum_products (uint32_t (&totals)[2][4], int bias, Add add)
+{
+  int low[2][4] = {}, high[2][4] = {};
 
-  /* Sum i without its lowest bytes, modulo 2^32. */
-  template <int DROPPED_BYTES>
-  DEVICE uint32_t total (int i) const
-  {
-    int low = by_weight[0][i];
-    uint32_t high = 0;
-
+  add (high, BYTES, low, 0);
 #pragma unroll
-    for (int w = 1; w <= DROPPED_BYTES; w++)
-      low = (low >> 8) + by_weight[w][i];
-#pragma unroll
-    for (int w = BYTES; w > DROPPED_BYTES; w--)
-      high = high * 256 + by_weight[w][i];
-    return high * 256 + low;
+  for (int i = 0; i < 8; i++) {
+    high[i / 4][i % 4] = horner_step (high[i / 4][i % 4], bias);
+    low[i / 4][i % 4] >>= 8 * (BYTES - 2);
   }
-};
+  add (high, BYTES - 1, low, BYTES == 3 ? 1 : -1);
+#pragma unroll
+  for (int i = 0; i < 8; i++)
+    totals[i / 4][i % 4] = (uint32_t) high[i / 4][i % 4] + (low[i / 4][i % 4] >> 8);
+}
 
-/* A lane's fragments of one pass's banded matrix. Registers hold only one pass's, so they are
- * loaded again for each pass unless both have the same taps. */
+/* A lane's fragments of one pass's banded matrix. */
 template <int BYTES, int K_STEPS>
 struct Taps {
-  /* In shared memory as in the table, a SepDeepPass precedes the fragments. */
-  static constexpr int VECTORS = 1 + K_STEPS * BYTES * SEP_WARP_SIZE;
-  static_assert (sizeof (SepDeepPass) == sizeof (uint4));
-
   uint4 fragments[K_STEPS][BYTES]; /* from the lowest byte up */
 
-  /* Starts their asynchronous copy to shared memory. */
-  static DEVICE void prefetch (const BlockRegion &block, const SepLaunchTaps &pass, uint4 *to)
+  /* Starts the asynchronous copy of a pass from the table to this offset in shared memory. */
+  static DEVICE void prefetch (const BlockRegion &block, const SepLaunchTaps &pass, int offset)
   {
 #pragma unroll 1
-    for (int i = threadIdx.x; i < VECTORS; i += SEP_TENSOR_THREADS)
-      __pipeline_memcpy_async (to + i, block.taps<uint4> (pass) - 1 + i, sizeof (uint4));
-    __pipeline_commit ();
+    for (int i = threadIdx.x; i < 1 + K_STEPS * BYTES * SEP_WARP_SIZE; i += SEP_TENSOR_THREADS)
+      __pipeline_memcpy_async (
+          shared_part<uint4> (offset) + i, block.taps<uint4> (pass) + i, sizeof (uint4));
   }
 
-  DEVICE void load (const uint4 *shared)
+  /* Takes the pass's address in shared memory, plus 16 bytes for each lane before this one. */
+  DEVICE void load (const uint8_t *pass)
   {
 #pragma unroll
     for (int i = 0; i < K_STEPS * BYTES; i++)
-      fragments[i / BYTES][i % BYTES] = shared[1 + i * SEP_WARP_SIZE + lane_index ()];
-  }
-
-  DEVICE bool equal (const uint4 *shared) const
-  {
-    uint32_t differences = 0;
-
-#pragma unroll
-    for (int i = 0; i < K_STEPS * BYTES; i++) {
-      const uint4 a = fragments[i / BYTES][i % BYTES];
-      const uint4 b = shared[1 + i * SEP_WARP_SIZE + lane_index ()];
-
-      differences |= (a.x ^ b.x) | (a.y ^ b.y) | (a.z ^ b.z) | (a.w ^ b.w);
-    }
-    return __all_sync (ALL_LANES, differences == 0);
+      fragments[i / BYTES][i % BYTES] =
+          load_matrices (pass + sizeof (SepDeepRounding) + i * SEP_DEEP_FRAGMENT_BYTES);
   }
 };
 
@@ -79,22 +65,22 @@ class TileColumn
 {
   static constexpr int WINDOW_TILES = 2 * K_STEPS;
 
+  using Sums = int[2][4];
+
   /* A sliding window, the newest tile last, by byte from the top and by half. Each word has four
    * rows of the lane's column. */
   uint32_t intermediate[BYTES][2][WINDOW_TILES] = {};
 
-  /* Rounds the row pass's accumulators, and appends them to the window byte by byte. */
-  DEVICE void append (const ByteSums<BYTES> (&sums)[2], uint32_t scale, uint32_t bias)
+  /* Rounds the row pass's totals, and appends them to the window byte by byte. */
+  DEVICE void append (const uint32_t (&totals)[2][4], const SepDeepRounding &rounding)
   {
-    constexpr int DROPPED_BYTES = BYTES == 3 ? 2 : 0;
-
 #pragma unroll
     for (int half = 0; half < 2; half++) {
       uint32_t rows[4];
 
 #pragma unroll
       for (int r = 0; r < 4; r++)
-        rows[r] = sums[r / 2].template total<DROPPED_BYTES> (2 * half + r % 2) * scale + bias;
+        rows[r] = totals[r / 2][2 * half + r % 2] * rounding.scale + rounding.bias;
 #pragma unroll
       for (int byte = 0; byte < BYTES; byte++) {
         const int pair = byte < 2 ? 0x7362 : 0x5140;
@@ -107,7 +93,8 @@ class TileColumn
   }
 
 public:
-  /* Drops the oldest tile, which makes room for filter_rows (). */
+  /* Drops the oldest tile, which makes room for filter_rows (). Under a condition, this would
+   * double the window's registers. */
   DEVICE void slide ()
   {
 #pragma unroll
@@ -119,152 +106,171 @@ public:
 
   /* Takes the lane's addresses for ldmatrix, in the samples' low bytes and in their high ones. */
   DEVICE void filter_rows (const Taps<BYTES, K_STEPS> &taps, const uint8_t *low,
-      const uint8_t *high, uint32_t scale, uint32_t bias)
+      const uint8_t *high, const SepDeepRounding &rounding)
   {
-    ByteSums<BYTES> sums[2] = {};
+    uint4 samples[K_STEPS][2];
+    uint32_t totals[2][4];
 
+    sum_products<BYTES> (
+        totals, 0, [&] (Sums &upper, int upper_weight, Sums &lower, int lower_weight) {
 #pragma unroll
-    for (int i = 0; i < 2 * K_STEPS; i++) {
-      const int k = i / 2, byte = i % 2;
-      const uint4 samples = load_matrices ((byte ? high : low) + k * SEP_TENSOR_K);
+          for (int i = 0; i < 2 * K_STEPS; i++) {
+            const int k = i / 2, byte = i % 2;
+            uint4 &both = samples[k][byte];
+            const auto add = [&] (Sums &sums, int b) {
+              if (b >= 0 && b < BYTES) {
+                mma<int8_t, uint8_t> (sums[0], taps.fragments[k][b], both.x, both.y);
+                mma<int8_t, uint8_t> (sums[1], taps.fragments[k][b], both.z, both.w);
+              }
+            };
 
-#pragma unroll
-      for (int b = 0; b < BYTES; b++) {
-        const uint4 &tap = taps.fragments[k][b];
-
-        mma<int8_t, uint8_t> (sums[0].by_weight[byte + b], tap, samples.x, samples.y);
-        mma<int8_t, uint8_t> (sums[1].by_weight[byte + b], tap, samples.z, samples.w);
-      }
-    }
-    append (sums, scale, bias);
+            if (upper_weight == BYTES)
+              both = load_matrices ((byte ? high : low) + k * SEP_TENSOR_K);
+            add (upper, upper_weight - byte);
+            add (lower, lower_weight - byte);
+          }
+        });
+    append (totals, rounding);
   }
 
-  /* The sums of sep_deep_column_product (). */
-  DEVICE void filter_columns (const Taps<BYTES, K_STEPS> &taps, uint32_t (&totals)[2][4]) const
+  /* The totals of sep_deep_column_product (), with `bias` added, by row and pixel. */
+  DEVICE void filter_columns (
+      const Taps<BYTES, K_STEPS> &taps, int bias, uint32_t (&totals)[2][4]) const
   {
+    uint32_t halves[2][4];
+    const auto add = [&] (Sums &sums, int weight) {
 #pragma unroll
-    for (int half = 0; half < 2; half++) {
-      ByteSums<BYTES> sums = {};
-
-#pragma unroll
-      for (int i = 0; i < K_STEPS * BYTES; i++) {
-        const int k = i / BYTES, b = i % BYTES;
-        const uint4 &tap = taps.fragments[k][b];
+      for (int i = 0; i < 2 * K_STEPS; i++) {
+        const int k = i / 2, half = i % 2;
+        const uint4 *tap = taps.fragments[k];
         const auto rows = [&] (int byte, int lower) {
           return intermediate[byte][half][2 * k + lower];
         };
 
-        mma<int8_t, int8_t> (sums.by_weight[b + 1], tap, rows (0, 0), rows (0, 1));
-        mma<int8_t, uint8_t> (sums.by_weight[b], tap, rows (1, 0), rows (1, 1));
-        if (b == 2)
-          mma<int8_t, uint8_t> (sums.by_weight[1], tap, rows (BYTES - 1, 0), rows (BYTES - 1, 1));
+        if (weight > 0)
+          mma<int8_t, int8_t> (sums[half], tap[weight - 1], rows (0, 0), rows (0, 1));
+        if (weight >= 0 && weight < BYTES)
+          mma<int8_t, uint8_t> (sums[half], tap[weight], rows (1, 0), rows (1, 1));
+        if (BYTES == 3 && weight == 1)
+          mma<int8_t, uint8_t> (
+              sums[half], tap[BYTES - 1], rows (BYTES - 1, 0), rows (BYTES - 1, 1));
       }
+    };
+
+    sum_products<BYTES> (
+        halves, bias, [&] (Sums &upper, int upper_weight, Sums &lower, int lower_weight) {
+          add (upper, upper_weight);
+          add (lower, lower_weight);
+        });
 #pragma unroll
-      for (int i = 0; i < 4; i++)
-        totals[i / 2][2 * half + i % 2] = sums.template total<BYTES - 1> (i);
-    }
+    for (int i = 0; i < 8; i++)
+      totals[i % 4 / 2][i / 4 * 2 + i % 2] = halves[i / 4][i % 4];
   }
 };
 
-/* With RELOADS, each tile loads the taps anew, which saves enough registers for one more block. */
-template <int BYTES, int K_STEPS, int CHANNELS, bool RELOADS>
+template <int BYTES, int K_STEPS, int CHANNELS>
 DEVICE void
 filter_block (const BlockRegion &block)
 {
-  using PassTaps = Taps<BYTES, K_STEPS>;
-  using Reader = DeepReader<CHANNELS, K_STEPS, 2 * PassTaps::VECTORS * sizeof (uint4)>;
-  constexpr int TILES = sep_deep_warp_tiles (CHANNELS, K_STEPS);
-  constexpr int LEAD = 2 * K_STEPS - 1; /* the steps that only fill the window */
-  /* From one of a warp's tiles to the next, which is the next pixels or the next channel. */
-  constexpr int NEXT_TILE = CHANNELS == 1 ? TILE : Reader::WINDOW;
-  const int left = block.patch.origin + block.strip * sep_deep_strip_samples (CHANNELS, K_STEPS);
-  const int n_steps = LEAD + sep_divide_up (block.bottom - block.top, TILE);
-  const int channel = warp_index () * TILES % CHANNELS;
-  const int x = warp_index () * TILES / CHANNELS * TILE;
-  const int lane_offset = (lane_index () / 16 * 8 + lane_index () % 8) * Reader::PITCH +
-      channel * Reader::WINDOW + x + lane_index () / 8 % 2 * 16;
-  uint4 *const row_taps = deep_shared;
-  uint4 *const column_taps = deep_shared + PassTaps::VECTORS;
-  Reader reader (block, left);
-
-  reader.prefetch_rows (0);
-  PassTaps::prefetch (block, block.patch.row_taps[0], row_taps);
-  PassTaps::prefetch (block, block.patch.column_taps, column_taps);
-  reader.list_border_samples ();
-
-  const int warp_left = left + x * CHANNELS + channel;
+  using Reader = DeepReader<BYTES, K_STEPS, CHANNELS>;
+  using Epilogue = DeepEpilogue<BYTES, K_STEPS, CHANNELS>;
+  constexpr SepDeepShape SHAPE = { BYTES, K_STEPS, CHANNELS };
+  constexpr int TILES = sep_deep_warp_tiles (SHAPE);
+  constexpr int HALO = sep_tensor_radius (K_STEPS);
+  constexpr int ROW_PASS = sep_deep_shared (SHAPE).row_pass;
+  constexpr int COLUMN_PASS = sep_deep_shared (SHAPE).column_pass;
+  /* Where there are registers for it, taps that serve both passes are loaded only once. */
+  constexpr bool KEEPS_TAPS =
+      BYTES == 2 ? K_STEPS < 3 : K_STEPS < SEP_DEEP_MAX_K_STEPS || CHANNELS == 1;
+  const SharedView view{};
+  const uint8_t *lane_taps = pinned_part (lane_index () * sizeof (uint4));
+  const uint8_t *lane_samples =
+      pinned_part ((lane_index () / 16 * 8 + lane_index () % 8) * Reader::PITCH +
+          warp_index () * TILES % CHANNELS * Reader::WINDOW +
+          warp_index () * TILES / CHANNELS * TILE + lane_index () / 8 % 2 * 16);
+  const int first = pinned (block.top), bottom = pinned (block.bottom);
+  const int extras = pinned (sep_deep_combines (&block.plane.combine, &block.patch) |
+      !block.patch.column_taps.is_row_taps << 1);
+  Reader reader (block.launch.border, view);
   TileColumn<BYTES, K_STEPS> tiles[TILES];
-  PassTaps taps;
+  Taps<BYTES, K_STEPS> taps = {};
 
-  __pipeline_wait_prior (0);
-  __syncthreads ();
-  taps.load (row_taps);
+  taps.prefetch (block, block.patch.row_taps[0], ROW_PASS);
+  taps.prefetch (block, block.patch.column_taps, COLUMN_PASS);
+  __pipeline_commit ();
 
-  const bool alternates = !RELOADS && !taps.equal (column_taps);
-
-  /* Without a branch between them, the compiler interleaves the tiles and runs out of registers. */
-  const auto always = [&] (int t) { return t == 0 || block.launch.sample_bytes > -t; };
-
-  /* Rows are prefetched into registers two steps before their row pass, and stored in a pipeline
-   * stage one step before it. So one barrier serves each step. The first row pass has no input
-   * yet, and its result is never used. */
+  /* A step's column pass gives the 16 rows from `top` down, and its row pass takes the last that
+   * this needs. Those were loaded into registers two steps earlier, and stored in a pipeline stage
+   * one step earlier. So one barrier serves each step, and the first two only load and store. */
 #pragma unroll 1
-  for (int step = -1; step < n_steps; step++) {
-    const uint8_t *low = Reader::stage (step) + lane_offset;
-    const SepDeepPass &rows = *(const SepDeepPass *) row_taps;
-    /* A multiply-add is one instruction, where a shift and an addition are two. */
-    const uint32_t scale = unhoisted (1 << rows.shift);
+  for (int top = first - 2 * HALO - 2 * TILE; top < bottom; top += TILE) {
+    const int next = top + HALO + TILE;
 
+    reader.prepare (next);
     __syncthreads ();
+    reader.advance (next, top + 2 * TILE < bottom);
+    reader.fill_border (next);
 #pragma unroll
-    for (int t = 0; t < TILES; t++, low += NEXT_TILE) {
-      tiles[t].slide ();
-      if (always (t)) {
-        if (RELOADS)
-          taps.load (row_taps);
-        tiles[t].filter_rows (taps, low, low + TILE * Reader::PITCH, scale, rows.bias);
+    for (auto &tile : tiles)
+      tile.slide ();
+    if (top < first - 2 * HALO) {
+      __pipeline_wait_prior (0);
+      if (KEEPS_TAPS) {
+        __syncthreads ();
+        taps.load (lane_taps + ROW_PASS);
       }
+      continue;
     }
-    if (step + 1 < n_steps)
-      reader.store (step + 1);
-    if (step + 2 < n_steps)
-      reader.prefetch_rows (step + 2);
-    __syncwarp ();
-    if (step < LEAD)
+
+    const SepDeepRounding rows = view.rounding (ROW_PASS);
+
+    if (!KEEPS_TAPS)
+      taps.load (lane_taps + ROW_PASS);
+#pragma unroll
+    for (int t = 0; t < TILES; t++) {
+      const uint8_t *low = lane_samples +
+          (Reader::stage (top + HALO) + t % CHANNELS * Reader::WINDOW + t / CHANNELS * TILE);
+
+      tiles[t].filter_rows (taps, low, low + TILE * Reader::PITCH, rows);
+    }
+    if (top < first)
       continue;
 
-    uint32_t totals[TILES][2][4]; /* CUDA 12.0 crashes on a variable of type Totals */
+    const bool combines = extras & 1, has_own_taps = extras & 2;
+    const SepDeepRounding columns = view.rounding (COLUMN_PASS);
+    uint32_t totals[TILES][2][4];
 
-    if (alternates)
-      taps.load (column_taps);
+    if (!KEEPS_TAPS || has_own_taps)
+      taps.load (lane_taps + COLUMN_PASS);
 #pragma unroll
     for (int t = 0; t < TILES; t++)
-      if (always (t)) {
-        if (RELOADS)
-          taps.load (column_taps);
-        tiles[t].filter_columns (taps, totals[t]);
-      }
-    DeepEpilogue<CHANNELS, TILES> (
-        block, *(const SepDeepPass *) column_taps, warp_left, block.top + (step - LEAD) * TILE)
-        .write (totals);
-    if (alternates)
-      taps.load (row_taps);
+      tiles[t].filter_columns (taps, columns.bias, totals[t]);
+    if (combines) {
+      Epilogue::combine (totals, columns.shift, top, bottom);
+      if (KEEPS_TAPS) /* the call has had their registers */
+        taps.load (lane_taps + ROW_PASS);
+    } else {
+      Epilogue::round (view, totals, columns.shift, top, bottom);
+      if (KEEPS_TAPS && has_own_taps)
+        taps.load (lane_taps + ROW_PASS);
+    }
   }
 }
 
-/* Calls the code for the patch's K steps and channels, among all that the kernel has. */
-template <int KERNEL, int K_STEPS = 1, int CHANNELS = 1>
+/* Calls the code for the shape, among all that the kernel has. */
+template <int KERNEL, int BYTES = 2, int K_STEPS = 1, int CHANNELS = 1>
 DEVICE void
-dispatch (const BlockRegion &block)
+dispatch (const BlockRegion &block, SepDeepShape shape)
 {
-  if constexpr (sep_deep_has_code (KERNEL, CHANNELS, K_STEPS))
-    if (block.patch.column_taps.k_steps == K_STEPS && block.plane.layout.n_channels == CHANNELS)
-      return filter_block<sep_deep_kernel_bytes (KERNEL), K_STEPS, CHANNELS,
-          KERNEL == SEP_DEEP_2_RADIUS_40> (block);
+  if constexpr (sep_deep_has_code (KERNEL, { BYTES, K_STEPS, CHANNELS }))
+    if (shape.bytes == BYTES && shape.k_steps == K_STEPS && shape.n_channels == CHANNELS)
+      return filter_block<BYTES, K_STEPS, CHANNELS> (block);
   if constexpr (CHANNELS < SEP_MAX_CHANNELS)
-    dispatch<KERNEL, K_STEPS, 2 * CHANNELS> (block);
+    dispatch<KERNEL, BYTES, K_STEPS, 2 * CHANNELS> (block, shape);
   else if constexpr (K_STEPS < SEP_DEEP_MAX_K_STEPS)
-    dispatch<KERNEL, K_STEPS + 1> (block);
+    dispatch<KERNEL, BYTES, K_STEPS + 1> (block, shape);
+  else if constexpr (BYTES == 2)
+    dispatch<KERNEL, 3> (block, shape);
 }
 
 template <int KERNEL>
@@ -272,12 +278,20 @@ DEVICE void
 filter (const SepLaunch &launch)
 {
   const BlockRegion block (launch);
+  const SepDeepShape shape = sep_deep_shape (&block.plane.layout, &block.patch);
+  const int left = block.patch.origin + block.strip * sep_deep_strip_samples (shape);
+  const int window_left = sep_deep_pixel (shape, left) - sep_tensor_radius (shape.k_steps);
 
-  /* The next kernel may overwrite the scratch. */
-  if (block.patch.scratch_pitch == 0)
-    allow_dependent_launch ();
-  dispatch<KERNEL> (block);
-  blend_scratch (launch);
+  allow_dependent_launch ();
+  describe_reader (block, shape, window_left);
+  describe_writer (block, shape, left);
+
+  const int n_border_samples = list_border_samples (block, shape, window_left);
+
+  if (threadIdx.x == 0)
+    describe_block (block, shape, left, n_border_samples);
+  __syncthreads ();
+  dispatch<KERNEL> (block, shape);
 }
 
 /* As many resident blocks on an SM as leave the taps and the intermediate their registers. */
@@ -288,10 +302,5 @@ filter (const SepLaunch &launch)
     filter<index> (launch); \
   }
 
-KERNEL (sep_tensor_deep_2_radius_8, SEP_DEEP_2_RADIUS_8, 4)
-KERNEL (sep_tensor_deep_2_radius_24, SEP_DEEP_2_RADIUS_24, 3)
-KERNEL (sep_tensor_deep_2_radius_40, SEP_DEEP_2_RADIUS_40, resident_blocks (3, 2, 2))
-KERNEL (sep_tensor_deep_3_radius_8, SEP_DEEP_3_RADIUS_8, resident_blocks (4, 3, 3))
-KERNEL (sep_tensor_deep_3_radius_8_packed, SEP_DEEP_3_RADIUS_8_PACKED, 2)
-KERNEL (sep_tensor_deep_3_radius_24, SEP_DEEP_3_RADIUS_24, resident_blocks (3, 2, 2))
-KERNEL (sep_tensor_deep_3_radius_88, SEP_DEEP_3_RADIUS_88, 2)
+KERNEL (sep_tensor_deep_narrow, SEP_DEEP_NARROW, 3)
+KERNEL (sep_tensor_deep_wide, SEP_DEEP_WIDE, 2)

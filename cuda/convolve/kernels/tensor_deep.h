@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The geometry of the tensor kernels for deep samples. Their dynamic shared memory holds both
- * passes' taps, a list of the samples beyond the picture, and two pipeline stages of input. */
+/* The geometry of the tensor kernels for deep samples. */
 #pragma once
 
 #include "cuda/convolve/kernels/launch.h"
@@ -10,74 +9,111 @@
 
 #define SEP_DEEP_MAX_K_STEPS 6
 
-/* By the bytes of a tap, and the largest radius. Small radii leave registers for more blocks. */
+/* Of what a block works out once for all its steps. */
+#define SEP_DEEP_CONTEXT_BYTES (224 + 32 * SEP_TENSOR_THREADS)
+
+/* The wide kernel has the shapes that leave registers for only two blocks on an SM. */
 enum {
-  SEP_DEEP_2_RADIUS_8,
-  SEP_DEEP_2_RADIUS_24,
-  SEP_DEEP_2_RADIUS_40,
-  SEP_DEEP_3_RADIUS_8,
-  SEP_DEEP_3_RADIUS_8_PACKED, /* four channels */
-  SEP_DEEP_3_RADIUS_24,
-  SEP_DEEP_3_RADIUS_88,
+  SEP_DEEP_NARROW,
+  SEP_DEEP_WIDE
 };
 
-SEP_CONSTEXPR int
-sep_deep_kernel_bytes (int kernel)
+/* What a block's code is compiled for. */
+typedef struct {
+  int bytes; /* of a tap */
+  int k_steps;
+  int n_channels;
+} SepDeepShape;
+
+SEP_INLINE SepDeepShape
+sep_deep_shape (const SepPlane *plane, const SepLaunchPatch *patch)
 {
-  return kernel < SEP_DEEP_3_RADIUS_8 ? 2 : 3;
+  const SepDeepShape shape = { patch->column_taps.bytes, patch->column_taps.k_steps,
+    plane->n_channels };
+
+  return shape;
 }
 
-/* Whether a kernel has code for so many K steps. Those with fewer than its most are for subsampled
- * planes, which then share a launch with the first. */
+/* A patch takes more K steps than it needs where that saves code, as for the chroma of a wide one.
+ */
 SEP_CONSTEXPR int
-sep_deep_has_code (int kernel, int n_channels, int k_steps)
+sep_deep_has_code (int kernel, SepDeepShape shape)
 {
-  switch (kernel) {
-    case SEP_DEEP_2_RADIUS_8:
-    case SEP_DEEP_3_RADIUS_8:
-      return n_channels < 4 && k_steps == 1;
-    case SEP_DEEP_2_RADIUS_24:
-    case SEP_DEEP_3_RADIUS_24:
-      return n_channels < 4 && k_steps == 2;
-    case SEP_DEEP_2_RADIUS_40:
-      return n_channels < 4 && (k_steps == 2 || k_steps == 3);
-    case SEP_DEEP_3_RADIUS_8_PACKED:
-      return n_channels == 4 && k_steps == 1;
-    default:
-      return k_steps == 2 || k_steps == 3 || (k_steps == 4 && n_channels < 4) ||
-          k_steps == SEP_DEEP_MAX_K_STEPS;
-  }
+  if (shape.bytes == 2)
+    return kernel == SEP_DEEP_NARROW && shape.k_steps <= 3 && shape.n_channels < 4;
+  if (shape.n_channels == 4)
+    return kernel == SEP_DEEP_WIDE && shape.k_steps != 4 && shape.k_steps != 5;
+  if (kernel == SEP_DEEP_NARROW)
+    return shape.k_steps <= 2;
+  return shape.k_steps >= 3 && (shape.k_steps != 5 || shape.n_channels == 1);
 }
 
-/* A warp takes as many tiles as its registers hold the intermediate of. With all channels of its
- * pixels, it stores whole vectors. */
+/* A warp takes as many tiles as its registers hold the intermediate of. */
 SEP_CONSTEXPR int
-sep_deep_warp_tiles (int n_channels, int k_steps)
+sep_deep_warp_tiles (SepDeepShape shape)
 {
-  return k_steps > 3 ? 1 : n_channels == 4 && k_steps == 1 ? 4 : 2;
+  return shape.k_steps > 3                                                ? 1
+      : shape.k_steps == 1 && (shape.bytes == 2 || shape.n_channels == 4) ? 4
+                                                                          : 2;
 }
 
 SEP_CONSTEXPR int
-sep_deep_strip_samples (int n_channels, int k_steps)
+sep_deep_strip_samples (SepDeepShape shape)
 {
-  return SEP_TENSOR_WARPS * SEP_TENSOR_TILE * sep_deep_warp_tiles (n_channels, k_steps);
+  return SEP_TENSOR_WARPS * SEP_TENSOR_TILE * sep_deep_warp_tiles (shape);
+}
+
+/* The pixel of a sample, without a division. */
+SEP_CONSTEXPR int
+sep_deep_pixel (SepDeepShape shape, int sample)
+{
+  return sample >> shape.n_channels / 2;
 }
 
 /* The pixels of a row that a block reads: its strip, and the halo on both sides. */
 SEP_CONSTEXPR int
-sep_deep_window (int n_channels, int k_steps)
+sep_deep_window (SepDeepShape shape)
 {
-  return sep_deep_strip_samples (n_channels, k_steps) / n_channels +
-      2 * sep_tensor_radius (k_steps);
+  return sep_deep_pixel (shape, sep_deep_strip_samples (shape)) +
+      2 * sep_tensor_radius (shape.k_steps);
 }
 
 /* A stage has 16 rows of low bytes and 16 of high bytes, each with one channel after the other.
  * Rows lie an odd number of vectors apart, so that ldmatrix finds them in different banks. */
 SEP_CONSTEXPR int
-sep_deep_pitch (int n_channels, int k_steps)
+sep_deep_pitch (SepDeepShape shape)
 {
-  return n_channels * sep_deep_window (n_channels, k_steps) | 16;
+  return shape.n_channels * sep_deep_window (shape) | 16;
 }
+
+/* Whether the steps take and give a format's words as they are. Other formats take a detour. */
+SEP_INLINE int
+sep_deep_takes_words (SepDeepShape shape, int spare_bits, int shift)
+{
+  return spare_bits == (shape.bytes == 2 ? shift : 0);
+}
+
+/* Whether the output is more than the rounded totals, or begins within a vector. */
+SEP_INLINE int
+sep_deep_combines (const SepCombine *combine, const SepLaunchPatch *patch)
+{
+  return !combine->plain || patch->left != patch->origin;
+}
+
+/* The words from one row of totals to the next, where they wait to be combined with the input. */
+SEP_CONSTEXPR int
+sep_deep_totals_pitch (int strip_samples)
+{
+  return strip_samples + 4;
+}
+
+/* A SepDeepPass as the steps need it. The fragments of its taps follow it in the table. */
+typedef struct {
+  uint32_t scale; /* rows: a multiply-add is one instruction, where a shift and a sum are two */
+  uint32_t bias; /* columns: with the half that rounds */
+  int shift; /* columns */
+  int unused;
+} SepDeepRounding;
 
 /* A sample of the window that lies beyond the picture. */
 typedef struct {
@@ -85,16 +121,27 @@ typedef struct {
   int source; /* the same for its stand-in; or -1 for black; or -2 - its sample in the frame */
 } SepDeepBorderSample;
 
-SEP_CONSTEXPR int
-sep_deep_border_bytes (int n_channels, int k_steps)
-{
-  return 2 * sep_tensor_radius (k_steps) * n_channels * (int) sizeof (SepDeepBorderSample);
-}
+/* Where the parts of the dynamic shared memory begin, in bytes. The context is first. */
+typedef struct {
+  int row_pass, column_pass; /* each a SepDeepRounding and the fragments of its taps */
+  int border_samples;
+  int stages; /* two of them */
+  int totals; /* only if the block combines */
+  int end;
+} SepDeepShared;
 
-SEP_CONSTEXPR int
-sep_deep_shared_bytes (int n_channels, int bytes, int k_steps)
+SEP_CONSTEXPR SepDeepShared
+sep_deep_shared (SepDeepShape shape)
 {
-  return 2 * ((int) sizeof (SepDeepPass) + k_steps * bytes * SEP_DEEP_FRAGMENT_BYTES) +
-      sep_deep_border_bytes (n_channels, k_steps) +
-      2 * 2 * SEP_TENSOR_TILE * sep_deep_pitch (n_channels, k_steps);
+  const int pass =
+      (int) sizeof (SepDeepRounding) + shape.k_steps * shape.bytes * SEP_DEEP_FRAGMENT_BYTES;
+  const int border_samples = SEP_DEEP_CONTEXT_BYTES + 2 * pass;
+  const int stages = border_samples +
+      2 * sep_tensor_radius (shape.k_steps) * shape.n_channels * (int) sizeof (SepDeepBorderSample);
+  const int totals = stages + 2 * 2 * SEP_TENSOR_TILE * sep_deep_pitch (shape);
+  const SepDeepShared parts = { SEP_DEEP_CONTEXT_BYTES, SEP_DEEP_CONTEXT_BYTES + pass,
+    border_samples, stages, totals,
+    totals + SEP_TENSOR_TILE * sep_deep_totals_pitch (sep_deep_strip_samples (shape)) * 4 };
+
+  return parts;
 }

@@ -1,205 +1,286 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The epilogue for deep samples: turns a warp's column totals into words of the frame. */
+/* The epilogue for deep samples: turns a warp's column totals into words of the frame. Where that
+ * takes more than rounding, they go through shared memory to one function for all shapes. */
 #pragma once
 
-#include "cuda/convolve/kernels/tensor_deep_input.cuh"
+#include "cuda/convolve/kernels/tensor_deep_context.cuh"
 
-/* A lane's totals: for each of the warp's tiles, four neighbouring pixels in two rows. */
-template <int TILES>
-using Totals = uint32_t[TILES][2][4];
+/* A thread's row of the 16 whose totals wait in shared memory to be combined with the input. */
+struct TotalsRow {
+  int y;
+  int first; /* the thread's first sample in the plane's row */
+  const uint32_t *totals; /* from there on */
+  int shift; /* their fractional bits */
 
-/* Among boxes or under a mask, the totals wait in the scratch until the filter no longer needs the
- * registers. This is where the strip's row y begins there. */
-DEVICE uint32_t *
-scratch_row (const BlockRegion &block, int strip_samples, int y)
+  DEVICE float level (uint32_t total, int max_level) const
+  {
+    const SepDeepPass pass = { .shift = shift, .bias = -(1 << (shift - 1)) }; /* has the rounding */
+
+    return sep_deep_level (&pass, max_level, total);
+  }
+};
+
+constexpr int MAX_TURNS = 4; /* in the widest strip */
+
+/* Sets of a thread's vectors in such a row, with a bit for each turn. */
+struct Turns {
+  unsigned alike; /* covered wholly or not at all */
+  unsigned covered;
+  unsigned mixed;
+};
+
+DEVICE int
+plane_row (const Context::Area &area, const TotalsRow &row)
 {
-  const SepLaunchPatch &patch = block.patch;
-
-  return block.launch.scratch +
-      (patch.scratch_offset + block.strip * patch.scratch_pitch + (y - patch.top) * strip_samples);
+  return row.y * area.n_fields + area.field;
 }
 
-/* It starts afresh from the launch, so that nothing stays in a register for it. */
-__device__ __noinline__ static void
-blend_scratch (const SepLaunch &launch)
+DEVICE SepBin
+find_bin (const Context::Area &area, const TotalsRow &row, int i)
 {
-  const BlockRegion block (launch);
+  return sep_cover_bin (&area.cover, i >> area.channel_shift << area.x_shift,
+      plane_row (area, row) << context ().rule.y_shift);
+}
 
-  if (block.patch.scratch_pitch == 0)
-    return;
-  __syncthreads ();
-
-  const SepDeepPass pass = block.deep_pass (block.patch.column_taps);
-  const int width =
-      sep_deep_strip_samples (block.plane.layout.n_channels, block.patch.column_taps.k_steps);
-  const int left = block.patch.origin + block.strip * width;
+DEVICE Turns
+classify (const TotalsRow &row, int width)
+{
+  const Context::Area &area = context ().area;
+  const SepCombine &rule = context ().rule;
+  const int right = min (context ().left + width, area.right);
+  Turns turns = {};
 
 #pragma unroll 1
-  for (int item = threadIdx.x; block.top + item / width * TILE < block.bottom;
-       item += SEP_TENSOR_THREADS) {
-    const int y = block.top + item / width * TILE;
-    const uint32_t *totals = scratch_row (block, width, y) + item % width;
-    float levels[TILE];
+  for (int i = row.first, bit = 1; i < right; i += TURN, bit *= 2) {
+    const int group = rule.area == SEP_AREA_WHOLE ? SEP_GROUP_NONE
+        : area.cover.mask.data                    ? SEP_GROUP_MIXED
+                                                  : find_bin (area, row, i).group;
 
-#pragma unroll
-    for (int r = 0; r < TILE; r++)
-      levels[r] = sep_deep_level (&pass, block.plane.combine.max_level, totals[r * width]);
-    combine_column<TILE> (block, 2, left + item % width, left + width, y, levels);
+    if (group == SEP_GROUP_MIXED || i < area.left || i + VECTOR > right)
+      turns.mixed |= bit;
+    else if (!rule.divided || group == area.group)
+      turns.alike |= bit;
+    if ((rule.area == SEP_AREA_INSIDE) == (group >= 0))
+      turns.covered |= bit;
+  }
+  return turns;
+}
+
+/* Writes the vector that begins at sample `start`, one sample at a time. */
+DEVICE void
+write_mixed (const TotalsRow &row, int start)
+{
+  /* Read afresh for each vector, which spares the callers' registers. */
+  const Context &own = *shared_part<Context> (unhoisted (0));
+  const Context::Area &area = own.area;
+  const SepCombine &rule = own.rule;
+  const SepBin bin = find_bin (area, row, start);
+  const int y = plane_row (area, row);
+  uint16_t *output = row_address (own.target, row.y, own.output.step);
+  uint4 inputs = __ldg ((const uint4 *) row_address (own.source + start, row.y, own.input.step));
+
+#pragma unroll 1
+  for (int i = start; i < min (start + VECTOR, area.right); i++) {
+    const int channel = i % SEP_MAX_CHANNELS, x = i >> area.channel_shift;
+    const SepNearestBox nearest =
+        sep_bin_find_nearest (&area.cover, bin, &rule, area.x_shift, x, y);
+    const float mask = sep_mask_at (&area.cover.mask, x, area.width, y, area.height);
+
+    if (i >= area.left && (!rule.divided || nearest.group == area.group))
+      output[i] = sep_combine (&rule, channel, inputs.x & 0xFFFF,
+          row.level (row.totals[i - row.first], rule.max_level),
+          rule.channels >> channel & 1 ? sep_coverage (&rule, nearest.distance, mask) : 0);
+    inputs = make_uint4 (__funnelshift_r (inputs.x, inputs.y, 16),
+        __funnelshift_r (inputs.y, inputs.z, 16), __funnelshift_r (inputs.z, inputs.w, 16),
+        inputs.w >> 16);
   }
 }
 
-/* In each of its two rows, a lane's samples form runs that it stores with one instruction each. */
-template <int CHANNELS, int TILES>
+/* Writes the vectors that are covered alike. `inputs` has each turn's. */
+DEVICE void
+write_alike (const TotalsRow &row, const SepCombine &rule, Turns turns, uint4 (&inputs)[MAX_TURNS])
+{
+  auto *to = (uint4 *) row_address (context ().target + row.first, row.y, context ().output.step);
+  auto *totals = (const uint4 *) row.totals;
+
+#pragma unroll 1
+  for (; turns.alike != 0; turns.alike /= 2, turns.covered /= 2) {
+    const unsigned channels = turns.covered & 1 ? rule.channels : 0;
+    const auto word = [&] (int c, int input, uint32_t total) {
+      const int filtered = sep_combine (&rule, c, input, row.level (total, rule.max_level), 1);
+
+      return channels >> c & 1 ? filtered : input;
+    };
+    const auto pair = [&] (int c, uint32_t input, uint32_t first, uint32_t second) {
+      return __byte_perm (
+          word (c, input & 0xFFFF, first), word (c + 1, input >> 16, second), 0x5410);
+    };
+    const uint4 input = inputs[0], front = totals[0], back = totals[1];
+
+#pragma unroll
+    for (int turn = 1; turn < MAX_TURNS; turn++)
+      inputs[turn - 1] = inputs[turn];
+    stream_out_if_below (0, turns.alike & 1, to,
+        { pair (0, input.x, front.x, front.y), pair (2, input.y, front.z, front.w),
+            pair (0, input.z, back.x, back.y), pair (2, input.w, back.z, back.w) });
+    to += ROW_THREADS;
+    totals += 2 * ROW_THREADS;
+  }
+}
+
+/* For a strip of this width, from row `top` down. Its totals lie in shared memory at `offset`. */
+__device__ __noinline__ static void
+combine_totals (int width, int top, int bottom, int offset, int shift)
+{
+  const int r = threadIdx.x / ROW_THREADS, own = threadIdx.x % ROW_THREADS * VECTOR;
+  const TotalsRow row = { top + r, context ().left + own,
+    shared_part<uint32_t> (offset) + r * sep_deep_totals_pitch (width) + own, shift };
+  const unsigned all = (1 << (unsigned) width / TURN) - 1;
+  const Turns turns = row.y >= bottom ? Turns{}
+      : context ().is_covered         ? Turns{ all, all, 0 }
+                                      : classify (row, width);
+  auto *from =
+      (const uint4 *) row_address (context ().source + row.first, row.y, context ().input.step);
+  uint4 inputs[MAX_TURNS] = {};
+
+#pragma unroll
+  for (int turn = 0; turn < MAX_TURNS; turn++)
+    load_if (turns.alike & 1 << turn, from + turn * ROW_THREADS, inputs[turn]);
+  __syncthreads ();
+
+  SepCombine rule = context ().rule;
+
+  /* Apart, so that neither has a branch for each sample. */
+  if (rule.sharpen > 0) {
+    write_alike (row, rule, turns, inputs);
+  } else {
+    rule.sharpen = 0;
+    write_alike (row, rule, turns, inputs);
+  }
+#pragma unroll 1
+  for (unsigned rest = turns.mixed; rest != 0; rest &= rest - 1)
+    write_mixed (row, row.first + (__ffs (rest) - 1) * TURN);
+}
+
+/* A row that no step reaches. */
+constexpr int FAR_BELOW = 1 << 20;
+
+/* A warp's tiles are first the channels of 16 pixels, and then the next pixels. A lane has four
+ * neighbouring pixels in two rows of each. This is its first sample in the strip. */
+DEVICE int
+first_sample (SepDeepShape shape)
+{
+  const int tile = warp_index () * sep_deep_warp_tiles (shape);
+  const int channel = tile & (shape.n_channels - 1);
+
+  return (tile - channel) * TILE + 4 * quad_member () * shape.n_channels + channel;
+}
+
+/* For the strip that begins at sample `left`. */
+DEVICE void
+describe_writer (const BlockRegion &block, SepDeepShape shape, int left)
+{
+  const SepCombine &rule = block.plane.combine;
+  const int first = left + first_sample (shape);
+  const int count = block.patch.right - first;
+  const int to_last_pixel =
+      max (sep_deep_warp_tiles (shape) - shape.n_channels, 0) * TILE + 3 * shape.n_channels;
+  const bool is_whole = count > to_last_pixel;
+  const bool takes_words = sep_deep_takes_words (shape, __clz (rule.max_level) - 16, rule.shift);
+
+  context ().writers[threadIdx.x] = { (uint16_t *) block.output + first,
+    is_whole ? sep_interleave_halves (0, quad_index ()) : FAR_BELOW,
+    is_whole && takes_words ? 0 : max (count, 0) };
+}
+
+/* In each of its rows a lane's samples form runs, which it stores with one instruction each. */
+template <int BYTES, int K_STEPS, int CHANNELS>
 class DeepEpilogue
 {
-  static constexpr int STRIP = SEP_TENSOR_WARPS * TILE * TILES;
-  static constexpr int RUN = CHANNELS == 1 ? 4 : TILES == CHANNELS ? 8 : TILES; /* samples */
-  static constexpr int N_RUNS = 4 * TILES / RUN;
-  static constexpr int RUN_SPACING = CHANNELS == 1 ? TILE : TILES == CHANNELS ? RUN : CHANNELS;
+  static constexpr int TILES = sep_deep_warp_tiles ({ BYTES, K_STEPS, CHANNELS });
+  static constexpr int OWN_CHANNELS = TILES < CHANNELS ? TILES : CHANNELS;
+  static constexpr int SAMPLES = 4 * TILES; /* of a lane in a row */
+  static constexpr int RUN = TILES < CHANNELS ? TILES : CHANNELS == 1 ? 4 : 8;
   static constexpr int ROW_SPACING = sep_interleave_halves (1, 0);
 
-  using Run = std::conditional_t<RUN == 8, uint4,
-      std::conditional_t<RUN == 4, uint2, std::conditional_t<RUN == 2, uint32_t, uint16_t>>>;
-  using Words = uint32_t[2][N_RUNS][4];
+  using Totals = uint32_t[TILES][2][4];
 
-  const BlockRegion &block;
-  const int first; /* the lane's first sample in a row of the plane */
-  const SepDeepPass pass;
-  const int y; /* its upper row */
-
-  /* The tile of sample s of a run, which is also its channel counted from the lane's first. */
-  static DEVICE constexpr int tile (int run, int s)
+  /* A lane's samples are numbered as they lie in a row. This is how far s is from the first. */
+  static DEVICE constexpr int offset (int s)
   {
-    return CHANNELS == 1 ? run : (run * RUN_SPACING + s) % CHANNELS;
+    return (s / OWN_CHANNELS / 4 * TILE + s / OWN_CHANNELS % 4) * CHANNELS + s % OWN_CHANNELS;
   }
 
-  static DEVICE uint32_t total (const Totals<TILES> &totals, int row, int run, int s)
+  static DEVICE int total (const Totals &totals, int row, int s)
   {
-    return totals[tile (run, s)][row][CHANNELS == 1 ? s : (run * RUN_SPACING + s) / CHANNELS];
+    const int pixel = s / OWN_CHANNELS;
+
+    return totals[pixel / 4 * OWN_CHANNELS + s % OWN_CHANNELS][row][pixel % 4];
   }
 
-  /* Calls body (row, run, s) for each pair of samples. A run of one makes a pair with itself. */
-  template <typename Body>
-  static DEVICE void for_each_pair (Body body)
+  /* For a lane at the patch's end. */
+  static DEVICE void store_part (uint16_t *row, const uint32_t (&pairs)[SAMPLES / 2], int count)
   {
 #pragma unroll
-    for (int i = 0; i < 2 * N_RUNS; i++)
-#pragma unroll
-      for (int s = 0; s < RUN; s += 2)
-        body (i / N_RUNS, i % N_RUNS, s);
-  }
-
-  /* Rounds to 16 bits with the level at the top, so that one instruction clamps two samples. */
-  DEVICE void round (const Totals<TILES> &totals, Words &words) const
-  {
-    const SepCombine &combine = block.plane.combine;
-    const int spare_bits = __clz (combine.max_level) - 16;
-    const uint32_t mask = (combine.max_level << spare_bits) * 0x10001U;
-    const uint32_t rounding = pass.bias + (1 << (pass.shift - 1));
-
-    for_each_pair ([&] (int row, int run, int s) {
-      const auto word = [&] (int index) {
-        return (int) (total (totals, row, run, index % RUN) + rounding) >>
-            (pass.shift - spare_bits);
-      };
-
-      words[row][run][s / 2] =
-          (pack_saturated (word (s), word (s + 1)) & mask) >> (spare_bits - combine.shift);
-    });
-  }
-
-  /* For the unsharp mask, the offset and channels that are left alone. */
-  DEVICE void sharpen (const Totals<TILES> &totals, Words &words) const
-  {
-    const SepCombine rule = block.plane.combine;
-
-#pragma unroll
-    for (int i = 0; i < 2 * N_RUNS; i++) {
-      const int row = min (y + i / N_RUNS * ROW_SPACING, block.bottom - 1);
-      const int x = first + i % N_RUNS * RUN_SPACING;
-      const Run input = __ldg ((const Run *) ((const uint16_t *) block.input_row (row) +
-          (x < block.patch.right ? x : 0)));
-
-      memcpy (words[i / N_RUNS][i % N_RUNS], &input, sizeof input);
-    }
-    for_each_pair ([&] (int row, int run, int s) {
-      const auto word = [&] (int index, int input) {
-        const int channel =
-            CHANNELS == 1 ? 0 : (TILES < CHANNELS ? first % CHANNELS : 0) + tile (run, index);
-        const float level = sep_deep_level (&pass, rule.max_level, total (totals, row, run, index));
-        const int filtered = sep_combine (&rule, channel, input, level, 1);
-
-        return CHANNELS == 1 || rule.channels >> channel & 1 ? filtered : input;
-      };
-      uint32_t &pair = words[row][run][s / 2];
-
-      pair = __byte_perm (word (s, pair & 0xFFFF), word ((s + 1) % RUN, pair >> 16), 0x5410);
-    });
-  }
-
-  DEVICE void store (const Words &words) const
-  {
-    const int count = block.patch.right - first;
-    uint8_t *upper = block.output_row (y) + first * sizeof (uint16_t);
-    const auto address = [&] (int row, int run) {
-      return upper + row * ROW_SPACING * block.output_step + run * RUN_SPACING * sizeof (uint16_t);
-    };
-
-    if (count >= (N_RUNS - 1) * RUN_SPACING + RUN && y + ROW_SPACING < block.bottom) {
-#pragma unroll
-      for (int i = 0; i < 2 * N_RUNS; i++) {
-        Run run;
-
-        memcpy (&run, words[i / N_RUNS][i % N_RUNS], sizeof run);
-        __stcs ((Run *) address (i / N_RUNS, i % N_RUNS), run);
-      }
-      return;
-    }
-
-    const int n_samples = unhoisted (count);
-
-#pragma unroll
-    for (int i = 0; i < 8 * TILES; i++) {
-      const int row = i / RUN / N_RUNS, run = i / RUN % N_RUNS, s = i % RUN;
-
-      if (y + row * ROW_SPACING < block.bottom && run * RUN_SPACING + s < n_samples)
-        ((uint16_t *) address (row, run))[s] = words[row][run][s / 2] >> 16 * (s % 2);
-    }
-  }
-
-  DEVICE void write_scratch (const Totals<TILES> &totals) const
-  {
-    uint32_t *to = scratch_row (block, STRIP, y) + (unhoisted (first) - block.patch.origin) % STRIP;
-
-#pragma unroll
-    for (int i = 0; i < 8 * TILES; i++) {
-      const int row = i / RUN / N_RUNS, run = i / RUN % N_RUNS, s = i % RUN;
-
-      to[row * ROW_SPACING * STRIP + run * RUN_SPACING + s] = total (totals, row, run, s);
-    }
+    for (int s = 0; s < SAMPLES - OWN_CHANNELS; s++)
+      if (offset (s - s % OWN_CHANNELS) < count)
+        row[offset (s)] = pairs[s / 2] >> 16 * (s % 2);
   }
 
 public:
-  /* For 16 rows of a warp whose first tile begins at this sample. */
-  DEVICE DeepEpilogue (
-      const BlockRegion &region, const SepDeepPass &columns, int warp_left, int top)
-      : block (region), first (warp_left + 4 * quad_member () * CHANNELS), pass (columns),
-        y (top + sep_interleave_halves (0, quad_index ()))
+  /* Writes the 16 rows from `top` down. Their totals are rounded for `shift` fractional bits. */
+  static DEVICE void round (
+      const SharedView &view, const Totals &totals, int shift, int top, int bottom)
   {
+    const auto [column, own_row, count] = view.writer ();
+    const auto [step, spare_bits, mask, word_shift] = view.output ();
+    uint32_t pairs[2][SAMPLES / 2];
+
+    /* With the level at the top of 16 bits, one instruction clamps two samples. */
+#pragma unroll
+    for (int i = 0; i < 2 * SAMPLES; i += 2) {
+      const int row = i / SAMPLES, s = i % SAMPLES;
+
+      pairs[row][s / 2] = (BYTES == 2 ? mask : ~0U) &
+          pack_saturated (total (totals, row, s) >> (shift - spare_bits),
+              total (totals, row, s + 1) >> (shift - spare_bits));
+    }
+    if (count != 0) {
+#pragma unroll
+      for (int i = 0; i < SAMPLES; i++)
+        pairs[i % 2][i / 2] = (pairs[i % 2][i / 2] & mask) >> word_shift;
+#pragma unroll
+      for (int row = 0; row < 2 && own_row == FAR_BELOW; row++) {
+        const int y = top + sep_interleave_halves (row, (unsigned) unhoisted (lane_index ()) / 4);
+
+        store_part (row_address (column, y, step), pairs[row], y < bottom ? count : 0);
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < 2 * SAMPLES; i += RUN) {
+      const int row = i / SAMPLES, s = i % SAMPLES, y = top + own_row + row * ROW_SPACING;
+      uint16_t *to = row_address (column, y, step) + offset (s);
+
+      if constexpr (RUN > 1)
+        stream_out_if_below (y, bottom, to, (const uint32_t (&)[RUN / 2]) pairs[row][s / 2]);
+      else if (y < bottom)
+        *to = pairs[row][s / 2] >> 16 * (s % 2);
+    }
   }
 
-  DEVICE void write (const Totals<TILES> &totals) const
+  /* The same, but combined with the input. */
+  static DEVICE void combine (const Totals &totals, int shift, int top, int bottom)
   {
-    Words words = {};
+    constexpr SepDeepShape SHAPE = { BYTES, K_STEPS, CHANNELS };
+    constexpr int STRIP = sep_deep_strip_samples (SHAPE), PITCH = sep_deep_totals_pitch (STRIP);
+    static_assert (STRIP <= MAX_TURNS * TURN);
+    uint32_t *own = shared_part<uint32_t> (sep_deep_shared (SHAPE).totals) +
+        sep_interleave_halves (0, quad_index ()) * PITCH + first_sample (SHAPE);
 
-    if (block.patch.scratch_pitch > 0) {
-      write_scratch (totals);
-    } else {
-      if (block.plane.combine.plain)
-        round (totals, words);
-      else
-        sharpen (totals, words);
-      store (words);
-    }
+#pragma unroll
+    for (int i = 0; i < 2 * SAMPLES; i++)
+      own[i / SAMPLES * ROW_SPACING * PITCH + offset (i % SAMPLES)] =
+          total (totals, i / SAMPLES, i % SAMPLES);
+    combine_totals (STRIP, top, bottom, sep_deep_shared (SHAPE).totals, shift);
   }
 };

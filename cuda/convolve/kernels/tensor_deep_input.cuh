@@ -1,231 +1,265 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Brings a strip of 16-bit samples to shared memory, 16 rows at a time, with its borders. On the
- * way it separates the channels, and the low bytes from the high ones. */
+ * way it separates the channels, and the low bytes from the high ones.
+ *
+ * Taps of two bytes take levels at the top of their words, as P010 has them. Taps of three take
+ * them at the bottom. */
 #pragma once
 
-#include "cuda/convolve/kernels/tensor_deep.h"
-#include "cuda/convolve/kernels/tensor_tiles.cuh"
+#include "cuda/convolve/kernels/tensor_deep_context.cuh"
 
-extern __shared__ uint4 deep_shared[];
+constexpr int WARP_ROWS = TILE / SEP_TENSOR_WARPS;
 
-/* A thread keeps to one of the 16 rows. Its vectors wait in registers for a whole step, except for
- * the last ones of the widest windows, which are loaded when they are needed. Its part of shared
- * memory begins at byte OFFSET. */
-template <int CHANNELS, int K_STEPS, int OFFSET>
+/* Where in a stage a warp keeps its row r. At this spacing its stores miss each other's banks. */
+DEVICE constexpr int
+place_of (unsigned warp, unsigned r)
+{
+  return warp / 2 * 8 + warp % 2 + r % 2 * 4 + r / 2 * 2;
+}
+
+/* Which of a step's rows lies at this place of a stage. */
+DEVICE int
+row_at (unsigned place)
+{
+  return sep_interleave_halves (place / 8, place % 8);
+}
+
+/* Two words as the row pass takes them, but for stray low bits. One with stray high bits counts as
+ * full scale. */
+DEVICE uint32_t
+align_levels (uint32_t words, int bytes, const SepCombine &rule)
+{
+  const uint32_t limits = rule.max_level * 0x10001U;
+
+  if (rule.shift > 0)
+    return bytes == 2 ? words : words >> rule.shift & limits;
+  return __vminu2 (words, limits) << (bytes == 2 ? __clz (limits) : 0);
+}
+
+/* Calls keep what few steps need out of each shape's code. */
+__device__ __noinline__ static int
+find_stand_in (SepBorder border, int position, int size)
+{
+  return sep_border_index (border, position, size);
+}
+
+/* Works out where the border's samples come from, for the window that begins at pixel `left`.
+ * Returns how many there are in a row. */
+DEVICE int
+list_border_samples (const BlockRegion &block, SepDeepShape shape, int left)
+{
+  const int window = sep_deep_window (shape);
+  const int width = block.plane.layout.channels[0].width;
+  const int radius = sep_launch_taps_radius (&block.patch.row_taps[0]);
+  const int before = sep_clamp (-left, 0, radius);
+  const int count = before + sep_clamp (left + window - width, 0, radius);
+  auto *list = shared_part<SepDeepBorderSample> (sep_deep_shared (shape).border_samples);
+
+#pragma unroll 1
+  for (int i = threadIdx.x; i < count; i += SEP_TENSOR_THREADS) {
+    const int x = i - before + (i < before ? 0 : width);
+    const int source = find_stand_in (block.launch.border, x, width);
+
+#pragma unroll 1
+    for (int channel = 0; channel < shape.n_channels; channel++) {
+      const int origin = channel * window - left;
+
+      list[channel * count + i] = { origin + x,
+        source < 0                                ? -1
+            : (unsigned) (source - left) < window ? origin + source
+                                                  : -2 - (source * shape.n_channels + channel) };
+    }
+  }
+  return count * shape.n_channels;
+}
+
+/* For the window that begins at pixel `left`. */
+DEVICE void
+describe_reader (const BlockRegion &block, SepDeepShape shape, int left)
+{
+  const int place = place_of (warp_index (), lane_index () / ROW_THREADS);
+  const int own = threadIdx.x % ROW_THREADS * VECTOR;
+  const int first = left * shape.n_channels + own;
+  const int end =
+      min ((left + sep_deep_window (shape)) * shape.n_channels, block.plane.layout.row_samples);
+  const auto vectors_before = [&] (int sample) {
+    return 2U << sep_divide_up (max (sample - first, 0), TURN);
+  };
+  /* The first rows are on their way while the block starts. A thread takes 128 bytes. */
+  const int x = first + own * (ROW_THREADS - 1);
+  const int y = block.top - sep_tensor_radius (shape.k_steps) + place;
+
+  if ((unsigned) x < end && (unsigned) y < block.field_height)
+    prefetch ((const uint16_t *) block.input_row (y) + x);
+  context ().readers[threadIdx.x] = { (const uint4 *) ((const uint16_t *) block.input + first),
+    (uint16_t) (vectors_before (end) - vectors_before (0)),
+    (uint16_t) (place * sep_deep_pitch (shape) + sep_deep_pixel (shape, own)), row_at (place) };
+}
+
+/* Sets a border sample that is black or lies outside the window, in the warp's rows of the step
+ * that begins at row `top`. The first of those is at offset `to`. */
+__device__ __noinline__ static void
+fetch_border_sample (
+    SepBorder border, int bytes, int top, int source, int channel, int to, int pitch)
+{
+  const Context &own = context ();
+  uint32_t words[WARP_ROWS];
+
+#pragma unroll
+  for (int r = 0; r < WARP_ROWS; r++) {
+    int y = top + row_at (place_of (warp_index (), r));
+
+    if ((unsigned) y >= own.height)
+      y = find_stand_in (border, y, own.height);
+    words[r] = source == -1 ? own.rule.colour[channel] << own.rule.shift
+                            : __ldg (row_address (own.source - 2 - source, y, own.input.step));
+  }
+#pragma unroll
+  for (int r = 0; r < WARP_ROWS; r++) {
+    const uint32_t word = align_levels (words[r], bytes, own.rule);
+    uint8_t *low = shared_part<uint8_t> (to + place_of (0, r) * pitch);
+
+    low[0] = bytes == 2 ? word & own.input.low_mask : word;
+    low[TILE * pitch] = word >> 8;
+  }
+}
+
+/* A step's vectors wait in registers while the step before it is filtered. */
+template <int BYTES, int K_STEPS, int CHANNELS>
 class DeepReader
 {
 public:
-  static constexpr int WINDOW = sep_deep_window (CHANNELS, K_STEPS);
-  static constexpr int PITCH = sep_deep_pitch (CHANNELS, K_STEPS);
+  static constexpr int WINDOW = sep_deep_window ({ BYTES, K_STEPS, CHANNELS });
+  static constexpr int PITCH = sep_deep_pitch ({ BYTES, K_STEPS, CHANNELS });
+
+  /* Where the pipeline stage for the 16 rows from `top` down begins in shared memory. */
+  static DEVICE int stage (int top)
+  {
+    return SHARED.stages + (top & TILE) * 2 * PITCH;
+  }
 
 private:
-  static constexpr int VECTOR = 8; /* samples */
-  static constexpr int ROW_THREADS = SEP_TENSOR_THREADS / TILE;
-  static constexpr int STRIDE = ROW_THREADS * VECTOR;
-  static constexpr int VECTORS = sep_divide_up (WINDOW * CHANNELS, STRIDE);
-  /* Before Hopper, the widest kernel has registers for only one. */
-  static constexpr int MAX_PREFETCHED = __CUDA_ARCH__ < 900 && K_STEPS > 4 ? 1
-      : K_STEPS > (CHANNELS < 4 ? 4 : 1)                                   ? 4
-                                                                           : 6;
-  static constexpr int PREFETCHED = VECTORS < MAX_PREFETCHED ? VECTORS : MAX_PREFETCHED;
+  static constexpr SepDeepShared SHARED = sep_deep_shared ({ BYTES, K_STEPS, CHANNELS });
+  static constexpr int VECTORS = sep_divide_up (WINDOW * CHANNELS, TURN);
 
-  const BlockRegion &block;
-  const int left; /* the window's first pixel */
-  const int first; /* the thread's first sample in a row of the plane */
-  const unsigned end; /* the sample at which the window or the row ends */
-  int n_beyond; /* the samples of a row of the window that the border makes up */
-  uint4 vectors[PREFETCHED] = {};
+  const SepBorder border;
+  const SharedView &view;
+  uint4 vectors[VECTORS] = {};
+  Context::Reader own;
+  Context::Input input;
+  int y; /* the thread's next row */
 
-  /* The picture's row for one of a stage's 16 places, or -1 for black. */
-  DEVICE int source_row (int step, unsigned place) const
+  /* For rows beyond the picture, and for words that store () cannot take as they are. */
+  DEVICE void mend ()
   {
-    const int y = block.top - sep_tensor_radius (K_STEPS) + step * TILE +
-        sep_interleave_halves (place / 8, place % 8);
+    const SepCombine rule = context ().rule;
+    const unsigned height = context ().height;
+    const auto align = [&] () {
+      for (uint4 &v : vectors)
+        v = make_uint4 (align_levels (v.x, BYTES, rule), align_levels (v.y, BYTES, rule),
+            align_levels (v.z, BYTES, rule), align_levels (v.w, BYTES, rule));
+    };
 
-    if ((unsigned) y < block.field_height)
-      return y;
-    return sep_border_index (block.launch.border, y, unhoisted (block.field_height));
-  }
+    if (border == SEP_BORDER_BLACK && y - TILE >= height) {
+      const uint32_t front = (rule.colour[0] | rule.colour[1] << 16) << rule.shift;
+      const uint32_t back = (rule.colour[2] | rule.colour[3] << 16) << rule.shift;
 
-  /* Loads the thread's vectors from `index` on, as far as they lie in the picture. */
-  template <int N>
-  DEVICE void load (int step, int index, uint4 (&to)[N]) const
-  {
-    const int i = first + index * STRIDE;
-    const int y = source_row (step, threadIdx.x / ROW_THREADS);
-
-    if (y < 0) {
-      const auto pair = [&] (int c) -> uint32_t {
-        const SepChannel *channels = block.plane.layout.channels;
-
-        return (channels[c % CHANNELS].black | channels[(c + 1) % CHANNELS].black << 16)
-            << block.plane.combine.shift;
-      };
-
-      for (uint4 &vector : to)
-        vector = make_uint4 (pair (0), pair (2), pair (0), pair (2));
-      return;
+      for (uint4 &vector : vectors)
+        vector = make_uint4 (front, back, front, back);
     }
-
-    const uint16_t *row = (const uint16_t *) block.input_row (y) + i;
-
-#pragma unroll
-    for (int v = 0; v < N; v++)
-      if ((unsigned) (i + v * STRIDE) < end)
-        to[v] = __ldg ((const uint4 *) (row + v * STRIDE));
+    /* Apart, so that each has only its half of align_levels (). */
+    if (rule.shift > 0)
+      align ();
+    else if (rule.max_level < UINT16_MAX)
+      align ();
+    if (y >= height)
+      y = max (find_stand_in (border, y, height), 0);
   }
 
-  /* sep_deep_sample () on each word. */
-  template <int N>
-  DEVICE void make_levels (uint4 (&words)[N]) const
+  /* Stores a vector's low bytes at `to`, and its high bytes 16 rows below. */
+  DEVICE void scatter (const uint4 &v, uint8_t *to) const
   {
-    const int shift = block.plane.combine.shift;
-    const uint32_t limits = block.plane.combine.max_level * 0x10001U;
-
-    if (shift > 0) {
-      for (uint4 &v : words)
-        v = make_uint4 (v.x >> shift & limits, v.y >> shift & limits, v.z >> shift & limits,
-            v.w >> shift & limits);
-    } else if (limits != ~0U) {
-      for (uint4 &v : words)
-        v = make_uint4 (__vminu2 (v.x, limits), __vminu2 (v.y, limits), __vminu2 (v.z, limits),
-            __vminu2 (v.w, limits));
-    }
-  }
-
-  /* Stores the thread's vectors from `index` on. */
-  template <int N>
-  DEVICE void scatter (int index, uint4 (&words)[N], uint8_t *to_stage) const
-  {
-    const int own = threadIdx.x % ROW_THREADS * VECTOR;
-    uint8_t *row = to_stage + (threadIdx.x / ROW_THREADS * PITCH + own / CHANNELS);
-
-    make_levels (words);
 #pragma unroll
-    for (int i = 0; i < 2 * N; i++) {
-      const int v = i / 2, byte = i % 2, sample = (index + v) * STRIDE;
-      const uint32_t front = __byte_perm (words[v].x, words[v].y, 0x6420 + 0x1111 * byte);
-      const uint32_t back = __byte_perm (words[v].z, words[v].w, 0x6420 + 0x1111 * byte);
-      uint8_t *to = row + byte * TILE * PITCH + sample / CHANNELS;
+    for (int i = 0; i < 2 * CHANNELS; i++) {
+      const int byte = i % 2, c = i / 2;
+      const uint32_t mask = BYTES == 2 && byte == 0 ? input.low_mask : ~0U;
+      uint8_t *place = to + byte * TILE * PITCH + c * WINDOW;
 
-      if (sample + STRIDE > WINDOW * CHANNELS && sample + own >= WINDOW * CHANNELS)
-        continue;
-#pragma unroll
-      for (int c = 0; c < CHANNELS; c++) {
-        if constexpr (CHANNELS == 1)
-          *(uint2 *) to = make_uint2 (front, back);
-        else if constexpr (CHANNELS == 2)
-          *(uint32_t *) (to + c * WINDOW) = __byte_perm (front, back, 0x6420 + 0x1111 * c);
-        else
-          *(uint16_t *) (to + c * WINDOW) = __byte_perm (front, back, 0x40 + 0x11 * c);
-      }
-    }
-  }
-
-  static DEVICE SepDeepBorderSample *border_samples ()
-  {
-    return (SepDeepBorderSample *) ((uint8_t *) deep_shared + OFFSET);
-  }
-
-  /* Sets the samples beyond the picture in the warp's rows, from the stage itself where it can. */
-  DEVICE void fill_border (int step) const
-  {
-    constexpr int ROWS = TILE / SEP_TENSOR_WARPS;
-    const int thread = unhoisted (threadIdx.x);
-    const int first_row = thread / SEP_WARP_SIZE * ROWS;
-    uint8_t *low = stage (step) + first_row * PITCH;
-    uint8_t *high = low + TILE * PITCH;
-    const int own_row = source_row (step, thread / ROW_THREADS);
-    int rows[ROWS];
-
-#pragma unroll
-    for (int r = 0; r < ROWS; r++)
-      rows[r] = __shfl_sync (ALL_LANES, own_row, r * ROW_THREADS);
-#pragma unroll 1
-    for (int i = thread % SEP_WARP_SIZE; i < n_beyond; i += SEP_WARP_SIZE) {
-      const SepDeepBorderSample sample = border_samples ()[i];
-      int levels[ROWS];
-
-      if (sample.source >= 0) {
-#pragma unroll
-        for (int r = 0; r < ROWS; r++)
-          levels[r] = low[r * PITCH + sample.source] | high[r * PITCH + sample.source] << 8;
-      } else if (sample.source == -1) {
-        for (int &level : levels)
-          level = block.plane.layout.channels[sample.place / WINDOW].black;
-      } else {
-        const SepCombine &combine = block.plane.combine;
-
-#pragma unroll
-        for (int r = 0; r < ROWS; r++)
-          levels[r] = ((const uint16_t *) block.input_row (rows[r]))[-2 - sample.source];
-        for (int &level : levels)
-          level = sep_deep_sample (level >> combine.shift, combine.max_level);
-      }
-#pragma unroll
-      for (int r = 0; r < ROWS; r++) {
-        low[r * PITCH + sample.place] = levels[r];
-        high[r * PITCH + sample.place] = levels[r] >> 8;
-      }
+      if constexpr (CHANNELS == 1)
+        *(uint2 *) place = make_uint2 (__byte_perm (v.x, v.y, 0x6420 + 0x1111 * byte) & mask,
+            __byte_perm (v.z, v.w, 0x6420 + 0x1111 * byte) & mask);
+      else if constexpr (CHANNELS == 2)
+        *(uint32_t *) place = mask &
+            __byte_perm (__byte_perm (v.x, v.y, c ? 0x7362 : 0x5140),
+                __byte_perm (v.z, v.w, c ? 0x7362 : 0x5140), byte ? 0x7632 : 0x5410);
+      else
+        *(uint16_t *) place =
+            mask & __byte_perm (c < 2 ? v.x : v.y, c < 2 ? v.z : v.w, 0x40 + 0x11 * (i % 4));
     }
   }
 
 public:
-  /* For the strip that begins at this sample, from the block's halo down. */
-  DEVICE DeepReader (const BlockRegion &work, unsigned strip_left)
-      : block (work), left (strip_left / CHANNELS - sep_tensor_radius (K_STEPS)),
-        first (left * CHANNELS + threadIdx.x % ROW_THREADS * VECTOR),
-        end (min ((left + WINDOW) * CHANNELS, work.plane.layout.row_samples))
+  DEVICE DeepReader (SepBorder rule, const SharedView &shared) : border (rule), view (shared)
   {
   }
 
-  /* Starts loading a step's 16 rows. */
-  DEVICE void prefetch_rows (int step)
+  /* Comes before advance () with the same `top`, and needs no barrier. */
+  DEVICE void prepare (int top)
   {
-    load (step, 0, vectors);
+    own = view.reader ();
+    input = view.input ();
+    y = top + TILE + own.row;
+    if (y - TILE >= input.plain_rows)
+      mend ();
   }
 
-  /* Works out once where the border's samples come from. A barrier must follow. */
-  DEVICE void list_border_samples ()
+  /* Puts the loaded rows, which begin at `top`, into their stage. If there are `more`, it starts
+   * loading the next 16. */
+  DEVICE void advance (int top, bool more)
   {
-    const int width = block.plane.layout.channels[0].width;
-    const int radius = sep_launch_taps_radius (&block.patch.row_taps[0]);
-    const int before = sep_clamp (-left, 0, radius);
+    const uint4 *row = row_address (own.column, y, input.step);
+    const unsigned wanted = more ? own.inside : 0;
 
-    n_beyond = (before + sep_clamp (left + WINDOW - width, 0, radius)) * CHANNELS;
+#pragma unroll
+    for (int v = 0; v < VECTORS; v++)
+      if ((v + 1) * TURN <= WINDOW * CHANNELS || own.inside & 2 << v)
+        scatter (vectors[v], view.base + (stage (top) + own.place + v * TURN / CHANNELS));
+        /* Streaming leaves the kernel's code in L2 for the next frame. But small radii often
+         * sharpen, which reads the rows again. */
+#pragma unroll
+    for (int v = 0; v < VECTORS; v++)
+      load_if<(K_STEPS > 1)> (wanted & 2 << v, row + v * ROW_THREADS, vectors[v]);
+  }
+
+  /* Comes after it, and sets the samples beyond the picture in the warp's rows. */
+  DEVICE void fill_border (int top) const
+  {
+    if (input.n_border_samples == 0)
+      return;
+
+    const unsigned thread = unhoisted (threadIdx.x);
+    const int first_row = stage (top) + place_of (thread / SEP_WARP_SIZE, 0) * PITCH;
+    const auto at = [&] (int place, int i) -> uint8_t & {
+      return view.base[first_row + place + (i % 2 * TILE + place_of (0, i / 2)) * PITCH];
+    };
+
+    __syncwarp ();
 #pragma unroll 1
-    for (int i = threadIdx.x; i < n_beyond; i += SEP_TENSOR_THREADS) {
-      const int channel = i % CHANNELS;
-      const int x = i / CHANNELS - before + (i / CHANNELS < before ? 0 : width);
-      const int source = sep_border_index (block.launch.border, x, width);
-      const int origin = channel * WINDOW - left;
+    for (int s = thread % SEP_WARP_SIZE; s < input.n_border_samples; s += SEP_WARP_SIZE) {
+      const auto [place, source] = ((SepDeepBorderSample *) (view.base + SHARED.border_samples))[s];
+      uint8_t bytes[2 * WARP_ROWS];
 
-      border_samples ()[i] = { origin + x,
-        source < 0                                ? -1
-            : (unsigned) (source - left) < WINDOW ? origin + source
-                                                  : -2 - (source * CHANNELS + channel) };
-    }
-  }
-
-  /* The pipeline stage of a step. */
-  static DEVICE uint8_t *stage (int step)
-  {
-    return (uint8_t *) deep_shared +
-        (OFFSET + sep_deep_border_bytes (CHANNELS, K_STEPS) + (step & 1) * 2 * TILE * PITCH);
-  }
-
-  /* Puts the prefetched rows into the step's stage. */
-  DEVICE void store (int step)
-  {
-    scatter (0, vectors, stage (step));
-#pragma unroll 1
-    for (int index = PREFETCHED; index < VECTORS; index += PREFETCHED) {
-      load (step, index, vectors);
-      scatter (index, vectors, stage (step));
-    }
-    if (n_beyond > 0) {
-      __syncwarp ();
-      fill_border (step);
+      if (source < 0) {
+        fetch_border_sample (
+            border, BYTES, top, source, (unsigned) place / WINDOW, first_row + place, PITCH);
+        continue;
+      }
+#pragma unroll
+      for (int i = 0; i < 2 * WARP_ROWS; i++)
+        bytes[i] = at (source, i);
+#pragma unroll
+      for (int i = 0; i < 2 * WARP_ROWS; i++)
+        at (place, i) = bytes[i];
     }
   }
 };

@@ -85,6 +85,40 @@ GST_START_TEST (test_radii)
 
 GST_END_TEST;
 
+/* Every shape of the deep tensor kernels, over several strips and steps, for each way in which a
+ * level can lie in its word. Exact taps take two bytes at any depth. */
+GST_START_TEST (test_deep_shapes)
+{
+  static const int radii[] = { 8, 17, 40, 56, 88, 72 };
+  static const double exact_taps[] = { -1, 4, 10, 4, -1 };
+  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_P016_LE,
+    GST_VIDEO_FORMAT_RGBA64_LE, GST_VIDEO_FORMAT_I422_10LE, GST_VIDEO_FORMAT_P012_LE,
+    GST_VIDEO_FORMAT_I420_12LE };
+  const gboolean quick = sep_test_is_quick ();
+
+  dice = sep_comparison_start (12);
+  for (guint r = 0; r < G_N_ELEMENTS (radii); r++) {
+    for (guint f = 0; f < (quick ? 1 : G_N_ELEMENTS (formats)); f++) {
+      set_blurs (formats[(f + r) % G_N_ELEMENTS (formats)],
+          g_rand_int_range (dice, 0, 100) + (quick ? 200 : 1000), quick ? 20 : 150,
+          sep_case_pick_scan (dice), radii[r] / 4.0);
+      set_radii (radii[r]);
+      cases[1]->settings.sharpen = 1;
+      if (r == 0)
+        cases[2]->settings.x = cases[2]->settings.y =
+            (SepAxisSettings){ .kernel = exact_taps, .kernel_size = G_N_ELEMENTS (exact_taps) };
+      else if (r % 2)
+        cases[2]->settings.y.sigma /= 2;
+      else
+        sep_case_add_mask (cases[2], g_rand_int (dice));
+      sep_comparison_run (cases);
+    }
+  }
+  sep_comparison_finish (5);
+}
+
+GST_END_TEST;
+
 GST_START_TEST (test_random_settings)
 {
   const gboolean quick = sep_test_is_quick ();
@@ -383,6 +417,7 @@ filter_gpu_suite (void)
   tcase_add_unchecked_fixture (tests, sep_comparison_set_up, sep_comparison_tear_down);
   tcase_add_test (tests, test_every_format);
   tcase_add_test (tests, test_radii);
+  tcase_add_test (tests, test_deep_shapes);
   tcase_add_test (tests, test_random_settings);
   tcase_add_test (tests, test_turing_shared_memory);
   tcase_add_test (tests, test_many_sigmas);
