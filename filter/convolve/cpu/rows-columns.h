@@ -101,8 +101,10 @@ smooth_columns (const SepTapGroup *group, float *const out[SEP_SMOOTHED_ROWS], i
   for (ptrdiff_t i = 0; i < n; i += LANES) {
     Floats sums[SEP_SMOOTHED_ROWS];
 
-    for (ptrdiff_t t = 0; t < (SEP_SMOOTHED_ROWS - 1) * spacing + group->count; t++)
+    for (ptrdiff_t t = 0; t < (SEP_SMOOTHED_ROWS - 1) * spacing + group->count; t++) {
       column[t] = floats_load (group->rows[t] + i);
+      __builtin_prefetch (group->rows[t] + i + PREFETCH_FLOATS);
+    }
     for (int r = 0; r < SEP_SMOOTHED_ROWS; r++)
       sums[r] = floats_splat (0);
     for (ptrdiff_t t = 0; t < group->count; t++)

@@ -8,6 +8,11 @@
 /* Independent sums, enough to hide the latency of a multiply-add. */
 #define SMOOTH_RUN 8
 
+/* A reduction may outgrow the cache, and more of its rows are read or written at once than the
+ * processor foresees. So these ask ahead for it, and for the output. */
+#define PREFETCH_FLOATS 32
+#define PREFETCH_ROWS 4
+
 static inline SepLanes
 add_product (SepLanes sums, float tap, const float *values)
 {
@@ -33,14 +38,16 @@ expand_columns (const float *all_taps, float *const all_rows[SEP_SUPPORT], float
 
 /* In vectors of `width`, which is at most n. The last overlaps the one before it. */
 static inline __attribute__ ((always_inline)) void
-expand_vectors (
-    const float *all_taps, float *const all_rows[SEP_SUPPORT], uint8_t *out, int n, int width)
+expand_vectors (const float *all_taps, float *const all_rows[SEP_SUPPORT], uint8_t *out, int n,
+    int width, ptrdiff_t ahead)
 {
   const float taps[] = { all_taps[0], all_taps[1], all_taps[2], all_taps[3] };
   const float *const rows[] = { all_rows[0], all_rows[1], all_rows[2], all_rows[3] };
 
   for (ptrdiff_t next = 0; next < n; next += width) {
     const ptrdiff_t first = next < n - width ? next : n - width;
+
+    __builtin_prefetch (out + ahead + first, 1, 2);
 
 #ifndef __clang__
 #pragma GCC ivdep
@@ -59,17 +66,18 @@ expand_vectors (
 static void
 expand_bytes (const float *taps, float *const rows[SEP_SUPPORT], const SepByteRows *to)
 {
+  const ptrdiff_t ahead = PREFETCH_ROWS * to->stride;
   SepByteRows out = *to;
 
   for (int r = 0; r < out.height; r++, taps += SEP_SUPPORT, out.data += out.stride) {
     if (out.width >= 64)
-      expand_vectors (taps, rows, out.data, out.width, 64);
+      expand_vectors (taps, rows, out.data, out.width, 64, ahead);
     else if (out.width >= 32)
-      expand_vectors (taps, rows, out.data, out.width, 32);
+      expand_vectors (taps, rows, out.data, out.width, 32, ahead);
     else if (out.width >= 8)
-      expand_vectors (taps, rows, out.data, out.width, 8);
+      expand_vectors (taps, rows, out.data, out.width, 8, ahead);
     else
-      expand_vectors (taps, rows, out.data, out.width, 1);
+      expand_vectors (taps, rows, out.data, out.width, 1, ahead);
   }
 }
 
@@ -102,8 +110,10 @@ unbundle (const float *bundled, float *const *rows, int n)
     for (int r = 0; r < SEP_LANES; r++)
       square[r] = sep_lanes_load (bundled + (i + r) * SEP_LANES);
     sep_lanes_transpose (square);
-    for (int r = 0; r < SEP_LANES; r++)
+    for (int r = 0; r < SEP_LANES; r++) {
       sep_lanes_store (rows[r] + i, square[r]);
+      __builtin_prefetch (rows[r] + i + PREFETCH_FLOATS, 1);
+    }
   }
 }
 
