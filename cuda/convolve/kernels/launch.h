@@ -35,8 +35,8 @@
 #define SEP_TEXTURE_THREADS 256
 #define SEP_TEXTURE_RUN 8
 
-/* One pass's taps in the launch's table: `count` ints or floats, or what a tensor kernel takes.
- * In the deep arithmetic a SepDeepPass precedes them. */
+/* One pass's taps in the launch's table: `count` ints or floats, after a SepDeepPass in the deep
+ * arithmetic, or else what a tensor kernel takes. */
 typedef struct {
   uint32_t offset;
   int16_t count;
