@@ -144,6 +144,10 @@ GST_START_TEST (test_turing_shared_memory)
   static const int radii[] = { 8, 200, 15, 16, 40, 128, 380, 400 };
   static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_RGBA, GST_VIDEO_FORMAT_UYVY,
     GST_VIDEO_FORMAT_RGB };
+  /* The deep kernel's largest shapes, on both sides of what fits. */
+  static const int deep_radii[] = { 40, 88 };
+  static const GstVideoFormat deep_formats[] = { GST_VIDEO_FORMAT_RGBA64_LE,
+    GST_VIDEO_FORMAT_P016_LE };
   const gboolean quick = sep_test_is_quick ();
   SepCudaContext *context = sep_comparison_context ();
   const int own_bytes = context->max_shared_bytes;
@@ -155,6 +159,15 @@ GST_START_TEST (test_turing_shared_memory)
       set_blurs (
           formats[f], quick ? 21 : 131, quick ? 9 : 50, SEP_SCAN_PROGRESSIVE, radii[r] / 4.0);
       set_radii (radii[r]);
+      sep_comparison_run (cases);
+    }
+  }
+  for (guint r = 0; r < G_N_ELEMENTS (deep_radii); r++) {
+    for (guint f = 0; f < (quick ? 1 : G_N_ELEMENTS (deep_formats)); f++) {
+      set_blurs (deep_formats[f], quick ? 21 : 131, quick ? 9 : 50, SEP_SCAN_PROGRESSIVE,
+          deep_radii[r] / 4.0);
+      set_radii (deep_radii[r]);
+      cases[0]->settings.sharpen = 1;
       sep_comparison_run (cases);
     }
   }

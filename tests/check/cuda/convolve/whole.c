@@ -2,6 +2,7 @@
 /* The kernels for whole frames give the CPU's bytes. Each is unrolled for a radius
  * or a packing, so these cases visit them all in turn, where random settings would miss some. */
 #include <gst/check/gstcheck.h>
+#include <math.h>
 
 #include "cuda/convolve/variant.h"
 #include "tests/check/support/cases.h"
@@ -131,6 +132,36 @@ GST_START_TEST (test_deep_samples)
 
 GST_END_TEST;
 
+/* Symmetric, so that the CPU may fold them, and with negative lobes. */
+static void
+draw_own_taps (SepAxisSettings *axis, double *taps)
+{
+  const int radius = sep_case_pick_size (dice, SEP_DEEP_MAX_RADIUS);
+  const double gain = exp2 (g_rand_double_range (dice, -8, 8));
+
+  for (int k = 0; k <= radius; k++)
+    taps[radius - k] = taps[radius + k] = g_rand_double_range (dice, -1, 2) * gain / (radius + 1);
+  *axis = (SepAxisSettings){ .kernel = taps, .kernel_size = 2 * radius + 1 };
+}
+
+/* The gain sets the shifts and biases of both passes. */
+GST_START_TEST (test_deep_taps_of_any_gain)
+{
+  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_P016_LE,
+    GST_VIDEO_FORMAT_I420_12LE, GST_VIDEO_FORMAT_RGBA64_LE };
+
+  for (guint i = 0; i < 2 * G_N_ELEMENTS (formats) * count_rounds (); i++) {
+    g_autofree SepCase *test = draw_case (formats[i % G_N_ELEMENTS (formats)], 1);
+
+    test->settings.alpha_weighted = test->settings.normalize = FALSE;
+    draw_own_taps (&test->settings.x, test->kernels[0]);
+    draw_own_taps (&test->settings.y, test->kernels[1]);
+    assert_same_bytes (test);
+  }
+}
+
+GST_END_TEST;
+
 GST_START_TEST (test_packed_alpha)
 {
   check_small_radii (GST_VIDEO_FORMAT_RGBA);
@@ -252,6 +283,7 @@ main (int argc, char **argv)
   tcase_add_checked_fixture (tests, set_up, tear_down);
   tcase_add_test (tests, test_every_variant_is_reached);
   tcase_add_test (tests, test_deep_samples);
+  tcase_add_test (tests, test_deep_taps_of_any_gain);
   tcase_add_test (tests, test_packed_alpha);
   tcase_add_test (tests, test_sharpen_offset_and_components);
   tcase_add_test (tests, test_wide_blurs_of_bytes);
