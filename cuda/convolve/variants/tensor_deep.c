@@ -12,7 +12,7 @@ extern const unsigned long long sep_cuda_tensor_deep_image[];
  * of 32 border samples that come from the stage or from elsewhere. */
 #define TILE_TIME 40
 #define NEAR_BORDER_TIME 14
-#define FAR_BORDER_TIME 200
+#define FAR_BORDER_TIME 300
 
 /* The patch's shape in a kernel, with as few K steps as that has code for. None is 0 K steps. */
 static SepDeepShape
