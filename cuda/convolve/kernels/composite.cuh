@@ -208,7 +208,7 @@ get_colour (const Tile &tile, int s)
   return tile.plane.combine.colour[channel_of (tile.plane.layout, tile.i + s)];
 }
 
-/* For a layer with nothing to combine. No level is out of range. */
+/* For a layer with nothing to combine. Only stray high bits take a level out of range. */
 DEVICE void
 paint_plain (const Tile &tile, const Canvas &canvas, const SepLayer &layer, Samples samples)
 {
@@ -226,6 +226,7 @@ paint_plain (const Tile &tile, const Canvas &canvas, const SepLayer &layer, Samp
     return;
   }
 
+  const float max_level = tile.plane.combine.max_level;
   Expander<1> expander (tile, layer, tile.top + rows.first);
 
 #pragma unroll 1
@@ -235,7 +236,7 @@ paint_plain (const Tile &tile, const Canvas &canvas, const SepLayer &layer, Samp
     expander.next (SEP_HALF, raised);
 #pragma unroll
     for (int s = 0; s < SAMPLES; s++)
-      words[s] = expand::drop_fraction (raised[0][s]) << shift;
+      words[s] = expand::drop_fraction (fminf (raised[0][s], max_level)) << shift;
     canvas.paint (r, samples, words);
   }
 }

@@ -233,14 +233,14 @@ unweigh_pixels (
     sum += SEP_HALF;
 }
 
-/* For a patch with nothing to combine. No level is out of range. */
+/* For a patch with nothing to combine. */
 template <typename Word, bool OWN_ALPHA>
 DEVICE void
 run_plain (const SepLaunch &launch)
 {
   constexpr int SAMPLES = SEP_EXPAND_PLAIN_SAMPLES;
   const Column<SAMPLES> column (launch, find_assignment (launch));
-  const int shift = column.plane.combine.shift;
+  const int max_level = column.plane.combine.max_level, shift = column.plane.combine.shift;
   const bool alpha_first = column.launch.alpha_channel == 0;
   Expander<SAMPLES, 1> expander (column);
   uint8_t *output = column.output_row (column.top) + column.i * sizeof (Word);
@@ -265,7 +265,7 @@ run_plain (const SepLaunch &launch)
       auto words =
           Words<Word, SAMPLES>::pack ([&] (int s) { return drop_fraction (raised[0][s]); });
 
-      words.add_low_bits (shift);
+      words.saturate_and_shift (max_level, shift);
       column.store (output, words, column.own);
     }
   }

@@ -38,13 +38,17 @@ unweigh (const float (&sums)[SIGNALS][SAMPLES], bool alpha_first, Fallback fallb
   }
 }
 
-/* The rest of sep_combine () without a branch, for a level that is not negative. */
+/* The rest of sep_combine () without a branch, for a level that is not negative. The input
+ * may have stray high bits, unless it is a byte. */
+template <typename Word>
 DEVICE uint32_t
 blend (float input, float filtered, float coverage, float max_level)
 {
   const float level = fminf (filtered, max_level);
+  const float mixed = fmaf (coverage, level - input, input);
+  const float saturated = sizeof (Word) == 1 ? mixed : fminf (mixed, max_level);
 
-  return drop_fraction ((coverage < 1 ? fmaf (coverage, level - input, input) : level) + SEP_HALF);
+  return drop_fraction ((coverage < 1 ? saturated : level) + SEP_HALF);
 }
 
 /* What a warp does with a run of rows. Branches cost as much as arithmetic here, so a blur under a
@@ -178,7 +182,8 @@ walk (const Column<SAMPLES> &column)
     };
     const auto combined = [&] (int s) {
       const float coverage = run.value == RUN_COVERED || run.value == RUN_ADJUSTED ? 1 : cover (s);
-      const uint32_t level = blend (input.level (s), levels[s], coverage, max_level);
+      const uint32_t level =
+          blend<decltype (word)> (input.level (s), levels[s], coverage, max_level);
 
       /* A sample that is left alone keeps its low bits too. */
       return sizeof word == 1 ? level : coverage == 0 ? words.at (s) : level << shift;

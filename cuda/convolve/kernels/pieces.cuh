@@ -179,11 +179,12 @@ struct alignas (COUNT * sizeof (Word)) Words {
         part = part >> shift & (0xFFFFU >> shift) * 0x10001;
   }
 
-  DEVICE void add_low_bits (int shift)
+  /* Stray high bits in the input can take a level beyond the greatest. */
+  DEVICE void saturate_and_shift (int max_level, int shift)
   {
     if constexpr (sizeof (Word) == 2)
       for (uint32_t &part : parts)
-        part <<= shift;
+        part = __vminu2 (part, max_level * 0x10001U) << shift;
   }
 
   /* From the low bytes of word (s). */

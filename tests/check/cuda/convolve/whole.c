@@ -9,6 +9,9 @@
 #include "tests/check/support/gpu.h"
 #include "tests/check/support/reference.h"
 
+/* A case whose seed is a multiple of this has stray bits. */
+#define STRAY_SEEDS 4
+
 static SepCudaContext *context;
 static SepBackend *cpu, *gpu;
 static GRand *dice;
@@ -63,7 +66,7 @@ assert_same_bytes (const SepCase *test)
   g_autofree char *description = sep_case_describe (test);
 
   /* Words may have stray bits below or above their levels. */
-  for (gsize i = 0; test->seed % 4 == 0 && i < input->sizes[0]; i += 7)
+  for (gsize i = 0; test->seed % STRAY_SEEDS == 0 && i < input->sizes[0]; i += 7)
     input->blocks[0][i] = i;
   sep_case_run (test, cpu, input, expected);
   sep_case_run (test, gpu, input, output);
@@ -156,6 +159,31 @@ GST_START_TEST (test_deep_taps_of_any_gain)
     test->settings.alpha_weighted = test->settings.normalize = FALSE;
     draw_own_taps (&test->settings.x, test->kernels[0]);
     draw_own_taps (&test->settings.y, test->kernels[1]);
+    assert_same_bytes (test);
+  }
+}
+
+GST_END_TEST;
+
+/* The multi-rate kernels have an epilogue for whole frames, one for masks and one for boxes. */
+GST_START_TEST (test_stray_high_bits_in_wide_blurs)
+{
+  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_I420_10LE,
+    GST_VIDEO_FORMAT_I422_12LE };
+
+  for (int i = 0; i < 3 * count_rounds (); i++) {
+    g_autofree SepCase *test = sep_case_new (formats[i % 2], 150, 70, SEP_SCAN_PROGRESSIVE);
+
+    test->seed = STRAY_SEEDS * i;
+    test->settings = sep_reference_settings (60);
+    if (i % 3 == 1)
+      sep_case_add_mask (test, i);
+    if (i % 3 == 2) {
+      test->regions[0] = (SepRegion){ 20, 10, 90, 40 };
+      test->settings.area = SEP_AREA_INSIDE;
+      test->settings.regions = test->regions;
+      test->settings.n_regions = 1;
+    }
     assert_same_bytes (test);
   }
 }
@@ -284,6 +312,7 @@ main (int argc, char **argv)
   tcase_add_test (tests, test_every_variant_is_reached);
   tcase_add_test (tests, test_deep_samples);
   tcase_add_test (tests, test_deep_taps_of_any_gain);
+  tcase_add_test (tests, test_stray_high_bits_in_wide_blurs);
   tcase_add_test (tests, test_packed_alpha);
   tcase_add_test (tests, test_sharpen_offset_and_components);
   tcase_add_test (tests, test_wide_blurs_of_bytes);
