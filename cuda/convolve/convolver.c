@@ -23,6 +23,7 @@ const SepVariant *const sep_cuda_variants[] = {
 };
 
 #define N_VARIANTS (G_N_ELEMENTS (sep_cuda_variants) - 1)
+#define MAX_TILED_BOX_TAPS 49
 
 typedef struct {
   SepLayout layout;
@@ -101,12 +102,23 @@ convolver_configure (gpointer state, const SepLayout *layout, G_GNUC_UNUSED GErr
   return TRUE;
 }
 
+/* In boxes, narrow taps mostly take less time than the tensor cores' second launch. */
+static SepMethod
+choose_method (const SepPlan *plan, const SepPatch *patch)
+{
+  if (plan->method == SEP_METHOD_AUTO && plan->combine[0].divided &&
+      patch->arithmetic == SEP_ARITHMETIC_FIXED &&
+      MAX (patch->row_taps[0]->count, patch->column_taps->count) <= MAX_TILED_BOX_TAPS)
+    return SEP_METHOD_TILED;
+  return plan->method;
+}
+
 /* The first variant that serves the patch, if possible one of the plan's method. Tensor cores that
  * are only emulated have to be asked for. */
 static SepRunner *
 choose_runner (Convolver *convolver, const SepPatch *patch)
 {
-  const SepMethod method = convolver->work.plan->method;
+  const SepMethod method = choose_method (convolver->work.plan, patch);
   SepRunner *first = NULL;
 
   for (guint r = 0; r < N_VARIANTS; r++) {

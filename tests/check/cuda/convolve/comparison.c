@@ -17,6 +17,8 @@
 #define SURE_TENSOR_TAPS 257
 #define SURE_DEEP_TAPS 81
 #define SURE_TILED_TAPS 17
+/* Up to so many, `auto` prefers `tiled` in boxes of bytes. */
+#define TILED_BOX_TAPS 49
 
 #define CUDA(name, ...) ck_assert (SEP_CUDA_CALL (NULL, name, __VA_ARGS__))
 
@@ -226,11 +228,26 @@ surely_serves (SepMethod method, const SepPatch *patch)
   return TRUE;
 }
 
+static SepMethod
+find_wanted_method (const SepPlan *plan)
+{
+  if (plan->method != SEP_METHOD_AUTO)
+    return plan->method;
+  for (guint i = 0; plan->combine[0].divided && i < plan->patches->len; i++) {
+    const SepPatch *patch = &g_array_index (plan->patches, SepPatch, i);
+
+    if (patch->arithmetic == SEP_ARITHMETIC_FIXED &&
+        MAX (patch->row_taps[0]->count, patch->column_taps->count) <= TILED_BOX_TAPS)
+      return SEP_METHOD_TILED;
+  }
+  return SEP_METHOD_TENSOR;
+}
+
 /* Every method gives the same bytes, so only this notices a needless turn to a slower one. */
 static gboolean
 fits_plan (int ran, const SepPlan *plan)
 {
-  const int wanted = plan->method == SEP_METHOD_AUTO ? SEP_METHOD_TENSOR : plan->method;
+  const int wanted = (int) find_wanted_method (plan);
 
   if (sep_plan_is_identity (plan))
     return ran == SEP_METHOD_AUTO;
