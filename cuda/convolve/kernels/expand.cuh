@@ -262,10 +262,14 @@ run_plain (const SepLaunch &launch)
         unweigh_pixels (column.plane.combine, raised[0], alpha_first,
             (const Word *) column.input_row (y) + column.i);
 
-      auto words =
-          Words<Word, SAMPLES>::pack ([&] (int s) { return drop_fraction (raised[0][s]); });
+      Words<Word, SAMPLES> words;
 
-      words.saturate_and_shift (max_level, shift);
+      if constexpr (sizeof (Word) == 1) {
+        words = truncate_to_bytes<SAMPLES> ([&] (int s) { return raised[0][s]; });
+      } else {
+        words = words.pack ([&] (int s) { return drop_fraction (raised[0][s]); });
+        words.saturate_and_shift (max_level, shift);
+      }
       column.store (output, words, column.own);
     }
   }

@@ -191,16 +191,11 @@ expand (const Tile &tile, const Shared &shared)
 #pragma unroll
       for (int p = 0; p < PHASES; p++, y++, output += (unsigned) piece.step) {
         const float4 taps = shared.expand_taps[phase + p];
-        const auto level = [&] (int s) {
-          return __float2int_rz (
-              sum_four (taps, rows[0][s], rows[1][s], rows[2][s], rows[3][s], SEP_HALF));
-        };
-        uint32_t words[SAMPLES / 4];
+        const auto bytes = truncate_to_bytes<SAMPLES> ([&] (int s) {
+          return sum_four (taps, rows[0][s], rows[1][s], rows[2][s], rows[3][s], SEP_HALF);
+        });
 
-#pragma unroll
-        for (int s = 0; s < SAMPLES; s += 4)
-          words[s / 4] = pack_saturated (level (s), level (s + 1), level (s + 2), level (s + 3));
-        stream_out_if_below (y, height, output, words);
+        stream_out_if_below (y, height, output, bytes.parts);
       }
     }
   }

@@ -182,9 +182,9 @@ struct alignas (COUNT * sizeof (Word)) Words {
   /* Stray high bits in the input can take a level beyond the greatest. */
   DEVICE void saturate_and_shift (int max_level, int shift)
   {
-    if constexpr (sizeof (Word) == 2)
-      for (uint32_t &part : parts)
-        part = __vminu2 (part, max_level * 0x10001U) << shift;
+    static_assert (sizeof (Word) == 2);
+    for (uint32_t &part : parts)
+      part = __vminu2 (part, max_level * 0x10001U) << shift;
   }
 
   /* From the low bytes of word (s). */
@@ -204,3 +204,17 @@ struct alignas (COUNT * sizeof (Word)) Words {
     return words;
   }
 };
+
+/* The whole parts of level (s). Newer GPUs convert and pack two with one instruction. */
+template <int COUNT, typename Compute>
+DEVICE Words<uint8_t, COUNT>
+truncate_to_bytes (Compute level)
+{
+  const auto whole = [&] (int s) { return __float2int_rz (level (s)); };
+  Words<uint8_t, COUNT> bytes;
+
+#pragma unroll
+  for (int s = 0; s < COUNT; s += 4)
+    bytes.parts[s / 4] = pack_saturated (whole (s), whole (s + 1), whole (s + 2), whole (s + 3));
+  return bytes;
+}
