@@ -62,21 +62,8 @@ template <int N, int LENGTH>
 DEVICE void
 slide (const float *taps, int count, const float (&values)[LENGTH], float (&sums)[N])
 {
-  float4 four;
-
-#pragma unroll
-  for (int t = 0; t < MAX_TAPS; t++) {
-    if (t % 2 == 1 && t >= count)
-      return;
-    if (t % 4 == 0)
-      four = *(const float4 *) (taps + t);
-
-    const float tap = t % 4 == 0 ? four.x : t % 4 == 1 ? four.y : t % 4 == 2 ? four.z : four.w;
-
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      sums[i] = fmaf (tap, values[t + i], t == 0 ? 0 : sums[i]);
-  }
+  smooth::apply_taps<MAX_TAPS> (
+      taps, [&] (int t) { return t % 2 == 1 && t >= count; }, values, sums);
 }
 
 DEVICE void

@@ -78,22 +78,16 @@ at_row (const float *column, unsigned row, unsigned pitch)
       const float *) ((const char *) column + (uint64_t) row * (unsigned) (pitch * sizeof (float)));
 }
 
-/* RUN outputs of one group of taps. load (i) gives the four values from i on. */
-template <typename Load>
+/* N neighbouring outputs of up to MAX_TAPS taps. ends (t) says whether they end before tap t. */
+template <int MAX_TAPS, int N, int LENGTH, typename Ends>
 DEVICE void
-slide_group (const float *taps, int padded, Load load, float (&sums)[RUN])
+apply_taps (const float *taps, Ends ends, const float (&values)[LENGTH], float (&sums)[N])
 {
-  float values[SEP_GROUP_TAPS + RUN];
   float4 four;
 
 #pragma unroll
-  for (int i = 0; i < SEP_GROUP_TAPS + RUN && (i <= RUN || i < padded + RUN - 1); i += 4) {
-    four = load (i);
-    memcpy (values + i, &four, sizeof four);
-  }
-#pragma unroll
-  for (int t = 0; t < SEP_GROUP_TAPS; t++) {
-    if (t == sep_smooth_padded_taps (t) && t == padded)
+  for (int t = 0; t < MAX_TAPS; t++) {
+    if (ends (t))
       return;
     if (t % 4 == 0)
       four = *(const float4 *) (taps + t);
@@ -101,9 +95,26 @@ slide_group (const float *taps, int padded, Load load, float (&sums)[RUN])
     const float tap = t % 4 == 0 ? four.x : t % 4 == 1 ? four.y : t % 4 == 2 ? four.z : four.w;
 
 #pragma unroll
-    for (int r = 0; r < RUN; r++)
-      sums[r] = fmaf (tap, values[t + r], t == 0 ? 0 : sums[r]);
+    for (int i = 0; i < N; i++)
+      sums[i] = fmaf (tap, values[t + i], t == 0 ? 0 : sums[i]);
   }
+}
+
+/* RUN outputs of one group of taps. load (i) gives the four values from i on. */
+template <typename Load>
+DEVICE void
+slide_group (const float *taps, int padded, Load load, float (&sums)[RUN])
+{
+  float values[SEP_GROUP_TAPS + RUN];
+
+#pragma unroll
+  for (int i = 0; i < SEP_GROUP_TAPS + RUN && (i <= RUN || i < padded + RUN - 1); i += 4) {
+    const float4 four = load (i);
+
+    memcpy (values + i, &four, sizeof four);
+  }
+  apply_taps<SEP_GROUP_TAPS> (
+      taps, [&] (int t) { return t == sep_smooth_padded_taps (t) && t == padded; }, values, sums);
 }
 
 template <typename Load>
