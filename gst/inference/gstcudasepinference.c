@@ -170,8 +170,10 @@ handle_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
   GstCudaSepInference *self = GST_CUDA_SEP_INFERENCE (parent);
   GstCaps *filter = NULL;
 
+  /* Queries also reach an inactive pad, and a stopped element has nothing to drain. */
   if (GST_QUERY_IS_SERIALIZED (query))
-    return GST_CUDA_SEP_INFERENCE_GET_CLASS (self)->serialized_query (self, query);
+    return !GST_PAD_IS_FLUSHING (pad) &&
+        GST_CUDA_SEP_INFERENCE_GET_CLASS (self)->serialized_query (self, query);
   if (!gst_pad_query_default (pad, parent, query))
     return FALSE;
 

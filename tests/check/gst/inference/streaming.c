@@ -255,6 +255,22 @@ GST_START_TEST (test_an_empty_buffer_is_dropped_and_a_short_one_is_an_error)
 }
 GST_END_TEST
 
+/* A source stops after the elements behind it, and may still be negotiating. */
+GST_START_TEST (test_a_stopped_element_refuses_serialized_queries)
+{
+  g_autoptr (GstHarness) harness = __i__
+      ? detector_new ("", STAGE_CAPS)
+      : stage_new ("cudasepsegment", write_person_model ((PersonModel){ 0 }), STAGE_CAPS);
+  g_autoptr (GstCaps) caps = gst_caps_from_string (STAGE_CAPS);
+  g_autoptr (GstQuery) allocation = gst_query_new_allocation (caps, TRUE);
+  g_autoptr (GstQuery) drained = gst_query_new_drain ();
+
+  gst_element_set_state (harness->element, GST_STATE_READY);
+  fail_if (gst_pad_peer_query (harness->srcpad, allocation));
+  fail_if (gst_pad_peer_query (harness->srcpad, drained));
+}
+GST_END_TEST
+
 static GstElement *
 make_pipeline (const char *before, const char *after)
 {
@@ -346,6 +362,7 @@ add_streaming_tests (TCase *tests)
   tcase_add_test (tests, test_it_vouches_only_for_what_an_earlier_detector_did);
   tcase_add_test (tests, test_a_small_pool_is_asked_for_more_and_never_runs_dry);
   tcase_add_loop_test (tests, test_an_empty_buffer_is_dropped_and_a_short_one_is_an_error, 0, 2);
+  tcase_add_loop_test (tests, test_a_stopped_element_refuses_serialized_queries, 0, 2);
   tcase_add_test (tests, test_it_prerolls_beside_a_short_queue);
   tcase_add_loop_test (
       tests, test_cuda_memory_links_but_is_not_chosen_for_a_sink_of_any_caps, 0, 2);
