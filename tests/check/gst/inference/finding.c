@@ -231,10 +231,11 @@ add_finding_tests (TCase *tests)
   tcase_add_loop_test (tests, test_tiles_find_each_face_once, 0, 2);
   tcase_add_test (tests, test_a_large_face_needs_more_confidence);
   tcase_add_loop_test (tests, test_the_tag_or_rotations_find_a_turned_face, 0, N_ORIENTATIONS);
-  if (sep_test_has_elements ("videoflip"))
+  if (sep_test_has_elements ("videoflip")) {
     tcase_add_loop_test (
         tests, test_a_tag_that_videoflip_has_applied_is_ignored, 0, N_ORIENTATIONS);
-  tcase_add_test (tests, test_a_tag_counts_behind_a_videoflip_that_leaves_it_undone);
+    tcase_add_test (tests, test_a_tag_counts_behind_a_videoflip_that_leaves_it_undone);
+  }
   tcase_add_test (tests, test_a_face_is_covered_in_both_fields);
   tcase_add_test (tests, test_the_smallest_and_thinnest_frames_pass);
 }
